@@ -1,0 +1,55 @@
+import js from '@eslint/js';
+import { defineConfig } from 'eslint/config';
+import tseslint from 'typescript-eslint';
+
+/** Each layer may import only the layers before it. */
+const LAYERS = ['formats', 'store', 'analysis', 'verify', 'repair', 'cli'];
+
+const layerRules = LAYERS.map((layer, index) => {
+  const patterns = LAYERS.slice(index + 1).map((later) => ({
+    regex: `^(\\.\\./)+${later}/`,
+    message: `src/${layer} must not depend on src/${later}.`,
+  }));
+  if (layer === 'formats') patterns.push({ regex: '^node:(?!zlib$)', message: 'Formats touch no files and no clock.' });
+  return { files: [`src/${layer}/**`], rules: { 'no-restricted-imports': ['error', { patterns }] } };
+});
+
+const WRITING_CALLS =
+  '/^(write|append|rename|unlink|rm|mkdir|copyFile|cp|f?truncate|[fl]?chown|[fl]?chmod|[fl]?utimes|symlink)(File|dir)?(Sync)?$/';
+
+export default defineConfig(
+  { ignores: ['dist/'] },
+  js.configs.recommended,
+  tseslint.configs.recommended,
+  {
+    languageOptions: {
+      globals: Object.fromEntries(['process', 'console', 'Buffer', 'URL'].map((name) => [name, 'readonly'])),
+    },
+  },
+  {
+    files: ['src/**/*.ts'],
+    extends: [tseslint.configs.strictTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
+      'no-console': 'error',
+      // Typed arrays are indexed within bounds that the compiler cannot follow.
+      '@typescript-eslint/no-non-null-assertion': 'off',
+      '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
+      '@typescript-eslint/no-confusing-void-expression': ['error', { ignoreArrowShorthand: true }],
+    },
+  },
+  layerRules,
+  {
+    files: ['src/**/*.ts'],
+    ignores: ['src/repair/**'],
+    rules: {
+      'no-restricted-syntax': [
+        'error',
+        {
+          selector: `MemberExpression[object.name='fs'][property.name=${WRITING_CALLS}], ImportSpecifier[imported.name=${WRITING_CALLS}]`,
+          message: 'Only src/repair writes to disk.',
+        },
+      ],
+    },
+  },
+);

@@ -1,0 +1,27 @@
+/** The base of every error that mqstore throws on purpose. `code` is stable across releases; `message` is not. */
+export class MqstoreError extends Error {
+  override name = 'MqstoreError';
+
+  constructor(
+    readonly code: string,
+    message: string,
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
+}
+
+/** Bytes that do not hold what the decoder was asked to read. */
+export class FormatError extends MqstoreError {
+  override name = 'FormatError';
+
+  constructor(
+    code: string,
+    message: string,
+    /** Where the fault lies, in bytes from the start of the decoder's input. */
+    readonly position: number,
+    options?: ErrorOptions,
+  ) {
+    super(code, message, options);
+  }
+}
