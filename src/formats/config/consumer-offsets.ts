@@ -1,0 +1,51 @@
+import { decodeTableFile, type DataVersion, type TableFile } from './document.js';
+import { takeNull } from './fields.js';
+import { ALL_EMPTY, outcomes, type ConfigQuirk } from './quirks.js';
+import type { Scanner, Token } from './scanner.js';
+import { readNamed, readOffsets } from './tables.js';
+
+export interface ConsumerOffset {
+  topic: string;
+  /** Empty if the entry's key has no `@`. */
+  group: string;
+  queueId: number;
+  /** The next slot that the group will read. */
+  offset: bigint;
+}
+
+/** `config/consumerOffset.json` (`ConsumerOffsetManager`). */
+export interface ConsumerOffsets {
+  offsets: ConsumerOffset[];
+  dataVersion?: DataVersion;
+  quirks: ConfigQuirk[];
+}
+
+const CONSUMER_OFFSET_FILE: TableFile<ConsumerOffset[]> = {
+  tableName: 'offsetTable',
+  readTable,
+  alwaysVersioned: false,
+  otherFields: ['groupTopicMap', 'pullOffsetTable'],
+  whenBlank: outcomes('empty', 'rejected', 'rejected'),
+};
+
+export function decodeConsumerOffsets(bytes: Uint8Array): ConsumerOffsets {
+  const { table, common } = decodeTableFile(bytes, CONSUMER_OFFSET_FILE);
+  return { offsets: table?.value ?? [], ...common };
+}
+
+function readTable(scanner: Scanner): ConsumerOffset[] {
+  const start = scanner.at;
+  if (takeNull(scanner)) {
+    scanner.quirk('"offsetTable" is null', start, ALL_EMPTY);
+    return [];
+  }
+  return [...readNamed(scanner, '"offsetTable"', (key) => readQueues(scanner, key)).values()].flat();
+}
+
+function readQueues(scanner: Scanner, { text }: Token): ConsumerOffset[] {
+  const separator = text.includes('@') ? text.indexOf('@') : text.length;
+  const topic = text.slice(0, separator);
+  const group = text.slice(separator + 1);
+  const queues = readOffsets(scanner, "A group's offsets");
+  return Array.from(queues, ([queueId, offset]) => ({ topic, group, queueId, offset }));
+}

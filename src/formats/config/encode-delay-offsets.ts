@@ -1,0 +1,87 @@
+import { FormatError } from '../errors.js';
+import { DELAY_OFFSET_FILE } from './delay-offsets.js';
+import { decodeTableFile, type TableDocument } from './document.js';
+import { LINE_FEED } from './text.js';
+import type { ConfigValue } from './values.js';
+
+type Template = TableDocument<Map<number, bigint>>;
+
+/** A slave writes one line. fastjson 1 keeps the levels on the line of their brace, and fastjson2 gives each its own. */
+type Layout = 'one-line' | 'fastjson1' | 'fastjson2';
+
+/**
+ * Writes `delayOffset.json` as a broker would, in a form that every release reads.
+ *
+ * `template` is the file to be replaced. If it decodes, its layout, `dataVersion` and unknown fields carry over.
+ * They are written anew, not spliced in, so that no comment or missing quote comes along with them.
+ */
+export function encodeDelayOffsets(offsetTable: ReadonlyMap<number, bigint>, template?: Uint8Array): Uint8Array {
+  const old = template && tryDecode(template);
+  const layout = old?.table ? layoutOf(template!, old.table.start) : 'fastjson1';
+  const pretty = layout !== 'one-line';
+
+  const fields = keptFields(old).map(([name, value]) => ({ name, text: formatValue(value, 1, pretty) }));
+  fields.push({ name: 'offsetTable', text: formatTable(offsetTable, old?.table?.value, layout) });
+  // Both libraries write fields in the order of their names.
+  fields.sort((a, b) => (a.name < b.name ? -1 : 1));
+  const lines = fields.map(({ name, text }) => `${JSON.stringify(name)}:${text}`);
+  return new TextEncoder().encode(enclose('{}', lines, 0, pretty));
+}
+
+function tryDecode(template: Uint8Array): Template | undefined {
+  try {
+    return decodeTableFile(template, DELAY_OFFSET_FILE);
+  } catch (error) {
+    if (error instanceof FormatError) return undefined;
+    throw error;
+  }
+}
+
+function layoutOf(template: Uint8Array, tableStart: number): Layout {
+  if (!template.subarray(template.indexOf(0x7b), tableStart).includes(LINE_FEED)) return 'one-line';
+  const afterBrace = template[tableStart + 1];
+  return afterBrace === LINE_FEED || afterBrace === 0x0d ? 'fastjson2' : 'fastjson1';
+}
+
+function keptFields(old: Template | undefined): [string, ConfigValue][] {
+  if (!old) return [];
+  // Where the table is missing, an unknown field is most likely the old one, misspelt, and would mislead a reader.
+  const fields = [...old.rest].filter(([name]) => old.table ?? name === 'dataVersion');
+  return withoutDirectives(fields);
+}
+
+/** fastjson acts on these two keys even inside a field that it skips, and may fail. */
+function withoutDirectives(entries: Iterable<[string, ConfigValue]>): [string, ConfigValue][] {
+  return [...entries].filter(([key]) => key !== '@type' && key !== '$ref');
+}
+
+function formatTable(table: ReadonlyMap<number, bigint>, old: Map<number, bigint> | undefined, layout: Layout): string {
+  // The broker's hash map has the levels in ascending order only while they are few.
+  const sameLevels = old?.size === table.size && [...old.keys()].every((level) => table.has(level));
+  const levels = sameLevels ? [...old.keys()] : [...table.keys()].sort((a, b) => a - b);
+  const entries = levels.map((level) => {
+    const offset = table.get(level)!;
+    if (level === (level | 0) && offset === BigInt.asIntN(64, offset)) return `${level}:${offset}`;
+    throw new FormatError('config-value', `A broker cannot read level ${level} at offset ${offset}.`, 0);
+  });
+  if (layout === 'fastjson1' && entries.length > 0) return `{${entries.join(',')}\n\t}`;
+  return enclose('{}', entries, 1, layout !== 'one-line');
+}
+
+/** Plain JSON, with every key in quotes: fastjson2 cannot skip an unknown field that has others. */
+function formatValue(value: ConfigValue, depth: number, pretty: boolean): string {
+  const format = (item: ConfigValue) => formatValue(item, depth + 1, pretty);
+  if (Array.isArray(value)) return enclose('[]', value.map(format), depth, pretty);
+  if (value instanceof Map) {
+    const entries = withoutDirectives(value).map(([key, item]) => `${JSON.stringify(key)}:${format(item)}`);
+    return enclose('{}', entries, depth, pretty);
+  }
+  return typeof value === 'bigint' ? String(value) : JSON.stringify(value);
+}
+
+function enclose(brackets: '{}' | '[]', items: string[], depth: number, pretty: boolean): string {
+  if (items.length === 0) return brackets;
+  const newLine = (tabs: number) => (pretty ? `\n${'\t'.repeat(tabs)}` : '');
+  const body = items.map((item) => newLine(depth + 1) + item).join(',');
+  return brackets[0]! + body + newLine(depth) + brackets[1]!;
+}

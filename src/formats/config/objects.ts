@@ -1,0 +1,138 @@
+import { CURLY_QUOTE } from './look-alikes.js';
+import { ALL_READ, ALL_REJECT, FASTJSON1_REJECTS, FASTJSON2_REJECTS, type Outcomes } from './quirks.js';
+import type { Scanner, Token } from './scanner.js';
+import { quote } from './text.js';
+
+/**
+ * fastjson has one reader for maps with integer keys, one for names, and one that skips a field it does not know.
+ * Each forgives other slips. The outcomes here were measured on the releases' jars.
+ */
+const SLIPS = {
+  numbered: {
+    missingComma: ALL_READ,
+    leadingComma: ALL_REJECT,
+    doubledComma: ALL_REJECT,
+    trailingComma: ALL_READ,
+    bareKey: ALL_READ,
+    commentAfterComma: FASTJSON2_REJECTS,
+    commentBeforeColon: FASTJSON2_REJECTS,
+  },
+  named: {
+    missingComma: FASTJSON1_REJECTS,
+    leadingComma: FASTJSON2_REJECTS,
+    doubledComma: ALL_READ,
+    trailingComma: ALL_READ,
+    bareKey: FASTJSON2_REJECTS,
+    commentAfterComma: ALL_READ,
+    commentBeforeColon: ALL_REJECT,
+  },
+  skipped: {
+    missingComma: ALL_REJECT,
+    leadingComma: FASTJSON2_REJECTS,
+    doubledComma: FASTJSON2_REJECTS,
+    trailingComma: FASTJSON2_REJECTS,
+    bareKey: FASTJSON2_REJECTS,
+    commentAfterComma: ALL_READ,
+    commentBeforeColon: ALL_REJECT,
+  },
+} satisfies Record<string, Record<string, Outcomes>>;
+
+/** `any` is for a file whose Java class we do not know: each key shows which kind its object is. */
+export type ObjectKind = keyof typeof SLIPS | 'any';
+
+/** fastjson 1 takes every character beyond Latin-1 for a letter, curly quotes included. */
+const BARE_NAME = /^[A-Za-z_\u0100-\uffff][\w\u0100-\uffff]*$/;
+const BARE_NUMBER = /^[+-]?\d[\d.]*L?$/;
+const PLAIN_WORD = /^[\w.+-]+$/;
+const CLOSING_BRACE = 0x7d;
+
+/**
+ * Reads the object at the scanner's place, and calls `readValue` with the scanner on each value.
+ * `readKey` stands in for the usual reading of a key.
+ */
+export function readObject(
+  scanner: Scanner,
+  kind: ObjectKind,
+  readValue: (key: Token) => void,
+  readKey = () => scanner.token('a key or "}"'),
+): void {
+  const slip = (outcomes: Outcomes, cause: string, position: number) => {
+    if (outcomes !== ALL_READ) scanner.quirk(cause, position, outcomes);
+  };
+  const noteComment = (position: number | undefined, outcomes: Outcomes) => {
+    if (position !== undefined) slip(outcomes, 'A comment stands among the entries', position);
+  };
+
+  scanner.nested(() => {
+    let slips = SLIPS[kind === 'any' ? 'named' : kind];
+    scanner.at++;
+    scanner.skipBlank();
+    for (let first = true; ; first = false) {
+      const gap = scanner.at;
+      let commas = 0;
+      for (; scanner.take(','); commas++) noteComment(scanner.skipBlank(), slips.commentAfterComma);
+      if (first && commas > 0) slip(slips.leadingComma, 'A comma stands before the first entry', gap);
+      else if (commas > 1) slip(slips.doubledComma, 'A comma is doubled', gap);
+      if (scanner.take('}')) {
+        if (commas > 0) slip(slips.trailingComma, 'A comma follows the last entry of an unknown field', gap);
+        return;
+      }
+
+      scanner.countEntry();
+      const key = readKey();
+      if (kind === 'any') slips = SLIPS[BARE_NUMBER.test(key.text) ? 'numbered' : 'named'];
+      noteComment(scanner.skipBlank(), slips.commentBeforeColon);
+      if (!scanner.take(':')) throw missingColon(scanner, key);
+      if (!first && commas === 0) slip(slips.missingComma, 'A comma is missing between two entries', gap);
+      if (!key.quoted) {
+        scanner.bareKeys++;
+        if (slips !== SLIPS.numbered) noteBareKey(scanner, key, kind, slips.bareKey);
+      }
+
+      const comment = scanner.skipBlank();
+      if (scanner.peek() === '{') noteComment(comment, FASTJSON2_REJECTS);
+      readValue(key);
+      const afterObject = scanner.bytes[scanner.at - 1] === CLOSING_BRACE;
+      noteComment(scanner.skipBlank(), afterObject ? ALL_READ : FASTJSON2_REJECTS);
+    }
+  });
+}
+
+/** Like {@link readObject}, where nothing but an object will do. `name` is for the error. */
+export function expectObject(scanner: Scanner, name: string, kind: ObjectKind, readValue: (key: Token) => void): void {
+  if (scanner.peek() !== '{') throw notAnObject(scanner, name);
+  readObject(scanner, kind, readValue);
+}
+
+export function noteDuplicate(scanner: Scanner, key: Token): void {
+  scanner.quirk(`The key ${quote(key.text)} appears twice, and only the last one counts`, key.start, ALL_READ);
+}
+
+function noteBareKey(scanner: Scanner, key: Token, kind: ObjectKind, outcomes: Outcomes): void {
+  if (kind === 'skipped' && BARE_NUMBER.test(key.text)) {
+    scanner.quirk(`The key ${key.text.slice(0, 20)} in an unknown field has no quotes`, key.start, outcomes);
+  } else if (BARE_NAME.test(key.text)) {
+    const fault = CURLY_QUOTE.test(key.text) ? 'is in curly quotes' : 'has no quotes';
+    scanner.quirk(`The key ${quote(key.text)} ${fault}`, key.start, outcomes);
+  } else throw scanner.unexpected('a name in quotes', key.start, key.end);
+}
+
+function missingColon(scanner: Scanner, key: Token): Error {
+  if (scanner.peek() === '') return scanner.truncated();
+  const garbled = key.quoted ? CURLY_QUOTE.test(key.text) : !PLAIN_WORD.test(key.text);
+  if (garbled) return scanner.unexpected('a key', key.start, key.end);
+  const before = String.fromCharCode(...scanner.bytes.subarray(Math.max(key.start - 2, 0), key.start));
+  if (/^\d[, ]\d{3}$/.test(before + key.text)) {
+    return scanner.error('config-value', 'A number has a thousands separator', key.start - 1);
+  }
+  return scanner.unexpectedNext(`":" after the key ${quote(key.text)}`);
+}
+
+function notAnObject(scanner: Scanner, name: string): Error {
+  const start = scanner.at;
+  if (scanner.peek() !== '[') {
+    const token = scanner.token('"{"');
+    if (!token.quoted && !PLAIN_WORD.test(token.text)) return scanner.unexpected('"{"', start, token.end);
+  }
+  return scanner.error('config-value', `${name} must be an object in braces`, start);
+}

@@ -1,0 +1,73 @@
+import { FormatError } from '../errors.js';
+import { MAX_CONFIG_BYTES } from './limits.js';
+import { findLookAlike } from './look-alikes.js';
+import { READERS, type ConfigQuirk, type Outcomes } from './quirks.js';
+import { isUtf16, lineAndColumn, quote } from './text.js';
+
+/** A mistake that a script made once it has made on every line, and the first few tell the story. */
+const MAX_QUIRKS_OF_A_KIND = 10;
+
+/** A config file's bytes, and what has been found wrong with them. */
+export class Source {
+  quirks: ConfigQuirk[] = [];
+  private readonly quirkCounts = new Map<string, number>();
+
+  constructor(readonly bytes: Uint8Array) {
+    if (bytes.length === 0) throw new FormatError('config-empty', 'The file is empty.', 0);
+    if (bytes.length > MAX_CONFIG_BYTES) {
+      const message = `The file has ${bytes.length} bytes, and the limit for a config file is ${MAX_CONFIG_BYTES}.`;
+      throw new FormatError('config-too-large', message, MAX_CONFIG_BYTES);
+    }
+    if (isUtf16(bytes)) {
+      throw new FormatError('config-encoding', 'The file is saved as UTF-16, and a broker needs UTF-8.', 0);
+    }
+    if (bytes.every((byte) => byte === 0)) {
+      const message = `The file holds only NUL bytes (${bytes.length}), as after a power loss during a save.`;
+      throw new FormatError('config-zeroed', message, 0);
+    }
+  }
+
+  error(code: string, cause: string, position: number): FormatError {
+    return new FormatError(code, this.locate(cause, position), position);
+  }
+
+  /** The error for text that does not belong between `start` and `end`, naming a look-alike character if there is one. */
+  unexpected(expected: string, start: number, end: number): FormatError {
+    if (start >= this.bytes.length) return this.truncated();
+    const raw = this.bytes.subarray(start, Math.min(end, start + 256));
+    const text = new TextDecoder('utf-8', { ignoreBOM: true }).decode(raw);
+    const lookAlike = findLookAlike(text);
+    if (lookAlike) {
+      const position = start + new TextEncoder().encode(text.slice(0, lookAlike.index)).length;
+      return this.error('config-syntax', `${lookAlike.name} is not valid here`, position);
+    }
+    if (text.startsWith('#')) return this.error('config-syntax', 'No broker accepts a # comment', start);
+    return this.error('config-syntax', `Expected ${expected}, but found ${quote(text)}`, start);
+  }
+
+  truncated(): FormatError {
+    const end = this.bytes.findLastIndex((byte) => byte !== 0) + 1;
+    const rest = end < this.bytes.length ? 'turns into NUL bytes' : 'ends';
+    return this.error('config-truncated', `The file is cut short: it ${rest} before its closing brace`, end);
+  }
+
+  quirk(cause: string, position: number, outcomes: Outcomes): void {
+    const kind = Object.values(outcomes).join();
+    const count = this.quirkCounts.get(kind) ?? 0;
+    if (count === MAX_QUIRKS_OF_A_KIND) return;
+    this.quirkCounts.set(kind, count + 1);
+    this.quirks.push({ cause: this.locate(cause, position), position, outcomes: { ...outcomes } });
+  }
+
+  /** Throws if no broker is left that would load the file, be it that each stumbles on something else. */
+  assertSomeBrokerLoads(): void {
+    const fatal = READERS.map((reader) => this.quirks.find(({ outcomes }) => outcomes[reader] === 'rejected'));
+    if (fatal.includes(undefined)) return;
+    const causes = this.quirks.filter((quirk) => fatal.includes(quirk));
+    throw new FormatError('config-syntax', causes.map(({ cause }) => cause).join(' '), causes[0]!.position);
+  }
+
+  private locate(cause: string, position: number): string {
+    return `${cause} (${lineAndColumn(this.bytes, position)}).`;
+  }
+}

@@ -1,0 +1,65 @@
+import { readAttributes, resolveSharedAttributes } from './attributes.js';
+import { decodeTableFile, type DataVersion, type TableFile } from './document.js';
+import { readFields, type FieldReaders } from './fields.js';
+import type { ConfigQuirk } from './quirks.js';
+import { readBoolean, readInt, readString } from './scalars.js';
+import type { Scanner } from './scanner.js';
+import { readNamed } from './tables.js';
+
+export interface SubscriptionGroup {
+  groupName: string;
+  consumeEnable: boolean;
+  consumeFromMinEnable: boolean;
+  consumeBroadcastEnable: boolean;
+  consumeMessageOrderly: boolean;
+  retryQueueNums: number;
+  retryMaxTimes: number;
+  attributes: Map<string, string>;
+}
+
+/** `config/subscriptionGroup.json` (`SubscriptionGroupManager`). */
+export interface SubscriptionGroups {
+  groups: Map<string, SubscriptionGroup>;
+  dataVersion?: DataVersion;
+  quirks: ConfigQuirk[];
+}
+
+const GROUP_FIELDS: FieldReaders<SubscriptionGroup> = {
+  groupName: readString,
+  consumeEnable: readBoolean,
+  consumeFromMinEnable: readBoolean,
+  consumeBroadcastEnable: readBoolean,
+  consumeMessageOrderly: readBoolean,
+  retryQueueNums: readInt,
+  retryMaxTimes: readInt,
+  attributes: readAttributes,
+};
+
+const GROUPS_FILE: TableFile<Map<string, SubscriptionGroup>> = {
+  tableName: 'subscriptionGroupTable',
+  readTable: (scanner) => readNamed(scanner, '"subscriptionGroupTable"', (key) => readGroup(scanner, key.text)),
+  alwaysVersioned: true,
+  otherFields: ['forbiddenTable'],
+};
+
+export function decodeSubscriptionGroups(bytes: Uint8Array): SubscriptionGroups {
+  const { table, common } = decodeTableFile(bytes, GROUPS_FILE);
+  const groups = table?.value ?? new Map<string, SubscriptionGroup>();
+  resolveSharedAttributes(groups);
+  return { groups, ...common };
+}
+
+/** A field that is left out has the value that the broker would give it. */
+function readGroup(scanner: Scanner, groupName: string): SubscriptionGroup {
+  return {
+    groupName,
+    consumeEnable: true,
+    consumeFromMinEnable: true,
+    consumeBroadcastEnable: true,
+    consumeMessageOrderly: false,
+    retryQueueNums: 1,
+    retryMaxTimes: 16,
+    attributes: new Map(),
+    ...readFields(scanner, 'A group', GROUP_FIELDS),
+  };
+}
