@@ -1,0 +1,88 @@
+import com.alibaba.fastjson.JSON;
+import com.alibaba.fastjson.JSONObject;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.io.PrintStream;
+import java.nio.charset.StandardCharsets;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+
+/**
+ * Lets a test drive a broker and its clients. Each line on stdin is a JSON request, {id, command, ...arguments}, and
+ * gets a line on stdout, {id, result} or {id, error}.
+ */
+public final class Driver {
+    private final PrintStream replies = System.out;
+    private final Server server = new Server();
+    private final Producers producers = new Producers();
+    private final Consumers consumers = new Consumers();
+
+    public static void main(String[] args) throws IOException {
+        Driver driver = new Driver();
+        System.setOut(System.err); // RocketMQ prints to stdout, which is kept for replies.
+        driver.serve();
+    }
+
+    private void serve() throws IOException {
+        BufferedReader requests = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+        // Requests run on other threads, so that the end of stdin is seen even while one of them hangs.
+        ExecutorService threads = Executors.newCachedThreadPool();
+        for (String line; (line = requests.readLine()) != null; ) {
+            JSONObject request = JSON.parseObject(line);
+            threads.execute(() -> answer(request));
+        }
+        // The test's process is gone, and nobody else would end this one.
+        Runtime.getRuntime().halt(1);
+    }
+
+    private void answer(JSONObject request) {
+        JSONObject reply = new JSONObject();
+        reply.put("id", request.get("id"));
+        try {
+            reply.put("result", run(request));
+        } catch (Throwable failure) {
+            failure.printStackTrace();
+            reply.put("error", failure.toString());
+        }
+        replies.println(reply.toJSONString());
+    }
+
+    private Object run(JSONObject request) throws Exception {
+        String command = request.getString("command");
+        String topic = request.getString("topic");
+        String group = request.getString("group");
+        return switch (command) {
+            case "keys" -> server.keys(topic);
+            case "queueEnd" -> server.queueEnd(topic, request.getIntValue("queue"));
+            case "committed" -> server.committed(group, topic);
+            case "logEnd" -> server.logEnd();
+            default -> {
+                act(command, topic, group, request);
+                yield null;
+            }
+        };
+    }
+
+    private void act(String command, String topic, String group, JSONObject request) throws Exception {
+        switch (command) {
+            case "startNameServer" -> Server.startNameServer();
+            case "load" -> server.load(request.getString("conf"));
+            case "start" -> server.start();
+            case "createTopic" -> server.createTopic(topic, request.getIntValue("queues"));
+            case "deleteTopic" -> server.deleteTopic(topic);
+            case "putEmpty" -> server.putEmpty(topic);
+            case "expire" -> server.expire();
+            case "send" -> producers.send(topic, request);
+            case "transact" -> producers.transact(topic, request);
+            case "consume" -> consumers.start(group, topic, request);
+            case "stopConsumers" -> consumers.stop();
+            case "stop" -> {
+                consumers.stop();
+                producers.stop();
+                System.exit(0); // The broker stops in its shutdown hook, as it does on SIGTERM.
+            }
+            default -> throw new IllegalArgumentException("Unknown command " + command);
+        }
+    }
+}

@@ -1,0 +1,131 @@
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import org.apache.rocketmq.broker.BrokerController;
+import org.apache.rocketmq.broker.BrokerStartup;
+import org.apache.rocketmq.common.TopicConfig;
+import org.apache.rocketmq.common.constant.PermName;
+import org.apache.rocketmq.namesrv.NamesrvStartup;
+import org.apache.rocketmq.remoting.netty.NettyClientConfig;
+import org.apache.rocketmq.remoting.netty.NettyRemotingClient;
+import org.apache.rocketmq.remoting.protocol.RemotingCommand;
+import org.apache.rocketmq.remoting.protocol.RemotingSysResponseCode;
+// Wildcards, because MessageExtBrokerInner moved between these packages.
+import org.apache.rocketmq.common.message.*;
+import org.apache.rocketmq.store.*;
+
+/** The broker, started the way its own launcher starts it, and what can be asked of its store. */
+final class Server {
+    static final String NAME_SERVER = "127.0.0.1:9876";
+    // From RequestCode, which 4.x and 5.x keep in different packages.
+    private static final int DELETE_TOPIC_IN_BROKER = 215;
+
+    private volatile BrokerController broker;
+
+    static void startNameServer() {
+        NamesrvStartup.main(new String[0]);
+    }
+
+    /** The first half of a start: opens the store and recovers it, without the lock. Exits the JVM if that fails. */
+    void load(String conf) {
+        broker = BrokerStartup.createBrokerController(new String[] {"-c", conf});
+    }
+
+    /** The second half: takes the lock and begins to serve. */
+    void start() {
+        BrokerStartup.start(broker);
+    }
+
+    void createTopic(String topic, int queues) {
+        int readWrite = PermName.PERM_READ | PermName.PERM_WRITE;
+        broker.getTopicConfigManager().updateTopicConfig(new TopicConfig(topic, queues, queues, readWrite));
+        broker.registerBrokerAll(true, false, true);
+    }
+
+    /** Sends the request that `mqadmin deleteTopic` sends. */
+    void deleteTopic(String topic) throws Exception {
+        RemotingCommand request = RemotingCommand.createRequestCommand(DELETE_TOPIC_IN_BROKER, null);
+        request.addExtField("topic", topic);
+        NettyRemotingClient admin = new NettyRemotingClient(new NettyClientConfig());
+        admin.start();
+        try {
+            RemotingCommand response = admin.invokeSync(broker.getBrokerAddr(), request, 20_000);
+            if (response.getCode() != RemotingSysResponseCode.SUCCESS) {
+                throw new IllegalStateException(response.getRemark());
+            }
+        } finally {
+            admin.shutdown();
+        }
+    }
+
+    /** Stores a record with no body and no properties. It goes straight to the store, as clients refuse to send one. */
+    void putEmpty(String topic) {
+        MessageExtBrokerInner message = new MessageExtBrokerInner();
+        message.setTopic(topic);
+        message.setBody(new byte[0]);
+        MessageAccessor.setProperties(message, new HashMap<>());
+        message.setBornTimestamp(System.currentTimeMillis());
+        message.setBornHost(new InetSocketAddress("127.0.0.1", 0));
+        message.setStoreHost(broker.getStoreHost());
+        PutMessageResult result = store().putMessage(message);
+        if (!result.isOk()) throw new IllegalStateException(result.toString());
+    }
+
+    /** Has the next clean-up delete old log files, whatever the hour. */
+    void expire() {
+        store().executeDeleteFilesManually();
+    }
+
+    /** The key of every message that a consumer of the topic would get, through the call that serves its pulls. */
+    List<String> keys(String topic) throws Exception {
+        List<String> keys = new ArrayList<>();
+        for (int queue = 0; queue < queueCount(topic); queue++) {
+            long end = queueEnd(topic, queue);
+            for (long slot = store().getMinOffsetInQueue(topic, queue); slot < end; slot++) {
+                keys.add(keyAt(topic, queue, slot));
+            }
+        }
+        return keys;
+    }
+
+    long queueEnd(String topic, int queue) throws Exception {
+        return store().getMaxOffsetInQueue(topic, queue);
+    }
+
+    long logEnd() {
+        return store().getMaxPhyOffset();
+    }
+
+    /** The sum of a group's offsets over the queues of a topic. */
+    long committed(String group, String topic) {
+        long sum = 0;
+        for (int queue = 0; queue < queueCount(topic); queue++) {
+            sum += Math.max(0, broker.getConsumerOffsetManager().queryOffset(group, topic, queue));
+        }
+        return sum;
+    }
+
+    private String keyAt(String topic, int queue, long slot) {
+        GetMessageResult pulled = store().getMessage("test-reader", topic, queue, slot, 1, null);
+        try {
+            if (pulled.getStatus() != GetMessageStatus.FOUND) {
+                throw new IllegalStateException(topic + "/" + queue + " slot " + slot + ": " + pulled.getStatus());
+            }
+            ByteBuffer record = pulled.getMessageBufferList().get(0);
+            return MessageDecoder.decode(record, true, false).getKeys();
+        } finally {
+            pulled.release();
+        }
+    }
+
+    private int queueCount(String topic) {
+        TopicConfig config = broker.getTopicConfigManager().selectTopicConfig(topic);
+        return config == null ? 0 : config.getReadQueueNums();
+    }
+
+    private MessageStore store() {
+        return broker.getMessageStore();
+    }
+}

@@ -1,0 +1,139 @@
+import { DriverExited, spawnDriver } from './driver.js';
+import { writeRunConf } from './settings.js';
+import { networkOf, OWN_NETWORK } from './tools.js';
+import { until } from './until.js';
+
+/**
+ * Starts a real broker on a sample's store, with the sample's `broker.conf`. It is killed when the current test ends.
+ *
+ * - `settings`: conf entries for this run only.
+ * - `clients: false` saves the name server, which only producers and consumers need.
+ * - `beside`: a running broker whose network and name server this one shares, as a slave must.
+ */
+export async function startBroker(release, sample, options) {
+  const broker = await loadBroker(release, sample, options);
+  await broker.start();
+  return broker;
+}
+
+/** A broker held in mid-start: it has opened and recovered the store, and takes the lock only at `start()`. */
+export async function loadBroker(release, sample, { settings = {}, clients = true, beside } = {}) {
+  const driver = spawnDriver(release, beside ? networkOf(beside.pid) : OWN_NETWORK);
+  if (clients && !beside) await driver.call('startNameServer');
+  await driver.call('load', { conf: writeRunConf(sample, settings) });
+  return new Broker(driver);
+}
+
+/** Tries a start that must fail, and returns the JVM's exit `status` and last `output`. */
+export async function failedStart(release, sample) {
+  try {
+    await startBroker(release, sample, { clients: false });
+  } catch (error) {
+    if (error instanceof DriverExited) return error;
+    throw error;
+  }
+  throw new Error(`Broker ${release} started, and should not have`);
+}
+
+/** `count` keys: `prefix-0`, `prefix-1` and so on. */
+export const numbered = (prefix, count) => Array.from({ length: count }, (_, index) => `${prefix}-${index}`);
+
+class Broker {
+  #driver;
+
+  constructor(driver) {
+    this.#driver = driver;
+    this.pid = driver.pid;
+  }
+
+  start() {
+    return this.#driver.call('start');
+  }
+
+  /** An orderly stop. 5.x takes over 10 s for it, and delivers meanwhile. */
+  async stop() {
+    await this.#driver.call('stop').catch((error) => {
+      if (error.status !== 0) throw error;
+    });
+  }
+
+  /** `kill -9`. */
+  kill() {
+    return this.#driver.kill();
+  }
+
+  createTopic(topic, queues) {
+    return this.#driver.call('createTopic', { topic, queues });
+  }
+
+  deleteTopic(topic) {
+    return this.#driver.call('deleteTopic', { topic });
+  }
+
+  /**
+   * Sends one message for each key, to the topic's queues in turn.
+   *
+   * - `level`, `tag`, `properties`: as in RocketMQ.
+   * - `size`: the mean length of the made-up bodies. `body`: the same text for all.
+   * - `queue`: this queue only. `batch`: in one request.
+   * - `codec`: `LZ4` or `ZSTD`, for this and later sends. `codecFlag`: names a codec without using it.
+   */
+  send(topic, keys, options = {}) {
+    return this.#driver.call('send', { ...options, topic, keys });
+  }
+
+  /** Sends a transactional message. `outcome` names a `LocalTransactionState`. */
+  transact(topic, key, outcome) {
+    return this.#driver.call('transact', { topic, key, outcome });
+  }
+
+  /** Stores a record with no body and no properties. */
+  putEmpty(topic) {
+    return this.#driver.call('putEmpty', { topic });
+  }
+
+  /**
+   * Starts a consumer in the background. It fails each message `failures` times, and has it retried at level 1.
+   * After `maxRetries` a message becomes a dead letter.
+   */
+  consume(group, topic, options = {}) {
+    return this.#driver.call('consume', { ...options, group, topic });
+  }
+
+  stopConsumers() {
+    return this.#driver.call('stopConsumers');
+  }
+
+  /** Has the next clean-up delete log files older than `fileReservedTime`. The first runs a minute after the start. */
+  expire() {
+    return this.#driver.call('expire');
+  }
+
+  /** The keys that a consumer of the whole topic would get, repeats included. */
+  keys(topic) {
+    return this.#driver.call('keys', { topic });
+  }
+
+  /** The next free slot of a queue. */
+  queueEnd(topic, queue) {
+    return this.#driver.call('queueEnd', { topic, queue });
+  }
+
+  logEnd() {
+    return this.#driver.call('logEnd');
+  }
+
+  /** Waits until a consumer of the topic would get each of these keys. */
+  untilServed(topic, keys) {
+    return until(`${topic} serves ${keys.length} keys, up to ${keys.at(-1)}`, async () => {
+      const served = new Set(await this.keys(topic));
+      return keys.every((key) => served.has(key));
+    });
+  }
+
+  /** Waits until a group has committed its way past `count` messages of the topic. */
+  untilConsumed(group, topic, count) {
+    const committed = () => this.#driver.call('committed', { group, topic });
+    return until(`${group} has consumed ${count} of ${topic}`, async () => (await committed()) >= count);
+  }
+}
