@@ -53,6 +53,7 @@ public final class Driver {
         String topic = request.getString("topic");
         String group = request.getString("group");
         return switch (command) {
+            case "register" -> server.register();
             case "keys" -> server.keys(topic);
             case "queueEnd" -> server.queueEnd(topic, request.getIntValue("queue"));
             case "committed" -> server.committed(group, topic);

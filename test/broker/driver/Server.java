@@ -1,5 +1,6 @@
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -19,7 +20,9 @@ import org.apache.rocketmq.store.*;
 /** The broker, started the way its own launcher starts it, and what can be asked of its store. */
 final class Server {
     static final String NAME_SERVER = "127.0.0.1:9876";
+    private static final String TOPIC_OF_EVERY_BROKER = "TBW102";
     // From RequestCode, which 4.x and 5.x keep in different packages.
+    private static final int GET_ROUTEINFO_BY_TOPIC = 105;
     private static final int DELETE_TOPIC_IN_BROKER = 215;
 
     private volatile BrokerController broker;
@@ -44,20 +47,17 @@ final class Server {
         broker.registerBrokerAll(true, false, true);
     }
 
+    /** Registers with the name server, and tells whether clients can now find this broker. */
+    boolean register() throws Exception {
+        broker.registerBrokerAll(true, false, true);
+        byte[] route = ask(NAME_SERVER, GET_ROUTEINFO_BY_TOPIC, TOPIC_OF_EVERY_BROKER).getBody();
+        return route != null && new String(route, StandardCharsets.UTF_8).contains(broker.getBrokerAddr());
+    }
+
     /** Sends the request that `mqadmin deleteTopic` sends. */
     void deleteTopic(String topic) throws Exception {
-        RemotingCommand request = RemotingCommand.createRequestCommand(DELETE_TOPIC_IN_BROKER, null);
-        request.addExtField("topic", topic);
-        NettyRemotingClient admin = new NettyRemotingClient(new NettyClientConfig());
-        admin.start();
-        try {
-            RemotingCommand response = admin.invokeSync(broker.getBrokerAddr(), request, 20_000);
-            if (response.getCode() != RemotingSysResponseCode.SUCCESS) {
-                throw new IllegalStateException(response.getRemark());
-            }
-        } finally {
-            admin.shutdown();
-        }
+        RemotingCommand response = ask(broker.getBrokerAddr(), DELETE_TOPIC_IN_BROKER, topic);
+        if (response.getCode() != RemotingSysResponseCode.SUCCESS) throw new IllegalStateException(response.toString());
     }
 
     /** Stores a record with no body and no properties. It goes straight to the store, as clients refuse to send one. */
@@ -105,6 +105,18 @@ final class Server {
             sum += Math.max(0, broker.getConsumerOffsetManager().queryOffset(group, topic, queue));
         }
         return sum;
+    }
+
+    private static RemotingCommand ask(String address, int code, String topic) throws Exception {
+        RemotingCommand request = RemotingCommand.createRequestCommand(code, null);
+        request.addExtField("topic", topic);
+        NettyRemotingClient client = new NettyRemotingClient(new NettyClientConfig());
+        client.start();
+        try {
+            return client.invokeSync(address, request, 20_000);
+        } finally {
+            client.shutdown();
+        }
     }
 
     private String keyAt(String topic, int queue, long slot) {

@@ -21,7 +21,7 @@ export async function loadBroker(release, sample, { settings = {}, clients = tru
   const driver = spawnDriver(release, beside ? networkOf(beside.pid) : OWN_NETWORK);
   if (clients && !beside) await driver.call('startNameServer');
   await driver.call('load', { conf: writeRunConf(sample, settings) });
-  return new Broker(driver);
+  return new Broker(driver, clients);
 }
 
 /** Tries a start that must fail, and returns the JVM's exit `status` and last `output`. */
@@ -40,14 +40,18 @@ export const numbered = (prefix, count) => Array.from({ length: count }, (_, ind
 
 class Broker {
   #driver;
+  #hasClients;
 
-  constructor(driver) {
+  constructor(driver, hasClients) {
     this.#driver = driver;
+    this.#hasClients = hasClients;
     this.pid = driver.pid;
   }
 
-  start() {
-    return this.#driver.call('start');
+  async start() {
+    await this.#driver.call('start');
+    // 5.x can miss its first registration, and would leave clients without a route until its next.
+    if (this.#hasClients) await until('the broker is registered', () => this.#driver.call('register'));
   }
 
   /** An orderly stop. 5.x takes over 10 s for it, and delivers meanwhile. */
