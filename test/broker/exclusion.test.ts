@@ -1,0 +1,93 @@
+// A repair and a broker never have the store at the same time, and a repair is not undone behind a broker's back.
+import fs from 'node:fs';
+import { describe, expect, test } from 'vitest';
+import { unpack } from '../support/fixtures.js';
+import { failedStart, loadBroker, startBroker } from './harness/broker.js';
+import { RELEASES } from './harness/releases.js';
+import { mqstore, REFUSED, repair } from './support/cli.js';
+import { caseIf } from './support/matrix.js';
+import { snapshot } from './support/snapshot.js';
+
+/** What a repair or a broker's recovery would change. */
+function messageState(sample) {
+  const cursors = Object.entries(snapshot(sample.file('config'))).filter(([name]) => name.startsWith('delayOffset'));
+  return {
+    log: snapshot(sample.file('commitlog')),
+    queues: snapshot(sample.file('consumequeue')),
+    cursors: Object.fromEntries(cursors),
+  };
+}
+
+async function expectRefusal(command, sample, ...flags) {
+  const { status, output } = await mqstore(command, sample, ...flags);
+  expect(status, output).toBe(REFUSED);
+}
+
+/** Runs `body` with a directory in place of the lock file, which is how a repair keeps brokers out. */
+async function withLockBlocked(sample, body) {
+  const [lock, aside] = [sample.file('lock'), `${sample.dir}/lock`];
+  fs.renameSync(lock, aside);
+  fs.mkdirSync(lock);
+  await body();
+  fs.rmdirSync(lock);
+  fs.renameSync(aside, lock);
+}
+
+for (const release of RELEASES) {
+  const chosen = ['4.5.2', '5.5.0'].includes(release);
+
+  describe(release, () => {
+    test('a repair refuses under a broker, both while it starts and once it runs', async () => {
+      const sample = unpack('stalled-4.5.2');
+      const broker = await loadBroker(release, sample, { clients: false });
+      // Neither this mark nor the lock gives the broker away yet.
+      expect(fs.existsSync(sample.file('abort'))).toBe(false);
+      const recovered = messageState(sample);
+      await expectRefusal('repair-delay', sample);
+      await expectRefusal('repair-delay', sample, '--broker-is-stopped');
+      expect(messageState(sample)).toEqual(recovered);
+
+      await broker.start();
+      await expectRefusal('repair-delay', sample);
+      await expectRefusal('repair-delay', sample, '--broker-is-stopped');
+      expect(fs.existsSync(sample.file('.mqstore'))).toBe(false);
+    });
+
+    test('a directory at lock fails a start, which changes no message and does not bar undo', async () => {
+      const sample = unpack('stalled-4.5.2');
+      const original = messageState(sample);
+      await repair(sample);
+      const repaired = messageState(sample);
+
+      await withLockBlocked(sample, async () => {
+        const { output } = await failedStart(release, sample);
+        expect(output).toContain('lock (Is a directory)');
+      });
+      expect(messageState(sample)).toEqual(repaired);
+
+      const { status, output } = await mqstore('undo', sample);
+      expect(status, output).toBe(0);
+      expect(messageState(sample)).toEqual(original);
+    });
+
+    caseIf(chosen)('undo refuses once a broker has delivered', async () => {
+      const sample = unpack('stalled-4.5.2');
+      await repair(sample);
+      const broker = await startBroker(release, sample, { clients: false });
+      await broker.untilServed('orders', ['l4-stuck-82']);
+      await broker.kill();
+      await expectRefusal('undo', sample);
+    });
+
+    caseIf(chosen)('undo refuses after a broker that wrote no message and stopped cleanly', async () => {
+      const sample = unpack('stalled-4.5.2');
+      await repair(sample);
+      const log = snapshot(sample.file('commitlog'));
+      // With a table of two levels it never reads the repaired ones.
+      const broker = await startBroker(release, sample, { clients: false, settings: { messageDelayLevel: '1s 5s' } });
+      await broker.stop();
+      expect(snapshot(sample.file('commitlog'))).toEqual(log);
+      await expectRefusal('undo', sample);
+    });
+  });
+}

@@ -1,0 +1,33 @@
+// What moves while a live store is scanned is not damage.
+import fs from 'node:fs';
+import { expect } from 'vitest';
+import { sample as sampleAt, scratch } from '../support/fixtures.js';
+import { startBroker } from './harness/broker.js';
+import { startLoad } from './harness/load.js';
+import { RELEASES } from './harness/releases.js';
+import { SMALL_FILES, writeConf } from './harness/settings.js';
+import { mqstore } from './support/cli.js';
+import { caseIf } from './support/matrix.js';
+
+// A fault that depends on timing shows in few runs. These must span many rolls of the log, and many saves of the
+// cursors, which begin 10 s after the start.
+const AT_LEAST = { runs: 20, newSegments: 20, seconds: 20 };
+
+for (const release of RELEASES) {
+  caseIf(['4.9.7', '5.5.0'].includes(release))(`${release} under load verifies with no error`, async () => {
+    const sample = sampleAt(scratch());
+    writeConf(sample, { ...SMALL_FILES, flushDelayOffsetInterval: 200, flushConsumerOffsetInterval: 200 });
+    const load = await startLoad(await startBroker(release, sample));
+
+    const segments = () => fs.readdirSync(sample.file('commitlog')).length;
+    const goal = { segments: segments() + AT_LEAST.newSegments, time: Date.now() + AT_LEAST.seconds * 1000 };
+    for (let run = 0; run < AT_LEAST.runs || segments() < goal.segments || Date.now() < goal.time; run++) {
+      const { status, json, output } = await mqstore('verify', sample);
+      expect(status, output).toBe(0);
+      expect(json.findings.filter(({ severity }) => severity === 'error')).toEqual([]);
+      // A live broker's saved cursors always trail.
+      expect(json.findings.map(({ code }) => code)).not.toContain('delay-offset-behind');
+    }
+    await load.stop();
+  });
+}
