@@ -1,0 +1,65 @@
+import type { Input } from './input.js';
+import type { Output } from './output.js';
+
+export const LZ4_MAGIC = 0x184d2204;
+
+const VERSION_MASK = 0xc0;
+const VERSION_1 = 0x40;
+const INDEPENDENT_BLOCKS = 0x20;
+const BLOCK_CHECKSUMS = 0x10;
+const CONTENT_SIZE = 0x08;
+const CONTENT_CHECKSUM = 0x04;
+const DICTIONARY = 0x01;
+
+const STORED_BLOCK = 0x8000_0000;
+const MIN_MATCH = 4;
+
+/** Reads one LZ4 frame, from just after its magic number. Its checksums are passed over: the record's CRC covers it. */
+export function readLz4Frame(input: Input, output: Output): void {
+  const flags = input.uint(1);
+  if ((flags & VERSION_MASK) !== VERSION_1) throw input.corrupt('its frame version is unknown');
+  if (flags & DICTIONARY) throw input.corrupt('it needs a dictionary');
+  const blockSizeCode = (input.uint(1) >> 4) & 7;
+  if (blockSizeCode < 4) throw input.corrupt('its block size is unknown');
+  const maxBlockSize = 1 << (8 + 2 * blockSizeCode);
+  const contentSize = flags & CONTENT_SIZE ? input.uint(8) : undefined;
+  input.skip(1);
+
+  const frameStart = output.length;
+  for (let header = input.uint(4); header % STORED_BLOCK !== 0; header = input.uint(4)) {
+    const block = input.part(header % STORED_BLOCK);
+    const blockStart = output.length;
+    if (header >= STORED_BLOCK) output.append(block, block.view(block.left));
+    else readBlock(block, output, flags & INDEPENDENT_BLOCKS ? blockStart : frameStart, blockStart + maxBlockSize);
+    if (flags & BLOCK_CHECKSUMS) input.skip(4);
+  }
+  if (flags & CONTENT_CHECKSUM) input.skip(4);
+  if (contentSize !== undefined && contentSize !== output.length - frameStart) {
+    throw input.corrupt('it does not have the size that its header states');
+  }
+}
+
+/** Literals and matches take turns, and literals come last. `floor` and `ceiling` bound the output it may touch. */
+function readBlock(block: Input, output: Output, floor: number, ceiling: number): void {
+  for (;;) {
+    const token = block.uint(1);
+    const literals = readLength(block, token >> 4);
+    output.append(block, block.body, block.skip(literals), literals);
+    if (block.left === 0) return;
+    const distance = block.uint(2);
+    const size = readLength(block, token & 15) + MIN_MATCH;
+    if (output.length + size > ceiling) throw block.corrupt('a block is larger than its frame allows');
+    output.repeat(block, distance, size, floor);
+  }
+}
+
+/** A length of 15 goes on in further bytes, up to the first that is not 255. */
+function readLength(block: Input, nibble: number): number {
+  let length = nibble;
+  for (let more = nibble === 15; more;) {
+    const byte = block.uint(1);
+    length += byte;
+    more = byte === 255;
+  }
+  return length;
+}
