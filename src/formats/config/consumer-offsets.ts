@@ -39,13 +39,21 @@ function readTable(scanner: Scanner): ConsumerOffset[] {
     scanner.quirk('"offsetTable" is null', start, ALL_EMPTY);
     return [];
   }
-  return [...readNamed(scanner, '"offsetTable"', (key) => readQueues(scanner, key)).values()].flat();
+  // Plain loops, here and below: flat() and Array.from() are several times slower on millions of offsets.
+  const offsets: ConsumerOffset[] = [];
+  for (const queues of readNamed(scanner, '"offsetTable"', (key) => readQueues(scanner, key)).values()) {
+    for (const queue of queues) offsets.push(queue);
+  }
+  return offsets;
 }
 
 function readQueues(scanner: Scanner, { text }: Token): ConsumerOffset[] {
   const separator = text.includes('@') ? text.indexOf('@') : text.length;
   const topic = text.slice(0, separator);
   const group = text.slice(separator + 1);
-  const queues = readOffsets(scanner, "A group's offsets");
-  return Array.from(queues, ([queueId, offset]) => ({ topic, group, queueId, offset }));
+  const queues: ConsumerOffset[] = [];
+  readOffsets(scanner, "A group's offsets").forEach((offset, queueId) =>
+    queues.push({ topic, group, queueId, offset }),
+  );
+  return queues;
 }

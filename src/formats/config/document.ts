@@ -56,7 +56,7 @@ export function decodeTableFile<T>(bytes: Uint8Array, file: TableFile<T>): Table
   let suspect: Token | undefined;
 
   if (hasRoot) {
-    readObject(scanner, 'named', (key) => {
+    readObject(scanner, 'fields', (key) => {
       if (matchesLoosely(key.text, file.tableName)) readTableField(scanner, key, file, document);
       else if (matchesLoosely(key.text, 'dataVersion')) readVersionField(scanner, file, document);
       else if (file.otherFields?.includes(key.text)) readValue(scanner, 'any');

@@ -28,7 +28,7 @@ export function readFields<T>(
   onUnknown?: (name: string, value: ConfigValue) => void,
 ): Partial<T> {
   const fields: Partial<T> = {};
-  expectObject(scanner, what, 'named', (key) => {
+  expectObject(scanner, what, 'fields', (key) => {
     const exact = Object.hasOwn(readers, key.text);
     const name = (exact ? key.text : Object.keys(readers).find((known) => matchesLoosely(key.text, known))) as
       (keyof T & string) | undefined;

@@ -4,5 +4,5 @@ export const MAX_CONFIG_BYTES = 128 * 1024 * 1024;
 /** How deep objects and lists may nest. A broker's own files stay under ten levels. */
 export const MAX_CONFIG_DEPTH = 64;
 
-/** The most entries and list items in one file. Each costs far more memory decoded than its few bytes on disk. */
+/** The most entries, list items, objects and lists in one file. Each costs far more memory decoded than its few bytes on disk. */
 export const MAX_CONFIG_ENTRIES = 8_000_000;

@@ -3,9 +3,19 @@ import { ALL_READ, ALL_REJECT, FASTJSON1_REJECTS, FASTJSON2_REJECTS, type Outcom
 import type { Scanner, Token } from './scanner.js';
 import { quote } from './text.js';
 
+const NAMED_SLIPS = {
+  missingComma: FASTJSON1_REJECTS,
+  leadingComma: FASTJSON2_REJECTS,
+  doubledComma: ALL_READ,
+  trailingComma: ALL_READ,
+  commentAfterComma: ALL_READ,
+  commentBeforeColon: FASTJSON2_REJECTS,
+  commentAfterColon: FASTJSON2_REJECTS,
+};
+
 /**
- * fastjson has one reader for maps with integer keys, one for names, and one that skips a field it does not know.
- * Each forgives other slips. The outcomes here were measured on the releases' jars.
+ * fastjson has separate code for a map with integer keys, a map with names, a class's fields, and a field that it
+ * does not know and skips. Each forgives other slips. The outcomes here were measured on the releases' jars.
  */
 const SLIPS = {
   numbered: {
@@ -13,38 +23,28 @@ const SLIPS = {
     leadingComma: ALL_REJECT,
     doubledComma: ALL_REJECT,
     trailingComma: ALL_READ,
-    bareKey: ALL_READ,
     commentAfterComma: FASTJSON2_REJECTS,
     commentBeforeColon: FASTJSON2_REJECTS,
+    commentAfterColon: ALL_READ,
   },
-  named: {
-    missingComma: FASTJSON1_REJECTS,
-    leadingComma: FASTJSON2_REJECTS,
-    doubledComma: ALL_READ,
-    trailingComma: ALL_READ,
-    bareKey: FASTJSON2_REJECTS,
-    commentAfterComma: ALL_READ,
-    commentBeforeColon: ALL_REJECT,
-  },
+  named: NAMED_SLIPS,
+  fields: { ...NAMED_SLIPS, commentBeforeColon: ALL_REJECT },
   skipped: {
+    ...NAMED_SLIPS,
     missingComma: ALL_REJECT,
-    leadingComma: FASTJSON2_REJECTS,
     doubledComma: FASTJSON2_REJECTS,
     trailingComma: FASTJSON2_REJECTS,
-    bareKey: FASTJSON2_REJECTS,
-    commentAfterComma: ALL_READ,
-    commentBeforeColon: ALL_REJECT,
+    commentAfterComma: FASTJSON2_REJECTS,
   },
-} satisfies Record<string, Record<string, Outcomes>>;
+};
 
 /** `any` is for a file whose Java class we do not know: each key shows which kind its object is. */
-export type ObjectKind = keyof typeof SLIPS | 'any';
+type ObjectKind = keyof typeof SLIPS | 'any';
 
 /** fastjson 1 takes every character beyond Latin-1 for a letter, curly quotes included. */
 const BARE_NAME = /^[A-Za-z_\u0100-\uffff][\w\u0100-\uffff]*$/;
 const BARE_NUMBER = /^[+-]?\d[\d.]*L?$/;
 const PLAIN_WORD = /^[\w.+-]+$/;
-const CLOSING_BRACE = 0x7d;
 
 /**
  * Reads the object at the scanner's place, and calls `readValue` with the scanner on each value.
@@ -86,16 +86,16 @@ export function readObject(
       if (!first && commas === 0) slip(slips.missingComma, 'A comma is missing between two entries', gap);
       if (!key.quoted) {
         scanner.bareKeys++;
-        if (slips !== SLIPS.numbered) noteBareKey(scanner, key, kind, slips.bareKey);
+        if (slips !== SLIPS.numbered) noteBareKey(scanner, key, kind);
       }
 
-      const comment = scanner.skipBlank();
-      if (scanner.peek() === '{') noteComment(comment, FASTJSON2_REJECTS);
+      noteComment(scanner.skipBlank(), slips.commentAfterColon);
       readValue(key);
-      const afterObject = scanner.bytes[scanner.at - 1] === CLOSING_BRACE;
-      noteComment(scanner.skipBlank(), afterObject ? ALL_READ : FASTJSON2_REJECTS);
+      noteComment(scanner.skipBlank(), FASTJSON2_REJECTS);
     }
   });
+  // After a map, unlike any other value, a comment troubles no release.
+  if (kind === 'numbered' || kind === 'named') scanner.skipBlank();
 }
 
 /** Like {@link readObject}, where nothing but an object will do. `name` is for the error. */
@@ -108,12 +108,12 @@ export function noteDuplicate(scanner: Scanner, key: Token): void {
   scanner.quirk(`The key ${quote(key.text)} appears twice, and only the last one counts`, key.start, ALL_READ);
 }
 
-function noteBareKey(scanner: Scanner, key: Token, kind: ObjectKind, outcomes: Outcomes): void {
+function noteBareKey(scanner: Scanner, key: Token, kind: ObjectKind): void {
   if (kind === 'skipped' && BARE_NUMBER.test(key.text)) {
-    scanner.quirk(`The key ${key.text.slice(0, 20)} in an unknown field has no quotes`, key.start, outcomes);
+    scanner.quirk(`The key ${key.text.slice(0, 20)} in an unknown field has no quotes`, key.start, FASTJSON2_REJECTS);
   } else if (BARE_NAME.test(key.text)) {
     const fault = CURLY_QUOTE.test(key.text) ? 'is in curly quotes' : 'has no quotes';
-    scanner.quirk(`The key ${quote(key.text)} ${fault}`, key.start, outcomes);
+    scanner.quirk(`The key ${quote(key.text)} ${fault}`, key.start, FASTJSON2_REJECTS);
   } else throw scanner.unexpected('a name in quotes', key.start, key.end);
 }
 

@@ -6,6 +6,9 @@ import { quote } from './text.js';
 const INTEGER = /^([+-]?\d{1,400})[LSB]?$/;
 const DECIMAL = /^([+-]?\d{1,400}(?:\.\d{0,400})?(?:[eE][+-]?\d{1,3})?)[FD]?$/;
 
+/** Nearly every number in a file, and sure to fit an `int`. */
+const SMALL_INTEGER = /^\d{1,9}$/;
+
 const EARLY_REJECTS = outcomes('rejected', 'read', 'read');
 
 /** An unquoted number: a bigint if it is written as a whole one. */
@@ -17,7 +20,7 @@ export function parseNumber(text: string): bigint | number | undefined {
 }
 
 /** Reads a value that is neither an object nor a list. `expected` names it in the error. */
-export function readScalar(scanner: Scanner, expected: string): Token {
+function readScalar(scanner: Scanner, expected: string): Token {
   const next = scanner.peek();
   if (next !== '{' && next !== '[') return scanner.token(expected);
   throw scanner.error('config-value', `Expected ${expected}, but found "${next}"`, scanner.at);
@@ -34,7 +37,7 @@ export function readInt(scanner: Scanner): number {
 
 /** Converts a key or a value to a Java `int`. */
 export function toInt(scanner: Scanner, token: Token): number {
-  return /^\d{1,9}$/.test(token.text) ? Number(token.text) : Number(toInteger(scanner, token, 32));
+  return SMALL_INTEGER.test(token.text) ? Number(token.text) : Number(toInteger(scanner, token, 32));
 }
 
 export function readBoolean(scanner: Scanner): boolean {
@@ -52,7 +55,7 @@ export function readString(scanner: Scanner): string {
 }
 
 function toInteger(scanner: Scanner, token: Token, bits: 32 | 64): bigint {
-  if (/^\d{1,9}$/.test(token.text)) return BigInt(token.text);
+  if (SMALL_INTEGER.test(token.text)) return BigInt(Number(token.text));
   const value = token.quoted ? fromString(scanner, token) : fromWord(scanner, token);
   if (value === undefined) throw wrongValue(scanner, token, 'a whole number');
   if (typeof value === 'bigint' && BigInt.asIntN(bits, value) === value) return value;

@@ -12,7 +12,8 @@ export interface Token {
   end: number;
 }
 
-const byteSet = (characters: string) => new Set(Array.from(characters, (character) => character.charCodeAt(0)));
+const byteSet = (characters: string) =>
+  Array.from({ length: 256 }, (_, byte) => characters.includes(String.fromCharCode(byte)));
 
 const SPACES = byteSet(' \t\r\n\f\b');
 const PUNCTUATION = byteSet('{}[],:"\'/=;#');
@@ -53,7 +54,7 @@ export class Scanner extends Source {
     for (let byte = this.bytes[this.at]; byte !== undefined; byte = this.bytes[this.at]) {
       const start = this.at;
       if (byte > SLASH && !isControl(byte)) break;
-      if (SPACES.has(byte)) this.at++;
+      if (SPACES[byte]) this.at++;
       else if (isControl(byte)) this.skipControls(byte);
       else if (byte === SLASH && this.skipComment()) comment ??= start;
       else break;
@@ -68,7 +69,7 @@ export class Scanner extends Source {
     this.at = this.wordEnd();
     if (this.at === start) throw this.unexpectedNext(expected);
     // The word may be only the start of what was written, so it is not to blame.
-    if (this.depth > 0 && this.endsHere()) throw this.truncated();
+    if (this.depth > 0 && this.at === this.end) throw this.truncated();
     return { text: this.text(start, this.at), quoted: false, start, end: this.at };
   }
 
@@ -81,6 +82,7 @@ export class Scanner extends Source {
     if (this.depth === MAX_CONFIG_DEPTH) {
       throw this.error('config-too-deep', `The file nests deeper than the limit of ${MAX_CONFIG_DEPTH}`, this.at);
     }
+    this.countEntry();
     this.depth++;
     try {
       read();
@@ -92,12 +94,6 @@ export class Scanner extends Source {
   countEntry(): void {
     if (++this.entries <= MAX_CONFIG_ENTRIES) return;
     throw this.error('config-too-large', `The file has more entries than the limit of ${MAX_CONFIG_ENTRIES}`, this.at);
-  }
-
-  private endsHere(): boolean {
-    let end = this.at;
-    while (this.bytes[end] === 0) end++;
-    return end === this.bytes.length;
   }
 
   private skipControls(byte: number): void {
@@ -124,20 +120,20 @@ export class Scanner extends Source {
   private wordEnd(): number {
     let end = this.at;
     for (let byte = this.bytes[end]; byte !== undefined; byte = this.bytes[++end]) {
-      if (byte === 0x20 || isControl(byte) || PUNCTUATION.has(byte)) break;
+      if (byte === 0x20 || isControl(byte) || PUNCTUATION[byte]) break;
     }
     return end;
   }
 
   private stringRest(): string {
     const opening = this.at - 1;
-    const closing = this.bytes[opening];
+    const closing = this.bytes[opening]!;
     let text = '';
     let from = this.at;
     for (let byte = this.bytes[this.at]; byte !== closing; byte = this.bytes[this.at]) {
       if (byte === undefined) throw this.unclosedString(opening);
       if (byte === BACKSLASH && !this.endsDoubleByteCharacter()) {
-        text += this.text(from, this.at) + this.escape();
+        text += this.text(from, this.at) + this.escape(closing);
         from = this.at;
       } else this.at++;
     }
@@ -156,13 +152,14 @@ export class Scanner extends Source {
     return (this.at - from) % 2 === 1 && tryUtf8(this.bytes.subarray(from, this.at)) === undefined;
   }
 
-  private escape(): string {
+  private escape(closing: number): string {
     const match = ESCAPE.exec(String.fromCharCode(...this.bytes.subarray(this.at, this.at + 6)));
     if (!match) throw this.truncated();
     const [whole, unicode, hex, octal, letter = ''] = match;
     const digits = unicode ?? hex ?? octal;
     const character = digits ? String.fromCharCode(parseInt(digits, 16)) : ESCAPED[letter];
     if (!character && !'"\'/\\'.includes(letter)) {
+      if (!this.bytes.includes(closing, this.at)) throw this.truncated();
       throw this.error('config-syntax', 'A backslash in a string starts no valid escape', this.at);
     }
     this.at += whole.length;

@@ -10,6 +10,8 @@ const MAX_QUIRKS_OF_A_KIND = 10;
 /** A config file's bytes, and what has been found wrong with them. */
 export class Source {
   quirks: ConfigQuirk[] = [];
+  /** Where the file ends, or else where its trailing NUL bytes begin. */
+  protected readonly end: number;
   private readonly quirkCounts = new Map<string, number>();
 
   constructor(readonly bytes: Uint8Array) {
@@ -21,7 +23,9 @@ export class Source {
     if (isUtf16(bytes)) {
       throw new FormatError('config-encoding', 'The file is saved as UTF-16, and a broker needs UTF-8.', 0);
     }
-    if (bytes.every((byte) => byte === 0)) {
+    this.end = bytes.length;
+    while (bytes[this.end - 1] === 0) this.end--;
+    if (this.end === 0) {
       const message = `The file holds only NUL bytes (${bytes.length}), as after a power loss during a save.`;
       throw new FormatError('config-zeroed', message, 0);
     }
@@ -46,13 +50,12 @@ export class Source {
   }
 
   truncated(): FormatError {
-    const end = this.bytes.findLastIndex((byte) => byte !== 0) + 1;
-    const rest = end < this.bytes.length ? 'turns into NUL bytes' : 'ends';
-    return this.error('config-truncated', `The file is cut short: it ${rest} before its closing brace`, end);
+    const rest = this.end < this.bytes.length ? 'turns into NUL bytes' : 'ends';
+    return this.error('config-truncated', `The file is cut short: it ${rest} before its closing brace`, this.end);
   }
 
   quirk(cause: string, position: number, outcomes: Outcomes): void {
-    const kind = Object.values(outcomes).join();
+    const kind = outcomes['fastjson1-early'] + outcomes.fastjson1 + outcomes.fastjson2;
     const count = this.quirkCounts.get(kind) ?? 0;
     if (count === MAX_QUIRKS_OF_A_KIND) return;
     this.quirkCounts.set(kind, count + 1);

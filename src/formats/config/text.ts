@@ -1,4 +1,4 @@
-const strictUtf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
+const utf8 = new TextDecoder('utf-8', { ignoreBOM: true });
 const utf16 = new TextDecoder('utf-16le');
 
 export const LINE_FEED = 0x0a;
@@ -6,11 +6,8 @@ export const BOM_SIZE = 3;
 
 /** The text, or undefined if the bytes are not UTF-8. */
 export function tryUtf8(bytes: Uint8Array): string | undefined {
-  try {
-    return strictUtf8.decode(bytes);
-  } catch {
-    return undefined;
-  }
+  const text = utf8.decode(bytes);
+  return text.includes('\ufffd') ? undefined : text;
 }
 
 /** One character for each byte. TextDecoder's own "latin1" is Windows-1252, which Java's is not. */

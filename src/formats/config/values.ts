@@ -53,10 +53,13 @@ function readList(scanner: Scanner, kind: 'any' | 'skipped'): ConfigValue[] {
   scanner.nested(() => {
     scanner.at++;
     for (;;) {
-      scanner.skipBlank();
       const gap = scanner.at;
+      let comment = scanner.skipBlank() !== undefined;
       let commas = 0;
-      for (; scanner.take(','); commas++) scanner.skipBlank();
+      for (; scanner.take(','); commas++) comment = scanner.skipBlank() !== undefined || comment;
+      if (kind === 'skipped' && comment && items.length > 0) {
+        scanner.quirk('A comment stands among the items of a list', gap, FASTJSON2_REJECTS);
+      }
       const closed = scanner.take(']');
       if (kind === 'skipped' && commas !== (closed || items.length === 0 ? 0 : 1)) {
         scanner.quirk('A list in an unknown field has a comma too many or too few', gap, FASTJSON2_REJECTS);
