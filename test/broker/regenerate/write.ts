@@ -1,0 +1,49 @@
+import path from 'node:path';
+import { inject, test } from 'vitest';
+import { sample, scratch } from '../../support/fixtures.js';
+import { dumpRecords, pack } from './archive.js';
+import { features, mixed, retention, twoPaths } from './healthy.js';
+import { lateSlave, promotedSlave } from './replicas.js';
+import { blocked, clamped, handFixed, killed, stalled } from './troubled.js';
+
+const EXT_IPV6 = { enableConsumeQueueExt: true, mappedFileSizeConsumeQueueExt: 8192, brokerIP1: '::1' };
+const DLEDGER = {
+  enableDLegerCommitLog: true,
+  dLegerGroup: 'broker-a',
+  dLegerPeers: 'n0-127.0.0.1:40911',
+  dLegerSelfId: 'n0',
+};
+
+/** Each name ends in the release that writes the store. */
+const SCENARIOS = {
+  'healthy-4.5.2': mixed,
+  'healthy-4.9.7': mixed,
+  'healthy-5.3.3': mixed,
+  'healthy-5.5.0': mixed,
+  'ext-ipv6-4.9.7': (release, sample) => mixed(release, sample, { conf: EXT_IPV6 }),
+  'dledger-4.9.7': (release, sample) => mixed(release, sample, { conf: DLEDGER }),
+  'rocksdb-5.3.3': (release, sample) => mixed(release, sample, { conf: { storeType: 'defaultRocksDB' } }),
+  'two-paths-4.9.7': twoPaths,
+  'retention-4.9.7': retention,
+  'features-5.3.3': features,
+  'late-slave-4.9.7': lateSlave,
+  'promoted-slave-4.5.2': promotedSlave,
+  'stalled-4.5.2': stalled,
+  'hand-fixed-4.5.2': handFixed,
+  'killed-4.9.7': killed,
+  'clamped-4.9.7': clamped,
+  'blocked-4.9.7': blocked,
+};
+
+const known = Object.keys(SCENARIOS);
+const names = inject('names').length > 0 ? inject('names') : known;
+const unknown = names.filter((name) => !known.includes(name));
+if (unknown.length > 0) throw new Error(`No such store: ${unknown.join(', ')}. There are: ${known.join(', ')}`);
+
+test.each(names)('write %s', async (name) => {
+  const release = name.split('-').at(-1);
+  const written = sample(path.join(scratch(), name));
+  await SCENARIOS[name](release, written);
+  dumpRecords(release, written);
+  pack(written, inject('out'));
+});
