@@ -1,0 +1,17 @@
+/** Magic codes, as signed 32-bit integers. V2 (since 5.1.0) differs only in a two-byte topic length. */
+export const MAGIC_V1 = 0xdaa320a7 | 0;
+export const MAGIC_V2 = 0xdaa320ab | 0;
+export const MAGIC_BLANK = 0xcbd43194 | 0;
+
+/** A blank's size and magic. The broker places a record only where this much room stays behind it. */
+export const BLANK_HEADER_SIZE = 8;
+export const MIN_RECORD_SIZE = 91;
+/** Everything before the body, with two IPv6 hosts. */
+export const MAX_HEADER_SIZE = 112;
+
+export const BORN_HOST_V6 = 0x10;
+export const STORE_HOST_V6 = 0x20;
+/** Set in the transaction states prepared and rollback, whose records take no queue slot. */
+export const NOT_QUEUED = 0x4;
+
+export const SCHEDULE_TOPIC = 'SCHEDULE_TOPIC_XXXX';

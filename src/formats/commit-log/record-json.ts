@@ -1,0 +1,45 @@
+import { inflateBody } from '../compression/index.js';
+import { FormatError } from '../errors.js';
+import { formatHost } from '../host.js';
+import { encodeOffsetMessageId } from '../message-id.js';
+import type { CommitLogRecord } from './record.js';
+
+const strictUtf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
+
+/** A record as one line of an export, under the field names of the broker's `MessageExt`. */
+export function recordToJson(record: CommitLogRecord): Record<string, unknown> {
+  return {
+    commitLogOffset: record.physicalOffset,
+    storeSize: record.totalSize,
+    topic: record.topic,
+    queueId: record.queueId,
+    queueOffset: record.queueOffset,
+    flag: record.flag,
+    sysFlag: record.sysFlag,
+    bodyCRC: record.bodyCRC,
+    bornTimestamp: record.bornTimestamp,
+    bornHost: formatHost(record.bornHost),
+    storeTimestamp: record.storeTimestamp,
+    storeHost: formatHost(record.storeHost),
+    reconsumeTimes: record.reconsumeTimes,
+    preparedTransactionOffset: record.preparedTransactionOffset,
+    offsetMsgId: encodeOffsetMessageId(record.storeHost, record.physicalOffset),
+    properties: Object.fromEntries(record.properties),
+    ...bodyFields(record),
+  };
+}
+
+function bodyFields(record: CommitLogRecord): Record<string, unknown> {
+  let body;
+  try {
+    body = inflateBody(record);
+  } catch (error) {
+    if (!(error instanceof FormatError)) throw error;
+    return { bodyBase64: Buffer.from(record.body).toString('base64'), bodyCompressed: true };
+  }
+  try {
+    return { body: strictUtf8.decode(body) };
+  } catch {
+    return { bodyBase64: Buffer.from(body).toString('base64') };
+  }
+}

@@ -1,0 +1,116 @@
+import { getInt64 } from '../bytes.js';
+import { maskedCrc32 } from '../crc32.js';
+import { BORN_HOST_V6, MAGIC_V1, MAGIC_V2, MIN_RECORD_SIZE, STORE_HOST_V6 } from './layout.js';
+
+/** Why bytes are not a record. */
+export type RecordFault = 'bad-magic' | 'bad-size' | 'truncated' | 'bad-lengths' | 'bad-crc';
+
+/** Topic and properties at their longest, with their length fields. */
+const MAX_TRAILER_SIZE = 2 * (2 + 0x7fff);
+
+/**
+ * Checks a record where it lies and reads its fields without allocating. One instance is reused from record to record,
+ * so its fields hold only until the next `readHeader`. Positions count from the start of `view`.
+ */
+export class RecordView {
+  view: DataView = new DataView(new ArrayBuffer(0));
+  start = 0;
+  totalSize = 0;
+  sysFlag = 0;
+  bodyStart = 0;
+  bodyLength = 0;
+  topicStart = 0;
+  topicLength = 0;
+  propertiesStart = 0;
+  propertiesLength = 0;
+
+  /**
+   * Checks what the header alone can show, so that a wrong size is caught before anyone reads that many bytes.
+   * `room` is the most that the record may take; `view` must hold its header, or all of `room`.
+   */
+  readHeader(view: DataView, start: number, room: number): RecordFault | undefined {
+    this.view = view;
+    this.start = start;
+    if (room < 8) return 'truncated';
+    const totalSize = (this.totalSize = view.getInt32(start));
+    const magic = view.getInt32(start + 4);
+    if (magic !== MAGIC_V1 && magic !== MAGIC_V2) return 'bad-magic';
+    if (totalSize < MIN_RECORD_SIZE) return 'bad-size';
+    if (totalSize > room) return 'truncated';
+    const sysFlag = (this.sysFlag = view.getInt32(start + 36));
+    const headerSize = 88 + (sysFlag & BORN_HOST_V6 ? 12 : 0) + (sysFlag & STORE_HOST_V6 ? 12 : 0);
+    if (headerSize > totalSize) return 'bad-lengths';
+    this.bodyStart = start + headerSize;
+    const bodyLength = (this.bodyLength = view.getInt32(start + headerSize - 4));
+    const trailerSize = totalSize - headerSize - bodyLength;
+    return bodyLength < 0 || trailerSize < 3 || trailerSize > MAX_TRAILER_SIZE ? 'bad-lengths' : undefined;
+  }
+
+  /** Finishes the check. Call it after a good `readHeader`, with the whole record in view. */
+  readRest(): RecordFault | undefined {
+    const { view } = this;
+    const end = this.start + this.totalSize;
+    const bodyEnd = this.bodyStart + this.bodyLength;
+    const wide = view.getInt32(this.start + 4) === MAGIC_V2;
+    this.topicLength = wide ? view.getInt16(bodyEnd) : view.getInt8(bodyEnd);
+    this.topicStart = bodyEnd + (wide ? 2 : 1);
+    this.propertiesStart = this.topicStart + this.topicLength + 2;
+    if (this.topicLength < 0 || this.propertiesStart > end) return 'bad-lengths';
+    this.propertiesLength = view.getInt16(this.propertiesStart - 2);
+    if (this.propertiesStart + this.propertiesLength !== end) return 'bad-lengths';
+    return maskedCrc32(view, this.bodyStart, this.bodyLength) === this.bodyCRC ? undefined : 'bad-crc';
+  }
+
+  get bodyCRC(): number {
+    return this.view.getInt32(this.start + 8);
+  }
+
+  get queueId(): number {
+    return this.view.getInt32(this.start + 12);
+  }
+
+  get queueOffset(): number {
+    return getInt64(this.view, this.start + 20);
+  }
+
+  get physicalOffset(): number {
+    return getInt64(this.view, this.start + 28);
+  }
+
+  /** Where bornTimestamp begins. bornHost follows it, and ends at `bornEnd`. */
+  get bornStart(): number {
+    return this.start + 40;
+  }
+
+  get bornEnd(): number {
+    return this.start + (this.sysFlag & BORN_HOST_V6 ? 68 : 56);
+  }
+
+  get storeTimestamp(): number {
+    return getInt64(this.view, this.bornEnd);
+  }
+
+  get reconsumeTimes(): number {
+    return this.view.getInt32(this.bodyStart - 16);
+  }
+
+  /** What was found and what was expected, for a fault that the last check returned. */
+  describe(fault: RecordFault): string {
+    switch (fault) {
+      case 'bad-magic':
+        return `the magic code is ${hex(this.view.getInt32(this.start + 4))}, expected ${hex(MAGIC_V1)} or ${hex(MAGIC_V2)}`;
+      case 'bad-size':
+        return `the record's size is ${this.totalSize}, expected at least ${MIN_RECORD_SIZE}`;
+      case 'truncated':
+        return `the record's size is ${this.totalSize}, more than the bytes that remain`;
+      case 'bad-lengths':
+        return `the lengths of body, topic and properties do not add up to the record's size, ${this.totalSize}`;
+      case 'bad-crc':
+        return `the body's CRC is ${maskedCrc32(this.view, this.bodyStart, this.bodyLength)}, but the record says ${this.bodyCRC}`;
+    }
+  }
+}
+
+function hex(value: number): string {
+  return `0x${(value >>> 0).toString(16).toUpperCase().padStart(8, '0')}`;
+}

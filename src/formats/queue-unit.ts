@@ -1,0 +1,46 @@
+import { Parser } from 'binary-parser';
+import { requireBytes, viewOf } from './bytes.js';
+
+export const QUEUE_UNIT_SIZE = 20;
+/** The size field of the units that pad a queue up to its first real slot. */
+export const FILLER_SIZE = 0x7fffffff;
+
+/** The three fields of a ConsumeQueue unit. */
+export interface QueueUnitFields {
+  physicalOffset: bigint;
+  size: number;
+  /** The hash of the record's tags, its due time in a schedule queue, or an address in `consumequeue_ext`. */
+  tagsCode: bigint;
+}
+
+export interface QueueUnit extends QueueUnitFields {
+  /** `unused` is whatever the broker takes for the end of the queue, normally zeros. */
+  kind: 'message' | 'filler' | 'unused';
+  /** The byte position in `consumequeue_ext`, if `tagsCode` is an address. */
+  extPosition?: bigint;
+}
+
+/** As `ConsumeQueue.putMessagePositionInfo` writes it. */
+const layout = new Parser().int64be('physicalOffset').int32be('size').int64be('tagsCode');
+
+export function unitKind(physicalOffset: number, size: number): QueueUnit['kind'] {
+  if (physicalOffset < 0 || size <= 0) return 'unused';
+  return physicalOffset === 0 && size === FILLER_SIZE ? 'filler' : 'message';
+}
+
+export function decodeQueueUnit(bytes: Uint8Array, position = 0): QueueUnit {
+  requireBytes(bytes, position, QUEUE_UNIT_SIZE, 'A queue unit');
+  const fields = layout.parse(bytes.subarray(position, position + QUEUE_UNIT_SIZE)) as QueueUnitFields;
+  const unit: QueueUnit = { kind: unitKind(Number(fields.physicalOffset), fields.size), ...fields };
+  if (fields.tagsCode < -0x8000_0000n) unit.extPosition = BigInt.asUintN(63, fields.tagsCode);
+  return unit;
+}
+
+export function encodeQueueUnit({ physicalOffset, size, tagsCode }: QueueUnitFields): Uint8Array {
+  const bytes = new Uint8Array(QUEUE_UNIT_SIZE);
+  const view = viewOf(bytes);
+  view.setBigInt64(0, physicalOffset);
+  view.setInt32(8, size);
+  view.setBigInt64(12, tagsCode);
+  return bytes;
+}
