@@ -1,0 +1,128 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { setTimeout } from 'node:timers/promises';
+import { decodeCheckpoint, type Checkpoint } from '../formats/checkpoint.js';
+import {
+  decodeConfig,
+  decodeConsumerOffsets,
+  decodeDelayOffsets,
+  decodeSubscriptionGroups,
+  decodeTopics,
+  MAX_CONFIG_BYTES,
+  type ConfigQuirk,
+  type ConsumerOffsets,
+  type DelayOffsets,
+  type Topics,
+} from '../formats/config/index.js';
+import { FormatError, MqstoreError } from '../formats/errors.js';
+import { ifPresent, onFile } from './errors.js';
+import type { StoreLayout } from './layout.js';
+import { readBytes, statOf } from './read.js';
+
+export const DELAY_OFFSET_FILE = 'config/delayOffset.json';
+export const CONSUMER_OFFSET_FILE = 'config/consumerOffset.json';
+export const TOPICS_FILE = 'config/topics.json';
+
+const MINOR_FILES = [
+  'consumerFilter.json',
+  'lmqConsumerOffset.json',
+  'consumerOrderInfo.json',
+  'topicQueueMapping.json',
+  'messageRequestMode.json',
+  'timermetrics',
+  'transactionMetrics',
+];
+
+interface Decoded {
+  quirks: ConfigQuirk[];
+}
+
+export type ConfigCopy<T> =
+  { state: 'absent' | 'empty' } | { state: 'rejected'; cause: string; position: number } | { state: 'read'; value: T };
+
+/** A config file and the `.bak` that the broker falls back on. */
+export interface ConfigFile<T extends Decoded = Decoded> {
+  /** Relative to the store. */
+  file: string;
+  main: ConfigCopy<T>;
+  backup: ConfigCopy<T>;
+  /** What the broker would load, if either copy can be read. */
+  loaded: T | undefined;
+}
+
+export interface StoreConfig {
+  delayOffsets: ConfigFile<DelayOffsets>;
+  /** These two are undefined where RocksDB has replaced the files. */
+  consumerOffsets: ConfigFile<ConsumerOffsets> | undefined;
+  topics: ConfigFile<Topics> | undefined;
+  others: ConfigFile[];
+}
+
+export async function readConfig(layout: StoreLayout): Promise<StoreConfig> {
+  const quirksOnly = (decode: (bytes: Uint8Array) => Decoded) => (bytes: Uint8Array) => ({
+    quirks: decode(bytes).quirks,
+  });
+  const inFiles = !layout.configInRocksDb;
+  const others = MINOR_FILES.map((name) => readConfigFile(layout, `config/${name}`, quirksOnly(decodeConfig)));
+  if (inFiles)
+    others.push(readConfigFile(layout, 'config/subscriptionGroup.json', quirksOnly(decodeSubscriptionGroups)));
+  return {
+    others: await Promise.all(others),
+    delayOffsets: await readDelayOffsets(layout),
+    consumerOffsets: inFiles ? await readConfigFile(layout, CONSUMER_OFFSET_FILE, decodeConsumerOffsets) : undefined,
+    topics: await readTopics(layout),
+  };
+}
+
+export function readDelayOffsets(layout: StoreLayout): Promise<ConfigFile<DelayOffsets>> {
+  return readConfigFile(layout, DELAY_OFFSET_FILE, decodeDelayOffsets);
+}
+
+export async function readTopics(layout: StoreLayout): Promise<ConfigFile<Topics> | undefined> {
+  return layout.configInRocksDb ? undefined : readConfigFile(layout, TOPICS_FILE, decodeTopics);
+}
+
+/** No release saves these files atomically, so one that a broker may be saving gets several looks. */
+const RETRY_DELAYS_MS = [10, 40, 150];
+
+async function readConfigFile<T extends Decoded>(
+  { root, aborted }: StoreLayout,
+  file: string,
+  decode: (bytes: Uint8Array) => T,
+): Promise<ConfigFile<T>> {
+  for (let attempt = 0; ; attempt++) {
+    const main = readCopy(path.join(root, file), decode);
+    const backup = readCopy(path.join(root, `${file}.bak`), decode);
+    const settled =
+      main.state === 'read' ? backup.state !== 'rejected' : main.state === 'absent' && backup.state === 'absent';
+    const delay = RETRY_DELAYS_MS[attempt];
+    if (settled || !aborted || delay === undefined) {
+      return { file, main, backup, loaded: [main, backup].find((copy) => copy.state === 'read')?.value };
+    }
+    await setTimeout(delay);
+  }
+}
+
+function readCopy<T>(file: string, decode: (bytes: Uint8Array) => T): ConfigCopy<T> {
+  const stats = statOf(file);
+  if (!stats) return { state: 'absent' };
+  if (!stats.isFile()) return { state: 'rejected', cause: 'It is not a regular file.', position: 0 };
+  if (stats.size > MAX_CONFIG_BYTES) {
+    const sizes = `${stats.size} bytes, and mqstore reads config files of up to ${MAX_CONFIG_BYTES >> 20} MiB`;
+    throw new MqstoreError('config-too-large', `${file} has ${sizes}. Check what wrote it; its .bak may be sound.`);
+  }
+  const bytes = ifPresent(() => onFile(file, () => fs.readFileSync(file)));
+  if (!bytes) return { state: 'absent' };
+  if (bytes.length === 0) return { state: 'empty' };
+  try {
+    return { state: 'read', value: decode(bytes) };
+  } catch (error) {
+    if (!(error instanceof FormatError)) throw error;
+    return { state: 'rejected', cause: error.message, position: error.position };
+  }
+}
+
+/** A missing or short file reads as zeros, which is also what the broker makes of it. */
+export function readCheckpoint(root: string): Checkpoint {
+  return decodeCheckpoint(readBytes(path.join(root, 'checkpoint'), 0, 4096));
+}

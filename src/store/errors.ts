@@ -1,0 +1,66 @@
+import { MqstoreError } from '../formats/errors.js';
+
+export function errnoOf(error: unknown): string | undefined {
+  return error instanceof Error && 'syscall' in error ? (error as NodeJS.ErrnoException).code : undefined;
+}
+
+/** The result of `read`, or undefined if what it reads is not there. */
+export function ifPresent<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (['ENOENT', 'ENOTDIR', 'ENAMETOOLONG', 'ELOOP'].includes(errnoOf(error) ?? '')) return undefined;
+    throw error;
+  }
+}
+
+/** The result of `call`, or undefined if the system refuses it for any reason. For calls that we can do without. */
+export function ifPossible<T>(call: () => T): T | undefined {
+  try {
+    return call();
+  } catch (error) {
+    if (errnoOf(error)) return undefined;
+    throw error;
+  }
+}
+
+const NO_ACCESS = ['no-access', 'permission denied', "Run mqstore as the broker's user, or as root."] as const;
+const DISK_FULL = ['disk-full', 'the disk is full', 'Free some space there, then run the command again.'] as const;
+
+const CAUSES: Record<string, readonly [code: string, cause: string, nextStep: string]> = {
+  EACCES: NO_ACCESS,
+  EPERM: NO_ACCESS,
+  ENOSPC: DISK_FULL,
+  EDQUOT: DISK_FULL,
+  EROFS: ['read-only', 'the file system is read-only', 'Mount it for writing, or use --dry-run.'],
+  EIO: ['io-error', 'the disk reported an I/O error', 'Check the kernel log, and work on a copy on another disk.'],
+  EMFILE: ['io-error', 'too many files are open', 'Raise the limit with ulimit -n.'],
+};
+
+/** Turns an error of the operating system into one that names the cause and the next step. Others pass unchanged. */
+export function explain(error: unknown): unknown {
+  const errno = errnoOf(error);
+  if (errno === undefined) return error;
+  const { syscall = 'use', path = 'a file', message } = error as NodeJS.ErrnoException;
+  const [code, cause, nextStep] = CAUSES[errno] ?? ['io-error', message, 'Check that path, then try again.'];
+  return new MqstoreError(code, `Cannot ${syscall} ${path}: ${cause}. ${nextStep}`, { cause: error });
+}
+
+/** Runs the body of a public function, so that it rejects only with errors that callers can act on. */
+export async function explained<T>(work: () => T | Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    throw explain(error);
+  }
+}
+
+/** Calls on a descriptor fail without naming the file. This adds the name. */
+export function onFile<T>(file: string, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    if (errnoOf(error)) (error as NodeJS.ErrnoException).path ??= file;
+    throw error;
+  }
+}

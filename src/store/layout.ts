@@ -1,0 +1,110 @@
+import path from 'node:path';
+import type { BrokerConf, BrokerSettings } from '../formats/broker-conf.js';
+import { QUEUE_UNIT_SIZE } from '../formats/queue-unit.js';
+import { findLogDirs, isInside, readConf } from './conf.js';
+import { requireStore } from './locate.js';
+import { isDirectory, listNames, statOf } from './read.js';
+import { commonFileSize, listSegments, type SegmentSet } from './segment-set.js';
+
+/** What a store's files cannot tell. */
+export interface StoreOptions {
+  /** The path of the broker's `broker.conf`: other log folders, the delay levels, the role. */
+  conf?: string;
+  /** Folders that hold log files, besides `commitlog` or those that `conf` names. */
+  logDirs?: readonly string[];
+}
+
+export interface QueueFiles extends SegmentSet {
+  topic: string;
+  queueId: number;
+  dir: string;
+}
+
+/** The parts of a store as they were at one moment. */
+export interface StoreLayout {
+  root: string;
+  conf: BrokerConf | undefined;
+  settings: BrokerSettings;
+  logDirs: string[];
+  log: SegmentSet;
+  logFileSize: number;
+  /** By `queueKey`. */
+  queues: Map<string, QueueFiles>;
+  queueFileSize: number;
+  /** The `abort` file exists: a broker is running, or did not stop cleanly. */
+  aborted: boolean;
+  logKind: 'plain' | 'dledger';
+  queueKind: 'files' | 'rocksdb';
+  /** Topics, groups and consumer offsets are in RocksDB, so JSON files of those names may be stale. */
+  configInRocksDb: boolean;
+  batchTopics: Set<string>;
+}
+
+const DEFAULT_LOG_FILE_SIZE = 1 << 30;
+const DEFAULT_QUEUE_FILE_SIZE = 6_000_000;
+const ROCKSDB_CONFIG = ['topics', 'subscriptionGroups', 'consumerOffsets', 'rdb', 'metadata'];
+
+export function queueKey(topic: string, queueId: number): string {
+  return `${topic}/${queueId}`;
+}
+
+export function readLayout(store: string, options: StoreOptions, knownConf?: BrokerConf): StoreLayout {
+  const root = requireStore(store);
+  const conf = knownConf ?? (options.conf === undefined ? undefined : readConf(options.conf));
+  const settings = conf?.settings ?? {};
+  const logDirs = findLogDirs(root, settings, options.logDirs ?? []);
+  // Queues come first: on a live store, no unit that we know of may point into a log file that we do not.
+  const queues = listQueues(root);
+  const log = listSegments(logDirs);
+  const names = listNames(root);
+  const isRocksDb = (dir: string) => statOf(path.join(root, dir, 'CURRENT')) !== undefined;
+  const rocksDbQueues =
+    settings.storeType === undefined
+      ? names.some((name) => name.startsWith('consumequeue') && isRocksDb(name))
+      : settings.storeType.toLowerCase() !== 'default';
+  return {
+    root,
+    conf,
+    settings,
+    logDirs,
+    log,
+    logFileSize: commonFileSize([log], 1, settings.mappedFileSizeCommitLog ?? DEFAULT_LOG_FILE_SIZE),
+    queues,
+    queueFileSize: commonFileSize(
+      [...queues.values()],
+      QUEUE_UNIT_SIZE,
+      settings.mappedFileSizeConsumeQueue ?? DEFAULT_QUEUE_FILE_SIZE,
+    ),
+    aborted: names.includes('abort'),
+    logKind:
+      (settings.enableDLegerCommitLog ?? names.some((name) => name.startsWith('dledger-'))) ? 'dledger' : 'plain',
+    queueKind: rocksDbQueues ? 'rocksdb' : 'files',
+    configInRocksDb: ROCKSDB_CONFIG.some((name) => isRocksDb(`config/${name}`)),
+    batchTopics: new Set(listNames(path.join(root, 'batchconsumequeue'))),
+  };
+}
+
+/** A queue with no folder has no files. */
+export function readQueue(root: string, topic: string, queueId: number): QueueFiles {
+  const dir = path.join(root, 'consumequeue', topic, String(queueId));
+  return { topic, queueId, dir, ...listSegments([dir]) };
+}
+
+function listQueues(root: string): Map<string, QueueFiles> {
+  const dir = path.join(root, 'consumequeue');
+  const queues = new Map<string, QueueFiles>();
+  for (const topic of listNames(dir)) {
+    // The broker ignores plain files at the top, and folders whose name is not a number.
+    const ids = listNames(path.join(dir, topic)).filter((name) => /^(0|-?[1-9]\d{0,9})$/.test(name));
+    for (const queueId of ids.map(Number).sort((a, b) => a - b)) {
+      const files = readQueue(root, topic, queueId);
+      if (files.segments.length > 0 || isDirectory(files.dir)) queues.set(queueKey(topic, queueId), files);
+    }
+  }
+  return queues;
+}
+
+/** A path as reports show it: relative to the store if it lies inside. */
+export function storePath(root: string, file: string): string {
+  return isInside(root, file) ? path.relative(root, file).replaceAll(path.sep, '/') : file;
+}

@@ -1,0 +1,117 @@
+import path from 'node:path';
+import { getInt64, viewOf } from '../formats/bytes.js';
+import { QUEUE_UNIT_SIZE, unitKind, type QueueUnit } from '../formats/queue-unit.js';
+import { encodeSegmentName } from '../formats/segment-name.js';
+import { bisect } from './bisect.js';
+import type { QueueFiles } from './layout.js';
+import { readInto } from './read.js';
+
+/** Fills `target` with the units from `slot` on, across files. Units that no file holds read as zeros. */
+export function readUnits(dir: string, fileSize: number, slot: number, target: Uint8Array): void {
+  for (let done = 0; done < target.length;) {
+    const offset = slot * QUEUE_UNIT_SIZE + done;
+    const position = offset % fileSize;
+    const length = Math.min(target.length - done, fileSize - position);
+    readInto(dir + path.sep + encodeSegmentName(offset - position), target.subarray(done, done + length), position);
+    done += length;
+  }
+}
+
+const FIRST_BATCH = 64;
+const LARGEST_BATCH = 16_384;
+
+/** Reads one queue's units by slot. Reading forwards is cheap: the batches grow. It holds no file open. */
+export class QueueReader {
+  /** The fields of the unit that `read` last visited. */
+  physicalOffset = 0;
+  size = 0;
+  private batch = new Uint8Array(0);
+  private view = viewOf(this.batch);
+  private batchSlot = 0;
+
+  constructor(
+    private readonly files: Pick<QueueFiles, 'dir' | 'segments'>,
+    private readonly fileSize: number,
+  ) {}
+
+  read(slot: number): QueueUnit['kind'] {
+    const at = this.load(slot);
+    this.physicalOffset = getInt64(this.view, at);
+    this.size = this.view.getInt32(at + 8);
+    return unitKind(this.physicalOffset, this.size);
+  }
+
+  /** A view of the unit's bytes, valid until the next call. */
+  bytes(slot: number): Uint8Array {
+    const at = this.load(slot);
+    return this.batch.subarray(at, at + QUEUE_UNIT_SIZE);
+  }
+
+  private load(slot: number): number {
+    const held = this.batch.length / QUEUE_UNIT_SIZE;
+    if (slot < this.batchSlot || slot >= this.batchSlot + held) {
+      const count = slot === this.batchSlot + held ? Math.min(LARGEST_BATCH, held * 4) : 0;
+      this.batch = new Uint8Array(Math.max(FIRST_BATCH, count) * QUEUE_UNIT_SIZE);
+      this.view = viewOf(this.batch);
+      this.batchSlot = slot;
+      readUnits(this.files.dir, this.fileSize, slot, this.batch);
+    }
+    return (slot - this.batchSlot) * QUEUE_UNIT_SIZE;
+  }
+
+  /** The slots that the queue's files have room for. */
+  get firstSlot(): number {
+    return Math.floor((this.files.segments[0]?.start ?? 0) / QUEUE_UNIT_SIZE);
+  }
+
+  get slotLimit(): number {
+    const last = this.files.segments.at(-1);
+    return last ? Math.floor((last.start + this.fileSize) / QUEUE_UNIT_SIZE) : 0;
+  }
+
+  /** The given slot if a file holds it, else the first slot of the next file. */
+  skipGap(slot: number): number {
+    const offset = slot * QUEUE_UNIT_SIZE;
+    const start = this.files.segments.find((segment) => segment.start + this.fileSize > offset)?.start ?? 0;
+    return Math.max(slot, Math.floor(start / QUEUE_UNIT_SIZE));
+  }
+
+  /** The next free slot as the broker finds it: the first unused unit from the third-last file on. */
+  findEnd(): number {
+    let slot = this.firstSlot;
+    for (const { start } of this.files.segments.slice(-3)) {
+      slot = Math.floor(start / QUEUE_UNIT_SIZE);
+      const limit = slot + this.fileSize / QUEUE_UNIT_SIZE;
+      while (slot < limit && this.read(slot) !== 'unused') slot++;
+      if (slot < limit) break;
+    }
+    return slot;
+  }
+
+  /** The same by bisection, which is right for a queue without holes. */
+  probeEnd(): number {
+    const last = this.files.segments.at(-1);
+    if (!last) return 0;
+    const first = Math.floor(last.start / QUEUE_UNIT_SIZE);
+    const isUnused = (slot: number) => this.read(slot) === 'unused';
+    // Most of a queue's last file is a hole, and its disk use says roughly where that begins.
+    const guess = Math.min(this.slotLimit, first + Math.ceil(last.allocated / QUEUE_UNIT_SIZE));
+    return isUnused(guess) ? bisect(first, guess, isUnused) : bisect(guess, this.slotLimit, isUnused);
+  }
+
+  /** The first slot below `end` whose record has not expired. */
+  findStart(logStart: number, end: number): number {
+    return bisect(this.firstSlot, end, (slot) => this.read(slot) !== 'filler' && this.physicalOffset >= logStart);
+  }
+}
+
+/** The end of the last record that any queue points to: where dispatch has got to, and where it resumes. */
+export function probeDispatchedEnd(queues: Iterable<QueueFiles>, fileSize: number): number {
+  let end = 0;
+  for (const files of queues) {
+    const reader = new QueueReader(files, fileSize);
+    const slot = reader.probeEnd() - 1;
+    if (slot >= 0 && reader.read(slot) === 'message') end = Math.max(end, reader.physicalOffset + reader.size);
+  }
+  return end;
+}

@@ -1,0 +1,63 @@
+import fs from 'node:fs';
+import { ifPresent, onFile } from './errors.js';
+
+export function statOf(file: string): fs.Stats | undefined {
+  return ifPresent(() => fs.statSync(file, { throwIfNoEntry: false }));
+}
+
+export function isDirectory(file: string): boolean {
+  return statOf(file)?.isDirectory() ?? false;
+}
+
+/** The names in a folder, sorted; none if there is no such folder. */
+export function listNames(dir: string): string[] {
+  return ifPresent(() => fs.readdirSync(dir).sort()) ?? [];
+}
+
+/** Non-blocking, so that a pipe with the name of a store file cannot hang us. */
+export function openForReading(file: string): number {
+  return fs.openSync(file, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK);
+}
+
+/** Fills `target` from `position`, as far as the file goes, and returns how many bytes that was. */
+export function readFully(fd: number, target: Uint8Array, position: number): number {
+  let filled = 0;
+  while (filled < target.length) {
+    const count = fs.readSync(fd, target, filled, target.length - filled, position + filled);
+    if (count === 0) break;
+    filled += count;
+  }
+  return filled;
+}
+
+/** Fills `target` from a file. What the file lacks reads as zeros, as does anything that is not a file. */
+export function readInto(file: string, target: Uint8Array, position: number): void {
+  const fd = ifPresent(() => openForReading(file));
+  let filled = 0;
+  if (fd !== undefined) {
+    try {
+      filled = onFile(file, () => readFully(fd, target, position));
+    } catch (error) {
+      if (fs.fstatSync(fd).isFile()) throw error;
+    } finally {
+      fs.closeSync(fd);
+    }
+  }
+  target.fill(0, filled);
+}
+
+export function readBytes(file: string, position: number, length: number): Uint8Array {
+  const bytes = new Uint8Array(length);
+  readInto(file, bytes, position);
+  return bytes;
+}
+
+const ZEROS = Buffer.alloc(1 << 16);
+
+export function isAllZeros(bytes: Uint8Array): boolean {
+  for (let at = 0; at < bytes.length; at += ZEROS.length) {
+    const end = Math.min(bytes.length, at + ZEROS.length);
+    if (ZEROS.compare(bytes, at, end, 0, end - at) !== 0) return false;
+  }
+  return true;
+}

@@ -1,0 +1,71 @@
+import type { Damage, Debris } from '../segment-walker.js';
+import type { Segment } from '../segment-set.js';
+import { addDamage, type RangeSummary } from './summary.js';
+
+/** Where the log's records are and are not, built up from its ranges in order. Offsets are physical. */
+export class LogOutline {
+  records = 0;
+  /** The store time of the last record: the store's own clock. */
+  lastTimestamp: number | undefined;
+  /** The store time of the record at the very start of each file, by the file's `start`. */
+  readonly firstTimestamps = new Map<number, number>();
+  /** Damage that has a sound record after it. */
+  readonly damages: Damage[] = [];
+  readonly checksumFailures: number[] = [];
+  /** Unreadable stretches since the last record: damage if another record comes, else the end of the log. */
+  private trailing: Damage[] = [];
+  private debris: (Debris & { start: number }) | undefined;
+  private filesEnd: number;
+
+  constructor(
+    public start: number,
+    private readonly fileSize: number,
+  ) {
+    this.filesEnd = start;
+  }
+
+  add(segment: Segment, summary: RangeSummary): void {
+    this.filesEnd = segment.start + this.fileSize;
+    if (summary.records > 0) {
+      for (const damage of this.trailing) addDamage(this.damages, damage);
+      this.trailing = [];
+      this.debris = undefined;
+      this.records += summary.records;
+      this.lastTimestamp = summary.lastTimestamp;
+      if (summary.first === 0 && summary.damages[0]?.start !== segment.start) {
+        this.firstTimestamps.set(segment.start, summary.firstTimestamp);
+      }
+      if (this.checksumFailures.length < 100) this.checksumFailures.push(...summary.checksumFailures);
+    }
+    for (const damage of summary.damages) {
+      if (damage.start < summary.recordsEnd) addDamage(this.damages, damage);
+      else this.trail(damage, { ...damage, torn: true, oldRecords: 0 });
+    }
+    if (summary.ending?.kind === 'open') {
+      const { at: start, debris } = summary.ending;
+      const isCut = segment.size < this.fileSize && start + 8 > segment.start + segment.size;
+      const cause = debris?.cause ?? (isCut ? 'the file ends here' : 'it holds zeros where a record should begin');
+      this.trail({ start, end: this.filesEnd, cause, stopsRecovery: true, places: 1 }, debris);
+    }
+  }
+
+  private trail(damage: Damage, debris: Debris | undefined): void {
+    addDamage(this.trailing, damage);
+    if (debris) this.debris = { ...(this.debris ?? { ...debris, start: damage.start }), end: debris.end };
+  }
+
+  /** Where the next record would go. */
+  get end(): number {
+    return this.trailing[0]?.start ?? this.filesEnd;
+  }
+
+  /** The last file is full, so the broker had gone on to another. */
+  get endsInBlank(): boolean {
+    return this.records > 0 && this.trailing.length === 0;
+  }
+
+  /** Whatever lies after the end, if it is not zeros. */
+  get tail(): (Debris & { start: number }) | undefined {
+    return this.debris;
+  }
+}

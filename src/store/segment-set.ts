@@ -1,0 +1,76 @@
+import path from 'node:path';
+import { decodeSegmentName } from '../formats/segment-name.js';
+import { listNames, statOf } from './read.js';
+
+/** One of the equal-sized files that make up the log or a queue. */
+export interface Segment {
+  path: string;
+  /** The offset of its first byte within the log or queue. */
+  start: number;
+  size: number;
+  /** The disk space it takes, which for a sparse file is about what was written. */
+  allocated: number;
+}
+
+export interface SegmentSet {
+  /** In order of `start`, one for each. */
+  segments: Segment[];
+  /** Paths that are not segments, or that repeat the name of one in another folder. */
+  strays: string[];
+  twins: string[];
+}
+
+export function listSegments(dirs: readonly string[]): SegmentSet {
+  const byStart = new Map<number, Segment>();
+  const strays = [];
+  const twins = [];
+  for (const dir of dirs) {
+    for (const name of listNames(dir)) {
+      const file = path.join(dir, name);
+      const start = decodeSegmentName(name);
+      const stats = statOf(file);
+      // Retention can remove a file between the listing and this look at it.
+      if (!stats && start !== undefined) continue;
+      if (start === undefined || !stats?.isFile()) strays.push(file);
+      else if (byStart.has(start)) twins.push(file);
+      else byStart.set(start, { path: file, start, size: stats.size, allocated: stats.blocks * 512 });
+    }
+  }
+  return { segments: [...byStart.values()].sort((a, b) => a.start - b.start), strays, twins };
+}
+
+/**
+ * The file size that the broker must have been using: the one that most sizes and most steps between names agree on.
+ * A tie goes to `expected`, then to the larger size, since files get cut short more often than they grow.
+ */
+export function commonFileSize(sets: readonly SegmentSet[], unit: number, expected: number): number {
+  const votes = new Map<number, number>();
+  for (const { segments } of sets) {
+    for (const { size, start } of segments) {
+      if (size > 0 && size % unit === 0 && start % size === 0) votes.set(size, (votes.get(size) ?? 0) + 1);
+    }
+  }
+  for (const { segments } of sets) {
+    for (let i = 1; i < segments.length; i++) {
+      const step = segments[i]!.start - segments[i - 1]!.start;
+      const count = votes.get(step);
+      if (count !== undefined) votes.set(step, count + 1);
+    }
+  }
+  const ranked = [...votes].sort(
+    ([a, forA], [b, forB]) => forB - forA || Number(b === expected) - Number(a === expected) || b - a,
+  );
+  return ranked[0]?.[0] ?? expected;
+}
+
+/** The byte ranges that lie between the files of a set. */
+export function gapsBetween({ segments }: SegmentSet, fileSize: number): { start: number; end: number }[] {
+  return segments
+    .slice(1)
+    .map((segment, i) => ({ start: segments[i]!.start + fileSize, end: segment.start }))
+    .filter(({ start, end }) => start < end);
+}
+
+export function segmentAt({ segments }: SegmentSet, offset: number, fileSize: number): Segment | undefined {
+  return segments.findLast(({ start }) => start <= offset && offset < start + fileSize);
+}

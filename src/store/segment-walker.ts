@@ -1,0 +1,210 @@
+import { getInt64 } from '../formats/bytes.js';
+import { BLANK_HEADER_SIZE, MAGIC_BLANK, MAX_HEADER_SIZE } from '../formats/commit-log/layout.js';
+import { RecordView, type RecordFault } from '../formats/commit-log/record-view.js';
+import type { FileWindow } from './file-window.js';
+import { isAllZeros } from './read.js';
+import type { Segment } from './segment-set.js';
+
+/** A stretch of the log that holds no sound record. Offsets are physical. */
+export interface Damage {
+  start: number;
+  end: number;
+  /** What is wrong at `start`. */
+  cause: string;
+  /** Whether the broker's recovery would take it for the end of the log. */
+  stopsRecovery: boolean;
+  /** More than 1 if the entry stands for many places, with sound records between them. */
+  places: number;
+}
+
+/** How a file's records end. Offsets are physical. */
+export type SegmentEnding =
+  | { kind: 'blank'; at: number }
+  | {
+      kind: 'open';
+      at: number;
+      /** Set if anything but zeros follows. */
+      debris?: Debris;
+    };
+
+export interface Debris {
+  end: number;
+  cause: string;
+  /** It begins like a record that was written at this very position. */
+  torn: boolean;
+  /** Whole records in it that are older than the log's last one: an earlier recovery cut them off. */
+  oldRecords: number;
+}
+
+export interface WalkOptions {
+  /** The size that log files should have. */
+  fileSize: number;
+  /** The physical offset up to which queues say that there are records. */
+  dispatchedEnd: number;
+  onDamage: (damage: Damage) => void;
+}
+
+const RECORD_MAGIC_PREFIX = Buffer.from([0xda, 0xa3, 0x20]);
+const BLANK_MAGIC = Buffer.from([0xcb, 0xd4, 0x31, 0x94]);
+const SEARCH_STEP = 1 << 16;
+/** No broker restarts faster than this, and store times that step back do so by less. */
+const RESTART_MS = 1000;
+
+/** Steps through the sound records of one log file, finding the next one after any damage. */
+export class SegmentWalker {
+  readonly record = new RecordView();
+  /** The file position of the next entry. */
+  position = 0;
+  /** The store time of the last record before `position`, if known. */
+  lastTimestamp = -Infinity;
+  ending: SegmentEnding | undefined;
+  private lastNonZero = 0;
+  private mayHoldOldRecords = true;
+
+  /** `window` must be open on the segment's file. */
+  constructor(
+    private readonly window: FileWindow,
+    private readonly segment: Segment,
+    private readonly options: WalkOptions,
+  ) {}
+
+  /** Moves `record` to the next sound record that starts before file position `until`. */
+  next(until: number): boolean {
+    while (this.position < until && this.ending === undefined) {
+      const fault = this.check(this.position);
+      if (fault === undefined) {
+        this.position += this.record.totalSize;
+        this.lastTimestamp = this.record.storeTimestamp;
+        return true;
+      }
+      this.stepOver(fault);
+    }
+    return false;
+  }
+
+  /** Moves to the first entry between two file positions, for a walk that begins in mid-file. */
+  seek(from: number, until: number): boolean {
+    const found = this.search(from, until);
+    this.position = found ?? until;
+    return found !== undefined;
+  }
+
+  private check(position: number): RecordFault | 'misplaced' | undefined {
+    const { window, record } = this;
+    const room = this.segment.size - position;
+    let at = window.hold(position, MAX_HEADER_SIZE);
+    let fault = record.readHeader(window.view, at, room);
+    if (fault === undefined && position + record.totalSize > window.end) {
+      at = window.hold(position, record.totalSize);
+      fault = record.readHeader(window.view, at, room);
+    }
+    fault ??= record.readRest();
+    return fault ?? (record.physicalOffset === this.segment.start + position ? undefined : 'misplaced');
+  }
+
+  private isBlank(position: number): boolean {
+    const at = this.window.hold(position, BLANK_HEADER_SIZE);
+    const { view } = this.window;
+    return view.getInt32(at + 4) === MAGIC_BLANK && view.getInt32(at) === this.options.fileSize - position;
+  }
+
+  /** A record inside a body or a blank has the physical offset of some other place, so it fails this test. */
+  private claimsPosition(position: number): boolean {
+    const at = this.window.hold(position, MAX_HEADER_SIZE);
+    return getInt64(this.window.view, at + 28) === this.segment.start + position;
+  }
+
+  private stepOver(fault: RecordFault | 'misplaced'): void {
+    const { position, segment } = this;
+    const start = segment.start + position;
+    if (this.isBlank(position)) {
+      this.ending = { kind: 'blank', at: start };
+      return;
+    }
+    const cause = this.describe(fault);
+    const torn = fault !== 'bad-magic' || (start > 0 && this.claimsPosition(position));
+    // Where the lengths add up, the next record follows, and the damaged body need not be searched.
+    const framed = fault === 'bad-crc' || fault === 'misplaced';
+    this.lastNonZero = framed ? position + this.record.totalSize : position;
+    const limit = this.searchLimit();
+    const found = this.search(this.lastNonZero, limit);
+    const oldRecords = found === undefined ? 0 : this.countOldRecords(found, limit);
+    if (found === undefined || oldRecords > 0) {
+      const end = segment.start + this.lastNonZero;
+      this.ending = { kind: 'open', at: start, debris: end > start ? { end, cause, torn, oldRecords } : undefined };
+    } else {
+      const end = segment.start + found;
+      this.options.onDamage({ start, end, cause, stopsRecovery: fault !== 'misplaced', places: 1 });
+      this.position = found;
+    }
+  }
+
+  private describe(fault: RecordFault | 'misplaced'): string {
+    const { record, position } = this;
+    if (fault === 'misplaced') return `the record gives its physical offset as ${record.physicalOffset}`;
+    const size = record.view.getInt32(record.start);
+    const magic = record.view.getInt32(record.start + 4);
+    if (magic === MAGIC_BLANK) return `the blank's size is ${size}, expected ${this.options.fileSize - position}`;
+    return size === 0 && magic === 0 ? 'it holds zeros where a record should begin' : record.describe(fault);
+  }
+
+  /**
+   * How far to look for more records. The rest of a sparse file is a hole, which is slow to read and holds nothing.
+   * It is left out when the file's disk use is explained by what lies before, and no queue points into it.
+   */
+  private searchLimit(): number {
+    const { start, size, allocated } = this.segment;
+    if (allocated > this.position + (16 << 20)) return size;
+    return Math.min(size, Math.max(allocated, this.position, this.options.dispatchedEnd - start) + (1 << 20));
+  }
+
+  /** The position of the first sound record or closing blank from `from` to `until`. Also advances `lastNonZero`. */
+  private search(from: number, until: number): number | undefined {
+    // The step grows, so that damage in every other record costs no more than the bytes between them.
+    for (let step = 512; from < until; step = Math.min(SEARCH_STEP, step * 2)) {
+      const length = Math.min(step, until - from);
+      const at = this.window.hold(from, length + BLANK_HEADER_SIZE);
+      const bytes = this.window.bytes.subarray(at, at + length + BLANK_HEADER_SIZE);
+      if (!isAllZeros(bytes)) {
+        this.lastNonZero = Math.max(this.lastNonZero, from + bytes.findLastIndex((byte) => byte !== 0) + 1);
+        for (const index of magicPositions(bytes, length)) {
+          const candidate = from + index;
+          if (this.isBlank(candidate) || (this.claimsPosition(candidate) && !this.check(candidate))) return candidate;
+        }
+      }
+      from += length;
+    }
+    return undefined;
+  }
+
+  /**
+   * Recovery cuts the log without erasing anything, so what new records have not yet overwritten looks like damage
+   * followed by sound records. Those give themselves away by all being older than the record before them.
+   */
+  private countOldRecords(from: number, limit: number): number {
+    let count = 0;
+    let position: number | undefined = from;
+    while (this.mayHoldOldRecords && position !== undefined && !this.isBlank(position)) {
+      this.check(position);
+      if (this.record.storeTimestamp > this.lastTimestamp - RESTART_MS) {
+        // One failed look ahead is enough for a file: more of them would take quadratic time.
+        if (count > 0) this.mayHoldOldRecords = false;
+        return 0;
+      }
+      count++;
+      position = this.search(position + this.record.totalSize, limit);
+    }
+    return count;
+  }
+}
+
+/** Where in the first `length` bytes an entry could begin, going by its magic code alone. */
+function magicPositions(bytes: Buffer, length: number): number[] {
+  const positions = [];
+  for (const magic of [RECORD_MAGIC_PREFIX, BLANK_MAGIC]) {
+    for (let at = bytes.indexOf(magic, 4); at >= 0 && at - 4 < length; at = bytes.indexOf(magic, at + 1)) {
+      positions.push(at - 4);
+    }
+  }
+  return positions.sort((a, b) => a - b);
+}

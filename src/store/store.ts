@@ -1,0 +1,210 @@
+import { setImmediate } from 'node:timers/promises';
+import { decodeRecord, type CommitLogRecord } from '../formats/commit-log/record.js';
+import { MqstoreError } from '../formats/errors.js';
+import { decodeQueueUnit, QUEUE_UNIT_SIZE, type QueueUnit } from '../formats/queue-unit.js';
+import { explain, explained } from './errors.js';
+import { FileWindow } from './file-window.js';
+import { queueKey, readLayout, type StoreLayout, type StoreOptions } from './layout.js';
+import { recordAt } from './log-reader.js';
+import { checkOffset, type OffsetCheck } from './offset-check.js';
+import { probeDispatchedEnd, QueueReader } from './queue-reader.js';
+import { segmentAt, type Segment } from './segment-set.js';
+import { SegmentWalker, type Damage } from './segment-walker.js';
+
+export interface MessagesOptions {
+  /** The topic that a record is stored under: `SCHEDULE_TOPIC_XXXX` for a parked one. */
+  topic?: string;
+  /** Begin with the first record at or after this physical offset. */
+  from?: bigint;
+  /** Hears of each unreadable stretch that the loop steps over. Throw from it to stop there. */
+  onDamage?: (damage: { physicalOffset: bigint; length: number; cause: string }) => void;
+  signal?: AbortSignal;
+}
+
+export interface UnitsOptions {
+  /** Begin at this queue offset instead of the first that has not expired. */
+  from?: bigint;
+  signal?: AbortSignal;
+}
+
+/** A store opened for reading. It sees the files that existed when it was opened, and never changes them. */
+export interface Store extends AsyncDisposable {
+  readonly path: string;
+  /** Every sound record, in log order. */
+  messages(options?: MessagesOptions): AsyncIterable<CommitLogRecord>;
+  /** Rejects with `offset-out-of-range`, or with a `FormatError` if no sound record starts there. */
+  readRecord(physicalOffset: bigint): Promise<CommitLogRecord>;
+  queues(): { topic: string; queueId: number }[];
+  /** A queue's units, up to where the broker would take it to end. */
+  units(topic: string, queueId: number, options?: UnitsOptions): AsyncIterable<QueueUnit & { queueOffset: bigint }>;
+  checkPhysicalOffset(physicalOffset: bigint): Promise<OffsetCheck>;
+  checkQueueOffset(topic: string, queueId: number, queueOffset: bigint): Promise<OffsetCheck>;
+  /** Releases the files of unfinished loops. After it, every call fails with `store-closed`. */
+  close(): Promise<void>;
+}
+
+export function openStore(path: string, options: StoreOptions = {}): Promise<Store> {
+  return explained(() => new OpenStore(readLayout(path, options)));
+}
+
+/** Reads are synchronous, so a long loop lets other work run after this many steps. */
+const STEPS_PER_TURN = 2048;
+
+class OpenStore implements Store {
+  private readonly windows = new Set<FileWindow>();
+  private closed = false;
+  private dispatchedEnd: number | undefined;
+  private logEnd: number | undefined;
+
+  constructor(private readonly layout: StoreLayout) {}
+
+  get path(): string {
+    return this.layout.root;
+  }
+
+  async *messages({ topic, from = 0n, onDamage, signal }: MessagesOptions = {}): AsyncGenerator<CommitLogRecord> {
+    this.require('log');
+    const { log, logFileSize } = this.layout;
+    // What is unreadable is damage only if a record follows it. Otherwise it is the end of the log.
+    const unreadable: Pick<Damage, 'start' | 'end' | 'cause'>[] = [];
+    let expected: number | undefined;
+    let steps = 0;
+    try {
+      for (const segment of log.segments.filter(({ start }) => start + logFileSize > from)) {
+        if (expected !== undefined && expected < segment.start) {
+          unreadable.push({ start: expected, end: segment.start, cause: 'no log file holds it' });
+        }
+        expected = segment.start + logFileSize;
+        const { window, walker } = this.walk(segment, (damage) => unreadable.push(damage));
+        try {
+          if (from > segment.start && !walker.seek(Number(from) - segment.start, segment.size)) continue;
+          while (walker.next(Infinity)) {
+            for (const { start, end, cause } of unreadable.splice(0)) {
+              onDamage?.({ physicalOffset: BigInt(start), length: end - start, cause });
+            }
+            const record = decodeRecord(window.bytes, walker.record.start);
+            if (topic === undefined || record.topic === topic) yield record;
+            if (++steps % STEPS_PER_TURN === 0) await setImmediate();
+            signal?.throwIfAborted();
+            this.require('log');
+          }
+        } finally {
+          this.release(window);
+        }
+        if (walker.ending?.kind === 'open') {
+          const { at, debris } = walker.ending;
+          unreadable.push({ start: at, end: expected, cause: debris?.cause ?? 'the records of this file end early' });
+        }
+      }
+    } catch (error) {
+      throw explain(error);
+    }
+  }
+
+  readRecord(physicalOffset: bigint): Promise<CommitLogRecord> {
+    return explained(async () => {
+      this.require('log');
+      const record = recordAt(this.layout, Number(physicalOffset));
+      if (!(record instanceof Error)) return record;
+      const { status, min, max } = await this.checkPhysicalOffset(physicalOffset);
+      if (status === 'in-range') throw record;
+      const message = `Physical offset ${physicalOffset} is ${status}: the log holds ${min} to ${max}.`;
+      throw new MqstoreError('offset-out-of-range', message);
+    });
+  }
+
+  queues(): { topic: string; queueId: number }[] {
+    this.require('queues');
+    return [...this.layout.queues.values()].map(({ topic, queueId }) => ({ topic, queueId }));
+  }
+
+  async *units(topic: string, queueId: number, { from, signal }: UnitsOptions = {}) {
+    try {
+      const { reader, min, max } = this.openQueue(topic, queueId);
+      for (let slot = from === undefined ? min : Math.max(Number(from), reader.firstSlot); slot < max; slot++) {
+        yield { queueOffset: BigInt(slot), ...decodeQueueUnit(reader.bytes(slot)) };
+        if (slot % STEPS_PER_TURN === 0) await setImmediate();
+        signal?.throwIfAborted();
+        this.require('queues');
+      }
+    } catch (error) {
+      throw explain(error);
+    }
+  }
+
+  checkPhysicalOffset(physicalOffset: bigint): Promise<OffsetCheck> {
+    return explained(() => {
+      this.require('log');
+      const { log, logFileSize } = this.layout;
+      const min = log.segments[0]?.start ?? 0;
+      const filesEnd = log.segments.length > 0 ? log.segments.at(-1)!.start + logFileSize : 0;
+      const hasFile = (offset: number) => segmentAt(log, offset, logFileSize) !== undefined;
+      return checkOffset(physicalOffset, { min, max: (this.logEnd ??= this.findLogEnd() ?? min), filesEnd, hasFile });
+    });
+  }
+
+  checkQueueOffset(topic: string, queueId: number, queueOffset: bigint): Promise<OffsetCheck> {
+    return explained(() => {
+      const { files, reader, min, max } = this.openQueue(topic, queueId);
+      const hasFile = (slot: number) =>
+        segmentAt(files, slot * QUEUE_UNIT_SIZE, this.layout.queueFileSize) !== undefined;
+      return checkOffset(queueOffset, { min, max, filesEnd: reader.slotLimit, hasFile });
+    });
+  }
+
+  close(): Promise<void> {
+    this.closed = true;
+    for (const window of this.windows) this.release(window);
+    return Promise.resolve();
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  private require(part: 'log' | 'queues'): void {
+    if (this.closed) throw new MqstoreError('store-closed', `The store ${this.path} has been closed.`);
+    if (part === 'log' ? this.layout.logKind !== 'plain' : this.layout.queueKind !== 'files') {
+      const layout = part === 'log' ? 'a DLedger log' : 'its queues in RocksDB';
+      throw new MqstoreError('unsupported-layout', `${this.path} has ${layout}, which mqstore cannot read.`);
+    }
+  }
+
+  /** A queue with no folder is an empty one, as it is to the broker. */
+  private openQueue(topic: string, queueId: number) {
+    this.require('queues');
+    const { queues, queueFileSize, log } = this.layout;
+    const files = queues.get(queueKey(topic, queueId)) ?? { dir: '', segments: [], strays: [], twins: [] };
+    const reader = new QueueReader(files, queueFileSize);
+    const max = reader.findEnd();
+    return { files, reader, min: reader.findStart(log.segments[0]?.start ?? 0, max), max };
+  }
+
+  private walk(segment: Segment, onDamage: (damage: Damage) => unknown) {
+    const { queues, queueFileSize, logFileSize: fileSize } = this.layout;
+    const dispatchedEnd = (this.dispatchedEnd ??= probeDispatchedEnd(queues.values(), queueFileSize));
+    const window = new FileWindow();
+    window.open(segment.path);
+    this.windows.add(window);
+    return { window, walker: new SegmentWalker(window, segment, { fileSize, dispatchedEnd, onDamage }) };
+  }
+
+  private release(window: FileWindow): void {
+    window.close();
+    this.windows.delete(window);
+  }
+
+  private findLogEnd(): number | undefined {
+    for (const segment of this.layout.log.segments.toReversed()) {
+      const { window, walker } = this.walk(segment, () => undefined);
+      let end;
+      try {
+        while (walker.next(Infinity)) end = segment.start + walker.position;
+      } finally {
+        this.release(window);
+      }
+      if (end !== undefined) return walker.ending?.kind === 'blank' ? segment.start + this.layout.logFileSize : end;
+    }
+    return undefined;
+  }
+}
