@@ -1,0 +1,19 @@
+import path from 'node:path';
+import type { SurveyOptions } from './survey.js';
+import { shellWord } from './wording.js';
+
+/** A command line to suggest. It repeats the options that told us about the store, since it will need them too. */
+export function commandLine(command: string, root: string, options: SurveyOptions, ...rest: string[]): string {
+  const { conf, logDirs = [], role } = command === 'undo' ? {} : options;
+  return [
+    'mqstore',
+    command,
+    root,
+    ...(conf === undefined ? [] : ['--conf', path.resolve(conf)]),
+    ...logDirs.flatMap((dir) => ['--log-dir', path.resolve(dir)]),
+    ...(role === undefined ? [] : ['--role', role]),
+    ...rest,
+  ]
+    .map(shellWord)
+    .join(' ');
+}

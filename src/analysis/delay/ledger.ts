@@ -1,0 +1,119 @@
+import { bisect } from '../../store/bisect.js';
+import { EVENT, type RangeSummary } from '../../store/scan/summary.js';
+import { KeyIndex } from './key-index.js';
+import { ParkedTable } from './parked-table.js';
+
+/** Parked records in consecutive slots. A healthy level is one stretch. */
+export interface Stretch {
+  firstId: number;
+  firstSlot: number;
+  count: number;
+  /** The highest slot in it whose copy was found, or -1. */
+  lastDelivered: number;
+}
+
+/** A broker that keeps up looks at a level every 100 ms. A copy later than this says nothing about the delay. */
+const ON_TIME_MS = 250;
+const MAX_DISTINCT_WAITS = 64;
+
+/** Matches one level's parked records with their copies, in log order. */
+export class LevelLedger {
+  readonly table = new ParkedTable();
+  readonly stretches: Stretch[] = [];
+  /** Every copy of this level, also a second one, and one whose parked record has expired. */
+  copies = 0;
+  lastCopyAt = -Infinity;
+  /** The delay that the level's newest sound unit gives. */
+  unitDelay: number | undefined;
+  /** How often a copy came how many whole seconds after its parked record, and the shortest time that one took. */
+  readonly waits = new Map<number, number>();
+  shortestWait = Infinity;
+  private readonly index = new KeyIndex(this.table);
+  private expectedId = 0;
+
+  park(events: Float64Array, row: number, target: number): void {
+    const slot = events[row + EVENT.slot]!;
+    const last = this.stretches[this.stretches.length - 1];
+    if (last !== undefined && last.firstSlot + last.count === slot) {
+      last.count++;
+    } else {
+      this.stretches.push({ firstId: this.table.length, firstSlot: slot, count: 1, lastDelivered: -1 });
+      if (slot === 0) this.expectedId = this.table.length;
+    }
+    this.table.add(events, row, target);
+    if (events[row + EVENT.unitDelay]! >= 0) this.unitDelay = events[row + EVENT.unitDelay];
+  }
+
+  /** Returns whether the copy belongs to an open record of this level. */
+  deliver(events: Float64Array, row: number): boolean {
+    const keyHigh = events[row + EVENT.keyHigh]!;
+    const keyLow = events[row + EVENT.keyLow]!;
+    let id = this.expectedId;
+    if (!this.table.isOpenWithKey(id, keyHigh, keyLow)) id = this.index.find(keyHigh, keyLow, id);
+    if (id < 0) return false;
+    this.expectedId = id + 1;
+    const stretch = this.stretchOf(id);
+    stretch.lastDelivered = Math.max(stretch.lastDelivered, stretch.firstSlot + id - stretch.firstId);
+    this.noteWait(events[row + EVENT.storeTimestamp]! - this.table.markDelivered(id));
+    return true;
+  }
+
+  private stretchOf(id: number): Stretch {
+    const { stretches } = this;
+    const last = stretches[stretches.length - 1]!;
+    return last.firstId <= id ? last : stretches[bisect(0, stretches.length, (i) => stretches[i]!.firstId > id) - 1]!;
+  }
+
+  private noteWait(wait: number): void {
+    this.shortestWait = Math.min(this.shortestWait, wait);
+    if (wait < 1000 || wait % 1000 >= ON_TIME_MS) return;
+    const seconds = Math.floor(wait / 1000);
+    const count = this.waits.get(seconds) ?? 0;
+    if (count > 0 || this.waits.size < MAX_DISTINCT_WAITS) this.waits.set(seconds, count + 1);
+  }
+}
+
+/** A queue id past this is a damaged one, not a delay level. */
+export const MAX_LEVEL = 4096;
+
+export class DelayLedger {
+  readonly levels = new Map<number, LevelLedger>();
+  /** The topics that parked records are bound for, by number. */
+  readonly targets: string[] = [];
+  private readonly targetNumbers = new Map<string, number>();
+
+  addRange({ delayEvents: events, topics }: RangeSummary): void {
+    const targets = new Int32Array(topics.length).fill(-1);
+    for (let row = 0; row < events.length; row += EVENT.width) {
+      const level = events[row + EVENT.level]!;
+      if (events[row + EVENT.isCopy] === 1) {
+        const ledger = level === 0 ? this.deliverAnywhere(events, row) : this.level(level);
+        if (!ledger) continue;
+        if (level > 0) ledger.deliver(events, row);
+        ledger.copies++;
+        ledger.lastCopyAt = events[row + EVENT.storeTimestamp]!;
+      } else {
+        const queue = events[row + EVENT.target]!;
+        if (queue >= 0 && targets[queue]! < 0) targets[queue] = this.numberOf(topics[queue]!);
+        this.level(level)?.park(events, row, queue < 0 ? -1 : targets[queue]!);
+      }
+    }
+  }
+
+  private deliverAnywhere(events: Float64Array, row: number): LevelLedger | undefined {
+    for (const ledger of this.levels.values()) if (ledger.deliver(events, row)) return ledger;
+    return undefined;
+  }
+
+  private level(level: number): LevelLedger | undefined {
+    let ledger = this.levels.get(level);
+    if (!ledger && level >= 1 && level <= MAX_LEVEL) this.levels.set(level, (ledger = new LevelLedger()));
+    return ledger;
+  }
+
+  private numberOf(topic: string): number {
+    let number = this.targetNumbers.get(topic);
+    if (number === undefined) this.targetNumbers.set(topic, (number = this.targets.push(topic) - 1));
+    return number;
+  }
+}

@@ -1,0 +1,159 @@
+import path from 'node:path';
+import { MqstoreError } from '../formats/errors.js';
+import { bisect } from '../store/bisect.js';
+import { findRunningBroker, type BrokerSighting } from '../store/broker-presence.js';
+import { readCheckpoint, readConfig, readTopics, type StoreConfig } from '../store/config-files.js';
+import { readLayout, type StoreLayout, type StoreOptions } from '../store/layout.js';
+import { probeDispatchedEnd } from '../store/queue-reader.js';
+import { statOf } from '../store/read.js';
+import type { LogOutline } from '../store/scan/log-outline.js';
+import { scanLog, type ScanOptions } from '../store/scan/scan-log.js';
+import type { StoredRepair } from '../store/journals.js';
+import { gapsBetween } from '../store/segment-set.js';
+import { signOfBroker } from '../store/witness.js';
+import { DelayLedger } from './delay/ledger.js';
+import { auditQueues, type QueueAudit } from './queue-audit.js';
+import { ClaimsByQueue } from './queue-claims.js';
+import { cleanScanStart, replayStart } from './recovery.js';
+import { checkBrokerVersion } from './releases.js';
+
+export type Role = 'master' | 'slave';
+
+export interface SurveyOptions extends StoreOptions, ScanOptions {
+  /** Overrides the conf's `brokerRole`. */
+  role?: Role;
+  /** The release that will run on the store, such as `4.9.7`. Without it, reports speak of every release. */
+  brokerVersion?: string;
+}
+
+/** Everything that one pass over a store learns. Checks and repair plans both work from it. */
+export interface Survey {
+  layout: StoreLayout;
+  config: StoreConfig;
+  role: Role | undefined;
+  brokerVersion: string | undefined;
+  /** Set if a broker is running on the store. */
+  broker: BrokerSighting | undefined;
+  /** On a live store, the log from this physical offset on was still moving. Otherwise infinity. */
+  settled: number;
+  log: LogOutline;
+  /** The stretches of the log whose files are absent. */
+  missingFiles: { start: number; end: number }[];
+  /** Whether the log was read and the queues were compared with it. If not, `audits` is empty. */
+  compared: boolean;
+  audits: Map<string, QueueAudit>;
+  ledger: DelayLedger;
+  /** The end of the last record that has a unit; 0 if none has. */
+  dispatchedEnd: number;
+  /** The next start checks the log from here on, and cuts it at the first bad record. */
+  recoveryStart: number;
+  /** The delay levels that a repair has changed since a broker last ran. */
+  freshlyRepaired: Set<number>;
+}
+
+export function roleOf({ settings }: StoreLayout, { role }: SurveyOptions): Role | undefined {
+  if (role !== undefined && !['master', 'slave'].includes(role)) {
+    throw new MqstoreError('bad-option', `"${role}" is not a role. Give master or slave.`);
+  }
+  return role ?? (settings.brokerRole && (settings.brokerRole === 'SLAVE' ? 'slave' : 'master'));
+}
+
+/**
+ * A broker writes a record, then its unit, then the cursors and offsets that refer to it. We read in the opposite
+ * order, so that on a live store nothing we have read refers to something that we have not.
+ */
+export async function surveyStore(
+  initial: StoreLayout,
+  repairs: readonly StoredRepair[],
+  options: SurveyOptions,
+): Promise<Survey> {
+  checkBrokerVersion(options.brokerVersion);
+  const { root, conf } = initial;
+  const role = roleOf(initial, options);
+  let broker = findRunningBroker(path.join(root, 'lock'));
+  const mayBeLive = initial.aborted || broker !== undefined;
+  const refresh = () => (mayBeLive ? readLayout(root, options, conf) : initial);
+  const probe = ({ queues, queueFileSize }: StoreLayout) => probeDispatchedEnd(queues.values(), queueFileSize);
+
+  const config = await readConfig(initial);
+  const probedEnd = probe(refresh());
+  const scanned = refresh();
+  const compared = scanned.logKind === 'plain' && scanned.queueKind === 'files';
+  const claims = new ClaimsByQueue();
+  const ledger = new DelayLedger();
+  const setup = {
+    logFileSize: scanned.logFileSize,
+    dispatchedEnd: probedEnd,
+    queuesDir: compared ? path.join(root, 'consumequeue') : undefined,
+    queueFileSize: scanned.queueFileSize,
+  };
+  const log = await scanLog(scanned.logKind === 'plain' ? scanned.log.segments : [], setup, options, (summary) => {
+    claims.addRange(summary);
+    if (compared) ledger.addRange(summary);
+  });
+
+  const layout = refresh();
+  // From another container a broker cannot be seen, but its writing can.
+  if (mayBeLive && !broker && probe(layout) !== probedEnd) broker = { pid: undefined, evidence: 'is writing to it' };
+  const settled = broker ? probedEnd : Infinity;
+  log.start = layout.log.segments[0]?.start ?? log.start;
+
+  const missingFiles = layout.logKind === 'plain' ? gapsBetween(layout.log, layout.logFileSize) : [];
+  const unreadable = [...log.damages, ...missingFiles, ...(log.tail?.oldRecords === 0 ? [log.tail] : [])];
+  const crashReplayStart = layout.aborted && !broker ? replayStart(layout, log, readCheckpoint(root)) : Infinity;
+  const audits = !compared
+    ? new Map<string, QueueAudit>()
+    : auditQueues({
+        layout,
+        claims,
+        log: {
+          start: log.start,
+          end: log.end,
+          fileSize: layout.logFileSize,
+          settled,
+          isUnreadable: covering(unreadable),
+        },
+        topics: (broker ? await readTopics(layout) : config.topics)?.loaded?.topics,
+        replayStart: crashReplayStart,
+        undispatchedFrom: awaitsReplicas(layout) && probedEnd > 0 ? probedEnd : settled,
+      });
+
+  const dispatchedEnd = [...audits.values()].reduce((end, { unitsEnd }) => Math.max(end, unitsEnd), 0);
+  const fresh = repairs.filter(({ journal }) => journal.state === 'applied' && !signOfBroker(root, journal.witness));
+  return {
+    layout,
+    config,
+    role,
+    brokerVersion: options.brokerVersion,
+    broker,
+    settled,
+    log,
+    missingFiles,
+    compared,
+    audits,
+    ledger,
+    dispatchedEnd,
+    recoveryStart: Math.min(crashReplayStart, cleanScanStart(layout, compared ? dispatchedEnd : log.end)),
+    freshlyRepaired: new Set(fresh.flatMap(({ journal }) => journal.delayLevels)),
+  };
+}
+
+/** In these modes a record gets its unit only once the replicas have confirmed it. */
+export function awaitsReplicas({ root, settings }: StoreLayout): boolean {
+  const controlled = settings.enableControllerMode ?? statOf(path.join(root, 'epochFileCheckpoint')) !== undefined;
+  return controlled || settings.duplicationEnable === true;
+}
+
+/** A test for whether an offset lies in one of these stretches, which do not overlap. */
+function covering(stretches: { start: number; end: number }[]): (offset: number) => boolean {
+  const sorted = stretches.toSorted((a, b) => a.start - b.start);
+  return (offset) => {
+    const stretch = sorted[bisect(0, sorted.length, (i) => sorted[i]!.end > offset)];
+    return stretch !== undefined && stretch.start <= offset;
+  };
+}
+
+/** A slave that stands in for its master can send delayed messages to another broker, and then this log has no copy. */
+export function copiesMayBeElsewhere({ settings }: StoreLayout): boolean {
+  return settings.enableSlaveActingMaster === true && settings.enableRemoteEscape === true;
+}

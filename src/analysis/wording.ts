@@ -1,0 +1,46 @@
+export function number(value: number | bigint): string {
+  return String(value).replace(/\B(?=(\d{3})+$)/g, ',');
+}
+
+export function count(value: number, noun: string): string {
+  return `${number(value)} ${noun}${value === 1 ? '' : 's'}`;
+}
+
+/** `slot 7`, or `slots 7 to 12`. */
+export function slotRange({ firstSlot, lastSlot }: { firstSlot: number; lastSlot: number }): string {
+  return firstSlot === lastSlot ? `slot ${firstSlot}` : `slots ${firstSlot} to ${lastSlot}`;
+}
+
+const UNITS = [
+  ['d', 86_400_000],
+  ['h', 3_600_000],
+  ['m', 60_000],
+  ['s', 1000],
+] as const;
+
+/** The two largest units of a span, as in `2h 5m`. */
+export function duration(ms: number): string {
+  const first = UNITS.findIndex(([, size]) => ms >= size);
+  if (first < 0) return '0s';
+  const parts = UNITS.slice(first, first + 2).map(([unit, size], i) => {
+    const value = Math.floor((i === 0 ? ms : ms % UNITS[first]![1]) / size);
+    return value === 0 ? '' : `${value}${unit}`;
+  });
+  return parts.join(' ').trim();
+}
+
+/** Text from a store, cut to a length that a sentence can hold. */
+export function excerpt(text: string): string {
+  return text.length > 140 ? `${text.slice(0, 137)}...` : text;
+}
+
+/** Quotes an argument for a POSIX shell, where it needs it. */
+export function shellWord(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}
+
+export function size(bytes: number): string {
+  const power = Math.min(4, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
+  const value = bytes / 1024 ** power;
+  return `${value.toFixed(power > 0 && value < 100 ? 1 : 0)} ${['B', 'KiB', 'MiB', 'GiB', 'TiB'][power]!}`;
+}

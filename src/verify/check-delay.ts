@@ -1,0 +1,93 @@
+import { finding, type Finding } from '../analysis/catalogue.js';
+import type { Level } from '../analysis/delay/levels.js';
+import { describeBehaviour } from '../analysis/releases.js';
+import { copiesMayBeElsewhere } from '../analysis/survey.js';
+import { count, duration, excerpt, number } from '../analysis/wording.js';
+import { SCHEDULE_TOPIC } from '../formats/commit-log/layout.js';
+import { DELAY_OFFSET_FILE } from '../store/config-files.js';
+import { recordAt } from '../store/log-reader.js';
+import { placeInLog, type CheckContext } from './context.js';
+
+export function* checkDelay(context: CheckContext): Generator<Finding> {
+  const { main, backup, loaded } = context.config.delayOffsets;
+  const file = main.state !== 'read' && loaded ? `${DELAY_OFFSET_FILE}.bak` : DELAY_OFFSET_FILE;
+  const willStart = loaded !== undefined || backup.state !== 'rejected';
+  const command = context.command('repair-delay');
+
+  for (const level of context.levels) {
+    const { cursor, repeats, skipped, stuck } = level;
+    const queue = { level: level.level, topic: SCHEDULE_TOPIC, queueId: level.level - 1 };
+    const place = { file, ...queue, queueOffset: cursor };
+    if (level.beyond) yield beyondQueue(context, level, place);
+
+    if (repeats > 0 && willStart && !context.broker && context.role !== 'slave') {
+      const where = cursor === undefined ? 'has no cursor' : `has its cursor at ${number(cursor)}`;
+      const message = `Level ${level.level} ${where}, but it has delivered up to ${number(level.history.afterDelivered!)}: ${count(repeats, 'message')} would repeat.`;
+      const isRepairable = level.derived || level.rightCursor !== Number(cursor);
+      const remedy =
+        'Undelivered messages lie before them, and one cursor cannot deliver those without repeating these.';
+      yield finding('delay-offset-behind', message, {
+        ...place,
+        messages: repeats,
+        ...(isRepairable ? { command } : { remedy }),
+      });
+    }
+
+    if (level.blocker) yield blocked(context, level, queue);
+
+    if (level.unconfigured && stuck > 0) {
+      const message = `Level ${level.level} holds ${count(stuck, 'undelivered message')}, but messageDelayLevel has fewer levels.`;
+      yield finding('delay-level-not-configured', message, { ...queue, messages: stuck });
+    }
+
+    if (level.firstSkipped && !copiesMayBeElsewhere(context.layout)) {
+      const { slot, current, physicalOffset } = level.firstSkipped;
+      const why = current && !level.resetByHand ? 'the cursor has passed them' : 'their queue was removed or cut';
+      const message = `Level ${level.level} never delivered ${count(skipped, 'message')}, from slot ${slot} on: ${why}.`;
+      const where = { ...placeInLog(context, physicalOffset), ...queue, queueOffset: BigInt(slot) };
+      yield finding('delay-messages-skipped', message, { ...where, messages: skipped });
+    }
+  }
+}
+
+function beyondQueue(context: CheckContext, level: Level, place: Partial<Finding>): Finding {
+  const end = level.queue?.hasFiles ? `its queue ends at ${number(level.max)}` : 'it has no queue';
+  const message = `Level ${level.level} has its cursor at ${number(level.cursor!)}, but ${end}`;
+  const consequence = describeBehaviour('cursorBeyondQueue', context.brokerVersion, (behaviour) =>
+    behaviour === 'stalls' ? 'delivers nothing at this level' : 'skips the backlog for good at its next start',
+  );
+  if (context.role === 'slave') {
+    return finding('delay-offset-beyond-queue', `${message}. A slave copies its master's cursors.`, {
+      ...place,
+      severity: 'warning',
+      consequence: `The danger is promotion. ${consequence}`,
+      remedy: 'Before you start this broker as a master, run repair-delay on it with --role master.',
+    });
+  }
+  return finding('delay-offset-beyond-queue', `${message}: ${count(level.stuck, 'message')} stuck.`, {
+    ...place,
+    messages: level.stuck,
+    consequence,
+    command: context.command('repair-delay'),
+  });
+}
+
+function blocked(context: CheckContext, level: Level, queue: Partial<Finding>): Finding {
+  const { slot, physicalOffset, size, dueAt } = level.blocker!;
+  const record = recordAt(context.layout, physicalOffset);
+  const property = (name: string) =>
+    excerpt((record instanceof Error ? undefined : record.properties.get(name)) ?? 'none');
+  const limit = context.layout.settings.maxMessageSize;
+  const message =
+    `Level ${level.level} waits at slot ${slot}, for a message that is ${duration(context.log.lastTimestamp! - dueAt)} overdue, ` +
+    `with ${count(level.stuck - 1, 'other')} behind it. The record is at offset ${physicalOffset}: ${count(size, 'byte')}` +
+    `${limit !== undefined && size > limit ? ` (maxMessageSize is ${number(limit)})` : ''}, for topic ${property('REAL_TOPIC')}, ` +
+    `queue ${property('REAL_QID')}, with id ${property('UNIQ_KEY')} and keys ${property('KEYS')}.`;
+  return finding('delay-level-blocked', message, {
+    ...placeInLog(context, physicalOffset),
+    ...queue,
+    queueOffset: BigInt(slot),
+    messages: level.stuck,
+    command: context.command('repair-delay', '--level', `${level.level}`, '--set', `${slot + 1}`, '--dry-run'),
+  });
+}

@@ -1,0 +1,64 @@
+import { finding, type Finding } from '../analysis/catalogue.js';
+import { absentLog, logDamage, nextCut, unitsAhead } from '../analysis/log-faults.js';
+import { count, number } from '../analysis/wording.js';
+import { encodeSegmentName } from '../formats/segment-name.js';
+import { placeInLog, type CheckContext } from './context.js';
+
+export function* checkLog(context: CheckContext): Generator<Finding> {
+  const { layout, log, audits } = context;
+  if (layout.logKind !== 'plain') return;
+  const damages = logDamage(context);
+  const absent = absentLog(context);
+  const unreadable = [...audits.values()].reduce((sum, audit) => sum + (audit.unreadable?.count ?? 0), 0);
+  // Units are counted for all unreadable places together, so the count can go only to a lone one.
+  const lone = damages.length + absent.length === 1 && context.compared;
+
+  const cut = nextCut(context);
+  for (const { start, end, cause, places } of damages) {
+    const extent = places > 1 ? `in ${count(places, 'place')} from` : `for ${count(end - start, 'byte')} from`;
+    const consequence =
+      cut && start >= cut.start
+        ? `The next start can end the log at offset ${cut.start}, and drop the ${count(Math.max(log.end, end) - cut.start, 'byte')} from there on.`
+        : 'The next start does not stop there. A later one can, and then drops the rest of the log.';
+    yield finding('commitlog-damaged', `The log is unreadable ${extent} offset ${start}: ${cause}.`, {
+      ...placeInLog(context, start),
+      messages: lone ? unreadable : undefined,
+      consequence,
+    });
+  }
+
+  for (const { start, end } of absent) {
+    const isAll = layout.log.segments.length === 0;
+    const files = Math.ceil((end - start) / layout.logFileSize);
+    const message = isAll
+      ? 'There are no log files, but the queues point to messages.'
+      : `The log lacks ${count(files, 'file')} from ${encodeSegmentName(start)} on.`;
+    yield finding('commitlog-file-missing', message, {
+      file: isAll ? 'commitlog' : `commitlog/${encodeSegmentName(start)}`,
+      physicalOffset: BigInt(start),
+      messages: lone ? unreadable + unitsAhead(context) : undefined,
+      consequence: isAll ? 'A broker that finds no log file deletes every queue.' : undefined,
+    });
+  }
+
+  for (const offset of log.checksumFailures) {
+    const message = `The record at offset ${offset} fails its __CRC32#, while those on both sides of it pass.`;
+    yield finding('record-checksum-mismatch', message, { ...placeInLog(context, offset), messages: 1 });
+  }
+
+  const { tail } = log;
+  if (tail && !context.broker && damages.at(-1)?.start !== tail.start) {
+    const place = placeInLog(context, tail.start);
+    if (tail.torn && tail.oldRecords === 0) {
+      yield finding('commitlog-torn-tail', `The last record, at offset ${tail.start}, is torn: ${tail.cause}.`, place);
+    } else {
+      const records = tail.oldRecords > 0 ? `, with ${count(tail.oldRecords, 'whole record')} among them` : '';
+      const message = `${number(tail.end - tail.start)} old bytes follow the end of the log at offset ${tail.start}${records}.`;
+      yield finding('commitlog-leftover', message, place);
+    }
+  }
+
+  if (log.records === 0 && damages.length + absent.length === 0 && unitsAhead(context) === 0) {
+    yield finding('store-empty', 'The store is empty: its log holds no messages.');
+  }
+}

@@ -1,0 +1,56 @@
+import { finding, type Finding } from '../analysis/catalogue.js';
+import { misfits } from '../analysis/queue-audit.js';
+import { describeBehaviour } from '../analysis/releases.js';
+import { number } from '../analysis/wording.js';
+import { SCHEDULE_TOPIC } from '../formats/commit-log/layout.js';
+import { queueKey, storePath } from '../store/layout.js';
+import type { SegmentSet } from '../store/segment-set.js';
+import { repairDelayAdvice, type CheckContext } from './context.js';
+
+/** Names and sizes of the files in the log's and the queues' folders. */
+export function* checkSegments(context: CheckContext): Generator<Finding> {
+  const { layout, audits } = context;
+  const consequence = describeBehaviour('wrongSizeFile', context.brokerVersion, (behaviour) =>
+    behaviour === 'fails' ? 'does not start' : 'starts without it and all later files',
+  );
+  if (layout.logKind === 'plain') yield* checkSet(context, layout.log, layout.logFileSize, { consequence });
+  if (layout.queueKind === 'files') {
+    for (const files of layout.queues.values()) {
+      const { topic, queueId } = files;
+      const audit = audits.get(queueKey(topic, queueId));
+      const advice = topic === SCHEDULE_TOPIC ? repairDelayAdvice(context, 'Rebuild the queue from the log.') : {};
+      const messages = audit?.hasBadFiles ? audit.missing?.count : undefined;
+      yield* checkSet(context, files, layout.queueFileSize, { topic, queueId, messages, consequence, ...advice });
+    }
+  }
+
+  const sizes = { mappedFileSizeCommitLog: layout.logFileSize, mappedFileSizeConsumeQueue: layout.queueFileSize };
+  for (const key of ['mappedFileSizeCommitLog', 'mappedFileSizeConsumeQueue'] as const) {
+    const configured = layout.settings[key];
+    if (configured === undefined || configured === sizes[key]) continue;
+    const message = `broker.conf sets ${key} to ${configured}, but the files have ${sizes[key]} bytes.`;
+    yield finding('segment-size-setting', message, { consequence, remedy: `Set ${key}=${sizes[key]} in broker.conf.` });
+  }
+}
+
+function* checkSet({ layout, broker }: CheckContext, set: SegmentSet, fileSize: number, details: Partial<Finding>) {
+  for (const stray of set.strays) {
+    const file = storePath(layout.root, stray);
+    yield finding('segment-stray-file', `${file} is not a segment: those are files named by 20 digits.`, {
+      file,
+      ...details,
+    });
+  }
+  for (const twin of set.twins) {
+    const file = storePath(layout.root, twin);
+    yield finding('segment-duplicate', `${file} has the name of a file in another log folder.`, { file });
+  }
+  for (const { path, size } of misfits(set.segments, fileSize, broker !== undefined)) {
+    const file = storePath(layout.root, path);
+    const message =
+      size === fileSize
+        ? `The name of ${file} is not a multiple of the file size, ${number(fileSize)}.`
+        : `${file} has ${number(size)} bytes, expected ${number(fileSize)}.`;
+    yield finding('segment-wrong-size', message, { file, ...details });
+  }
+}

@@ -1,0 +1,26 @@
+import type { Place } from '../analysis/catalogue.js';
+import type { Level } from '../analysis/delay/levels.js';
+import type { Survey } from '../analysis/survey.js';
+import { storePath } from '../store/layout.js';
+import { segmentAt } from '../store/segment-set.js';
+
+/** What every check works from. */
+export interface CheckContext extends Survey {
+  levels: Level[];
+  /** A command line for this store. */
+  command: (name: string, ...rest: string[]) => string;
+}
+
+export function placeInLog({ layout }: Survey, physicalOffset: number): Place {
+  const segment = segmentAt(layout.log, physicalOffset, layout.logFileSize);
+  return {
+    file: segment && storePath(layout.root, segment.path),
+    filePosition: segment && physicalOffset - segment.start,
+    physicalOffset: BigInt(physicalOffset),
+  };
+}
+
+/** For a fault that `repair-delay` mends. */
+export function repairDelayAdvice({ command, role }: CheckContext, remedy: string) {
+  return role === 'slave' ? {} : { remedy, command: command('repair-delay') };
+}

@@ -1,0 +1,124 @@
+import { finding, type Finding, type Severity } from '../analysis/catalogue.js';
+import { commandLine } from '../analysis/commands.js';
+import { analyseLevels, type Level } from '../analysis/delay/levels.js';
+import { isComplete } from '../analysis/log-faults.js';
+import { surveyStore, type Survey, type SurveyOptions } from '../analysis/survey.js';
+import { count } from '../analysis/wording.js';
+import { explained } from '../store/errors.js';
+import { readRepairs, type StoredRepair } from '../store/journals.js';
+import { readLayout } from '../store/layout.js';
+import { checkConfig } from './check-config.js';
+import { checkConsumerOffsets } from './check-consumer-offsets.js';
+import { checkDelay } from './check-delay.js';
+import { checkLog } from './check-log.js';
+import { checkQueues } from './check-queues.js';
+import { checkRepairs } from './check-repairs.js';
+import { checkSegments } from './check-segments.js';
+import { listNotChecked, type NotChecked } from './not-checked.js';
+
+export type VerifyOptions = SurveyOptions;
+
+/** The counts are of the parked records that the log still holds. */
+export interface DelayLevelStatus {
+  level: number;
+  /** Null if the level has no entry, or the file cannot be read. */
+  cursor: bigint | null;
+  /** The queue's first live slot, and its next free one. */
+  minOffset: bigint;
+  maxOffset: bigint;
+  delivered: number;
+  /** The broker will deliver them. */
+  pending: number;
+  /** It will after a repair. */
+  stuck: number;
+  /** It has passed them by. */
+  skipped: number;
+}
+
+export interface VerifyReport {
+  store: string;
+  /** No finding is an error. */
+  ok: boolean;
+  /** A broker was running, so the newest part of the log was not judged. */
+  live: boolean;
+  checked: { records: number; logFiles: number; queues: number };
+  delayLevels: DelayLevelStatus[];
+  /** Errors first. */
+  findings: Finding[];
+  notChecked: NotChecked[];
+}
+
+/** Checks a store without changing it. Damage is in the report; it rejects only if it cannot go on. */
+export function verify(store: string, options: VerifyOptions = {}): Promise<VerifyReport> {
+  return explained(async () => {
+    const layout = readLayout(store, options);
+    const badJournals: Finding[] = [];
+    const repairs = readRepairs(layout.root, ({ message }) =>
+      badJournals.push(finding('repair-journal-unreadable', message)),
+    );
+    const survey = await surveyStore(layout, repairs, options);
+    const levels = isComplete(survey) ? analyseLevels(survey) : [];
+    const findings = runChecks(survey, levels, repairs, options, badJournals);
+    return {
+      store: layout.root,
+      ok: findings.every(({ severity }) => severity !== 'error'),
+      live: survey.broker !== undefined,
+      checked: {
+        records: survey.log.records,
+        logFiles: layout.logKind === 'plain' ? survey.layout.log.segments.length : 0,
+        queues: [...survey.audits.values()].filter(({ hasFiles }) => hasFiles).length,
+      },
+      delayLevels: levels.map(statusOf),
+      findings,
+      notChecked: listNotChecked(survey),
+    };
+  });
+}
+
+export function runChecks(
+  survey: Survey,
+  levels: Level[],
+  repairs: readonly StoredRepair[],
+  options: SurveyOptions,
+  known: Finding[] = [],
+): Finding[] {
+  const command = (name: string, ...rest: string[]) => commandLine(name, survey.layout.root, options, ...rest);
+  const context = { ...survey, levels, command };
+  const checks = [checkLog, checkSegments, checkConfig, checkDelay, checkQueues, checkConsumerOffsets];
+  const findings = foldRepeats([known, checkRepairs(context, repairs), ...checks.map((check) => check(context))]);
+  const order: Severity[] = ['error', 'warning', 'info'];
+  return findings.sort((a, b) => order.indexOf(a.severity) - order.indexOf(b.severity));
+}
+
+const MAX_OF_A_KIND = 100;
+
+/** Keeps a report's size apart from the amount of damage: past the limit, one finding stands for the rest of its kind. */
+function foldRepeats(sources: Iterable<Finding>[]): Finding[] {
+  const kinds = new Map<string, { kept: Finding[]; more: number; messages: number }>();
+  for (const source of sources) {
+    for (const each of source) {
+      const key = `${each.code} ${each.severity}`;
+      const kind = kinds.get(key) ?? { kept: [], more: 0, messages: 0 };
+      kinds.set(key, kind);
+      if (kind.kept.length < MAX_OF_A_KIND) {
+        kind.kept.push(each);
+      } else {
+        kind.more++;
+        kind.messages += each.messages ?? 0;
+      }
+    }
+  }
+  return [...kinds.values()].flatMap(({ kept, more, messages }) => {
+    const { code, severity } = kept[0]!;
+    const rest = finding(code, `${count(more, 'more finding')} of this kind.`, {
+      severity,
+      messages: messages || undefined,
+    });
+    return more > 0 ? [...kept, { ...rest, standsFor: more }] : kept;
+  });
+}
+
+function statusOf({ level, cursor, min, max, history, pending, stuck, skipped }: Level): DelayLevelStatus {
+  const range = { minOffset: BigInt(min), maxOffset: BigInt(max) };
+  return { level, cursor: cursor ?? null, ...range, delivered: history.delivered, pending, stuck, skipped };
+}
