@@ -1,0 +1,24 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import type { Survey } from '../../analysis/survey.js';
+import { encodeDelayOffsets } from '../../formats/config/index.js';
+import { DELAY_OFFSET_FILE } from '../../store/config-files.js';
+import type { Edits } from '../edits.js';
+import type { LevelPlan } from './level-plan.js';
+
+/** Whether the file or its `.bak` needs writing even if no cursor moves. */
+export function isCursorFileFaulty({ config }: Survey): boolean {
+  const { main, backup, loaded } = config.delayOffsets;
+  if (main.state === 'absent' && backup.state === 'absent') return false;
+  return main.state !== 'read' || backup.state === 'rejected' || loaded!.quirks.length > 0;
+}
+
+/** Writes both files, since the broker falls back on the `.bak`. Entries and fields that the plan does not name stay. */
+export function writeCursors({ layout, config }: Survey, changed: readonly LevelPlan[], edits: Edits): void {
+  const { main, loaded } = config.delayOffsets;
+  const table = new Map(loaded?.offsetTable);
+  for (const { level, cursor } of changed) table.set(level.level, BigInt(cursor));
+  const source = path.join(layout.root, DELAY_OFFSET_FILE) + (main.state === 'read' ? '' : '.bak');
+  const bytes = encodeDelayOffsets(table, loaded && fs.readFileSync(source));
+  for (const file of [DELAY_OFFSET_FILE, `${DELAY_OFFSET_FILE}.bak`]) edits.write(file, () => bytes);
+}

@@ -1,0 +1,85 @@
+import type { Survey } from '../../analysis/survey.js';
+import { count, duration, number } from '../../analysis/wording.js';
+import { SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
+import type { RepairPlan, RepairStep, Release } from '../plan.js';
+import { outcomeOf, type LevelPlan } from './level-plan.js';
+
+export function rebuildStep({ level: { level, delay }, min, max }: LevelPlan): RepairStep {
+  const source = {
+    queue: 'as its other units say',
+    conf: 'as broker.conf says',
+    deliveries: 'as its deliveries show',
+    default: 'the default',
+  };
+  const wait = delay && min < max ? `, due after ${duration(delay.ms)} (${source[delay.source]})` : '';
+  const description = `Level ${level}: rebuild its queue from the log, with ${count(max - min, 'message')}${wait}.`;
+  const range = { minOffset: BigInt(min), maxOffset: BigInt(max) };
+  return { kind: 'rebuild-queue', topic: SCHEDULE_TOPIC, queueId: level - 1, ...range, description };
+}
+
+export function cursorStep({ level: { level, cursor: from }, cursor: to }: LevelPlan): RepairStep {
+  const change = from === undefined ? 'set its cursor' : `move its cursor from ${number(from)}`;
+  return {
+    kind: 'set-cursor',
+    level,
+    from: from ?? null,
+    to: BigInt(to),
+    description: `Level ${level}: ${change} to ${number(to)}.`,
+  };
+}
+
+export function tallyCost(
+  plans: readonly LevelPlan[],
+  survey: Survey,
+): Pick<RepairPlan, 'cost' | 'releases' | 'skippedEarlier'> {
+  const tally = { recovered: 0, skipped: 0, skippedEarlier: 0, unaffected: 0 };
+  const releases = new Map<number, Release>();
+  let duplicated = 0;
+  for (const plan of plans) {
+    if (!plan.level.resetByHand && (plan.movesCursor || !survey.broker))
+      duplicated += plan.level.history.repeatsFrom(plan.cursor);
+    for (const parked of plan.level.history.unfinished()) {
+      if (parked.delivered) continue;
+      const outcome = outcomeOf(parked, plan, survey);
+      tally[outcome]++;
+      if (outcome !== 'recovered') continue;
+      const { target, storeTimestamp: time } = parked;
+      let release = releases.get(target);
+      if (!release)
+        releases.set(
+          target,
+          (release = { topic: survey.ledger.targets[target] ?? '', messages: 0, oldest: time, newest: time }),
+        );
+      release.messages++;
+      release.oldest = Math.min(release.oldest, time);
+      release.newest = Math.max(release.newest, time);
+    }
+  }
+  return {
+    cost: { recovered: tally.recovered, skipped: tally.skipped, duplicated },
+    releases: [...releases.values()].sort((a, b) => b.messages - a.messages),
+    skippedEarlier: tally.skippedEarlier,
+  };
+}
+
+export function notesOn(plans: readonly LevelPlan[]): string[] {
+  return plans.flatMap(
+    ({ level: { level, delay, blocker, resetByHand, unconfigured, stuck }, rebuilds, cursor, min, max }) => {
+      if (resetByHand)
+        return [`Level ${level} has neither queue nor cursor, so it was reset by hand. It is left as it is.`];
+      if (unconfigured && stuck > 0)
+        return [`Level ${level} is not in messageDelayLevel. Add it, or the broker will not deliver it.`];
+      if (blocker && cursor <= blocker.slot) {
+        return [
+          `Level ${level} waits at slot ${blocker.slot}, for a message that the broker could not deliver. verify shows it.`,
+        ];
+      }
+      if (rebuilds && min < max && delay?.source === 'default') {
+        return [
+          `Level ${level}'s delay is taken to be the default. If the broker sets messageDelayLevel, give its config with --conf.`,
+        ];
+      }
+      return [];
+    },
+  );
+}

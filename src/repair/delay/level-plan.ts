@@ -1,0 +1,96 @@
+import type { Parked } from '../../analysis/delay/history.js';
+import { fateOf, type Level } from '../../analysis/delay/levels.js';
+import type { Survey } from '../../analysis/survey.js';
+import { MqstoreError } from '../../formats/errors.js';
+import type { Edits } from '../edits.js';
+import { rebuildQueue } from './queue-rebuild.js';
+import { refuseUnknownCursor, refuseUnsafeRebuild, type Advise } from './refusals.js';
+
+export interface CursorOptions {
+  /** Repair this delay level only. */
+  level?: number;
+  /** With `level`: put its cursor at this queue offset, or at the queue's start or end. */
+  set?: bigint | 'start' | 'end';
+  /** Give up the messages that were stored before this time and are already due. */
+  skipOlderThan?: Date;
+}
+
+/** What the repair does to one level. */
+export interface LevelPlan {
+  level: Level;
+  rebuilds: boolean;
+  /** The queue's range afterwards. */
+  min: number;
+  max: number;
+  /** Where the cursor would be right, and where the plan puts it. */
+  rightCursor: number;
+  cursor: number;
+  /** The broker would not resume at `cursor` with the entry that it has. */
+  movesCursor: boolean;
+}
+
+export function planLevel(
+  level: Level,
+  survey: Survey,
+  options: CursorOptions,
+  edits: Edits,
+  advise: Advise,
+): LevelPlan {
+  const rebuilds = level.needsRebuild;
+  if (rebuilds) refuseUnsafeRebuild(level, survey);
+  const { min, max } = rebuilds ? rebuildQueue(level, survey, edits) : level;
+  // A running broker is always a few seconds ahead of its saved cursor.
+  const isJustLagging = survey.broker !== undefined && !level.beyond;
+  const startsAt = Math.max(min, Number(level.cursor ?? 0n));
+  const rightCursor = Math.min(max, Math.max(min, isJustLagging ? startsAt : level.rightCursor));
+
+  let cursor = rightCursor;
+  if (options.set !== undefined) cursor = resolveSet(options.set, level.level, min, max);
+  else if (level.derived) refuseUnknownCursor(level, survey, advise);
+  if (options.skipOlderThan && !level.resetByHand)
+    cursor = Math.min(max, skipStale(level, cursor, options.skipOlderThan));
+  return {
+    level,
+    rebuilds,
+    min,
+    max,
+    rightCursor,
+    cursor,
+    movesCursor: cursor !== startsAt || (level.cursor ?? 0n) < 0n,
+  };
+}
+
+function resolveSet(set: NonNullable<CursorOptions['set']>, level: number, min: number, max: number): number {
+  if (set === 'start' || set === 'end') return set === 'start' ? min : max;
+  if (set >= min && set <= max) return Number(set);
+  throw new MqstoreError(
+    'bad-option',
+    `Level ${level}'s cursor cannot be set to ${set}: its queue runs from ${min} to ${max}.`,
+  );
+}
+
+/** A cursor can only pass messages in order, so it stops at the first one that is not stale. */
+function skipStale({ history, delay }: Level, cursor: number, cutoff: Date): number {
+  const storedBefore = Math.min(cutoff.getTime(), Date.now() - (delay?.ms ?? 0));
+  let next = cursor;
+  for (const { slot, storeTimestamp } of history.undeliveredFrom(cursor)) {
+    if (storeTimestamp >= storedBefore) break;
+    next = slot + 1;
+  }
+  return next === cursor ? cursor : history.skipDelivered(next);
+}
+
+export type Outcome = 'recovered' | 'skipped' | 'skippedEarlier' | 'unaffected';
+
+/** What the plan means for an undelivered message. */
+export function outcomeOf(parked: Parked, plan: LevelPlan, survey: Survey): Outcome {
+  const { level, rebuilds, cursor, rightCursor } = plan;
+  if (level.resetByHand) return 'skippedEarlier';
+  if (!parked.current) {
+    // If the queue still holds an earlier life, the broker would deliver it, and the rebuild takes that away.
+    return rebuilds && !parked.unitLost && parked.slot >= Number(level.cursor ?? 0n) ? 'skipped' : 'skippedEarlier';
+  }
+  if (parked.slot < cursor) return parked.slot >= rightCursor ? 'skipped' : 'skippedEarlier';
+  if (level.unconfigured || (level.blocker && cursor <= level.blocker.slot)) return 'unaffected';
+  return fateOf(parked, level, survey) === 'pending' ? 'unaffected' : 'recovered';
+}

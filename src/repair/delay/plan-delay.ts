@@ -1,0 +1,151 @@
+import type { Finding } from '../../analysis/catalogue.js';
+import { commandLine } from '../../analysis/commands.js';
+import { analyseLevels, cursorsAreKnown, type Level } from '../../analysis/delay/levels.js';
+import { surveyStore, type Survey, type SurveyOptions } from '../../analysis/survey.js';
+import { count } from '../../analysis/wording.js';
+import { SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
+import { MqstoreError } from '../../formats/errors.js';
+import { DELAY_OFFSET_FILE } from '../../store/config-files.js';
+import { explained } from '../../store/errors.js';
+import { findUnfinished, readRepairs, type StoredRepair } from '../../store/journals.js';
+import { readLayout } from '../../store/layout.js';
+import { takeWitness } from '../../store/witness.js';
+import { runChecks } from '../../verify/verify.js';
+import { Edits } from '../edits.js';
+import { findResumable, makePlan, type RepairPlan, type RepairStep } from '../plan.js';
+import { RefusalError } from '../refusal.js';
+import { checkResult } from './check-result.js';
+import { isCursorFileFaulty, writeCursors } from './cursor-file.js';
+import { cursorStep, notesOn, rebuildStep, tallyCost } from './describe.js';
+import { outcomeOf, planLevel, type CursorOptions, type LevelPlan } from './level-plan.js';
+import { refuseStrandingRecords, refuseUnreadLayout, refuseUnsoundLog } from './refusals.js';
+
+export interface DelayRepairOptions extends SurveyOptions, CursorOptions {}
+
+const COMMAND = 'repair-delay';
+const ON_A_SLAVE =
+  "This broker is a slave: its cursors are overwritten with its master's. Repair the master. If you are about to promote this one, say so with --role master.";
+
+/**
+ * Works out the delay cursors and schedule queues from the log. It changes nothing, and works on a live store too.
+ * It rejects with a `RefusalError` where the store does not hold the evidence for a safe repair.
+ */
+export function planDelayRepair(store: string, options: DelayRepairOptions = {}): Promise<RepairPlan> {
+  return explained(async () => {
+    checkOptions(options);
+    const layout = readLayout(store, options);
+    const repairs = readRepairs(layout.root);
+    const unfinished = findResumable(layout.root, repairs);
+    if (unfinished) {
+      const notes = ['Only the interrupted repair is finished. Run verify afterwards.'];
+      return makePlan({ command: COMMAND, layout, live: false, unfinished }, { cost: unfinished.journal.cost, notes });
+    }
+    refuseUnreadLayout(layout);
+    return planFromSurvey(await surveyStore(layout, repairs, options), repairs, options);
+  });
+}
+
+function checkOptions({ level, set, skipOlderThan }: CursorOptions): void {
+  const problem =
+    (level !== undefined &&
+      !(Number.isInteger(level) && level >= 1) &&
+      `${level} is not a delay level: they count from 1.`) ||
+    (set !== undefined && level === undefined && '--set needs --level, to say which cursor.') ||
+    (set !== undefined && skipOlderThan !== undefined && 'Give either --set or --skip-older-than, not both.') ||
+    (Number.isNaN(skipOlderThan?.getTime()) && 'The time to skip up to is not a valid date.');
+  if (problem) throw new MqstoreError('bad-option', problem);
+}
+
+function planFromSurvey(survey: Survey, repairs: readonly StoredRepair[], options: DelayRepairOptions): RepairPlan {
+  const { layout } = survey;
+  const levels = analyseLevels(survey);
+  const base = { command: COMMAND, layout, live: survey.broker !== undefined, unfinished: findUnfinished(repairs) };
+  if (survey.role === 'slave') {
+    const isAsked = options.set !== undefined || options.skipOlderThan !== undefined;
+    const isFaulty = isCursorFileFaulty(survey) || levels.some(({ beyond, needsRebuild }) => beyond || needsRebuild);
+    if (isAsked || isFaulty) throw new RefusalError('store-is-slave', ON_A_SLAVE);
+    return makePlan(base, { notes: [ON_A_SLAVE] });
+  }
+  refuseUnsoundLog(survey);
+
+  const edits = new Edits(layout.root);
+  const advise = (...rest: string[]) => commandLine(COMMAND, layout.root, options, ...rest);
+  const plans = selectLevels(levels, survey, options.level).map((level) =>
+    planLevel(level, survey, options, edits, advise),
+  );
+  const rebuilt = plans.filter(({ rebuilds }) => rebuilds);
+  if (rebuilt.length > 0)
+    refuseStrandingRecords(
+      survey,
+      rebuilt.map(({ level }) => level),
+    );
+
+  // Where the table is lost, every level gets an entry. A level without one would look as if it had been reset by hand.
+  const isTableLost = !cursorsAreKnown(survey);
+  const moved = plans.filter(({ movesCursor, level }) => movesCursor || (isTableLost && level.queue));
+  const tally = tallyCost(plans, survey);
+  const steps: RepairStep[] = [...rebuilt.map(rebuildStep), ...moved.map(cursorStep)];
+  if (tally.cost.skipped > 0) {
+    const description = `Export the ${count(tally.cost.skipped, 'message')} that will not be delivered.`;
+    steps.unshift({ kind: 'export', messages: tally.cost.skipped, description });
+  }
+  if (moved.length > 0 || isCursorFileFaulty(survey)) {
+    writeCursors(survey, moved, edits);
+    steps.push({
+      kind: 'write-config',
+      file: DELAY_OFFSET_FILE,
+      description: `Write ${DELAY_OFFSET_FILE} and its .bak.`,
+    });
+  }
+
+  const change = {
+    witness: takeWitness(layout, survey.log.end),
+    edits: edits.list(),
+    delayLevels: [...new Set([...rebuilt, ...moved])].map(({ level }) => level.level),
+    losses: () => losses(plans, survey),
+    check: () => checkResult(layout, plans),
+  };
+  const otherErrors = runChecks(survey, levels, [], options).filter(
+    (finding) => finding.severity === 'error' && !isInScope(finding, plans, base.unfinished !== undefined),
+  );
+  return makePlan(
+    { ...base, change: steps.length > 0 ? change : undefined },
+    { steps, ...tally, notes: notesOn(plans), otherErrors },
+  );
+}
+
+function selectLevels(levels: Level[], survey: Survey, only: number | undefined): Level[] {
+  if (only === undefined) return levels;
+  const selected = levels.filter(({ level }) => level === only);
+  if (!cursorsAreKnown(survey) && levels.some((other) => other.level !== only && other.history.ledger.copies > 0)) {
+    const message = `${DELAY_OFFSET_FILE} cannot be read. Written with one level's cursor alone, it would make the others deliver everything again. Run the repair without --level first.`;
+    throw new RefusalError('cursor-unknown', message);
+  }
+  if (selected.length === 0) {
+    const known = levels.length > 0 ? `It has ${levels.map(({ level }) => level).join(', ')}.` : 'It has none.';
+    throw new MqstoreError('bad-option', `The store has no cursor, queue or message at delay level ${only}. ${known}`);
+  }
+  return selected;
+}
+
+function* losses(plans: readonly LevelPlan[], survey: Survey): Generator<number> {
+  for (const plan of plans) {
+    for (const parked of plan.level.history.unfinished()) {
+      if (!parked.delivered && outcomeOf(parked, plan, survey) === 'skipped') yield parked.physicalOffset;
+    }
+  }
+}
+
+function isInScope(
+  { code, file, topic, queueId }: Finding,
+  plans: readonly LevelPlan[],
+  clearsRepair: boolean,
+): boolean {
+  if (code === 'lock-is-a-folder') return clearsRepair;
+  if (topic !== SCHEDULE_TOPIC) return file?.startsWith(DELAY_OFFSET_FILE) ?? false;
+  const plan = plans.find(({ level }) => level.level - 1 === queueId);
+  return (
+    plan !== undefined &&
+    (code === 'delay-offset-beyond-queue' || (plan.rebuilds && code !== 'delay-level-not-configured'))
+  );
+}

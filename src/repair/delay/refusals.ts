@@ -1,0 +1,128 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { cursorsAreKnown, type Level } from '../../analysis/delay/levels.js';
+import { absentLog, nextCut } from '../../analysis/log-faults.js';
+import { misfits } from '../../analysis/queue-audit.js';
+import { cleanScanStart } from '../../analysis/recovery.js';
+import { copiesMayBeElsewhere, type Survey } from '../../analysis/survey.js';
+import { count, duration, excerpt } from '../../analysis/wording.js';
+import { SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
+import { CONSUMER_OFFSET_FILE } from '../../store/config-files.js';
+import { ifPresent } from '../../store/errors.js';
+import { storePath, type StoreLayout } from '../../store/layout.js';
+import { RefusalError } from '../refusal.js';
+
+/** Makes a `repair-delay` command line for this store. */
+export type Advise = (...rest: string[]) => string;
+
+export function refuseUnreadLayout({ logKind, queueKind }: StoreLayout): void {
+  if (logKind === 'plain' && queueKind === 'files') return;
+  const what = logKind === 'dledger' ? 'a DLedger log' : 'its queues in RocksDB';
+  const message = `This store has ${what}, which mqstore does not read, so it cannot work out the cursors. Leave the delay files as they are.`;
+  throw new RefusalError('unsupported-layout', message);
+}
+
+/** Cursors come from the log. It must be all there, and still be there after the next start. */
+export function refuseUnsoundLog(survey: Survey): void {
+  const { layout, broker } = survey;
+  const [absent] = absentLog(survey);
+  if (absent) {
+    const message = `The log lacks its files from offset ${absent.start} to ${absent.end}, and they may hold deliveries. If they are in another folder, name it with --conf or --log-dir. Otherwise restore them first.`;
+    throw new RefusalError('log-incomplete', message);
+  }
+  const odd = [
+    ...misfits(layout.log.segments, layout.logFileSize, broker !== undefined).map((file) => file.path),
+    ...layout.log.twins,
+  ];
+  if (odd[0] !== undefined) {
+    const message = `The broker cannot load the log file ${storePath(layout.root, odd[0])}. See what verify says of it, and mend that first.`;
+    throw new RefusalError('log-incomplete', message);
+  }
+  refuseCut(survey);
+}
+
+function refuseCut(survey: Survey): void {
+  const cut = nextCut(survey);
+  if (!cut) return;
+  const message = `The next start would cut the log at offset ${cut.start}, where ${cut.cause}. No cursor would be right afterwards. Do not start the broker: keep a copy of the store, and restore that log file from a replica first.`;
+  throw new RefusalError('start-would-cut-log', message);
+}
+
+/**
+ * A broker resumes dispatch after the furthest record that has a unit, whatever its queue. New units further on would
+ * make it pass over the records that other queues still lack.
+ */
+export function refuseStrandingRecords(survey: Survey, rebuilt: readonly Level[]): void {
+  const queues = new Set(rebuilt.map(({ queue }) => queue));
+  const others = [...survey.audits.values()].filter((audit) => !queues.has(audit));
+  const newEnd = [
+    ...others.map(({ unitsEnd }) => unitsEnd),
+    ...rebuilt.map(({ queue }) => queue?.recordsEnd ?? 0),
+  ].reduce((a, b) => Math.max(a, b), 0);
+  const oldEnd = survey.dispatchedEnd;
+  const stranded = others.filter(({ missing, recordsEnd, mendedAtStart }) => {
+    const isReplayed = mendedAtStart && oldEnd > 0;
+    return missing && !isReplayed && recordsEnd > oldEnd && Math.max(missing.physicalOffset, oldEnd) < newEnd;
+  });
+  if (stranded[0]) {
+    const message =
+      `Units are also missing from ${count(stranded.length, 'other queue')}, such as ${excerpt(stranded[0].topic)}/${stranded[0].queueId}. ` +
+      'With the schedule queues alone put back, the broker would never rebuild those. ' +
+      'Have it rebuild them all first: start it once with brokerRole=SLAVE, brokerId=1 and recheckReputOffsetFromCq=true, so that it delivers nothing. Then stop it, and run this repair.';
+    throw new RefusalError('other-queues-lack-units', message);
+  }
+  // Dropping wrong units can move that point back, and with it the start of the broker's check of the log.
+  refuseCut({ ...survey, recoveryStart: Math.min(survey.recoveryStart, cleanScanStart(survey.layout, newEnd)) });
+}
+
+export function refuseUnsafeRebuild(level: Level, survey: Survey): void {
+  const { history, queue, delay } = level;
+  const isDisputed = [...survey.audits.values()].some(
+    (audit) => audit.disputed && (audit === queue || audit.disputed.record.topic === SCHEDULE_TOPIC),
+  );
+  if (history.hasGaps || queue?.unreadable || isDisputed) {
+    const message = `Level ${level.level}'s queue needs a rebuild, but the log does not have a sound record for each of its slots. Restore the log from a replica first. --level repairs the other levels one by one.`;
+    throw new RefusalError('log-incomplete', message);
+  }
+  const [waiting] = history.undeliveredFrom(level.rightCursor);
+  if (!waiting || (delay && delay.source !== 'default')) return;
+  // The default table is wrong for this level if the broker ran on well past that due time without delivering.
+  const wasWorking = cursorsAreKnown(survey) && (level.cursor ?? 0n) <= level.soundRange.max;
+  if (delay && !(wasWorking && lastSeenRunning(survey) > waiting.storeTimestamp + delay.ms + DELIVERY_SLACK_MS)) return;
+  const doubt = delay
+    ? `, and the default of ${duration(delay.ms)} does not fit, since they would have been delivered`
+    : '';
+  const message = `Level ${level.level}'s queue needs a rebuild, but nothing in the store shows how long its messages must wait${doubt}. A guess could deliver them early. Give the broker's config with --conf.`;
+  throw new RefusalError('delay-unknown', message);
+}
+
+const DELIVERY_SLACK_MS = 30_000;
+
+/** A running broker saves the consumer offsets every few seconds, even when nothing is sent. */
+function lastSeenRunning({ layout, log }: Survey): number {
+  const saved = ifPresent(() => fs.statSync(path.join(layout.root, CONSUMER_OFFSET_FILE)).mtimeMs);
+  return Math.max(log.lastTimestamp ?? 0, saved ?? 0);
+}
+
+/** Refuses to derive a cursor where a message that looks undelivered may have a copy that we cannot see. */
+export function refuseUnknownCursor(level: Level, survey: Survey, advise: Advise): void {
+  const { history, rightCursor, soundRange } = level;
+  if (rightCursor >= soundRange.max || (!level.beyond && history.afterDelivered === undefined)) return;
+  const [next] = history.undeliveredFrom(rightCursor);
+  const target = next && survey.ledger.targets[next.target];
+  const mayHideCopy =
+    survey.log.damages.some(({ end }) => end > (next?.physicalOffset ?? 0)) &&
+    [...survey.audits.values()].some(({ topic, unreadable }) => topic === target && unreadable);
+  const why = copiesMayBeElsewhere(survey.layout)
+    ? 'with enableRemoteEscape, another broker may have delivered more'
+    : next?.slot !== rightCursor || mayHideCopy
+      ? 'damage in the log may hide further deliveries'
+      : undefined;
+  if (!why) return;
+  const rest = count(soundRange.max - rightCursor, 'message');
+  const set = (...value: string[]) => `\`${advise('--level', `${level.level}`, '--set', ...value)}\``;
+  const message =
+    `The log shows level ${level.level} delivered up to ${rightCursor}, but ${why}. The choice is yours: ` +
+    `${set(`${rightCursor}`)} loses nothing and may repeat up to ${rest}; ${set('end', '--accept-loss')} repeats nothing and may lose as many.`;
+  throw new RefusalError('cursor-unknown', message);
+}
