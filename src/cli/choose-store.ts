@@ -1,0 +1,50 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { MqstoreError } from '../formats/errors.js';
+import { defaultStorePath, readConf } from '../store/conf.js';
+import { isStore } from '../store/locate.js';
+
+export interface ChosenStore {
+  path: string;
+  /** How it was found, if the user did not name it. */
+  origin?: string;
+}
+
+export function chooseStore(given: string | undefined, conf: string | undefined, willWrite: boolean): ChosenStore {
+  if (given === '') throw new MqstoreError('bad-option', 'The path of the store is empty. Is a shell variable unset?');
+  if (given !== undefined) return { path: path.resolve(given) };
+  const nearby = [
+    { path: process.cwd(), origin: 'the current folder' },
+    { path: path.resolve('store'), origin: './store' },
+  ].find((candidate) => isStore(candidate.path));
+
+  const configured = conf === undefined ? undefined : readConf(conf).settings.storePathRootDir;
+  if (configured !== undefined && !nearby) return { path: path.resolve(configured), origin: 'from broker.conf' };
+  if (
+    configured !== undefined &&
+    nearby &&
+    isStore(configured) &&
+    fs.realpathSync(configured) !== fs.realpathSync(nearby.path)
+  ) {
+    throw new MqstoreError(
+      'bad-option',
+      `There are two stores: ${nearby.path}, and ${configured} in broker.conf. Name the one you mean.`,
+    );
+  }
+  if (nearby) return nearby;
+
+  const home = defaultStorePath();
+  if (!isStore(home)) {
+    throw new MqstoreError(
+      'store-not-found',
+      `There is no store in the current folder, in ./store or in ${home}. Give its path.`,
+    );
+  }
+  if (willWrite) {
+    throw new MqstoreError(
+      'bad-option',
+      `There is no store here, and a command that writes does not assume ${home}. Give its path.`,
+    );
+  }
+  return { path: home, origin: "the broker's default" };
+}

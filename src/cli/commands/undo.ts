@@ -1,0 +1,71 @@
+import { Option, type Command } from 'commander';
+import { count, number, size } from '../../analysis/wording.js';
+import { listRepairs, undoRepair, type PastRepair, type UndoResult } from '../../repair/undo.js';
+import { addCommand, addWritingFlags, EXIT, NO_COST, type CommonFlags, type Session } from '../session.js';
+import { out, printJson } from '../terminal.js';
+import { formatTime, parseZone, type Zone } from '../time.js';
+
+interface Flags extends CommonFlags {
+  list?: boolean;
+  dryRun?: boolean;
+  brokerIsStopped?: boolean;
+  conf?: string;
+}
+
+const PATHS_SHOWN = 20;
+
+export function addUndo(program: Command, session: Session): void {
+  addWritingFlags(addCommand(program, 'undo', 'take the last repair back'))
+    .option('--list', 'show past repairs and the space they hold')
+    .addOption(new Option('--conf <file>', "the broker's broker.conf, to find the store by"))
+    .addHelpText('after', '\nExample:\n  mqstore undo /data/store')
+    .action(async (given: string | undefined, { list, dryRun = false, brokerIsStopped, conf, tz }: Flags) => {
+      const zone = parseZone(tz);
+      if (!list) session.known = { changesNeeded: null, applied: false, cost: NO_COST };
+      const store = session.openWith(given, conf, !dryRun && !list);
+      if (list) {
+        const repairs = await listRepairs(store);
+        if (session.json) printJson({ store, ok: true, repairs });
+        else renderList(repairs, zone);
+        return;
+      }
+      const result = await undoRepair(store, { dryRun, brokerIsStopped, signal: session.signal });
+      session.exitCode = result.problems.length > 0 ? EXIT.errors : EXIT.ok;
+      if (session.json) printJson({ ok: result.problems.length === 0, dryRun, ...result, cost: NO_COST });
+      else renderUndo(result);
+    });
+}
+
+function renderList(repairs: PastRepair[], zone: Zone): void {
+  out.blank();
+  if (repairs.length === 0) {
+    out.line('No repair has run on this store.');
+    return;
+  }
+  const rows = repairs.map(({ id, createdAt, command, state, cost, bytes }) => {
+    return [id, formatTime(createdAt, zone), command, state, number(cost.recovered), number(cost.skipped), size(bytes)];
+  });
+  out.table(['Repair', 'When', 'Command', 'State', 'Recovered', 'Skipped', 'Space'], rows, [0, 1, 2, 3]);
+  out.blank();
+  out.paragraph(
+    '',
+    "To free the space of a repair that you will not undo, remove its folder in the store's .mqstore, and in its --backup-dir.",
+  );
+}
+
+function renderUndo({ id, applied, provisional, restored, problems }: UndoResult): void {
+  out.blank();
+  if (id === undefined) {
+    out.line('Nothing to undo.', 'green');
+    return;
+  }
+  out.line(
+    `${applied ? 'Took' : 'Would take'} back repair ${id}${restored.length > 0 ? ':' : ', which had changed nothing yet.'}`,
+  );
+  for (const file of restored.slice(0, PATHS_SHOWN)) out.line(`  ${file}`);
+  if (restored.length > PATHS_SHOWN) out.line(`  and ${count(restored.length - PATHS_SHOWN, 'more path')}`);
+  for (const problem of problems) out.line(problem, 'red');
+  if (!applied) out.line(`Dry run${provisional ? ', provisional since the store is live' : ''}: nothing was written.`);
+  else if (problems.length === 0)
+    out.line('The store is as it was before that repair, with the faults it had then.', 'green');
+}

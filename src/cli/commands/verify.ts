@@ -1,0 +1,60 @@
+import { Option, type Command } from 'commander';
+import { count, number } from '../../analysis/wording.js';
+import { verify, type VerifyReport } from '../../verify/verify.js';
+import { withProgress } from '../progress.js';
+import { countFindings, renderFindings } from '../render-findings.js';
+import { addCommand, addStoreFlags, EXIT, surveyOptions, type Session, type StoreFlags } from '../session.js';
+import { out, printJson } from '../terminal.js';
+import { parseZone } from '../time.js';
+
+interface Flags extends StoreFlags {
+  failOn: 'error' | 'warning';
+}
+
+export function addVerify(program: Command, session: Session): void {
+  addStoreFlags(addCommand(program, 'verify', 'say what is wrong with a store; changes nothing'))
+    .addOption(
+      new Option('--fail-on <severity>', 'exit with 1 from this severity up')
+        .choices(['error', 'warning'])
+        .default('error'),
+    )
+    .addHelpText('after', '\nExample:\n  mqstore verify /data/store --conf conf/broker.conf')
+    .action(async (given: string | undefined, flags: Flags) => {
+      parseZone(flags.tz);
+      const store = session.openWith(given, flags.conf, false);
+      const report = await withProgress((onProgress) =>
+        verify(store, { ...surveyOptions(flags), signal: session.signal, onProgress }),
+      );
+      const fails = !report.ok || report.findings.some(({ severity }) => severity === flags.failOn);
+      session.exitCode = fails ? EXIT.errors : EXIT.ok;
+      if (session.json) printJson(report);
+      else render(report);
+    });
+}
+
+function render({ live, checked, delayLevels, findings, notChecked }: VerifyReport): void {
+  out.line(
+    `Checked ${count(checked.records, 'record')} in ${count(checked.logFiles, 'log file')}, and ${count(checked.queues, 'queue')}.`,
+  );
+  if (live) out.line('A broker is running on this store. What it wrote meanwhile was not judged.');
+  if (delayLevels.length > 0) {
+    out.blank();
+    out.table(
+      ['Delay level', 'Cursor', 'Queue', 'Delivered', 'Pending', 'Stuck', 'Skipped'],
+      delayLevels.map(({ level, cursor, minOffset, maxOffset, delivered, pending, stuck, skipped }) => [
+        `${level}`,
+        cursor === null ? 'none' : number(cursor),
+        `${number(minOffset)} to ${number(maxOffset)}`,
+        ...[delivered, pending, stuck, skipped].map(number),
+      ]),
+    );
+  }
+  renderFindings(findings);
+  out.blank();
+  if (notChecked.length > 0) out.paragraph('Not checked: ', `${notChecked.map(({ part }) => part).join(', ')}.`);
+  const [errors, warnings] = ['error', 'warning'].map((kind) =>
+    countFindings(findings.filter(({ severity }) => severity === kind)),
+  ) as [number, number];
+  const summary = `${errors === 0 ? 'No errors' : count(errors, 'error')}, ${warnings === 0 ? 'no warnings' : count(warnings, 'warning')}.`;
+  out.line(summary, errors > 0 ? 'red' : warnings > 0 ? 'yellow' : 'green');
+}

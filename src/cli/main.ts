@@ -1,0 +1,66 @@
+import { Command, CommanderError } from 'commander';
+import manifest from '../../package.json' with { type: 'json' };
+import { MqstoreError } from '../formats/errors.js';
+import { RefusalError } from '../repair/refusal.js';
+import { explain } from '../store/errors.js';
+import { addRepairDelay } from './commands/repair-delay.js';
+import { addUndo } from './commands/undo.js';
+import { addVerify } from './commands/verify.js';
+import { EXIT, Session } from './session.js';
+import { Lines, printJson } from './terminal.js';
+
+/** Runs one command line, and returns its exit code. */
+export async function main(args: string[]): Promise<number> {
+  const interrupt = new AbortController();
+  // A repair that has begun to change the store runs to its end; everything else stops at its next step.
+  for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => interrupt.abort());
+  for (const stream of [process.stdout, process.stderr]) stream.on('error', onOutputError);
+
+  const session = new Session(args.includes('--json'), interrupt.signal);
+  const program = new Command('mqstore')
+    .description("Verify and repair an Apache RocketMQ broker's store directory, offline.")
+    .version(manifest.version)
+    .exitOverride()
+    .configureOutput({ outputError: () => undefined })
+    .addHelpText('after', '\nExample:\n  mqstore verify /data/store');
+  for (const add of [addVerify, addRepairDelay, addUndo]) add(program, session);
+
+  try {
+    await program.parseAsync(args, { from: 'user' });
+    return session.exitCode;
+  } catch (error) {
+    if (error instanceof CommanderError && error.exitCode === 0) return EXIT.ok;
+    return report(
+      interrupt.signal.aborted && error === interrupt.signal.reason ? INTERRUPTED : explain(error),
+      session,
+    );
+  }
+}
+
+const INTERRUPTED = new MqstoreError('interrupted', 'Interrupted. Nothing was changed.');
+
+/** A reader that has gone away is no failure. Output that cannot be written is, but must not stop a repair midway. */
+function onOutputError(error: NodeJS.ErrnoException): void {
+  if (error.code !== 'EPIPE') process.once('exit', () => (process.exitCode = EXIT.couldNotRun));
+}
+
+function report(error: unknown, session: Session): number {
+  const { code, message } = describe(error);
+  const isRefusal = error instanceof RefusalError;
+  if (session.json) printJson({ ...session.known, ok: false, error: { code, message } });
+  else new Lines(process.stderr).paragraph(isRefusal ? 'Refused: ' : 'mqstore: ', message);
+  return isRefusal ? EXIT.refused : error === INTERRUPTED ? EXIT.interrupted : EXIT.couldNotRun;
+}
+
+function describe(error: unknown): { code: string; message: string } {
+  if (error instanceof MqstoreError) return error;
+  if (error instanceof CommanderError) {
+    const cause = error.code === 'commander.help' ? 'Give a command' : error.message.replace(/^error: |\.$/g, '');
+    return { code: 'usage', message: `${cause.replaceAll('\n', ' ')}. See mqstore --help.` };
+  }
+  const cause = error instanceof Error ? error.message : String(error);
+  return {
+    code: 'internal-error',
+    message: `Unexpected failure: ${cause}. This is a bug in mqstore; please report it.`,
+  };
+}

@@ -1,0 +1,63 @@
+import { styleText } from 'node:util';
+import { toExactJson } from '../formats/exact-json.js';
+
+const SCHEMA_VERSION = 1;
+
+/** Control characters and those that reorder text. A topic or a file name could hold them. */
+const UNSAFE = /[\p{Cc}\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/gu;
+
+export function asText(text: string): string {
+  return text.replace(UNSAFE, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
+type Style = 'red' | 'yellow' | 'green' | 'bold' | 'dim';
+
+/** Lines for a person to read. Everything that passes through here is made safe to print. */
+export class Lines {
+  private readonly width: number;
+
+  constructor(private readonly stream: NodeJS.WriteStream) {
+    this.width = stream.isTTY ? Math.max(40, Math.min(120, stream.columns)) : Infinity;
+  }
+
+  blank(): void {
+    this.stream.write('\n');
+  }
+
+  /** One unbroken line, as a command or a table row must be. */
+  line(text: string, style?: Style): void {
+    const colours = this.stream.isTTY && !process.env.NO_COLOR;
+    this.stream.write(`${style && colours ? styleText(style, asText(text), { stream: this.stream }) : asText(text)}\n`);
+  }
+
+  /** On a terminal, wraps at spaces and indents to the width of `lead`. A command in backticks stays whole. */
+  paragraph(lead: string, text: string): void {
+    let line = lead;
+    for (const word of text.match(/(?:`[^`]*`|\S)+ */g) ?? []) {
+      if (line.length > lead.length && line.length + word.trimEnd().length > this.width) {
+        this.line(line.trimEnd());
+        line = ' '.repeat(lead.length);
+      }
+      line += word;
+    }
+    this.line(line.trimEnd());
+  }
+
+  /** Columns are right-aligned, except those that `left` names. */
+  table(header: string[], rows: string[][], left: number[] = []): void {
+    const all = [header, ...rows].map((row) => row.map(asText));
+    const widths = header.map((_, column) => all.reduce((width, row) => Math.max(width, row[column]!.length), 0));
+    all.forEach((row, i) => {
+      const cells = row.map((cell, column) =>
+        left.includes(column) ? cell.padEnd(widths[column]!) : cell.padStart(widths[column]!),
+      );
+      this.line(`  ${cells.join('  ')}`.trimEnd(), i === 0 ? 'dim' : undefined);
+    });
+  }
+}
+
+export const out = new Lines(process.stdout);
+
+export function printJson(document: object): void {
+  process.stdout.write(`${toExactJson({ schemaVersion: SCHEMA_VERSION, ...document }, '  ')}\n`);
+}

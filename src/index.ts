@@ -1,0 +1,15 @@
+// The public API. Whatever is exported here is kept working in every later release.
+
+export type { Finding, FindingCode, Severity } from './analysis/catalogue.js';
+export * from './formats/index.js';
+export type { RepairCost } from './formats/journal.js';
+export { applyRepair, type ApplyOptions, type RepairResult } from './repair/apply.js';
+export { planDelayRepair, type DelayRepairOptions } from './repair/delay/plan-delay.js';
+export type { RepairPlan, RepairStep } from './repair/plan.js';
+export { RefusalError } from './repair/refusal.js';
+export { listRepairs, undoRepair, type PastRepair, type UndoOptions, type UndoResult } from './repair/undo.js';
+export type { StoreOptions } from './store/layout.js';
+export type { OffsetCheck } from './store/offset-check.js';
+export type { Progress } from './store/scan/scan-log.js';
+export { openStore, type MessagesOptions, type Store, type UnitsOptions } from './store/store.js';
+export { verify, type DelayLevelStatus, type VerifyOptions, type VerifyReport } from './verify/verify.js';

@@ -1,0 +1,15 @@
+import { defineConfig } from 'tsup';
+
+const common = { target: 'node20', shims: true, removeNodeProtocol: false };
+
+export default defineConfig([
+  {
+    ...common,
+    entry: { index: 'src/index.ts', formats: 'src/formats/index.ts' },
+    format: ['esm', 'cjs'],
+    // Both entries must share one copy of the error classes, or `instanceof` fails between them.
+    splitting: true,
+    dts: { compilerOptions: { ignoreDeprecations: '6.0' } },
+  },
+  { ...common, entry: { cli: 'src/cli/main.ts' }, format: 'esm' },
+]);
