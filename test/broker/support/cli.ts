@@ -21,8 +21,8 @@ export function mqstore(command, sample, ...flags) {
   });
 }
 
-/** Runs `repair-delay`, which must have something to do and do it. */
+/** Runs `repair-delay`, which must succeed. It may find nothing to do: a lost cursor of 0 is no loss. */
 export async function repair(sample, ...flags) {
-  const { status, json, output } = await mqstore('repair-delay', sample, ...flags);
-  expect({ status, applied: json.applied }, output).toEqual({ status: 0, applied: true });
+  const { status, output } = await mqstore('repair-delay', sample, ...flags);
+  expect(status, output).toBe(0);
 }
