@@ -9,8 +9,11 @@ interface Entry {
 }
 
 const FROM_REPLICA = 'Copy the file from a replica or a backup.';
-const REBUILD_QUEUES =
-  'Keep a copy of the store. A broker from 4.5.0 to 4.9.8, or since 5.3.2, rebuilds all queues if consumequeue/ is moved away; start it as a slave for that, so that it delivers nothing meanwhile.';
+
+/** A slave delivers nothing while it rebuilds, but since 5.x it saves a bad cursor as the queue's end. */
+export const REBUILD_AS_SLAVE =
+  'Copy config/delayOffset.json aside. Start the broker once with brokerRole=SLAVE, brokerId=1, recheckReputOffsetFromCq=true and no name server, so that it rebuilds the queues and delivers nothing. Stop it, and put that file back.';
+const REBUILD_QUEUES = `The broker can rebuild all queues from a log that has no findings, but that revives deleted topics and resets queues whose records have all expired. Keep a copy of the store, and move consumequeue/ away. ${REBUILD_AS_SLAVE}`;
 
 /** Every kind of finding. Reports and docs/findings.md take their wording from here. Codes never change. */
 export const CATALOGUE = {
@@ -122,7 +125,7 @@ export const CATALOGUE = {
     severity: 'warning',
     meaning: "Units do not hold the hash of their records' tags, or in a schedule queue their due times.",
     consequence: 'Consumers that filter by tag miss those messages. Delayed ones come early.',
-    remedy: REBUILD_QUEUES,
+    remedy: "If that matters, copy the queue's folder from a replica with the same log.",
   },
   'queue-behind-log': {
     severity: 'warning',

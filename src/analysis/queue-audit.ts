@@ -1,10 +1,10 @@
 import { SCHEDULE_TOPIC } from '../formats/commit-log/layout.js';
 import type { CommitLogRecord } from '../formats/commit-log/record.js';
 import { queueKey, type QueueFiles, type StoreLayout } from '../store/layout.js';
-import { recordAt } from '../store/log-reader.js';
 import { QueueReader } from '../store/queue-reader.js';
 import { UNIT_MATCHES, UNIT_MISSING, UNIT_TAG_DIFFERS } from '../store/scan/summary.js';
 import { gapsBetween } from '../store/segment-set.js';
+import { settleDispute } from './header-disputes.js';
 import { hasUnits, joinSlots, slotsOf, type ClaimsByQueue, type QueueClaims, type SlotSet } from './queue-claims.js';
 import { readUnclaimedUnits, type LogBounds } from './unclaimed-units.js';
 
@@ -75,6 +75,7 @@ export function auditQueues(context: AuditContext): Map<string, QueueAudit> {
     audits.set(key, auditQueue(context, topic, queueId, rebornAt.get(topic) ?? 0));
   }
   for (const audit of audits.values()) settleDispute(audit, audits, layout);
+  for (const audit of audits.values()) applyRecovery(audit, context);
   return audits;
 }
 
@@ -93,7 +94,7 @@ function auditQueue(context: AuditContext, topic: string, queueId: number, topic
     files,
     hasFiles,
     hasBadFiles: files !== undefined && hasBadFiles(files, layout.queueFileSize, log.settled < Infinity),
-    min: 0,
+    min: firstLive ?? Infinity,
     max: end,
     nextSlot: claims?.nextSlot,
     unitsEnd: physicalEnd,
@@ -110,16 +111,20 @@ function auditQueue(context: AuditContext, topic: string, queueId: number, topic
     audit.retired += audit.missing?.count ?? 0;
     audit.missing = audit.nextSlot = undefined;
   }
-
-  const { missing, wrong, ahead } = audit;
-  if (hasFiles && (missing ?? wrong ?? audit.hasBadFiles)) audit.max = reader.findEnd();
-  if (ahead) audit.max = Math.min(audit.max, ahead.firstSlot);
-  if (missing && !wrong && !audit.hasBadFiles && missing.physicalOffset >= context.replayStart) {
-    audit.mendedAtStart = !hasFiles || missing.firstSlot === audit.max;
-    if (audit.mendedAtStart) audit.max = claims!.nextSlot;
-  }
-  audit.min = Math.min(firstLive ?? Infinity, missing?.firstSlot ?? Infinity, audit.max);
   return audit;
+}
+
+/** Narrows `min` and `max` from what the files hold to what the broker will make of them. */
+function applyRecovery(audit: QueueAudit, { layout, replayStart }: AuditContext): void {
+  const { missing, wrong, ahead, files, hasFiles, hasBadFiles } = audit;
+  if (hasFiles && (missing ?? wrong ?? hasBadFiles))
+    audit.max = new QueueReader(files!, layout.queueFileSize).findEnd();
+  if (ahead) audit.max = Math.min(audit.max, ahead.firstSlot);
+  if (missing && !wrong && !hasBadFiles && missing.physicalOffset >= replayStart) {
+    audit.mendedAtStart = !hasFiles || missing.firstSlot === audit.max;
+    if (audit.mendedAtStart) audit.max = audit.nextSlot!;
+  }
+  audit.min = Math.min(audit.min, missing?.firstSlot ?? Infinity, audit.max);
 }
 
 function addClaims(audit: QueueAudit, { runs, overflow }: QueueClaims, { log, undispatchedFrom }: AuditContext): void {
@@ -147,36 +152,4 @@ export function misfits<T extends { start: number; size: number }>(
   live: boolean,
 ): T[] {
   return segments.filter(({ start, size }) => (size !== fileSize && !(live && size === 0)) || start % fileSize !== 0);
-}
-
-/**
- * No checksum covers a record's topic, queue id or queue offset. When one of them changes, its unit looks wrong in one
- * queue and the record looks unit-less in another. This makes one fault of the two.
- */
-function settleDispute(audit: QueueAudit, audits: Map<string, QueueAudit>, layout: StoreLayout): void {
-  const { wrong, files } = audit;
-  if (!wrong || !files) return;
-  const reader = new QueueReader(files, layout.queueFileSize);
-  for (const slot of new Set([wrong.firstSlot, wrong.lastSlot])) {
-    if (reader.read(slot) !== 'message') continue;
-    const record = recordAt(layout, reader.physicalOffset);
-    if (record instanceof Error || record.totalSize !== reader.size) continue;
-    if (record.properties.get('INNER_MULTI_DISPATCH')?.split(',').includes(audit.topic)) {
-      audit.wrong = undefined;
-      return;
-    }
-    const other = audits.get(queueKey(record.topic, record.queueId));
-    if (!other || wrong.count > (other === audit ? 2 : 1)) return;
-    const claimedSlot = Number(record.queueOffset);
-    const isThisRecord = (slots?: SlotSet) => slots?.count === 1 && slots.firstSlot === claimedSlot;
-    const kind = (['missing', 'displaced', 'wrong'] as const).find((each) => isThisRecord(other[each]));
-    const isPair = other === audit && wrong.count === 2 && [wrong.firstSlot, wrong.lastSlot].includes(claimedSlot);
-    if (claimedSlot === slot && other === audit) continue;
-    if (kind) other[kind] = undefined;
-    else if (!isPair && !(other.retired === 1 && !other.hasFiles)) continue;
-    if (!other.hasFiles) other.retired = 0;
-    audit.wrong = undefined;
-    audit.disputed = { slot, record };
-    return;
-  }
 }

@@ -28,6 +28,9 @@ export interface UnclaimedUnits {
   physicalEnd: number;
 }
 
+/** In units: a little more than the page that a power cut can leave unwritten. */
+const HOLE_LOOKAHEAD = 256;
+
 /** The scan has compared the slots that records name. This reads the others, which in a healthy queue are few. */
 export function readUnclaimedUnits(
   reader: QueueReader,
@@ -94,7 +97,8 @@ export function readUnclaimedUnits(
     }
     slot = Math.max(slot, lastSlot + 1);
   }
-  while (slot < reader.slotLimit && visit(slot)) slot++;
+  // No record vouches for the length of a queue whose units have all expired, so there we look a little past a hole.
+  while (slot < reader.slotLimit && (visit(slot) || (!claims && (holes?.count ?? Infinity) < HOLE_LOOKAHEAD))) slot++;
   if (result.end > 0 && reader.read(result.end - 1) === 'message')
     result.physicalEnd = reader.physicalOffset + reader.size;
   return result;

@@ -62,8 +62,8 @@ export function tallyCost(
   };
 }
 
-export function notesOn(plans: readonly LevelPlan[]): string[] {
-  return plans.flatMap(
+export function notesOn(plans: readonly LevelPlan[], { layout }: Survey): string[] {
+  const notes = plans.flatMap(
     ({ level: { level, delay, blocker, resetByHand, unconfigured, stuck }, rebuilds, cursor, min, max }) => {
       if (resetByHand)
         return [`Level ${level} has neither queue nor cursor, so it was reset by hand. It is left as it is.`];
@@ -82,4 +82,5 @@ export function notesOn(plans: readonly LevelPlan[]): string[] {
       return [];
     },
   );
+  return [...(layout.conf?.problems ?? []).map(({ cause }) => `broker.conf: ${cause}`), ...notes];
 }

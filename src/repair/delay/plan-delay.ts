@@ -110,7 +110,7 @@ function planFromSurvey(survey: Survey, repairs: readonly StoredRepair[], option
   );
   return makePlan(
     { ...base, change: steps.length > 0 ? change : undefined },
-    { steps, ...tally, notes: notesOn(plans), otherErrors },
+    { steps, ...tally, notes: notesOn(plans, survey), otherErrors },
   );
 }
 

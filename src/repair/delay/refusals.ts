@@ -1,5 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
+import { REBUILD_AS_SLAVE } from '../../analysis/catalogue.js';
 import { cursorsAreKnown, type Level } from '../../analysis/delay/levels.js';
 import { absentLog, nextCut } from '../../analysis/log-faults.js';
 import { misfits } from '../../analysis/queue-audit.js';
@@ -68,7 +69,7 @@ export function refuseStrandingRecords(survey: Survey, rebuilt: readonly Level[]
     const message =
       `Units are also missing from ${count(stranded.length, 'other queue')}, such as ${excerpt(stranded[0].topic)}/${stranded[0].queueId}. ` +
       'With the schedule queues alone put back, the broker would never rebuild those. ' +
-      'Have it rebuild them all first: start it once with brokerRole=SLAVE, brokerId=1 and recheckReputOffsetFromCq=true, so that it delivers nothing. Then stop it, and run this repair.';
+      `Have it rebuild them all, then run this repair. ${REBUILD_AS_SLAVE}`;
     throw new RefusalError('other-queues-lack-units', message);
   }
   // Dropping wrong units can move that point back, and with it the start of the broker's check of the log.

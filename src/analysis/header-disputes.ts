@@ -1,0 +1,37 @@
+import { queueKey, type StoreLayout } from '../store/layout.js';
+import { recordAt } from '../store/log-reader.js';
+import { QueueReader } from '../store/queue-reader.js';
+import type { QueueAudit } from './queue-audit.js';
+import type { SlotSet } from './queue-claims.js';
+
+/**
+ * No checksum covers a record's topic, queue id or queue offset. When one of them changes, its unit looks wrong in one
+ * queue and the record looks unit-less in another. This makes one fault of the two.
+ */
+export function settleDispute(audit: QueueAudit, audits: Map<string, QueueAudit>, layout: StoreLayout): void {
+  const { wrong, files } = audit;
+  if (!wrong || !files) return;
+  const reader = new QueueReader(files, layout.queueFileSize);
+  for (const slot of new Set([wrong.firstSlot, wrong.lastSlot])) {
+    if (reader.read(slot) !== 'message') continue;
+    const record = recordAt(layout, reader.physicalOffset);
+    if (record instanceof Error || record.totalSize !== reader.size) continue;
+    if (record.properties.get('INNER_MULTI_DISPATCH')?.split(',').includes(audit.topic)) {
+      audit.wrong = undefined;
+      return;
+    }
+    const other = audits.get(queueKey(record.topic, record.queueId));
+    if (!other || wrong.count > (other === audit ? 2 : 1)) return;
+    const claimedSlot = Number(record.queueOffset);
+    const isThisRecord = (slots?: SlotSet) => slots?.count === 1 && slots.firstSlot === claimedSlot;
+    const kind = (['missing', 'displaced', 'wrong'] as const).find((each) => isThisRecord(other[each]));
+    const isPair = other === audit && wrong.count === 2 && [wrong.firstSlot, wrong.lastSlot].includes(claimedSlot);
+    if (claimedSlot === slot && other === audit) continue;
+    if (kind) other[kind] = undefined;
+    else if (!isPair && !(other.retired === 1 && !other.hasFiles)) continue;
+    if (!other.hasFiles) other.retired = 0;
+    audit.wrong = undefined;
+    audit.disputed = { slot, record };
+    return;
+  }
+}
