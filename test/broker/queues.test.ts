@@ -1,8 +1,10 @@
 // Schedule queues that are harmed: `repair-delay` rebuilds what the broker wrote, and a real broker serves it.
+import fs from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { queueFaults, scheduleQueue } from '../support/damage.js';
 import { unpack } from '../support/fixtures.js';
-import { repair } from './support/cli.js';
+import { startBroker } from './harness/broker.js';
+import { mqstore, REFUSED, repair } from './support/cli.js';
 import { expectEachOnce } from './support/judge.js';
 import { caseIf, TROUBLED } from './support/matrix.js';
 import { snapshot } from './support/snapshot.js';
@@ -37,3 +39,23 @@ test.each([1, 18])('ext-ipv6-4.9.7 with the queue of level %i deleted', async (l
   await repair(sample);
   await expectEachOnce('4.9.7', sample, 9, { topic: 'payments' });
 });
+
+for (const release of ['4.5.2', '4.9.7', '5.3.3', '5.5.0']) {
+  caseIf(release === '5.3.3')(
+    `with all queues gone, the repair refuses, and its advice works on ${release}`,
+    async () => {
+      const sample = unpack('stalled-4.5.2');
+      fs.rmSync(sample.file('consumequeue'), { recursive: true });
+      const { status, json } = await mqstore('repair-delay', sample);
+      const settings = { brokerRole: 'SLAVE', brokerId: 1, recheckReputOffsetFromCq: true };
+      expect(status).toBe(REFUSED);
+      for (const setting of Object.entries(settings)) expect(json.error.message).toContain(setting.join('='));
+
+      const cursors = fs.readFileSync(sample.file('config/delayOffset.json'));
+      await (await startBroker(release, sample, { settings })).stop();
+      fs.writeFileSync(sample.file('config/delayOffset.json'), cursors);
+      await repair(sample);
+      await expectEachOnce(release, sample, 113);
+    },
+  );
+}

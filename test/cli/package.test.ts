@@ -1,0 +1,41 @@
+import { execFileSync } from 'node:child_process';
+import fs from 'node:fs';
+import { expect, test } from 'vitest';
+import { open } from '../support/samples.js';
+
+const node = (type, script, ...args) =>
+  execFileSync(process.execPath, [`--input-type=${type}`, '-e', script, ...args], { encoding: 'utf8' });
+
+test.each([
+  ['module', (name) => `await import('${name}')`],
+  ['commonjs', (name) => `require('${name}')`],
+])('the built package repairs a store as %s, and its two entries share their errors', (type, load) => {
+  const script = `(async () => {
+    const [mqstore, formats] = [${load('mqstore')}, ${load('mqstore/formats')}];
+    const plan = await mqstore.planDelayRepair(process.argv[1]);
+    const { applied } = await mqstore.applyRepair(plan);
+    console.log(plan.cost.recovered, applied, (await mqstore.verify(process.argv[1])).ok, formats.FormatError === mqstore.FormatError);
+  })()`;
+  expect(node(type, script, open('promoted-slave-4.5.2').store)).toBe('12 true true true\n');
+});
+
+test('mqstore/formats needs no files, workers or addon', () => {
+  const imports = (file) =>
+    [...fs.readFileSync(`dist/${file}`, 'utf8').matchAll(/(?:from|import) "(.+)";/g)].flatMap(([, name]) =>
+      name.startsWith('.') ? imports(name) : name,
+    );
+  expect([...new Set(imports('formats.js'))].sort()).toEqual(['binary-parser', 'dot-properties', 'node:zlib']);
+});
+
+test('the examples in the library guide run', () => {
+  const examples = [...fs.readFileSync('docs/library.md', 'utf8').matchAll(/```js\n([^]*?)```/g)].map(
+    ([, code]) => code,
+  );
+  const { store } = open('stalled-4.5.2');
+  const outputs = examples.map((code) => node('module', code.replaceAll('/data/store', store)));
+  expect(outputs).toEqual([
+    expect.stringContaining('l3-before-0'),
+    expect.stringContaining('recovered: 113'),
+    expect.stringContaining('25477423n'),
+  ]);
+});

@@ -1,0 +1,173 @@
+import fs from 'node:fs';
+import { crc32 } from 'node:zlib';
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { viewOf } from '../../src/formats/bytes.js';
+import { decodeProperties } from '../../src/formats/commit-log/properties.js';
+import { DELAY, PropertySpans } from '../../src/formats/commit-log/property-spans.js';
+import { RecordView } from '../../src/formats/commit-log/record-view.js';
+import { maskedCrc32 } from '../../src/formats/crc32.js';
+import { decodeLogEntry, decodeRecord, FormatError } from '../../src/formats/index.js';
+import { hashTags } from '../../src/formats/tags-code.js';
+import { inLog, open } from '../support/samples.js';
+import { encodeRecord } from '../support/store-builder.js';
+import { mutated, thrown } from './decoding.js';
+
+const RECORD = encodeRecord({ topic: 'orders', slot: 7, body: 'hello', properties: { TAGS: 'a', KEYS: 'k' } });
+const changed = (position, ...bytes) => Buffer.from(RECORD).fill(Buffer.from(bytes), position, position + bytes.length);
+
+describe('decodeRecord', () => {
+  test('reads a plain Uint8Array at a position, and keeps no hold on it', () => {
+    const bytes = new Uint8Array([9, 9, 9, ...RECORD, 9]);
+    const record = decodeRecord(bytes, 3);
+    bytes.fill(0);
+    expect(record).toMatchObject({ topic: 'orders', queueOffset: 7n, totalSize: RECORD.length, version: 1 });
+    expect(record.body).toEqual(new TextEncoder().encode('hello'));
+    expect([...record.properties]).toEqual([
+      ['TAGS', 'a'],
+      ['KEYS', 'k'],
+    ]);
+  });
+
+  test('keeps 64-bit offsets exact', () => {
+    const offset = 2n ** 53n + 1n;
+    expect(decodeRecord(encodeRecord({ topic: 't', slot: offset, offset }))).toMatchObject({
+      queueOffset: offset,
+      physicalOffset: offset,
+    });
+  });
+
+  test.each([
+    ['bad-magic', changed(4, 0)],
+    ['bad-size', changed(0, 0xff)],
+    ['truncated', RECORD.subarray(0, -1)],
+    ['truncated', RECORD.subarray(0, 5)],
+    ['bad-lengths', changed(84, 0x7f)],
+    ['bad-lengths', changed(93, 0x86)],
+    ['bad-crc', changed(88, 0)],
+  ])('throws %s with the position', (code, bytes) => {
+    expect(thrown(() => decodeRecord(Buffer.concat([Buffer.alloc(2), bytes]), 2))).toMatchObject({ code, position: 2 });
+  });
+
+  test.each([-1, 0.5, 9999])('refuses position %s', (position) => {
+    expect(thrown(() => decodeRecord(RECORD, position)).code).toBe('bad-position');
+  });
+});
+
+test('decodeLogEntry walks a full file to its blank, and the last one to its end', () => {
+  const copy = open('healthy-4.5.2');
+  const walk = (start) => {
+    const bytes = fs.readFileSync(inLog(copy, start)[0]);
+    for (let position = 0; ;) {
+      const entry = decodeLogEntry(bytes, position);
+      if (entry.kind !== 'record') return { position, entry };
+      position += entry.record.totalSize;
+    }
+  };
+  const full = walk(0);
+  expect(full.entry).toEqual({ kind: 'blank', totalSize: 65536 - full.position });
+  const last = copy.records().at(-1);
+  expect(walk(last.commitLogOffset)).toEqual({
+    position: (last.commitLogOffset % 65536) + last.storeSize,
+    entry: { kind: 'end' },
+  });
+});
+
+test.each([
+  ['features-5.3.3', (record) => record.topic.length > 127],
+  ['ext-ipv6-4.9.7', (record) => record.properties.DELAY],
+  ['healthy-4.5.2', (record) => record.properties.DELAY],
+])('on mutated records of %s, both readers agree or the decoder throws a FormatError', (name, pick) => {
+  const copy = open(name);
+  const { commitLogOffset, storeSize } = copy.records().find(pick);
+  const [file, position] = inLog(copy, commitLogOffset);
+  const outcomes = { decoded: 0, rejected: 0 };
+  const property = fc.property(mutated(fs.readFileSync(file).subarray(position, position + storeSize)), (bytes) => {
+    let entry;
+    try {
+      entry = decodeLogEntry(bytes);
+    } catch (error) {
+      expect(error).toBeInstanceOf(FormatError);
+      outcomes.rejected++;
+      return;
+    }
+    outcomes.decoded++;
+    const { record } = entry;
+    const view = new RecordView();
+    expect(view.readHeader(viewOf(bytes), 0, bytes.length) ?? view.readRest()).toBeUndefined();
+    for (const field of [
+      'totalSize',
+      'bodyCRC',
+      'queueId',
+      'queueOffset',
+      'physicalOffset',
+      'sysFlag',
+      'storeTimestamp',
+      'reconsumeTimes',
+    ]) {
+      expect(view[field], field).toBe(Number(record[field]));
+    }
+    expect(bytes.subarray(view.bodyStart, view.bodyStart + view.bodyLength)).toEqual(record.body);
+    expect(Buffer.from(bytes.subarray(view.topicStart, view.topicStart + view.topicLength)).toString()).toBe(
+      record.topic,
+    );
+    expect(decodeProperties(bytes.subarray(view.propertiesStart, view.totalSize))).toEqual(record.properties);
+  });
+  fc.assert(property, { seed: 1, numRuns: 1500 });
+  expect(Math.min(outcomes.decoded, outcomes.rejected)).toBeGreaterThan(20);
+});
+
+describe('properties', () => {
+  test('drops items without a name or a value, and lets the last of a name win', () => {
+    const text = 'a\x011\x02\x01x\x02b\x01\x02loose\x02a\x012\x013\x02地区\x01华东\x02';
+    expect([...decodeProperties(Buffer.from(text))]).toEqual([
+      ['a', '2\x013'],
+      ['地区', '华东'],
+    ]);
+  });
+
+  test('the in-place reader finds what the decoder finds', () => {
+    const names = ['TAGS', 'DELAY', 'REAL_TOPIC', 'REAL_QID', 'UNIQ_KEY', 'INNER_MULTI_DISPATCH', '__CRC32#'];
+    const piece = fc.constantFrom(
+      ...names.flatMap((name) => [name, `\x02${name}\x01`]),
+      '\x01',
+      '\x02',
+      '\x03',
+      '7',
+      '-',
+      '订',
+      'T',
+    );
+    const property = fc.property(fc.array(piece, { maxLength: 25, size: 'max' }), (pieces) => {
+      const inner = Buffer.from(pieces.join(''));
+      const bytes = Buffer.concat([Buffer.from('TAGS\x01'), inner, Buffer.from('\x01x\x02TAGS\x01y')]);
+      const spans = new PropertySpans();
+      spans.locate(bytes, 5, 5 + inner.length);
+      const decoded = decodeProperties(inner);
+      const found = names.map((_, i) =>
+        spans.has(i) ? bytes.subarray(spans.starts[i], spans.ends[i]).toString() : undefined,
+      );
+      expect(found).toEqual(names.map((name) => decoded.get(name)));
+      expect(spans.integer(bytes, DELAY)).toBe(/^-?7{1,9}$/.test(found[DELAY]) ? Number(found[DELAY]) : NaN);
+    });
+    fc.assert(property, { seed: 2, numRuns: 3000 });
+  });
+});
+
+test('the masked CRC is that of zlib without its top bit, at any length and alignment', () => {
+  expect(maskedCrc32(viewOf(Buffer.from('123456789')), 0, 9)).toBe(1274296614);
+  const property = fc.property(fc.uint8Array({ maxLength: 1500, size: 'max' }), fc.nat(9), (bytes, skip) => {
+    const start = Math.min(skip, bytes.length);
+    expect(maskedCrc32(viewOf(bytes), start, bytes.length - start)).toBe(crc32(bytes.subarray(start)) & 0x7fffffff);
+  });
+  fc.assert(property, { seed: 3, numRuns: 300 });
+});
+
+test.each([
+  ['TagA', 2598919],
+  ['order-created', -392709271],
+  ['订单', 1129459],
+  ['polygenelubricants', -2147483648],
+])('the tag %s hashes as in Java', (tags, hash) =>
+  expect(hashTags(Buffer.from(tags), 0, Buffer.byteLength(tags))).toBe(hash),
+);

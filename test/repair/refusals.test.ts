@@ -1,0 +1,127 @@
+import fs from 'node:fs';
+import { expect, test } from 'vitest';
+import { applyRepair, planDelayRepair } from '../../src/index.js';
+import { cursorFaults, overwrite, queueFaults, setCursors } from '../support/damage.js';
+import { cost, cursorsOf, refusal, repair } from '../support/repair.js';
+import { inLog, open } from '../support/samples.js';
+import { encodeRecord, StoreBuilder } from '../support/store-builder.js';
+
+const breakBody = (copy, offset) => overwrite(...inLog(copy, offset + 90), [0]);
+
+/** A stalled level, followed by enough log files for a clean start not to read it. */
+function oldStall(beforePadding) {
+  const builder = new StoreBuilder();
+  const parked = builder.parkMany(6, 1);
+  builder.deliver(...parked.slice(0, 3));
+  const target = beforePadding(builder, parked);
+  for (let i = 0; i < 5; i++) builder.put('bulk', { body: 'x'.repeat(60_000) });
+  const copy = builder.write({ cursors: { 1: 999 }, topics: ['orders', 'bulk'] });
+  breakBody(copy, target);
+  return copy;
+}
+
+test.each([
+  ['unsupported-layout', 'dledger-4.9.7', () => undefined],
+  ['unsupported-layout', 'rocksdb-5.3.3', () => undefined],
+  ['log-incomplete', 'two-paths-4.9.7', () => undefined],
+  ['log-incomplete', 'healthy-4.9.7', (copy) => fs.rmSync(copy.file('commitlog'), { recursive: true })],
+  ['log-incomplete', 'healthy-4.9.7', (copy) => fs.truncateSync(inLog(copy, 0)[0], 30_000)],
+  ['start-would-cut-log', 'stalled-4.5.2', (copy) => breakBody(copy, 0)],
+  [
+    'start-would-cut-log',
+    'healthy-4.9.7',
+    (copy) => breakBody(copy, 0) ?? fs.writeFileSync(copy.file('abort'), '') ?? fs.rmSync(copy.file('checkpoint')),
+  ],
+  ['other-queues-lack-units', 'stalled-4.5.2', (copy) => fs.rmSync(copy.file('consumequeue'), { recursive: true })],
+  ['other-queues-lack-units', 'killed-4.9.7', (copy) => fs.rmSync(copy.file('consumequeue'), { recursive: true })],
+  [
+    'other-queues-lack-units',
+    'stalled-4.5.2',
+    (copy) => fs.rmSync(copy.file('consumequeue'), { recursive: true }) ?? cursorFaults.deleted(copy),
+  ],
+])('%s: %s (%#)', async (code, name, damage) => {
+  const copy = open(name);
+  damage(copy);
+  expect((await refusal(copy)).code).toBe(code);
+});
+
+test('a slave is told to repair its master, unless it is to be promoted', async () => {
+  const copy = open('late-slave-4.9.7/slave');
+  setCursors(copy, { 1: 400 });
+  expect(await refusal(copy, () => repair(copy, { conf: copy.conf }))).toMatchObject({
+    code: 'store-is-slave',
+    message: expect.stringContaining('Repair the master'),
+  });
+  await repair(copy, { conf: copy.conf, role: 'master' });
+  expect(cursorsOf(copy)).toEqual({ 1: 290 });
+});
+
+test('one level of an unreadable table', async () => {
+  const copy = open('stalled-4.5.2');
+  cursorFaults['filled with NULs'](copy);
+  expect((await refusal(copy, () => repair(copy, { level: 3 }))).code).toBe('cursor-unknown');
+});
+
+test('where copies may be on another broker, the cursor is for the user to set', async () => {
+  const copy = open('promoted-slave-4.5.2');
+  fs.appendFileSync(copy.conf, 'enableSlaveActingMaster=true\nenableRemoteEscape=true\n');
+  expect((await refusal(copy, () => repair(copy, { conf: copy.conf }))).message).toMatch(
+    /--level 1 --set 0` loses nothing and may repeat up to 12/,
+  );
+  expect((await repair(copy, { conf: copy.conf, level: 1, set: 0n })).cost).toEqual(cost(12));
+});
+
+test('old damage that may hide a delivery leaves the cursor unknown', async () => {
+  const hidingCopy = oldStall((builder, parked) => [builder.end, builder.deliver(parked[3])][0]);
+  expect((await refusal(hidingCopy)).code).toBe('cursor-unknown');
+  const hidingParked = oldStall((_, parked) => parked[3].offset);
+  expect((await refusal(hidingParked)).code).toBe('cursor-unknown');
+});
+
+test('old damage elsewhere does not stop a repair, and is reported', async () => {
+  const copy = oldStall((builder) => builder.put('bulk').offset);
+  expect(await repair(copy)).toMatchObject({ cost: cost(3), otherErrors: [{ code: 'commitlog-damaged' }] });
+});
+
+test('a queue is not rebuilt around a record that the log has lost', async () => {
+  const copy = oldStall((_, parked) => parked[4].offset);
+  queueFaults.deleted(copy, 1);
+  expect((await refusal(copy)).code).toBe('log-incomplete');
+});
+
+test('nor is a unit dropped because the header of its record is damaged', async () => {
+  const builder = new StoreBuilder();
+  const last = builder.parkMany(4, 1).at(-1);
+  const copy = builder.write();
+  overwrite(...inLog(copy, last.offset + 15), [1]);
+  expect(await repair(copy)).toMatchObject({ changesNeeded: false, otherErrors: [{ code: 'record-header-mismatch' }] });
+  fs.writeFileSync(copy.file('consumequeue/SCHEDULE_TOPIC_XXXX/0/stray'), '');
+  expect((await refusal(copy)).code).toBe('log-incomplete');
+});
+
+test('a torn last record, which no queue has seen, does not stop a repair', async () => {
+  const copy = open('killed-4.9.7');
+  const { commitLogOffset, storeSize } = copy.records().at(-1);
+  const offset = commitLogOffset + storeSize;
+  overwrite(...inLog(copy, offset), encodeRecord({ topic: 'orders', offset, body: 'torn' }).subarray(0, 90));
+  await repair(copy);
+  expect(cursorsOf(copy)).toEqual({ 1: 57 });
+});
+
+test.each([
+  ['a cursor file', (copy) => setCursors(copy, { 1: 231 })],
+  ['the checkpoint', (copy) => overwrite(copy.file('checkpoint'), 7, 'xx')],
+])('a plan is not applied once %s has changed', async (_, change) => {
+  const copy = open('promoted-slave-4.5.2');
+  const plan = await planDelayRepair(copy.store);
+  change(copy);
+  expect((await refusal(copy, () => applyRepair(plan))).code).toBe('store-changed');
+});
+
+test.each(['commitlog', 'consumequeue/orders/0/backup', '.'])(
+  'a backup folder at %s in the store is a bad option',
+  async (dir) => {
+    const copy = open('promoted-slave-4.5.2');
+    await expect(repair(copy, { backupDir: copy.file(dir) })).rejects.toMatchObject({ code: 'bad-option' });
+  },
+);

@@ -1,0 +1,25 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { text } from 'node:stream/consumers';
+import { fileURLToPath } from 'node:url';
+
+export const BIN = fileURLToPath(new URL('../../bin/mqstore.js', import.meta.url));
+
+/** Runs the built CLI. `node` holds flags for Node itself; the other options are those of `spawn`. */
+export async function run(args, { node = [], bin = BIN, ...options } = {}) {
+  const child = spawn(process.execPath, [...node, bin, ...args], {
+    ...options,
+    env: { ...process.env, TZ: 'UTC', ...options.env },
+  });
+  const [stdout, stderr, [code, signal]] = await Promise.all([
+    text(child.stdout),
+    text(child.stderr),
+    once(child, 'close'),
+  ]);
+  return {
+    status: signal ?? code,
+    stdout,
+    stderr,
+    json: args.includes('--json') && !signal ? JSON.parse(stdout) : undefined,
+  };
+}
