@@ -23,7 +23,9 @@ export default defineConfig(
   tseslint.configs.recommended,
   {
     languageOptions: {
-      globals: Object.fromEntries(['process', 'console', 'Buffer', 'URL'].map((name) => [name, 'readonly'])),
+      globals: Object.fromEntries(
+        ['process', 'console', 'Buffer', 'URL', 'performance'].map((name) => [name, 'readonly']),
+      ),
     },
   },
   {

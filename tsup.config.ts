@@ -11,5 +11,10 @@ export default defineConfig([
     splitting: true,
     dts: { compilerOptions: { ignoreDeprecations: '6.0' } },
   },
-  { ...common, entry: { cli: 'src/cli/main.ts' }, format: 'esm' },
+  {
+    ...common,
+    entry: { cli: 'src/cli/main.ts', 'scan-worker': 'src/store/scan/worker.ts' },
+    format: 'esm',
+    splitting: false,
+  },
 ]);

@@ -10,6 +10,6 @@ export { RefusalError } from './repair/refusal.js';
 export { listRepairs, undoRepair, type PastRepair, type UndoOptions, type UndoResult } from './repair/undo.js';
 export type { StoreOptions } from './store/layout.js';
 export type { OffsetCheck } from './store/offset-check.js';
-export type { Progress } from './store/scan/scan-log.js';
+export type { Progress } from './store/scan/options.js';
 export { openStore, type MessagesOptions, type Store, type UnitsOptions } from './store/store.js';
 export { verify, type DelayLevelStatus, type VerifyOptions, type VerifyReport } from './verify/verify.js';

@@ -4,6 +4,7 @@ import { queueKey, type QueueFiles, type StoreLayout } from '../store/layout.js'
 import { QueueReader } from '../store/queue-reader.js';
 import { UNIT_MATCHES, UNIT_MISSING, UNIT_TAG_DIFFERS } from '../store/scan/summary.js';
 import { gapsBetween } from '../store/segment-set.js';
+import { Turns } from '../store/turns.js';
 import { settleDispute } from './header-disputes.js';
 import { hasUnits, joinSlots, slotsOf, type ClaimsByQueue, type QueueClaims, type SlotSet } from './queue-claims.js';
 import { readUnclaimedUnits, type LogBounds } from './unclaimed-units.js';
@@ -51,6 +52,7 @@ export interface AuditContext {
   replayStart: number;
   /** Records from here on may lack units: the store is live, or the replicas have not confirmed them. */
   undispatchedFrom: number;
+  signal: AbortSignal | undefined;
 }
 
 export function isSystemTopic(topic: string): boolean {
@@ -63,19 +65,30 @@ export function hasPlainQueues(layout: StoreLayout, topic: string): boolean {
 }
 
 /** Audits every queue that has a folder or a record, by `queueKey`. */
-export function auditQueues(context: AuditContext): Map<string, QueueAudit> {
+export async function auditQueues(context: AuditContext): Promise<Map<string, QueueAudit>> {
   const { layout, claims } = context;
   const rebornAt = new Map<string, number>();
-  for (const { topic, rebornAt: offset = 0 } of claims.values()) {
+  for (const {
+    topic,
+    rebornAt: seen,
+    runs: [first],
+  } of claims.values()) {
+    // In the end of a log, a queue's life before its slot 0 may be out of sight.
+    const offset = seen ?? (context.log.readFrom !== undefined && first?.slot === 0 ? first.firstOffset : 0);
     rebornAt.set(topic, Math.max(offset, rebornAt.get(topic) ?? 0));
   }
   const audits = new Map<string, QueueAudit>();
+  const turns = new Turns(context.signal);
   for (const [key, { topic, queueId }] of [...layout.queues, ...claims]) {
     if (audits.has(key) || !hasPlainQueues(layout, topic)) continue;
     audits.set(key, auditQueue(context, topic, queueId, rebornAt.get(topic) ?? 0));
+    if (turns.isOver) await turns.pass();
   }
   for (const audit of audits.values()) settleDispute(audit, audits, layout);
-  for (const audit of audits.values()) applyRecovery(audit, context);
+  for (const audit of audits.values()) {
+    applyRecovery(audit, context);
+    if (turns.isOver) await turns.pass();
+  }
   return audits;
 }
 

@@ -1,14 +1,18 @@
-import type { Checkpoint } from '../formats/checkpoint.js';
+import { readCheckpoint } from '../store/config-files.js';
 import type { StoreLayout } from '../store/layout.js';
-import type { LogOutline } from '../store/scan/log-outline.js';
+import { recordAt } from '../store/log-reader.js';
 
 /** After a crash, the broker replays the log from this physical offset, and gives units to records that lack them. */
-export function replayStart(layout: StoreLayout, log: LogOutline, checkpoint: Checkpoint): number {
-  const { logFlushedAt, queuesFlushedAt, indexFlushedAt } = checkpoint;
+export function replayStart(layout: StoreLayout): number {
+  const { logFlushedAt, queuesFlushedAt, indexFlushedAt } = readCheckpoint(layout.root);
   const indexTime = layout.settings.messageIndexSafe ? indexFlushedAt : Infinity;
   const safeTime = Math.min(Math.min(logFlushedAt, queuesFlushedAt) - 3000, indexTime);
-  const file = [...log.firstTimestamps].findLast(([, time]) => time > 0 && time <= safeTime);
-  return file?.[0] ?? log.start;
+  const { segments } = layout.log;
+  const file = segments.findLast(({ start }) => {
+    const first = recordAt(layout, start);
+    return !(first instanceof Error) && first.storeTimestamp > 0 && first.storeTimestamp <= safeTime;
+  });
+  return (file ?? segments[0])?.start ?? 0;
 }
 
 /**

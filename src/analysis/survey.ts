@@ -2,12 +2,13 @@ import path from 'node:path';
 import { MqstoreError } from '../formats/errors.js';
 import { bisect } from '../store/bisect.js';
 import { findRunningBroker, type BrokerSighting } from '../store/broker-presence.js';
-import { readCheckpoint, readConfig, readTopics, type StoreConfig } from '../store/config-files.js';
+import { readConfig, readTopics, type StoreConfig } from '../store/config-files.js';
 import { readLayout, type StoreLayout, type StoreOptions } from '../store/layout.js';
 import { probeDispatchedEnd } from '../store/queue-reader.js';
 import { statOf } from '../store/read.js';
 import type { LogOutline } from '../store/scan/log-outline.js';
-import { scanLog, type ScanOptions } from '../store/scan/scan-log.js';
+import { checkScanOptions, type ScanOptions } from '../store/scan/options.js';
+import { scanLog } from '../store/scan/scan-log.js';
 import type { StoredRepair } from '../store/journals.js';
 import { gapsBetween } from '../store/segment-set.js';
 import { signOfBroker } from '../store/witness.js';
@@ -37,6 +38,8 @@ export interface Survey {
   /** On a live store, the log from this physical offset on was still moving. Otherwise infinity. */
   settled: number;
   log: LogOutline;
+  /** Set if only the end of the log was read: the physical offset from which. Counts are of that part alone. */
+  readFrom: number | undefined;
   /** The stretches of the log whose files are absent. */
   missingFiles: { start: number; end: number }[];
   /** Whether the log was read and the queues were compared with it. If not, `audits` is empty. */
@@ -51,7 +54,14 @@ export interface Survey {
   freshlyRepaired: Set<number>;
 }
 
-export function roleOf({ settings }: StoreLayout, { role }: SurveyOptions): Role | undefined {
+export interface Extent {
+  /** Read the log from the file that holds this physical offset, or from where the next start would, if that is earlier. */
+  from: number;
+  /** Keep what rebuilding a schedule queue takes. */
+  forRebuild: boolean;
+}
+
+function roleOf({ settings }: StoreLayout, { role }: SurveyOptions): Role | undefined {
   if (role !== undefined && !['master', 'slave'].includes(role)) {
     throw new MqstoreError('bad-option', `"${role}" is not a role. Give master or slave.`);
   }
@@ -66,7 +76,9 @@ export async function surveyStore(
   initial: StoreLayout,
   repairs: readonly StoredRepair[],
   options: SurveyOptions,
+  extent: Extent,
 ): Promise<Survey> {
+  checkScanOptions(options);
   checkBrokerVersion(options.brokerVersion);
   const { root, conf } = initial;
   const role = roleOf(initial, options);
@@ -80,14 +92,19 @@ export async function surveyStore(
   const scanned = refresh();
   const compared = scanned.logKind === 'plain' && scanned.queueKind === 'files';
   const claims = new ClaimsByQueue();
-  const ledger = new DelayLedger();
+  const ledger = new DelayLedger(extent.forRebuild);
   const setup = {
     logFileSize: scanned.logFileSize,
     dispatchedEnd: probedEnd,
     queuesDir: compared ? path.join(root, 'consumequeue') : undefined,
     queueFileSize: scanned.queueFileSize,
   };
-  const log = await scanLog(scanned.logKind === 'plain' ? scanned.log.segments : [], setup, options, (summary) => {
+  const replayFrom = scanned.aborted && !broker ? replayStart(scanned) : Infinity;
+  const from = Math.min(extent.from, replayFrom, cleanScanStart(scanned, compared ? probedEnd : Infinity));
+  const all = scanned.logKind === 'plain' ? scanned.log.segments : [];
+  const segments = all.filter(({ start }) => start + scanned.logFileSize > from);
+  const readFrom = segments.length < all.length ? segments[0]?.start : undefined;
+  const log = await scanLog(segments, setup, options, (summary) => {
     claims.addRange(summary);
     if (compared) ledger.addRange(summary);
   });
@@ -100,14 +117,15 @@ export async function surveyStore(
 
   const missingFiles = layout.logKind === 'plain' ? gapsBetween(layout.log, layout.logFileSize) : [];
   const unreadable = [...log.damages, ...missingFiles, ...(log.tail?.oldRecords === 0 ? [log.tail] : [])];
-  const crashReplayStart = layout.aborted && !broker ? replayStart(layout, log, readCheckpoint(root)) : Infinity;
+  const crashReplayStart = broker ? Infinity : replayFrom;
   const audits = !compared
     ? new Map<string, QueueAudit>()
-    : auditQueues({
+    : await auditQueues({
         layout,
         claims,
         log: {
           start: log.start,
+          readFrom,
           end: log.end,
           fileSize: layout.logFileSize,
           settled,
@@ -115,6 +133,7 @@ export async function surveyStore(
         },
         topics: (broker ? await readTopics(layout) : config.topics)?.loaded?.topics,
         replayStart: crashReplayStart,
+        signal: options.signal,
         undispatchedFrom: awaitsReplicas(layout) && probedEnd > 0 ? probedEnd : settled,
       });
 
@@ -128,6 +147,7 @@ export async function surveyStore(
     broker,
     settled,
     log,
+    readFrom,
     missingFiles,
     compared,
     audits,

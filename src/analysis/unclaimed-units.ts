@@ -5,6 +5,8 @@ import { hasUnits, joinSlots, slotsOf, type QueueClaims, type SlotSet } from './
 /** What a unit can point to. Offsets are physical. */
 export interface LogBounds {
   start: number;
+  /** Set if the log was read only from here on. Units that point before it are left unread too. */
+  readFrom: number | undefined;
   end: number;
   fileSize: number;
   /** On a live store, what lies from here on was still moving. Otherwise infinity. */
@@ -41,7 +43,10 @@ export function readUnclaimedUnits(
   if (claims?.overflow) claimed.push({ ...claims.overflow.span, live: true });
   claimed.sort((a, b) => a.firstSlot - b.firstSlot);
 
-  const result: UnclaimedUnits = { end: reader.firstSlot, physicalEnd: 0 };
+  const checkedFrom = Math.max(log.start, log.readFrom ?? 0);
+  const probedEnd = log.readFrom === undefined ? undefined : reader.probeEnd();
+  const begin = probedEnd === undefined ? reader.firstSlot : reader.findStart(checkedFrom, probedEnd);
+  const result: UnclaimedUnits = { end: begin, physicalEnd: 0 };
   const note = (kind: 'wrong' | 'unreadable' | 'ahead', slots: SlotSet) =>
     (result[kind] = joinSlots(result[kind], slots));
   /** Holes and units ahead of the log are wrong once a unit turns up behind them. */
@@ -67,7 +72,7 @@ export function readUnclaimedUnits(
       return false;
     }
     const plausible = size >= MIN_RECORD_SIZE && size <= log.fileSize && physicalOffset < 2 ** 53;
-    if (leading && (kind === 'filler' || physicalOffset < log.start)) {
+    if (leading && (kind === 'filler' || physicalOffset < checkedFrom)) {
       extendTo(slot + 1);
     } else if (physicalOffset >= log.settled && plausible) {
       extendTo(slot + 1);
@@ -87,7 +92,7 @@ export function readUnclaimedUnits(
     return true;
   };
 
-  let slot = reader.firstSlot;
+  let slot = begin;
   for (const { firstSlot, lastSlot, live } of claimed) {
     for (const until = Math.min(firstSlot, reader.slotLimit); slot < until; slot = reader.skipGap(slot + 1))
       visit(slot);
@@ -101,5 +106,6 @@ export function readUnclaimedUnits(
   while (slot < reader.slotLimit && (visit(slot) || (!claims && (holes?.count ?? Infinity) < HOLE_LOOKAHEAD))) slot++;
   if (result.end > 0 && reader.read(result.end - 1) === 'message')
     result.physicalEnd = reader.physicalOffset + reader.size;
+  if (probedEnd !== undefined) result.firstLive = reader.findStart(log.start, probedEnd);
   return result;
 }

@@ -6,17 +6,14 @@ import { explain } from '../store/errors.js';
 import { addRepairDelay } from './commands/repair-delay.js';
 import { addUndo } from './commands/undo.js';
 import { addVerify } from './commands/verify.js';
-import { EXIT, Session } from './session.js';
+import { EXIT, INTERRUPTED, Session } from './session.js';
 import { Lines, printJson } from './terminal.js';
 
 /** Runs one command line, and returns its exit code. */
 export async function main(args: string[]): Promise<number> {
-  const interrupt = new AbortController();
-  // A repair that has begun to change the store runs to its end; everything else stops at its next step.
-  for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => interrupt.abort());
   for (const stream of [process.stdout, process.stderr]) stream.on('error', onOutputError);
 
-  const session = new Session(args.includes('--json'), interrupt.signal);
+  const session = new Session(args.includes('--json'));
   const program = new Command('mqstore')
     .description("Verify and repair an Apache RocketMQ broker's store directory, offline.")
     .version(manifest.version)
@@ -30,14 +27,9 @@ export async function main(args: string[]): Promise<number> {
     return session.exitCode;
   } catch (error) {
     if (error instanceof CommanderError && error.exitCode === 0) return EXIT.ok;
-    return report(
-      interrupt.signal.aborted && error === interrupt.signal.reason ? INTERRUPTED : explain(error),
-      session,
-    );
+    return report(explain(error), session);
   }
 }
-
-const INTERRUPTED = new MqstoreError('interrupted', 'Interrupted. Nothing was changed.');
 
 /** A reader that has gone away is no failure. Output that cannot be written is, but must not stop a repair midway. */
 function onOutputError(error: NodeJS.ErrnoException): void {

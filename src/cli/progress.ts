@@ -1,5 +1,5 @@
 import { duration, size } from '../analysis/wording.js';
-import type { Progress } from '../store/scan/scan-log.js';
+import type { Progress } from '../store/scan/options.js';
 
 const REDRAW_MS = 200;
 

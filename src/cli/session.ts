@@ -1,9 +1,13 @@
 import { Option, type Command } from 'commander';
 import type { Role, SurveyOptions } from '../analysis/survey.js';
+import { MqstoreError } from '../formats/errors.js';
 import { chooseStore } from './choose-store.js';
+import { parseCount, parseRate } from './numbers.js';
 import { out } from './terminal.js';
 
 export const EXIT = { ok: 0, errors: 1, couldNotRun: 2, refused: 3, interrupted: 130 } as const;
+
+export const INTERRUPTED = new MqstoreError('interrupted', 'Interrupted.');
 
 /** One run of the program. */
 export class Session {
@@ -11,10 +15,18 @@ export class Session {
   /** What a failure's JSON says besides the error: as much as was known by then. */
   known: Record<string, unknown> = {};
 
-  constructor(
-    readonly json: boolean,
-    readonly signal: AbortSignal,
-  ) {}
+  private readonly interrupt = new AbortController();
+
+  constructor(readonly json: boolean) {}
+
+  /**
+   * Ctrl-C ends the process at once while it only reads. From this call on it is a signal instead, so that a repair
+   * can clear up, or run to its end if it has begun to change the store.
+   */
+  deferInterrupts(): AbortSignal {
+    for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => this.interrupt.abort(INTERRUPTED));
+    return this.interrupt.signal;
+  }
 
   /** Settles which store is meant, and says so in the first line of output. */
   openWith(given: string | undefined, conf: string | undefined, willWrite: boolean): string {
@@ -36,6 +48,8 @@ export interface StoreFlags extends CommonFlags {
   logDir?: string[];
   role?: Role;
   brokerVersion?: string;
+  jobs?: number;
+  maxRate?: number;
 }
 
 export function addCommand(program: Command, name: string, description: string): Command {
@@ -55,7 +69,9 @@ export function addStoreFlags(command: Command): Command {
       dir,
     ])
     .addOption(new Option('--role <role>', "the broker's role").choices(['master', 'slave']))
-    .option('--broker-version <release>', 'the release that will run on the store, such as 4.9.7');
+    .option('--broker-version <release>', 'the release that will run on the store, such as 4.9.7')
+    .option('--jobs <n>', 'threads that read the log (default: the usable cores)', parseCount)
+    .option('--max-rate <rate>', 'read at most this much a second, such as 50M', parseRate);
 }
 
 export function addWritingFlags(command: Command): Command {
@@ -64,6 +80,6 @@ export function addWritingFlags(command: Command): Command {
     .option('--broker-is-stopped', 'vouch that no broker runs, where its lock cannot be tested');
 }
 
-export function surveyOptions({ conf, logDir, role, brokerVersion }: StoreFlags): SurveyOptions {
-  return { conf, logDirs: logDir, role, brokerVersion };
+export function surveyOptions({ conf, logDir, role, brokerVersion, jobs, maxRate }: StoreFlags): SurveyOptions {
+  return { conf, logDirs: logDir, role, brokerVersion, jobs, maxRate };
 }

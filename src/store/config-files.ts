@@ -50,6 +50,10 @@ export interface ConfigFile<T extends Decoded = Decoded> {
   loaded: T | undefined;
 }
 
+export function isAbsent(config: ConfigFile | undefined): boolean {
+  return config?.main.state === 'absent' && config.backup.state === 'absent';
+}
+
 export interface StoreConfig {
   delayOffsets: ConfigFile<DelayOffsets>;
   /** These two are undefined where RocksDB has replaced the files. */

@@ -1,4 +1,4 @@
-import { setImmediate } from 'node:timers/promises';
+import { BytePattern } from '../formats/byte-pattern.js';
 import { decodeRecord, type CommitLogRecord } from '../formats/commit-log/record.js';
 import { MqstoreError } from '../formats/errors.js';
 import { decodeQueueUnit, QUEUE_UNIT_SIZE, type QueueUnit } from '../formats/queue-unit.js';
@@ -10,6 +10,7 @@ import { checkOffset, type OffsetCheck } from './offset-check.js';
 import { probeDispatchedEnd, QueueReader } from './queue-reader.js';
 import { segmentAt, type Segment } from './segment-set.js';
 import { SegmentWalker, type Damage } from './segment-walker.js';
+import { Turns } from './turns.js';
 
 export interface MessagesOptions {
   /** The topic that a record is stored under: `SCHEDULE_TOPIC_XXXX` for a parked one. */
@@ -47,9 +48,6 @@ export function openStore(path: string, options: StoreOptions = {}): Promise<Sto
   return explained(() => new OpenStore(readLayout(path, options)));
 }
 
-/** Reads are synchronous, so a long loop lets other work run after this many steps. */
-const STEPS_PER_TURN = 2048;
-
 class OpenStore implements Store {
   private readonly windows = new Set<FileWindow>();
   private closed = false;
@@ -67,8 +65,9 @@ class OpenStore implements Store {
     const { log, logFileSize } = this.layout;
     // What is unreadable is damage only if a record follows it. Otherwise it is the end of the log.
     const unreadable: Pick<Damage, 'start' | 'end' | 'cause'>[] = [];
+    const wanted = topic === undefined ? undefined : new BytePattern(Buffer.from(topic));
     let expected: number | undefined;
-    let steps = 0;
+    const turns = new Turns(signal);
     try {
       for (const segment of log.segments.filter(({ start }) => start + logFileSize > from)) {
         if (expected !== undefined && expected < segment.start) {
@@ -82,10 +81,11 @@ class OpenStore implements Store {
             for (const { start, end, cause } of unreadable.splice(0)) {
               onDamage?.({ physicalOffset: BigInt(start), length: end - start, cause });
             }
-            const record = decodeRecord(window.bytes, walker.record.start);
-            if (topic === undefined || record.topic === topic) yield record;
-            if (++steps % STEPS_PER_TURN === 0) await setImmediate();
-            signal?.throwIfAborted();
+            const { start, topicStart, topicLength } = walker.record;
+            if (!wanted || (topicLength === wanted.length && wanted.isAt(window.buffer.view, topicStart))) {
+              yield decodeRecord(window.buffer.bytes, start);
+            }
+            if (turns.isOver) await turns.pass();
             this.require('log');
           }
         } finally {
@@ -121,10 +121,10 @@ class OpenStore implements Store {
   async *units(topic: string, queueId: number, { from, signal }: UnitsOptions = {}) {
     try {
       const { reader, min, max } = this.openQueue(topic, queueId);
+      const turns = new Turns(signal);
       for (let slot = from === undefined ? min : Math.max(Number(from), reader.firstSlot); slot < max; slot++) {
         yield { queueOffset: BigInt(slot), ...decodeQueueUnit(reader.bytes(slot)) };
-        if (slot % STEPS_PER_TURN === 0) await setImmediate();
-        signal?.throwIfAborted();
+        if (turns.isOver) await turns.pass();
         this.require('queues');
       }
     } catch (error) {

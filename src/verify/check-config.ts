@@ -2,7 +2,7 @@ import { finding, type Finding } from '../analysis/catalogue.js';
 import { isSystemTopic } from '../analysis/queue-audit.js';
 import { behavioursOf, describeBehaviour } from '../analysis/releases.js';
 import type { ConfigQuirk } from '../formats/config/index.js';
-import { TOPICS_FILE, type ConfigCopy, type ConfigFile } from '../store/config-files.js';
+import { isAbsent, TOPICS_FILE, type ConfigCopy, type ConfigFile } from '../store/config-files.js';
 import { repairDelayAdvice, type CheckContext } from './context.js';
 
 /** Each config file and its `.bak`, as the broker would load them, and `broker.conf`. */
@@ -16,7 +16,9 @@ export function* checkConfig(context: CheckContext): Generator<Finding> {
   for (const file of [consumerOffsets, topics, ...others]) if (file) yield* checkFile(context, file, {});
 
   const hasUserQueues = [...context.layout.queues.values()].some(({ topic }) => !isSystemTopic(topic));
-  if (topics?.main.state === 'absent' && topics.backup.state === 'absent' && hasUserQueues) {
+  // A program that embeds the store library saves delay cursors, but has neither topics nor consumer offsets.
+  const isEmbedded = isAbsent(consumerOffsets) && !isAbsent(delayOffsets);
+  if (isAbsent(topics) && hasUserQueues && !isEmbedded) {
     yield finding('config-missing', `${TOPICS_FILE} and its .bak are both absent.`, { file: TOPICS_FILE });
   }
   for (const { cause } of context.layout.conf?.problems ?? []) yield finding('conf-misread', `broker.conf: ${cause}`);
@@ -36,7 +38,7 @@ function* checkFile(context: CheckContext, config: ConfigFile, advice: Partial<F
       yield finding('config-backup-unreadable', describe(backupFile, backup), place(backup, backupFile));
   } else if (loaded) {
     yield finding('config-falls-back', `${describe(file, main)} Its .bak can be read.`, place(main, file));
-  } else if (main.state !== 'absent' || backup.state !== 'absent') {
+  } else if (!isAbsent(config)) {
     const isSame = main.state === 'rejected' && backup.state === 'rejected' && main.cause === backup.cause;
     const message = `${describe(file, main)} ${isSame ? 'Its .bak has the same fault.' : describe('Its .bak', backup)}`;
     const consequence =

@@ -64,12 +64,16 @@ function beyondQueue(context: CheckContext, level: Level, place: Partial<Finding
       remedy: 'Before you start this broker as a master, run repair-delay on it with --role master.',
     });
   }
-  return finding('delay-offset-beyond-queue', `${message}: ${count(level.stuck, 'message')} stuck.`, {
-    ...place,
-    messages: level.stuck,
-    consequence,
-    command: context.command('repair-delay'),
-  });
+  return finding(
+    'delay-offset-beyond-queue',
+    `${message}: ${context.readFrom === undefined ? '' : 'at least '}${count(level.stuck, 'message')} stuck.`,
+    {
+      ...place,
+      messages: level.stuck,
+      consequence,
+      command: context.command('repair-delay'),
+    },
+  );
 }
 
 function blocked(context: CheckContext, level: Level, queue: Partial<Finding>): Finding {

@@ -58,7 +58,12 @@ export function* checkLog(context: CheckContext): Generator<Finding> {
     }
   }
 
-  if (log.records === 0 && damages.length + absent.length === 0 && unitsAhead(context) === 0) {
+  if (
+    log.records === 0 &&
+    context.readFrom === undefined &&
+    damages.length + absent.length === 0 &&
+    unitsAhead(context) === 0
+  ) {
     yield finding('store-empty', 'The store is empty: its log holds no messages.');
   }
 }

@@ -2,6 +2,7 @@ import path from 'node:path';
 import { isComplete } from '../analysis/log-faults.js';
 import { hasPlainQueues } from '../analysis/queue-audit.js';
 import { awaitsReplicas, copiesMayBeElsewhere, type Survey } from '../analysis/survey.js';
+import { count } from '../analysis/wording.js';
 import { listNames } from '../store/read.js';
 
 /** A part of the store that is there, and of which the report says nothing, good or bad. */
@@ -11,7 +12,8 @@ export interface NotChecked {
 }
 
 export function listNotChecked(survey: Survey): NotChecked[] {
-  const { layout, compared, role } = survey;
+  const { layout, compared, role, readFrom } = survey;
+  const older = layout.log.segments.filter(({ start }) => start < (readFrom ?? 0)).length;
   const complete = isComplete(survey);
   const has = (dir: string) => listNames(path.join(layout.root, dir)).length > 0;
   const hasLmq = [...layout.queues.values()].some(
@@ -19,6 +21,17 @@ export function listNotChecked(survey: Survey): NotChecked[] {
   );
   const unread = 'mqstore does not read this format.';
   const parts: [applies: boolean, part: string, reason: string][] = [
+    [
+      older > 0,
+      'older records',
+      `A quick check leaves out the first ${count(older, 'log file')}, up to offset ${readFrom ?? 0}.`,
+    ],
+    [older > 0 && compared, 'older queue units', 'They point into those files.'],
+    [
+      older > 0 && complete,
+      'older delayed messages',
+      'Those parked there are not counted, and not found to be repeated, blocked or skipped.',
+    ],
     [layout.logKind === 'dledger', 'DLedger log', unread],
     [layout.queueKind === 'rocksdb', 'RocksDB queues', unread],
     [layout.configInRocksDb, 'RocksDB config', unread],

@@ -16,9 +16,12 @@ import { checkRepairs } from './check-repairs.js';
 import { checkSegments } from './check-segments.js';
 import { listNotChecked, type NotChecked } from './not-checked.js';
 
-export type VerifyOptions = SurveyOptions;
+export interface VerifyOptions extends SurveyOptions {
+  /** Read only the end of the log that the next start reads, and the units that point there. */
+  quick?: boolean;
+}
 
-/** The counts are of the parked records that the log still holds. */
+/** The counts are of the parked records that the log still holds; with `quick`, of those that were read. */
 export interface DelayLevelStatus {
   level: number;
   /** Null if the level has no entry, or the file cannot be read. */
@@ -56,7 +59,10 @@ export function verify(store: string, options: VerifyOptions = {}): Promise<Veri
     const repairs = readRepairs(layout.root, ({ message }) =>
       badJournals.push(finding('repair-journal-unreadable', message)),
     );
-    const survey = await surveyStore(layout, repairs, options);
+    const survey = await surveyStore(layout, repairs, options, {
+      from: options.quick ? Infinity : 0,
+      forRebuild: false,
+    });
     const levels = isComplete(survey) ? analyseLevels(survey) : [];
     const findings = runChecks(survey, levels, repairs, options, badJournals);
     return {
@@ -65,7 +71,10 @@ export function verify(store: string, options: VerifyOptions = {}): Promise<Veri
       live: survey.broker !== undefined,
       checked: {
         records: survey.log.records,
-        logFiles: layout.logKind === 'plain' ? survey.layout.log.segments.length : 0,
+        logFiles:
+          layout.logKind === 'plain'
+            ? survey.layout.log.segments.filter(({ start }) => start >= (survey.readFrom ?? 0)).length
+            : 0,
         queues: [...survey.audits.values()].filter(({ hasFiles }) => hasFiles).length,
       },
       delayLevels: levels.map(statusOf),

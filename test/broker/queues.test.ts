@@ -52,7 +52,7 @@ for (const release of ['4.5.2', '4.9.7', '5.3.3', '5.5.0']) {
       for (const setting of Object.entries(settings)) expect(json.error.message).toContain(setting.join('='));
 
       const cursors = fs.readFileSync(sample.file('config/delayOffset.json'));
-      await (await startBroker(release, sample, { settings })).stop();
+      await (await startBroker(release, sample, { settings, clients: false })).stop();
       fs.writeFileSync(sample.file('config/delayOffset.json'), cursors);
       await repair(sample);
       await expectEachOnce(release, sample, 113);

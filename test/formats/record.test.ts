@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { crc32 } from 'node:zlib';
 import fc from 'fast-check';
@@ -6,6 +7,7 @@ import { viewOf } from '../../src/formats/bytes.js';
 import { decodeProperties } from '../../src/formats/commit-log/properties.js';
 import { DELAY, PropertySpans } from '../../src/formats/commit-log/property-spans.js';
 import { RecordView } from '../../src/formats/commit-log/record-view.js';
+import { foldingBuffer } from '../../src/formats/crc32-folding.js';
 import { maskedCrc32 } from '../../src/formats/crc32.js';
 import { decodeLogEntry, decodeRecord, FormatError } from '../../src/formats/index.js';
 import { hashTags } from '../../src/formats/tags-code.js';
@@ -142,7 +144,7 @@ describe('properties', () => {
       const inner = Buffer.from(pieces.join(''));
       const bytes = Buffer.concat([Buffer.from('TAGS\x01'), inner, Buffer.from('\x01x\x02TAGS\x01y')]);
       const spans = new PropertySpans();
-      spans.locate(bytes, 5, 5 + inner.length);
+      spans.locate(viewOf(bytes), 5, 5 + inner.length);
       const decoded = decodeProperties(inner);
       const found = names.map((_, i) =>
         spans.has(i) ? bytes.subarray(spans.starts[i], spans.ends[i]).toString() : undefined,
@@ -161,6 +163,16 @@ test('the masked CRC is that of zlib without its top bit, at any length and alig
     expect(maskedCrc32(viewOf(bytes), start, bytes.length - start)).toBe(crc32(bytes.subarray(start)) & 0x7fffffff);
   });
   fc.assert(property, { seed: 3, numRuns: 300 });
+});
+
+test('so is the folded CRC, for every short length and up to the whole buffer', () => {
+  const { bytes, view, checksum } = foldingBuffer(1 << 17);
+  expect(checksum).not.toBe(maskedCrc32);
+  bytes.set(createHash('shake128', { outputLength: bytes.length }).digest());
+  const spans = Array.from({ length: 1400 }, (_, length) => [length % 19, length]);
+  spans.push([0, bytes.length], [bytes.length - 777, 777], [5, 400]);
+  const expected = spans.map(([start, length]) => crc32(bytes.subarray(start, start + length)) & 0x7fffffff);
+  expect(spans.map(([start, length]) => checksum(view, start, length))).toEqual(expected);
 });
 
 test.each([

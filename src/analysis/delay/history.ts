@@ -50,9 +50,18 @@ export class LevelHistory {
     for (let id = table.nextUnfinished(fromId); id < table.length; id = table.nextUnfinished(id + 1)) {
       while (id >= this.stretches[index]!.firstId + this.stretches[index]!.count) index++;
       const { firstId, firstSlot, end } = this.stretches[index]!;
-      const parked = table.get(id) as Parked;
-      parked.slot = firstSlot + id - firstId;
-      parked.current = parked.slot < end;
+      const slot = firstSlot + id - firstId;
+      const parked = {
+        slot,
+        current: slot < end,
+        physicalOffset: 0,
+        size: 0,
+        storeTimestamp: 0,
+        target: 0,
+        delivered: false,
+        unitLost: false,
+      };
+      table.read(id, parked);
       yield parked;
     }
   }

@@ -34,7 +34,8 @@ export class KeyIndex {
   private catchUp(): void {
     const { table } = this;
     if ((this.used + Math.min(table.openCount, table.length - this.indexed)) * 2 > this.cells.length) {
-      this.cells = new Uint32Array(2 ** Math.ceil(Math.log2(table.openCount * 2.5 + 1024)));
+      // A rebuild looks through the whole table, so a long one gets room enough to make that rare.
+      this.cells = new Uint32Array(2 ** Math.ceil(Math.log2(table.openCount * 2.5 + table.length / 16 + 1024)));
       this.used = this.indexed = 0;
     }
     for (let id = table.nextUnfinished(this.indexed); id < table.length; id = table.nextUnfinished(id + 1)) {

@@ -18,7 +18,7 @@ const MAX_DISTINCT_WAITS = 64;
 
 /** Matches one level's parked records with their copies, in log order. */
 export class LevelLedger {
-  readonly table = new ParkedTable();
+  readonly table: ParkedTable;
   readonly stretches: Stretch[] = [];
   /** Every copy of this level, also a second one, and one whose parked record has expired. */
   copies = 0;
@@ -28,8 +28,16 @@ export class LevelLedger {
   /** How often a copy came how many whole seconds after its parked record, and the shortest time that one took. */
   readonly waits = new Map<number, number>();
   shortestWait = Infinity;
-  private readonly index = new KeyIndex(this.table);
+  /** How many different messages were last matched one after the other. */
+  streak = 0;
+  private readonly index: KeyIndex;
   private expectedId = 0;
+  private lastKey = 0;
+
+  constructor(forRebuild = false) {
+    this.table = new ParkedTable(forRebuild);
+    this.index = new KeyIndex(this.table);
+  }
 
   park(events: Float64Array, row: number, target: number): void {
     const slot = events[row + EVENT.slot]!;
@@ -51,6 +59,8 @@ export class LevelLedger {
     let id = this.expectedId;
     if (!this.table.isOpenWithKey(id, keyHigh, keyLow)) id = this.index.find(keyHigh, keyLow, id);
     if (id < 0) return false;
+    this.streak = id === this.expectedId ? this.streak + Number(keyLow !== this.lastKey) : 1;
+    this.lastKey = keyLow;
     this.expectedId = id + 1;
     const stretch = this.stretchOf(id);
     stretch.lastDelivered = Math.max(stretch.lastDelivered, stretch.firstSlot + id - stretch.firstId);
@@ -82,6 +92,8 @@ export class DelayLedger {
   readonly targets: string[] = [];
   private readonly targetNumbers = new Map<string, number>();
 
+  constructor(private readonly forRebuild: boolean) {}
+
   addRange({ delayEvents: events, topics }: RangeSummary): void {
     const targets = new Int32Array(topics.length).fill(-1);
     for (let row = 0; row < events.length; row += EVENT.width) {
@@ -107,7 +119,8 @@ export class DelayLedger {
 
   private level(level: number): LevelLedger | undefined {
     let ledger = this.levels.get(level);
-    if (!ledger && level >= 1 && level <= MAX_LEVEL) this.levels.set(level, (ledger = new LevelLedger()));
+    if (!ledger && level >= 1 && level <= MAX_LEVEL)
+      this.levels.set(level, (ledger = new LevelLedger(this.forRebuild)));
     return ledger;
   }
 

@@ -1,6 +1,7 @@
 import { SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
 import { decodeQueueUnit } from '../../formats/queue-unit.js';
 import { isDueTime } from '../../formats/tags-code.js';
+import { isAbsent } from '../../store/config-files.js';
 import { queueKey } from '../../store/layout.js';
 import { QueueReader } from '../../store/queue-reader.js';
 import type { QueueAudit } from '../queue-audit.js';
@@ -71,7 +72,7 @@ function analyseLevel(survey: Survey, number: number): Level {
     lacksQueue &&
     cursor === undefined &&
     cursorsAreKnown(survey) &&
-    history.ledger.copies > 0 &&
+    (history.ledger.copies > 0 || survey.readFrom !== undefined) &&
     survey.dispatchedEnd > 0;
   const needsRebuild = queue !== undefined && !resetByHand && isDamaged(queue, survey);
   const { slots } = history;
@@ -114,8 +115,8 @@ function analyseLevel(survey: Survey, number: number): Level {
 
 /** False if the file that held the cursors is there but cannot be read. */
 export function cursorsAreKnown({ config }: Survey): boolean {
-  const { loaded, main, backup } = config.delayOffsets;
-  if (!loaded) return main.state === 'absent' && backup.state === 'absent';
+  const { loaded } = config.delayOffsets;
+  if (!loaded) return isAbsent(config.delayOffsets);
   return loaded.offsetTable.size > 0 || loaded.quirks.length === 0;
 }
 

@@ -2,20 +2,47 @@ import { DELAY_LOST, EVENT } from '../../store/scan/summary.js';
 
 const PAGE_BITS = 10;
 const PAGE_SIZE = 1 << PAGE_BITS;
+const IN_PAGE = PAGE_SIZE - 1;
+/** A page shrinks when only this many of its records are unfinished, so that a few do not hold on to the rest. */
+const SHRUNK_SIZE = 64;
 
 const DELIVERED = 1;
-/** Its unit is absent or wrong, so a rebuild needs what we know of it. */
+/** Its unit is absent or wrong. */
 const UNIT_LOST = 2;
 
+/** A row is four 32-bit integers and two doubles. These count in their own units from the row's start. */
+const ROW_BYTES = 32;
+const [KEY_HIGH, KEY_LOW, SIZE, TARGET] = [0, 1, 2, 3];
+const [OFFSET, TIME] = [2, 3];
+
 class Page {
-  readonly keys = new Int32Array(PAGE_SIZE * 2);
-  readonly offsets = new Float64Array(PAGE_SIZE);
-  readonly times = new Float64Array(PAGE_SIZE);
-  readonly sizes = new Int32Array(PAGE_SIZE);
-  readonly targets = new Int32Array(PAGE_SIZE);
+  ints = new Int32Array((PAGE_SIZE * ROW_BYTES) / 4);
+  floats = new Float64Array(this.ints.buffer);
   readonly flags = new Uint8Array(PAGE_SIZE);
-  /** Its records that are delivered and have their units. A page of those alone is dropped. */
+  /** Its records with no flag but `DELIVERED`. Nothing more is asked about those. */
   finished = 0;
+  private rowOf: Uint8Array | undefined;
+
+  intsAt(i: number): number {
+    return (this.rowOf === undefined ? i : this.rowOf[i]!) * 8;
+  }
+
+  floatsAt(i: number): number {
+    return this.intsAt(i) >> 1;
+  }
+
+  shrink(): void {
+    const kept = new Int32Array((SHRUNK_SIZE * ROW_BYTES) / 4);
+    const rowOf = new Uint8Array(PAGE_SIZE);
+    for (let i = 0, row = 0; i < PAGE_SIZE; i++) {
+      if (this.flags[i] === DELIVERED) continue;
+      kept.set(this.ints.subarray(i * 8, i * 8 + 8), row * 8);
+      rowOf[i] = row++;
+    }
+    this.ints = kept;
+    this.floats = new Float64Array(kept.buffer);
+    this.rowOf = rowOf;
+  }
 }
 
 export interface ParkedRow {
@@ -34,42 +61,60 @@ export class ParkedTable {
   openCount = 0;
   private readonly pages: (Page | undefined)[] = [];
 
+  /** A rebuild needs the records whose units are lost even after they were delivered. */
+  constructor(private readonly forRebuild: boolean) {}
+
   add(events: Float64Array, row: number, target: number): void {
-    const i = this.length++ & (PAGE_SIZE - 1);
+    const i = this.length++ & IN_PAGE;
     if (i === 0) this.pages.push(new Page());
-    const page = this.pages[this.pages.length - 1]!;
-    page.keys[i * 2] = events[row + EVENT.keyHigh]!;
-    page.keys[i * 2 + 1] = events[row + EVENT.keyLow]!;
-    page.offsets[i] = events[row + EVENT.physicalOffset]!;
-    page.times[i] = events[row + EVENT.storeTimestamp]!;
-    page.sizes[i] = events[row + EVENT.size]!;
-    page.targets[i] = target;
-    page.flags[i] = events[row + EVENT.unitDelay] === DELAY_LOST ? UNIT_LOST : 0;
+    const { ints, floats, flags } = this.pages[this.pages.length - 1]!;
+    ints[i * 8 + KEY_HIGH] = events[row + EVENT.keyHigh]!;
+    ints[i * 8 + KEY_LOW] = events[row + EVENT.keyLow]!;
+    ints[i * 8 + SIZE] = events[row + EVENT.size]!;
+    ints[i * 8 + TARGET] = target;
+    floats[i * 4 + OFFSET] = events[row + EVENT.physicalOffset]!;
+    floats[i * 4 + TIME] = events[row + EVENT.storeTimestamp]!;
+    flags[i] = events[row + EVENT.unitDelay] === DELAY_LOST ? UNIT_LOST : 0;
     this.openCount++;
+    if (i === IN_PAGE) this.tidy((this.length - 1) >>> PAGE_BITS, true);
   }
 
   isOpen(id: number): boolean {
-    const page = this.pages[id >>> PAGE_BITS];
-    return id < this.length && page !== undefined && (page.flags[id & (PAGE_SIZE - 1)]! & DELIVERED) === 0;
+    const page = id < this.length ? this.pages[id >>> PAGE_BITS] : undefined;
+    return page !== undefined && (page.flags[id & IN_PAGE]! & DELIVERED) === 0;
   }
 
   /** One half (0 or 1) of an open record's key. */
   keyOf(id: number, half: number): number {
-    return this.pages[id >>> PAGE_BITS]!.keys[(id & (PAGE_SIZE - 1)) * 2 + half]!;
+    const page = this.pages[id >>> PAGE_BITS]!;
+    return page.ints[page.intsAt(id & IN_PAGE) + half]!;
   }
 
   isOpenWithKey(id: number, keyHigh: number, keyLow: number): boolean {
-    return this.isOpen(id) && this.keyOf(id, 0) === keyHigh && this.keyOf(id, 1) === keyLow;
+    return this.isOpen(id) && this.keyOf(id, KEY_HIGH) === keyHigh && this.keyOf(id, KEY_LOW) === keyLow;
   }
 
   /** Returns the record's store time. */
   markDelivered(id: number): number {
-    const page = this.pages[id >>> PAGE_BITS]!;
-    const i = id & (PAGE_SIZE - 1);
+    const index = id >>> PAGE_BITS;
+    const page = this.pages[index]!;
+    const i = id & IN_PAGE;
+    const time = page.floats[page.floatsAt(i) + TIME]!;
     this.openCount--;
-    if ((page.flags[i]! |= DELIVERED) === DELIVERED && ++page.finished === PAGE_SIZE)
-      this.pages[id >>> PAGE_BITS] = undefined;
-    return page.times[i]!;
+    page.flags[i] = this.forRebuild ? page.flags[i]! | DELIVERED : DELIVERED;
+    if (page.flags[i] === DELIVERED) {
+      page.finished++;
+      if ((index + 1) * PAGE_SIZE <= this.length) this.tidy(index, false);
+    }
+    return time;
+  }
+
+  /** Shrinks or drops a full page. */
+  private tidy(index: number, isJustFilled: boolean): void {
+    const page = this.pages[index]!;
+    const left = PAGE_SIZE - page.finished;
+    if (left === 0) this.pages[index] = undefined;
+    else if (isJustFilled ? left <= SHRUNK_SIZE : left === SHRUNK_SIZE) page.shrink();
   }
 
   /** The first record from `id` on that is undelivered or has lost its unit; `length` if there is none. */
@@ -77,23 +122,21 @@ export class ParkedTable {
     while (id < this.length) {
       const page = this.pages[id >>> PAGE_BITS];
       if (!page) id = ((id >>> PAGE_BITS) + 1) * PAGE_SIZE;
-      else if (page.flags[id & (PAGE_SIZE - 1)] === DELIVERED) id++;
+      else if (page.flags[id & IN_PAGE] === DELIVERED) id++;
       else return id;
     }
     return this.length;
   }
 
-  /** A record that `nextUnfinished` returned. */
-  get(id: number): ParkedRow {
+  /** Fills `row` with a record that `nextUnfinished` returned. */
+  read(id: number, row: ParkedRow): void {
     const page = this.pages[id >>> PAGE_BITS]!;
-    const i = id & (PAGE_SIZE - 1);
-    return {
-      physicalOffset: page.offsets[i]!,
-      size: page.sizes[i]!,
-      storeTimestamp: page.times[i]!,
-      target: page.targets[i]!,
-      delivered: (page.flags[i]! & DELIVERED) !== 0,
-      unitLost: (page.flags[i]! & UNIT_LOST) !== 0,
-    };
+    const i = id & IN_PAGE;
+    row.physicalOffset = page.floats[page.floatsAt(i) + OFFSET]!;
+    row.storeTimestamp = page.floats[page.floatsAt(i) + TIME]!;
+    row.size = page.ints[page.intsAt(i) + SIZE]!;
+    row.target = page.ints[page.intsAt(i) + TARGET]!;
+    row.delivered = (page.flags[i]! & DELIVERED) !== 0;
+    row.unitLost = (page.flags[i]! & UNIT_LOST) !== 0;
   }
 }

@@ -6,6 +6,7 @@ import { planDelayRepair, type DelayRepairOptions } from '../../repair/delay/pla
 import { refuseUnderBroker } from '../../repair/guard.js';
 import type { RepairPlan } from '../../repair/plan.js';
 import { readLayout } from '../../store/layout.js';
+import { parseCount } from '../numbers.js';
 import { withProgress } from '../progress.js';
 import { countFindings } from '../render-findings.js';
 import {
@@ -33,7 +34,7 @@ const TOPICS_SHOWN = 10;
 
 export function addRepairDelay(program: Command, session: Session): void {
   addWritingFlags(addStoreFlags(addCommand(program, 'repair-delay', 'get delayed messages and retries moving again')))
-    .option('--level <n>', 'repair this delay level only', parseLevel)
+    .option('--level <n>', 'repair this delay level only', parseCount)
     .option('--set <offset|start|end>', "with --level: set that level's cursor by hand", parseSet)
     .option('--skip-older-than <time>', 'give up due messages stored before this: 2h, or "2025-03-01 14:30:00"')
     .option('--accept-loss', 'allow giving up messages; they are exported first')
@@ -42,11 +43,10 @@ export function addRepairDelay(program: Command, session: Session): void {
     .action(async (given: string | undefined, flags: Flags) => {
       session.known = { changesNeeded: null, applied: false, cost: NO_COST };
       const { dryRun = false, level, set, acceptLoss, backupDir, brokerIsStopped } = flags;
-      const { signal } = session;
       const zone = parseZone(flags.tz);
       const skipOlderThan = flags.skipOlderThan === undefined ? undefined : parseTime(flags.skipOlderThan, zone);
       const store = session.openWith(given, flags.conf, !dryRun);
-      const options = { ...surveyOptions(flags), level, set, skipOlderThan, signal };
+      const options = { ...surveyOptions(flags), level, set, skipOlderThan };
       // Applying would refuse too, but only after a scan that can take minutes.
       if (!dryRun) refuseUnderBroker(readLayout(store, { logDirs: options.logDirs }));
 
@@ -55,16 +55,11 @@ export function addRepairDelay(program: Command, session: Session): void {
       if (!session.json) renderPlan(plan, zone);
       const result = dryRun
         ? { applied: false, problems: [] }
-        : await applyRepair(plan, { acceptLoss, backupDir, brokerIsStopped, signal });
+        : await applyRepair(plan, { acceptLoss, backupDir, brokerIsStopped, signal: session.deferInterrupts() });
       session.exitCode = result.problems.length > 0 ? EXIT.errors : EXIT.ok;
       if (session.json) printJson({ ok: result.problems.length === 0, dryRun, ...plan, ...result });
       else renderOutcome(plan, result, flags, (command) => commandLine(command, store, options));
     });
-}
-
-function parseLevel(text: string): number {
-  if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError('Give a delay level: a whole number from 1 up.');
-  return Number(text);
 }
 
 function parseSet(text: string): DelayRepairOptions['set'] {

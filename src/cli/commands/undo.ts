@@ -29,7 +29,7 @@ export function addUndo(program: Command, session: Session): void {
         else renderList(repairs, zone);
         return;
       }
-      const result = await undoRepair(store, { dryRun, brokerIsStopped, signal: session.signal });
+      const result = await undoRepair(store, { dryRun, brokerIsStopped, signal: session.deferInterrupts() });
       session.exitCode = result.problems.length > 0 ? EXIT.errors : EXIT.ok;
       if (session.json) printJson({ ok: result.problems.length === 0, dryRun, ...result, cost: NO_COST });
       else renderUndo(result);

@@ -9,10 +9,12 @@ import { parseZone } from '../time.js';
 
 interface Flags extends StoreFlags {
   failOn: 'error' | 'warning';
+  quick?: boolean;
 }
 
 export function addVerify(program: Command, session: Session): void {
   addStoreFlags(addCommand(program, 'verify', 'say what is wrong with a store; changes nothing'))
+    .option('--quick', 'read only the end of the log, as a start does')
     .addOption(
       new Option('--fail-on <severity>', 'exit with 1 from this severity up')
         .choices(['error', 'warning'])
@@ -23,19 +25,28 @@ export function addVerify(program: Command, session: Session): void {
       parseZone(flags.tz);
       const store = session.openWith(given, flags.conf, false);
       const report = await withProgress((onProgress) =>
-        verify(store, { ...surveyOptions(flags), signal: session.signal, onProgress }),
+        verify(store, { ...surveyOptions(flags), quick: flags.quick, onProgress }),
       );
       const fails = !report.ok || report.findings.some(({ severity }) => severity === flags.failOn);
       session.exitCode = fails ? EXIT.errors : EXIT.ok;
       if (session.json) printJson(report);
-      else render(report);
+      else render(report, flags.quick);
     });
 }
 
-function render({ live, checked, delayLevels, findings, notChecked }: VerifyReport): void {
+function render({ live, checked, delayLevels, findings, notChecked }: VerifyReport, quick = false): void {
   out.line(
     `Checked ${count(checked.records, 'record')} in ${count(checked.logFiles, 'log file')}, and ${count(checked.queues, 'queue')}.`,
   );
+  if (quick) {
+    const leftOut = notChecked.find(({ part }) => part === 'older records');
+    out.paragraph(
+      '',
+      leftOut
+        ? `${leftOut.reason} The counts are of the rest.`
+        : 'A start reads all of this log, so the quick check left none of it out.',
+    );
+  }
   if (live) out.line('A broker is running on this store. What it wrote meanwhile was not judged.');
   if (delayLevels.length > 0) {
     out.blank();

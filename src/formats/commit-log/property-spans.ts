@@ -1,3 +1,5 @@
+import { BytePattern } from '../byte-pattern.js';
+
 /** The properties that the store itself acts on, as indexes into `PropertySpans`. */
 export const TAGS = 0;
 export const DELAY = 1;
@@ -7,13 +9,15 @@ export const UNIQ_KEY = 4;
 export const MULTI_DISPATCH = 5;
 export const RECORD_CRC = 6;
 
-const NAMES = ['TAGS', 'DELAY', 'REAL_TOPIC', 'REAL_QID', 'UNIQ_KEY', 'INNER_MULTI_DISPATCH', '__CRC32#'].map((name) =>
-  new TextEncoder().encode(`${name}\x01`),
+const NAMES = ['TAGS', 'DELAY', 'REAL_TOPIC', 'REAL_QID', 'UNIQ_KEY', 'INNER_MULTI_DISPATCH', '__CRC32#'].map(
+  (name) => new BytePattern(new TextEncoder().encode(`${name}\x01`)),
 );
 
 /** The first byte picks the one name to compare with; only the two `REAL_` names need a second look. */
 const BY_FIRST_BYTE = new Int8Array(256).fill(-1);
-NAMES.forEach((name, property) => (BY_FIRST_BYTE[name[0]!] = property));
+NAMES.forEach((name, property) => (BY_FIRST_BYTE[name.bytes[0]!] = property));
+
+const LETTER_T = 0x54;
 
 /** Finds the values of those properties in place, by the rules of `decodeProperties`, without allocating. */
 export class PropertySpans {
@@ -26,20 +30,19 @@ export class PropertySpans {
     return (this.present & (1 << property)) !== 0;
   }
 
-  locate(bytes: Uint8Array, start: number, end: number): void {
+  locate(view: DataView, start: number, end: number): void {
     let present = 0;
     for (let item = start; item < end;) {
-      let itemEnd = item;
-      while (itemEnd < end && bytes[itemEnd] !== 2) itemEnd++;
-      let property = BY_FIRST_BYTE[bytes[item]!]!;
-      if (property === REAL_QID && bytes[item + 5] === NAMES[REAL_TOPIC]![5]) property = REAL_TOPIC;
-      if (property >= 0) {
-        const name = NAMES[property]!;
-        if (itemEnd - item > name.length && startsWith(bytes, item, name)) {
-          present |= 1 << property;
-          this.starts[property] = item + name.length;
-          this.ends[property] = itemEnd;
-        }
+      let property = BY_FIRST_BYTE[view.getUint8(item)]!;
+      if (property === REAL_QID && item + 5 < end && view.getUint8(item + 5) === LETTER_T) property = REAL_TOPIC;
+      const name = property < 0 ? undefined : NAMES[property]!;
+      const isKnown = name !== undefined && item + name.length < end && name.isAt(view, item);
+      const value = isKnown ? item + name.length : item;
+      const itemEnd = findSeparator(view, value, end);
+      if (isKnown && itemEnd > value) {
+        present |= 1 << property;
+        this.starts[property] = value;
+        this.ends[property] = itemEnd;
       }
       item = itemEnd + 1;
     }
@@ -63,7 +66,13 @@ export class PropertySpans {
   }
 }
 
-export function startsWith(bytes: Uint8Array, at: number, prefix: Uint8Array): boolean {
-  for (let i = 0; i < prefix.length; i++) if (bytes[at + i] !== prefix[i]) return false;
-  return true;
+/** The position of the next 0x02, or `end`. It tests four bytes at a time for one that is zero after an XOR with it. */
+function findSeparator(view: DataView, at: number, end: number): number {
+  for (; at + 4 <= end; at += 4) {
+    const word = view.getInt32(at, true) ^ 0x02020202;
+    const zeros = (word - 0x01010101) & ~word & 0x80808080;
+    if (zeros !== 0) return at + ((31 - Math.clz32(zeros & -zeros)) >> 3);
+  }
+  while (at < end && view.getUint8(at) !== 2) at++;
+  return at;
 }

@@ -17,6 +17,10 @@ export class RecordView {
   start = 0;
   totalSize = 0;
   sysFlag = 0;
+  // These are fields, not getters, because a number this large is boxed when a function returns it.
+  queueOffset = NaN;
+  physicalOffset = NaN;
+  storeTimestamp = NaN;
   bodyStart = 0;
   bodyLength = 0;
   topicStart = 0;
@@ -40,6 +44,9 @@ export class RecordView {
     const sysFlag = (this.sysFlag = view.getInt32(start + 36));
     const headerSize = 88 + (sysFlag & BORN_HOST_V6 ? 12 : 0) + (sysFlag & STORE_HOST_V6 ? 12 : 0);
     if (headerSize > totalSize) return 'bad-lengths';
+    this.queueOffset = getInt64(view, start + 20);
+    this.physicalOffset = getInt64(view, start + 28);
+    this.storeTimestamp = getInt64(view, this.bornEnd);
     this.bodyStart = start + headerSize;
     const bodyLength = (this.bodyLength = view.getInt32(start + headerSize - 4));
     const trailerSize = totalSize - headerSize - bodyLength;
@@ -47,7 +54,7 @@ export class RecordView {
   }
 
   /** Finishes the check. Call it after a good `readHeader`, with the whole record in view. */
-  readRest(): RecordFault | undefined {
+  readRest(checksum = maskedCrc32): RecordFault | undefined {
     const { view } = this;
     const end = this.start + this.totalSize;
     const bodyEnd = this.bodyStart + this.bodyLength;
@@ -58,7 +65,7 @@ export class RecordView {
     if (this.topicLength < 0 || this.propertiesStart > end) return 'bad-lengths';
     this.propertiesLength = view.getInt16(this.propertiesStart - 2);
     if (this.propertiesStart + this.propertiesLength !== end) return 'bad-lengths';
-    return maskedCrc32(view, this.bodyStart, this.bodyLength) === this.bodyCRC ? undefined : 'bad-crc';
+    return checksum(view, this.bodyStart, this.bodyLength) === this.bodyCRC ? undefined : 'bad-crc';
   }
 
   get bodyCRC(): number {
@@ -69,14 +76,6 @@ export class RecordView {
     return this.view.getInt32(this.start + 12);
   }
 
-  get queueOffset(): number {
-    return getInt64(this.view, this.start + 20);
-  }
-
-  get physicalOffset(): number {
-    return getInt64(this.view, this.start + 28);
-  }
-
   /** Where bornTimestamp begins. bornHost follows it, and ends at `bornEnd`. */
   get bornStart(): number {
     return this.start + 40;
@@ -84,10 +83,6 @@ export class RecordView {
 
   get bornEnd(): number {
     return this.start + (this.sysFlag & BORN_HOST_V6 ? 68 : 56);
-  }
-
-  get storeTimestamp(): number {
-    return getInt64(this.view, this.bornEnd);
   }
 
   get reconsumeTimes(): number {

@@ -2,14 +2,14 @@ import fs from 'node:fs';
 import path from 'node:path';
 import type { Survey } from '../../analysis/survey.js';
 import { encodeDelayOffsets } from '../../formats/config/index.js';
-import { DELAY_OFFSET_FILE } from '../../store/config-files.js';
+import { DELAY_OFFSET_FILE, isAbsent } from '../../store/config-files.js';
 import type { Edits } from '../edits.js';
 import type { LevelPlan } from './level-plan.js';
 
 /** Whether the file or its `.bak` needs writing even if no cursor moves. */
 export function isCursorFileFaulty({ config }: Survey): boolean {
   const { main, backup, loaded } = config.delayOffsets;
-  if (main.state === 'absent' && backup.state === 'absent') return false;
+  if (isAbsent(config.delayOffsets)) return false;
   return main.state !== 'read' || backup.state === 'rejected' || loaded!.quirks.length > 0;
 }
 

@@ -1,5 +1,5 @@
 import type { Survey } from '../../analysis/survey.js';
-import { count, duration, number } from '../../analysis/wording.js';
+import { count, duration, number, size } from '../../analysis/wording.js';
 import { SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
 import type { RepairPlan, RepairStep, Release } from '../plan.js';
 import { outcomeOf, type LevelPlan } from './level-plan.js';
@@ -62,7 +62,7 @@ export function tallyCost(
   };
 }
 
-export function notesOn(plans: readonly LevelPlan[], { layout }: Survey): string[] {
+export function notesOn(plans: readonly LevelPlan[], { layout, log, readFrom }: Survey): string[] {
   const notes = plans.flatMap(
     ({ level: { level, delay, blocker, resetByHand, unconfigured, stuck }, rebuilds, cursor, min, max }) => {
       if (resetByHand)
@@ -82,5 +82,10 @@ export function notesOn(plans: readonly LevelPlan[], { layout }: Survey): string
       return [];
     },
   );
+  if (readFrom !== undefined) {
+    notes.push(
+      `The last ${size(log.end - readFrom)} of the log were enough for this. Only verify shows faults further back.`,
+    );
+  }
   return [...(layout.conf?.problems ?? []).map(({ cause }) => `broker.conf: ${cause}`), ...notes];
 }

@@ -1,7 +1,7 @@
 import type { Finding } from '../../analysis/catalogue.js';
 import { commandLine } from '../../analysis/commands.js';
-import { analyseLevels, cursorsAreKnown, type Level } from '../../analysis/delay/levels.js';
-import { surveyStore, type Survey, type SurveyOptions } from '../../analysis/survey.js';
+import { cursorsAreKnown, type Level } from '../../analysis/delay/levels.js';
+import type { Survey, SurveyOptions } from '../../analysis/survey.js';
 import { count } from '../../analysis/wording.js';
 import { SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
 import { MqstoreError } from '../../formats/errors.js';
@@ -18,6 +18,7 @@ import { checkResult } from './check-result.js';
 import { isCursorFileFaulty, writeCursors } from './cursor-file.js';
 import { cursorStep, notesOn, rebuildStep, tallyCost } from './describe.js';
 import { outcomeOf, planLevel, type CursorOptions, type LevelPlan } from './level-plan.js';
+import { surveyAsNeeded } from './read-back.js';
 import { refuseStrandingRecords, refuseUnreadLayout, refuseUnsoundLog } from './refusals.js';
 
 export interface DelayRepairOptions extends SurveyOptions, CursorOptions {}
@@ -41,7 +42,8 @@ export function planDelayRepair(store: string, options: DelayRepairOptions = {})
       return makePlan({ command: COMMAND, layout, live: false, unfinished }, { cost: unfinished.journal.cost, notes });
     }
     refuseUnreadLayout(layout);
-    return planFromSurvey(await surveyStore(layout, repairs, options), repairs, options);
+    const { survey, levels } = await surveyAsNeeded(layout, repairs, options);
+    return planFromSurvey(survey, levels, repairs, options);
   });
 }
 
@@ -56,9 +58,13 @@ function checkOptions({ level, set, skipOlderThan }: CursorOptions): void {
   if (problem) throw new MqstoreError('bad-option', problem);
 }
 
-function planFromSurvey(survey: Survey, repairs: readonly StoredRepair[], options: DelayRepairOptions): RepairPlan {
+function planFromSurvey(
+  survey: Survey,
+  levels: Level[],
+  repairs: readonly StoredRepair[],
+  options: DelayRepairOptions,
+): RepairPlan {
   const { layout } = survey;
-  const levels = analyseLevels(survey);
   const base = { command: COMMAND, layout, live: survey.broker !== undefined, unfinished: findUnfinished(repairs) };
   if (survey.role === 'slave') {
     const isAsked = options.set !== undefined || options.skipOlderThan !== undefined;

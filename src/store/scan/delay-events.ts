@@ -27,7 +27,7 @@ export class DelayEvents {
     data[row + EVENT.slot] = record.queueOffset;
     data[row + EVENT.physicalOffset] = record.physicalOffset;
     data[row + EVENT.size] = record.totalSize;
-    data[row + EVENT.target] = targetOf(bytes, properties, names);
+    data[row + EVENT.target] = targetOf(bytes, record, properties, names);
     data[row + EVENT.unitDelay] = DELAY_LOST;
     return row;
   }
@@ -37,7 +37,7 @@ export class DelayEvents {
     // Multi-dispatch writes the properties anew, after DELAY has been cleared.
     const level = properties.has(DELAY) ? properties.integer(bytes, DELAY) : 0;
     const delayed = level > 0 || (!properties.has(DELAY) && properties.has(MULTI_DISPATCH));
-    if (delayed && targetOf(bytes, properties, names) === queue) this.add(bytes, record, properties, 1, level);
+    if (delayed && targetOf(bytes, record, properties, names) === queue) this.add(bytes, record, properties, 1, level);
   }
 
   private add(bytes: Uint8Array, record: RecordView, properties: PropertySpans, isCopy: number, level: number): number {
@@ -78,8 +78,8 @@ export class DelayEvents {
   }
 }
 
-function targetOf(bytes: Uint8Array, properties: PropertySpans, names: QueueNames): number {
+function targetOf(bytes: Uint8Array, { view }: RecordView, properties: PropertySpans, names: QueueNames): number {
   const queueId = properties.integer(bytes, REAL_QID);
   if (!properties.has(REAL_TOPIC) || Number.isNaN(queueId)) return -1;
-  return names.indexOf(bytes, properties.starts[REAL_TOPIC]!, properties.ends[REAL_TOPIC]!, queueId);
+  return names.indexOf(view, properties.starts[REAL_TOPIC]!, properties.ends[REAL_TOPIC]!, queueId);
 }

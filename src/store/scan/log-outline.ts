@@ -7,8 +7,6 @@ export class LogOutline {
   records = 0;
   /** The store time of the last record: the store's own clock. */
   lastTimestamp: number | undefined;
-  /** The store time of the record at the very start of each file, by the file's `start`. */
-  readonly firstTimestamps = new Map<number, number>();
   /** Damage that has a sound record after it. */
   readonly damages: Damage[] = [];
   readonly checksumFailures: number[] = [];
@@ -32,9 +30,6 @@ export class LogOutline {
       this.debris = undefined;
       this.records += summary.records;
       this.lastTimestamp = summary.lastTimestamp;
-      if (summary.first === 0 && summary.damages[0]?.start !== segment.start) {
-        this.firstTimestamps.set(segment.start, summary.firstTimestamp);
-      }
       if (this.checksumFailures.length < 100) this.checksumFailures.push(...summary.checksumFailures);
     }
     for (const damage of summary.damages) {

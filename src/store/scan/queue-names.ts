@@ -1,48 +1,58 @@
+import { BytePattern } from '../../formats/byte-pattern.js';
 import { decodeText } from '../../formats/bytes.js';
-import { startsWith } from '../../formats/commit-log/property-spans.js';
+
+/** The cells of an entry in the table. `queue` is its number + 1, and 0 in a free entry. */
+const ENTRY = { hash: 0, queueId: 1, topic: 2, queue: 3, width: 4 } as const;
 
 /** Numbers the queues that a range mentions, looking each up by the bytes of its topic, with no string per record. */
 export class QueueNames {
+  /** By the queue's number. */
   readonly topics: string[] = [];
   readonly queueIds: number[] = [];
-  private readonly topicBytes: Uint8Array[] = [];
-  private readonly hashes: number[] = [];
-  /** Open addressing; a cell holds a queue's number + 1. */
-  private cells = new Int32Array(1024);
+  private readonly patterns: BytePattern[] = [];
+  private readonly patternByTopic = new Map<string, number>();
+  private entries = new Int32Array(1024 * ENTRY.width);
 
-  indexOf(bytes: Uint8Array, start: number, end: number, queueId: number): number {
+  indexOf(view: DataView, start: number, end: number, queueId: number): number {
     let hash = queueId;
-    for (let at = start; at < end; at++) hash = Math.imul(hash, 0x01000193) ^ bytes[at]!;
-    hash = Math.imul(hash, 0x9e3779b1) >>> 4;
-    const { cells } = this;
-    const mask = cells.length - 1;
-    for (let cell = hash & mask; ; cell = (cell + 1) & mask) {
-      const queue = cells[cell]! - 1;
-      if (queue < 0) return this.add(new Uint8Array(bytes.subarray(start, end)), queueId, hash);
-      if (this.hashes[queue] !== hash || this.queueIds[queue] !== queueId) continue;
-      const topic = this.topicBytes[queue]!;
-      if (topic.length === end - start && startsWith(bytes, start, topic)) return queue;
+    let at = start;
+    for (; at + 4 < end; at += 4) hash = Math.imul(hash ^ (hash >>> 15) ^ view.getInt32(at, true), 0x85ebca6b);
+    if (end - start >= 4) hash ^= Math.imul(view.getInt32(end - 4, true), 0xc2b2ae35);
+    else for (; at < end; at++) hash = Math.imul(hash, 257) ^ view.getUint8(at);
+    hash = Math.imul(hash ^ (hash >>> 15), 0x9e3779b1) >>> 4;
+
+    const { entries } = this;
+    const mask = entries.length - ENTRY.width;
+    for (let entry = (hash >>> 4) & mask; entries[entry + ENTRY.queue] !== 0; entry = (entry + ENTRY.width) & mask) {
+      if (entries[entry + ENTRY.hash] !== hash || entries[entry + ENTRY.queueId] !== queueId) continue;
+      const pattern = this.patterns[entries[entry + ENTRY.topic]!]!;
+      if (pattern.length === end - start && pattern.isAt(view, start)) return entries[entry + ENTRY.queue]! - 1;
     }
+    return this.add(new Uint8Array(view.buffer, view.byteOffset + start, end - start), queueId, hash);
   }
 
-  private add(topic: Uint8Array, queueId: number, hash: number): number {
-    const queue = this.topics.push(decodeText(topic)) - 1;
+  private add(bytes: Uint8Array, queueId: number, hash: number): number {
+    // The queues of a topic share one pattern, which then stays in the processor's cache.
+    const key = Buffer.from(bytes).toString('latin1');
+    if (!this.patternByTopic.has(key))
+      this.patternByTopic.set(key, this.patterns.push(new BytePattern(bytes.slice())) - 1);
+    const queue = this.topics.push(decodeText(bytes)) - 1;
     this.queueIds.push(queueId);
-    this.topicBytes.push(topic);
-    this.hashes.push(hash);
-    if (queue * 2 < this.cells.length) {
-      this.place(queue);
-    } else {
-      this.cells = new Int32Array(this.cells.length * 4);
-      for (let each = 0; each <= queue; each++) this.place(each);
+    const old = this.entries;
+    if (queue * 2 * ENTRY.width >= old.length) {
+      this.entries = new Int32Array(old.length * 4);
+      for (let entry = 0; entry < old.length; entry += ENTRY.width) {
+        if (old[entry + ENTRY.queue] !== 0) this.place(old.subarray(entry, entry + ENTRY.width));
+      }
     }
+    this.place([hash, queueId, this.patternByTopic.get(key)!, queue + 1]);
     return queue;
   }
 
-  private place(queue: number): void {
-    const mask = this.cells.length - 1;
-    let cell = this.hashes[queue]! & mask;
-    while (this.cells[cell] !== 0) cell = (cell + 1) & mask;
-    this.cells[cell] = queue + 1;
+  private place(cells: ArrayLike<number>): void {
+    const mask = this.entries.length - ENTRY.width;
+    let entry = (cells[ENTRY.hash]! >>> 4) & mask;
+    while (this.entries[entry + ENTRY.queue] !== 0) entry = (entry + ENTRY.width) & mask;
+    this.entries.set(cells, entry);
   }
 }

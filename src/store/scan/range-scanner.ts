@@ -1,7 +1,8 @@
 import { NOT_QUEUED, SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
 import { DELAY, PropertySpans, REAL_TOPIC, RECORD_CRC, TAGS } from '../../formats/commit-log/property-spans.js';
+import { foldingBuffer } from '../../formats/crc32-folding.js';
 import { hashTags } from '../../formats/tags-code.js';
-import { FileWindow } from '../file-window.js';
+import { FileWindow, WINDOW_SIZE } from '../file-window.js';
 import { SegmentWalker, type Damage } from '../segment-walker.js';
 import { DelayEvents } from './delay-events.js';
 import { QueueNames } from './queue-names.js';
@@ -11,13 +12,18 @@ import { UnitComparer } from './unit-comparer.js';
 
 /** Reads ranges of the log into summaries. This is the hot loop: an ordinary record allocates nothing. */
 export class RangeScanner {
-  private readonly window = new FileWindow();
+  private readonly window: FileWindow;
   private readonly properties = new PropertySpans();
   private readonly events = new DelayEvents();
   private readonly comparer: UnitComparer;
 
-  constructor(private readonly setup: ScanSetup) {
-    this.comparer = new UnitComparer(setup);
+  /** `onRead` hears of every read, of the log or of a queue. */
+  constructor(
+    private readonly setup: ScanSetup,
+    onRead: (bytes: number, isLog: boolean) => void,
+  ) {
+    this.window = new FileWindow(foldingBuffer(WINDOW_SIZE), (bytes) => onRead(bytes, true));
+    this.comparer = new UnitComparer(setup, (bytes) => onRead(bytes, false));
   }
 
   scan(range: LogRange): RangeSummary {
@@ -47,17 +53,16 @@ export class RangeScanner {
     const first = walker.position;
     let records = 0;
     let recordsEnd = 0;
-    let firstTimestamp = NaN;
     while (walker.next(until)) {
-      const { bytes } = window;
+      const { bytes, view } = window.buffer;
       const { physicalOffset, totalSize, topicStart, propertiesStart } = record;
-      if (records++ === 0) firstTimestamp = record.storeTimestamp;
+      records++;
       recordsEnd = physicalOffset + totalSize;
-      properties.locate(bytes, propertiesStart, propertiesStart + record.propertiesLength);
+      properties.locate(view, propertiesStart, propertiesStart + record.propertiesLength);
       if (properties.has(RECORD_CRC)) checksums.check(bytes, record, properties, records);
       if (record.sysFlag & NOT_QUEUED) continue;
 
-      const queue = names.indexOf(bytes, topicStart, topicStart + record.topicLength, record.queueId);
+      const queue = names.indexOf(view, topicStart, topicStart + record.topicLength, record.queueId);
       let event = -1;
       if (record.topicLength === SCHEDULE_TOPIC.length && names.topics[queue] === SCHEDULE_TOPIC) {
         event = events.addParked(bytes, record, properties, names);
@@ -69,7 +74,7 @@ export class RangeScanner {
         events.addIfCopy(bytes, record, properties, names, queue);
       }
       const tagsHash = properties.has(TAGS) ? hashTags(bytes, properties.starts[TAGS]!, properties.ends[TAGS]!) : 0;
-      comparer.add(queue, record.queueOffset, physicalOffset, totalSize, tagsHash, event);
+      comparer.add(queue, record, tagsHash, event);
     }
 
     const delayEvents = events.rows.take();
@@ -79,7 +84,6 @@ export class RangeScanner {
       ending: walker.ending,
       records,
       recordsEnd,
-      firstTimestamp,
       lastTimestamp: walker.lastTimestamp,
       damages,
       checksumFailures: checksums.failures,

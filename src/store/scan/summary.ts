@@ -55,9 +55,8 @@ export interface RangeSummary {
   next: number;
   ending: SegmentEnding | undefined;
   records: number;
-  /** The physical offset after the last record, and the store times of the first and the last; if there are any. */
+  /** The physical offset after the last record, and its store time; if there is one. */
   recordsEnd: number;
-  firstTimestamp: number;
   lastTimestamp: number;
   damages: Damage[];
   /** The physical offsets of the first few records that fail their `__CRC32#`. */

@@ -1,5 +1,6 @@
 import path from 'node:path';
 import { getInt64, viewOf } from '../../formats/bytes.js';
+import type { RecordView } from '../../formats/commit-log/record-view.js';
 import { FILLER_SIZE, QUEUE_UNIT_SIZE } from '../../formats/queue-unit.js';
 import { isDueTime, isExtAddress } from '../../formats/tags-code.js';
 import { readUnits } from '../queue-reader.js';
@@ -42,9 +43,13 @@ export class UnitComparer {
   private latest: (Stretch | undefined)[] = [];
   private units = new Uint8Array(0);
 
-  constructor(private readonly setup: ScanSetup) {}
+  constructor(
+    private readonly setup: ScanSetup,
+    private readonly onRead: (bytes: number) => void,
+  ) {}
 
-  add(queue: number, slot: number, physicalOffset: number, size: number, tagsHash: number, event: number): void {
+  add(queue: number, record: RecordView, tagsHash: number, event: number): void {
+    const { queueOffset: slot, physicalOffset, totalSize: size } = record;
     while (this.latest.length <= queue) this.latest.push(undefined);
     let stretch = this.latest[queue];
     if (stretch === undefined || stretch.slot + stretch.count !== slot) {
@@ -97,6 +102,7 @@ export class UnitComparer {
       if (isFolderName(topic) && stretch.slot >= 0 && stretch.slot < 2 ** 48) {
         const dir = `${queuesDir}${path.sep}${topic}${path.sep}${names.queueIds[stretch.queue]!}`;
         readUnits(dir, this.setup.queueFileSize, stretch.slot, target);
+        this.onRead(target.length);
       } else {
         target.fill(0);
       }

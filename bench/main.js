@@ -1,0 +1,140 @@
+// Usage: npm run bench -- [case...] [--all] [--dir folder] [--rounds n]. docs/performance.md has the method.
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { parseArgs } from 'node:util';
+import { compileStores } from './java.js';
+import { interleave } from './measure.js';
+import { logFiles, storesIn } from './stores.js';
+
+const inProject = (file) => fileURLToPath(new URL(`../${file}`, import.meta.url));
+const cache = path.join(process.env.XDG_CACHE_HOME || path.join(os.homedir(), '.cache'), 'mqstore', 'bench');
+const { values, positionals } = parseArgs({
+  options: {
+    all: { type: 'boolean' },
+    dir: { type: 'string', default: cache },
+    rounds: { type: 'string', default: '5' },
+  },
+  allowPositionals: true,
+});
+const dir = path.resolve(process.env.INIT_CWD ?? '', values.dir);
+const java = compileStores(dir);
+const stores = storesIn(dir, java);
+const measure = (contenders) => interleave(contenders, Number(values.rounds));
+
+const mqstore = (...args) => [process.execPath, inProject('bin/mqstore.js'), ...args, '--jobs', '2'];
+const cksum = (store) => ({ command: ['cksum', ...logFiles(store)] });
+/** A time counts only if the answer was right. */
+const healthy = (store, ...flags) => ({
+  command: mqstore('verify', store, '--json', ...flags),
+  check: (stdout) => assert.deepEqual(JSON.parse(stdout).findings, []),
+});
+
+const time = ({ seconds }) => `${seconds.toFixed(2)} s`;
+const both = (run) => `${time(run)}, ${run.mib.toFixed(0)} MiB`;
+const ratio = (a, b) => (a.seconds / b.seconds).toFixed(2);
+const share = (a, b) => `${((a.seconds / b.seconds) * 100).toFixed(1)}%`;
+const row = (work, result) => console.log(`| ${work} | ${result} |`);
+
+const CASES = {
+  speed() {
+    for (const size of ['large', 'small']) {
+      const store = stores.traffic(size, 2);
+      const { verify, broker, limit } = measure({
+        verify: healthy(store),
+        broker: { command: [...java, 'check', store] },
+        limit: cksum(store),
+      });
+      const { records } = JSON.parse(verify.stdout).checked;
+      assert.equal(records, Number(broker.stdout.trim().split('\n').at(-1)));
+      row(
+        `\`verify\`, 2 GiB of ${Math.round(2 ** 31 / records)} B records`,
+        `${both(verify)}. **${ratio(broker, verify)} times** as fast as the broker's check (${time(broker)}); ${ratio(verify, limit)} times the time of \`cksum\` (${time(limit)})`,
+      );
+    }
+  },
+
+  size() {
+    const [short, long] = [2, 20].map((gib) => stores.traffic('small', gib));
+    const stalled = stores.stalled(long);
+    const small = measure({ verify: healthy(short), limit: cksum(short) });
+    const large = measure({ verify: healthy(long), limit: cksum(long) });
+    const { quick, repair } = measure({
+      quick: healthy(long, '--quick'),
+      repair: {
+        command: mqstore('repair-delay', stalled, '--json'),
+        check(stdout) {
+          assert.deepEqual(JSON.parse(stdout).cost, { recovered: 1000, skipped: 0, duplicated: 0 });
+          execFileSync(process.execPath, [inProject('bin/mqstore.js'), 'undo', stalled]);
+        },
+      },
+    });
+    const growth = (name) => (large[name].seconds / small[name].seconds / 10).toFixed(2);
+    row(
+      '`verify`, 20 GiB of small records',
+      `${both(large.verify)}. Time per byte is ${growth('verify')} of that on 2 GiB; for \`cksum\` it is ${growth('limit')}`,
+    );
+    row('`verify --quick` there', `${both(quick)}: ${share(quick, large.verify)} of a full verify`);
+    row(
+      '`repair-delay` there, for a stall in the last file',
+      `${both(repair)}: ${share(repair, large.verify)} of a full verify`,
+    );
+  },
+
+  pending() {
+    const { verify } = measure({ verify: healthy(stores.pending(10_000_000)) });
+    assert.equal(JSON.parse(verify.stdout).delayLevels[0].pending, 10_000_000);
+    row('`verify`, 10 million pending delayed messages', both(verify));
+  },
+
+  queues() {
+    const { command, check } = healthy(stores.traffic('small', 2, 20_000));
+    const { verify } = measure({
+      verify: { command: ['sh', '-c', 'ulimit -n 1024 && exec "$@"', 'sh', ...command], check },
+    });
+    row('`verify`, 2 GiB in 20,000 queues, under `ulimit -n 1024`', both(verify));
+  },
+
+  damage() {
+    const original = stores.traffic('small', 2);
+    const damaged = (store) => ({ command: mqstore('verify', store), status: 1 });
+    const runs = measure({
+      'every unit wrong': damaged(stores.wrongUnits(original)),
+      '1 GiB of it noise': damaged(stores.noise(original)),
+    });
+    for (const [name, run] of Object.entries(runs)) {
+      row(
+        `\`verify\`, 2 GiB of small records, ${name}`,
+        `${both(run)}, a report of ${run.stdout.split('\n').length - 1} lines`,
+      );
+    }
+  },
+
+  startup() {
+    const sample = path.join(dir, 'stalled-4.5.2');
+    fs.rmSync(sample, { recursive: true, force: true });
+    execFileSync('tar', ['-xSzf', inProject('test/fixtures/stalled-4.5.2.tar.gz'), '-C', dir]);
+    const contenders = {
+      verify: { command: mqstore('verify', `${sample}/store`), status: 1 },
+      bare: { command: [process.execPath, '-e', '0'] },
+    };
+    const { verify, bare } = interleave(contenders, 21);
+    row(
+      '`verify`, the stalled sample',
+      `${(verify.seconds * 1000).toFixed(0)} ms: ${ratio(verify, bare)} times a bare \`node -e 0\``,
+    );
+  },
+};
+
+const names = positionals.length > 0 ? positionals : values.all ? Object.keys(CASES) : ['speed', 'startup'];
+const unknown = names.find((name) => !Object.hasOwn(CASES, name));
+if (unknown) throw new Error(`There is no case ${unknown}. There are: ${Object.keys(CASES).join(', ')}.`);
+console.log(
+  `${os.availableParallelism()} cores of ${os.cpus()[0].model}, ${(os.totalmem() / 2 ** 30).toFixed(0)} GiB, Node ${process.versions.node}\n`,
+);
+row('Work', 'Time and peak memory');
+row('---', '---');
+for (const name of names) CASES[name]();

@@ -1,0 +1,79 @@
+import { execFileSync } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import fs from 'node:fs';
+import path from 'node:path';
+import { runTool } from '../test/broker/harness/tools.js';
+
+/** Mean body sizes that give records of about 1 KiB and 240 B. */
+const BODY = { large: 850, small: 66 };
+
+const filesUnder = (dir) =>
+  fs
+    .readdirSync(dir, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map((entry) => path.join(entry.parentPath, entry.name))
+    .sort();
+
+export const logFiles = (store) => filesUnder(path.join(store, 'commitlog'));
+
+/** Writes each store on first use, and keeps it in `dir` for later runs. */
+export function storesIn(dir, java) {
+  const cached = (name, write) => {
+    const store = path.join(dir, name);
+    if (fs.existsSync(store)) return store;
+    console.error(`Writing ${store} ...`);
+    const draft = `${store}.draft`;
+    fs.rmSync(draft, { recursive: true, force: true });
+    write(draft);
+    fs.renameSync(draft, store);
+    // Or the kernel would be writing it back during the measurements.
+    execFileSync('sync');
+    return store;
+  };
+  const byBroker = (name, command, ...args) =>
+    cached(name, (draft) => runTool([...java, command, draft, ...args.map(String)]));
+  const traffic = (size, gib, queues = 200) =>
+    byBroker(`${size}-${gib}gib-${queues}`, 'write', gib * 1024, BODY[size], queues);
+
+  /** A store that shares the log of another through hard links, and has its own copy of the rest. */
+  const variant = (name, original, change) =>
+    cached(name, (draft) => {
+      fs.mkdirSync(draft);
+      for (const part of fs.readdirSync(original)) {
+        execFileSync('cp', [part === 'commitlog' ? '-al' : '-a', path.join(original, part), draft]);
+      }
+      change(draft);
+    });
+
+  return {
+    traffic,
+    pending: (count) => byBroker(`pending-${count}`, 'park', count),
+    wrongUnits: (original) =>
+      variant(`${path.basename(original)}-wrong-units`, original, (store) => {
+        for (const file of filesUnder(path.join(store, 'consumequeue'))) {
+          const units = fs.readFileSync(file);
+          let end = 0;
+          for (; end < units.length && units.readInt32BE(end + 8) > 0; end += 20) units[end + 7] ^= 1;
+          fs.writeFileSync(file, units.subarray(0, end), { flag: 'r+' });
+        }
+      }),
+    noise: (original) =>
+      variant(`${path.basename(original)}-noise`, original, (store) => {
+        for (const file of logFiles(store).slice(2, 6)) {
+          const { size } = fs.statSync(file);
+          fs.rmSync(file);
+          fs.writeFileSync(file, randomBytes(size));
+        }
+      }),
+    /** As in an incident: level 1 gets a cursor far beyond its queue, and the broker takes more messages. */
+    stalled: (original) =>
+      variant(`${path.basename(original)}-stalled`, original, (store) => {
+        const last = logFiles(store).at(-1);
+        execFileSync('cp', [last, `${store}/copy`]);
+        fs.renameSync(`${store}/copy`, last);
+        runTool([...java, 'stall', store]);
+        const file = path.join(store, 'config/delayOffset.json');
+        fs.writeFileSync(file, fs.readFileSync(file, 'utf8').replace(/\b1:\d+/, '1:25477423'));
+      }),
+  };
+}

@@ -1,0 +1,13 @@
+import { InvalidArgumentError } from 'commander';
+
+export function parseCount(text: string): number {
+  if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError('Give a whole number from 1 up.');
+  return Number(text);
+}
+
+/** Bytes a second: `50M`, `50MiB/s` and `50 mb` are the same, in powers of 1,024. */
+export function parseRate(text: string): number {
+  const [, amount, unit = ''] = /^(\d+(?:\.\d+)?) ?(?:([kmg])i?)?b?(?:\/s)?$/i.exec(text) ?? [];
+  if (amount === undefined) throw new InvalidArgumentError('Give bytes a second, such as 50M or 1G.');
+  return Math.round(Number(amount) * 1024 ** ['', 'k', 'm', 'g'].indexOf(unit.toLowerCase()));
+}
