@@ -31,6 +31,7 @@ export function settleDispute(audit: QueueAudit, audits: Map<string, QueueAudit>
     else if (!isPair && !(other.retired === 1 && !other.hasFiles)) continue;
     if (!other.hasFiles) other.retired = 0;
     audit.wrong = undefined;
+    audit.nextSlot = other.nextSlot = undefined;
     audit.disputed = { slot, record };
     return;
   }

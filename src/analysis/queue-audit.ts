@@ -36,6 +36,8 @@ export interface QueueAudit {
   unreadable?: SlotSet;
   ahead?: SlotSet;
   displaced?: SlotSet;
+  /** Units after that of the queue's last record. A cut left them, and the queue has since grown up to them. */
+  revived?: SlotSet;
   /** A unit points to a sound record whose header names another place, where nothing points to it. */
   disputed?: { slot: number; record: CommitLogRecord };
   /** Records from before the topic was deleted. They need no units. */
@@ -128,14 +130,18 @@ function auditQueue(context: AuditContext, topic: string, queueId: number, topic
 }
 
 /** Narrows `min` and `max` from what the files hold to what the broker will make of them. */
-function applyRecovery(audit: QueueAudit, { layout, replayStart }: AuditContext): void {
+function applyRecovery(audit: QueueAudit, { layout, log, replayStart }: AuditContext): void {
   const { missing, wrong, ahead, files, hasFiles, hasBadFiles } = audit;
   if (hasFiles && (missing ?? wrong ?? hasBadFiles))
     audit.max = new QueueReader(files!, layout.queueFileSize).findEnd();
   if (ahead) audit.max = Math.min(audit.max, ahead.firstSlot);
   if (missing && !wrong && !hasBadFiles && missing.physicalOffset >= replayStart) {
     audit.mendedAtStart = !hasFiles || missing.firstSlot === audit.max;
-    if (audit.mendedAtStart) audit.max = audit.nextSlot!;
+    if (audit.mendedAtStart) audit.max = audit.nextSlot ?? audit.max;
+  }
+  const { max, nextSlot = max } = audit;
+  if (max > nextSlot && !(missing ?? wrong ?? audit.unreadable) && log.settled === Infinity) {
+    audit.revived = { count: max - nextSlot, firstSlot: nextSlot, lastSlot: max - 1, physicalOffset: audit.recordsEnd };
   }
   audit.min = Math.min(audit.min, missing?.firstSlot ?? Infinity, audit.max);
 }

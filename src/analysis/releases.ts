@@ -77,8 +77,15 @@ export function describeBehaviour<Name extends keyof Behaviours>(
   const spans = new Map<string, string[]>();
   eras.forEach(({ since, text }, i) => {
     const next = eras[i + 1]?.since;
-    const span = next === undefined ? `since ${since}` : i === 0 ? `before ${next}` : `from ${since} until ${next}`;
+    const span = next === undefined ? `since ${since}` : i === 0 ? `before ${next}` : spanBetween(since, next);
     spans.set(text, [...(spans.get(text) ?? []), span]);
   });
   return [...spans].map(([text, when]) => `A broker ${when.join(' or ')} ${text}.`).join(' ');
+}
+
+/** The releases from one up to, but not including, another. */
+function spanBetween(since: string, next: string): string {
+  const [major = 0, minor = 0, patch = 0] = next.split('.').map(Number);
+  const last = patch > 0 ? `${major}.${minor}.${patch - 1}` : minor > 0 ? `${major}.${minor - 1}.x` : `${major - 1}.x`;
+  return last === since ? `at ${since}` : `from ${since} to ${last}`;
 }

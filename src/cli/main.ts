@@ -39,7 +39,8 @@ function onOutputError(error: NodeJS.ErrnoException): void {
 function report(error: unknown, session: Session): number {
   const { code, message } = describe(error);
   const isRefusal = error instanceof RefusalError;
-  if (session.json) printJson({ ...session.known, ok: false, error: { code, message } });
+  const unfinished = error instanceof Error && 'unfinished' in error ? true : undefined;
+  if (session.json) printJson({ ...session.known, ok: false, error: { code, message, unfinished } });
   else new Lines(process.stderr).paragraph(isRefusal ? 'Refused: ' : 'mqstore: ', message);
   return isRefusal ? EXIT.refused : error === INTERRUPTED ? EXIT.interrupted : EXIT.couldNotRun;
 }

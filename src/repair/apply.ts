@@ -106,7 +106,7 @@ function settleUnfinished(
   return undefined;
 }
 
-/** Everything that can fail for lack of space or rights happens here, while the store is still as it was. */
+/** A lack of rights, or of space for the copies, shows here, while the store is still as it was. */
 async function prepare(
   folder: RepairFolder,
   guard: Guard,
@@ -131,6 +131,7 @@ async function prepare(
     if (folder.repair.journal.cost.skipped > 0) folder.keep(EXPORT_FILE, exportLines(layout, change.losses()));
     folder.requireCopies('after');
     folder.requireCopies('before');
+    folder.requireAccess();
   } catch (error) {
     ifPossible(() => {
       guard.allowStarts(folder.repair.dir);
@@ -174,7 +175,8 @@ export async function transition(
     return problems;
   } catch (error) {
     const choices = `finish it with the same command, or take the repair back with \`${commandLine('undo', root, {})}\``;
-    throw withOutcome(error, `The work is unfinished, and the broker may not start until you ${choices}.`);
+    const failure = withOutcome(error, `The work is unfinished, and the broker may not start until you ${choices}.`);
+    throw failure instanceof Error ? Object.assign(failure, { unfinished: true }) : failure;
   }
 }
 

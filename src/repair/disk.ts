@@ -27,13 +27,17 @@ export function ownershipOf(stats: fs.Stats): Ownership {
   return { mode: stats.mode & 0o7777, uid: stats.uid, gid: stats.gid };
 }
 
-/** The writes that repairs are made of. Each is on disk when it returns, and what it creates is the store owner's. */
+/** The writes that repairs are made of. Each is on disk when it returns, and what it creates is the broker's user's. */
 export class Disk {
   readonly folderOwnership: Ownership;
   readonly fileOwnership: Ownership;
 
   constructor(root: string) {
-    const { mode, uid, gid } = ownershipOf(fs.statSync(root));
+    // The top folder may be a volume's mount point, and so root's. The broker made the ones inside it.
+    const madeByBroker = ['config', 'commitlog', 'consumequeue', '.']
+      .map((name) => path.join(root, name))
+      .find(isDirectory);
+    const { mode, uid, gid } = ownershipOf(fs.statSync(madeByBroker ?? root));
     this.folderOwnership = { mode: mode | 0o700, uid, gid };
     this.fileOwnership = { mode: (mode & 0o666) | 0o600, uid, gid };
   }
@@ -110,7 +114,7 @@ export class Disk {
       try {
         fs.chownSync(file, uid, gid);
       } catch (error) {
-        // Only root can give a file away. If it is the store owner's as it is, the broker can use it all the same.
+        // Only root can give a file away. If we are the broker's user, it can use the file all the same.
         if (stats.uid !== this.folderOwnership.uid) throw error;
       }
     }

@@ -6,7 +6,7 @@ import { encodeJournal, type Journal, type PathChange, type RepairState } from '
 import { isInside } from '../store/conf.js';
 import { JOURNAL_FILE, listRepairIds, REPAIRS_DIR, type StoredRepair } from '../store/journals.js';
 import type { StoreLayout } from '../store/layout.js';
-import { listNames, statOf } from '../store/read.js';
+import { isDirectory, listNames, statOf } from '../store/read.js';
 import { chunksOf, type Disk } from './disk.js';
 import { hasSameContent, stateOf } from './edits.js';
 
@@ -98,6 +98,14 @@ export class RepairFolder {
         );
       }
     }
+  }
+
+  /** Fails unless we may write to every folder that is to change. */
+  requireAccess(): void {
+    const dirs = this.repair.journal.changes.flatMap((change) =>
+      [this.target(change), this.tempFor(change)].map((file) => path.dirname(file)),
+    );
+    for (const dir of new Set(dirs)) if (isDirectory(dir)) fs.accessSync(dir, fs.constants.W_OK);
   }
 
   /** Makes every path hold what the journal says of one side. It can be cut off anywhere and run again, either way. */

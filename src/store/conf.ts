@@ -31,6 +31,7 @@ export function defaultStorePath(): string {
 
 /** The folders that hold the log: those of the conf, or else `commitlog`, and then those given by hand. */
 export function findLogDirs(root: string, settings: BrokerSettings, given: readonly string[]): string[] {
+  if (typeof given === 'string') throw new MqstoreError('bad-option', 'logDirs must be a list of folders.');
   const absent = given.find((dir) => !isDirectory(dir));
   if (absent !== undefined) {
     throw new MqstoreError('bad-option', `The log folder ${absent} does not exist. Check the path given to --log-dir.`);

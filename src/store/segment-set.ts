@@ -41,7 +41,8 @@ export function listSegments(dirs: readonly string[]): SegmentSet {
 
 /**
  * The file size that the broker must have been using: the one that most sizes and most steps between names agree on.
- * A tie goes to `expected`, then to the larger size, since files get cut short more often than they grow.
+ * A tie goes to the larger size, since files get cut short more often than they grow. If any file has the `expected`
+ * size, that is no coincidence, and it wins.
  */
 export function commonFileSize(sets: readonly SegmentSet[], unit: number, expected: number): number {
   const votes = new Map<number, number>();
@@ -57,10 +58,8 @@ export function commonFileSize(sets: readonly SegmentSet[], unit: number, expect
       if (count !== undefined) votes.set(step, count + 1);
     }
   }
-  const ranked = [...votes].sort(
-    ([a, forA], [b, forB]) => forB - forA || Number(b === expected) - Number(a === expected) || b - a,
-  );
-  return ranked[0]?.[0] ?? expected;
+  const [best] = [...votes].sort(([a, forA], [b, forB]) => forB - forA || b - a);
+  return best === undefined || votes.has(expected) ? expected : best[0];
 }
 
 /** The byte ranges that lie between the files of a set. */

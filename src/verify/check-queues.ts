@@ -36,7 +36,7 @@ export function* checkQueues(context: CheckContext): Generator<Finding> {
 }
 
 function* checkQueue(context: CheckContext, audit: QueueAudit): Generator<Finding> {
-  const { missing, wrong, wrongTags, displaced, disputed, files, topic } = audit;
+  const { missing, wrong, wrongTags, displaced, revived, disputed, files, topic } = audit;
   const { queueFileSize } = context.layout;
   const name = `${excerpt(topic)}/${audit.queueId}`;
   const advice = topic === SCHEDULE_TOPIC ? repairDelayAdvice(context, 'Rebuild the queue from the log.') : {};
@@ -75,6 +75,12 @@ function* checkQueue(context: CheckContext, audit: QueueAudit): Generator<Findin
     const what = topic === SCHEDULE_TOPIC ? 'an impossible due time' : "a tag hash that is not their record's";
     const message = `Queue ${name} has ${count(wrongTags.count, 'unit')} with ${what}, in ${slotRange(wrongTags)}.`;
     yield finding('queue-tags-wrong', message, about(wrongTags));
+  }
+  if (revived && topic === SCHEDULE_TOPIC) {
+    const message = `Queue ${name} has ${count(revived.count, 'old unit')} after its last record, in ${slotRange(revived)}: it was once cut there.`;
+    const consequence =
+      'The next start takes them for new, and delivers their messages, also those that it delivered before.';
+    yield finding('queue-units-wrong', message, { ...about(revived), consequence });
   }
   if (disputed) {
     const { slot, record } = disputed;

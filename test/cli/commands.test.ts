@@ -15,7 +15,7 @@ const steady = (text, store) =>
   text
     .replaceAll(store, '/data/store')
     .replace(/001-\w+-\w+/g, '001-…')
-    .replace(/^ {2}Releases to topic.*\n {2}(\w+) +(\d+).*/m, '  Releases to topic $1: $2');
+    .replace(/^ {2}Releases to topic.*\n {2}(\w+) +(\d+).*/gm, '  Releases to topic $1: $2');
 
 test('the stalled store, from verify to undo', async () => {
   const { store } = open('stalled-4.5.2');

@@ -98,4 +98,21 @@ describe('as a user without the rights', () => {
     expectFailure(results[2], /permission denied/);
     expect(after).toEqual(before);
   });
+
+  test.runIf(process.getuid() === 0)(
+    "to the top folder's owner, the broker's user can still repair; to config/, nothing is left blocked",
+    async () => {
+      const copy = open(NAME);
+      withMode(copy, 'a+rX');
+      execFileSync('chown', ['-R', '65534', copy.store]);
+      fs.chownSync(copy.store, 0, 0);
+      fs.chmodSync(copy.store, 0o777);
+      fs.chmodSync(copy.file('config'), 0o555);
+      const before = tree(copy.store, { withRepairs: true });
+      expectFailure(await run(['repair-delay', copy.store], options), /config: permission denied.*Nothing was changed/);
+      expect(tree(copy.store, { withRepairs: true })).toEqual(before);
+      fs.chmodSync(copy.file('config'), 0o755);
+      expect(await run(['repair-delay', copy.store], options)).toMatchObject({ status: 0, stderr: '' });
+    },
+  );
 });

@@ -189,6 +189,12 @@ describe('by hand', () => {
     [{ level: 7 }],
     [{ skipOlderThan: new Date(NaN) }],
     [{ brokerVersion: 'new' }],
+    [{ level: 3, set: null }],
+    [{ level: 3, set: 45.5 }],
+    [{ skipOlderThan: '2h' }],
+    [{ logDirs: 'disk2' }],
+    [{ jobs: 0 }],
+    [{ maxRate: 50 }],
   ])('%o is a bad option', async (options) => {
     await expect(planDelayRepair(open('stalled-4.5.2').store, options)).rejects.toMatchObject({ code: 'bad-option' });
   });

@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { verify } from '../../src/index.js';
 import { cursorFaults, overwrite, queueFaults, scheduleQueue } from '../support/damage.js';
 import { cost, cursorsOf, refusal, repair, roundTrip } from '../support/repair.js';
-import { faults, inQueue, open } from '../support/samples.js';
+import { faults, inLog, inQueue, open } from '../support/samples.js';
 import { StoreBuilder } from '../support/store-builder.js';
 import { tree } from '../support/tree.js';
 
@@ -176,5 +176,32 @@ test('after a crash, a last unit that recovery will add is left to it', async ()
   builder.cutQueue(SCHEDULE, 0, 2);
   const copy = builder.write();
   fs.writeFileSync(copy.file('abort'), '');
+  expect((await repair(copy)).changesNeeded).toBe(false);
+});
+
+test('old units that a cut left, and that the queue has grown up to, are removed', async () => {
+  const builder = new StoreBuilder();
+  builder.deliver(...builder.parkMany(8, 1));
+  const uncut = fs.readFileSync(inQueue(builder.write(), SCHEDULE, 0, 0)[0]);
+  builder.cutQueue(SCHEDULE, 0, 4);
+  builder.deliver(builder.park(1));
+  const copy = builder.write({ cursors: { 1: 5 } });
+  await expectRebuilt(copy, () => overwrite(...inQueue(copy, SCHEDULE, 0, 5), uncut.subarray(100)));
+});
+
+test('files that were cut to one size do not outvote the conf', async () => {
+  const copy = open('clamped-4.9.7');
+  for (const queueId of [0, 1]) fs.truncateSync(inQueue(copy, 'orders', queueId, 0)[0], 1000);
+  expect(await repair(copy, { conf: copy.conf })).toMatchObject({
+    changesNeeded: false,
+    otherErrors: [{ topic: 'orders' }, { topic: 'orders' }],
+  });
+});
+
+test("an impossible store time is not held against the record's unit", async () => {
+  const builder = new StoreBuilder();
+  const { offset } = builder.parkMany(3, 1)[1];
+  const copy = builder.write();
+  overwrite(...inLog(copy, offset + 56), [2]);
   expect((await repair(copy)).changesNeeded).toBe(false);
 });

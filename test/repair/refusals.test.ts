@@ -56,11 +56,40 @@ test('a slave is told to repair its master, unless it is to be promoted', async 
   expect(cursorsOf(copy)).toEqual({ 1: 290 });
 });
 
-test('one level of an unreadable table', async () => {
+test('a log that lost its tail after a clean stop is not trusted, and after a crash the plan says so', async () => {
   const copy = open('stalled-4.5.2');
-  cursorFaults['filled with NULs'](copy);
-  expect((await refusal(copy, () => repair(copy, { level: 3 }))).code).toBe('cursor-unknown');
+  const [file] = inLog(copy, 0);
+  fs.truncateSync(file, copy.records()[147].commitLogOffset);
+  fs.truncateSync(file, 1 << 30);
+  expect(await refusal(copy)).toMatchObject({ code: 'log-incomplete', message: expect.stringContaining('lost tail') });
+  fs.writeFileSync(copy.file('abort'), '');
+  expect((await repair(copy)).notes).toEqual([expect.stringContaining('last 186 records')]);
 });
+
+test.each([
+  ['cursor-unknown', 5, () => undefined],
+  ['cursor-unknown', 0, () => undefined],
+  ['log-incomplete', 5, queueFaults.deleted],
+])('%s: a last parked record whose slot turned to %i is no new life', async (code, slot, harm) => {
+  const copy = open('stalled-4.5.2');
+  const { commitLogOffset } = copy
+    .records()
+    .findLast(({ topic, queueId }) => topic.startsWith('SCHEDULE') && queueId === 2);
+  overwrite(inLog(copy, 0)[0], commitLogOffset + 27, [slot]);
+  harm(copy, 3);
+  expect((await refusal(copy)).code).toBe(code);
+});
+
+test.each(Object.keys(cursorFaults))(
+  'with the cursor files %s, one level can be set without the others repeating',
+  async (fault) => {
+    const copy = open('stalled-4.5.2');
+    cursorFaults[fault](copy);
+    fs.appendFileSync(copy.conf, 'enableSlaveActingMaster=true\nenableRemoteEscape=true\n');
+    await repair(copy, { conf: copy.conf, level: 3, set: 40n });
+    expect(cursorsOf(copy)).toEqual({ 1: 5, 3: 40, 4: 60 });
+  },
+);
 
 test('where copies may be on another broker, the cursor is for the user to set', async () => {
   const copy = open('promoted-slave-4.5.2');
@@ -92,7 +121,7 @@ test('a queue is not rebuilt around a record that the log has lost', async () =>
 test('nor is a unit dropped because the header of its record is damaged', async () => {
   const builder = new StoreBuilder();
   const last = builder.parkMany(4, 1).at(-1);
-  const copy = builder.write();
+  const copy = builder.write({ cursors: { 1: 0, 2: 0 } });
   overwrite(...inLog(copy, last.offset + 15), [1]);
   expect(await repair(copy)).toMatchObject({ changesNeeded: false, otherErrors: [{ code: 'record-header-mismatch' }] });
   fs.writeFileSync(copy.file('consumequeue/SCHEDULE_TOPIC_XXXX/0/stray'), '');

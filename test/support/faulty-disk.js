@@ -1,4 +1,5 @@
 import fs from 'node:fs';
+import './no-fsync.js';
 
 const WRITES = [
   'writeSync',
@@ -17,7 +18,7 @@ const WRITES = [
 
 /** Calls `before` ahead of every call that changes a file, with the number of the call. Returns a function that ends that. */
 export function interceptWrites(before) {
-  const originals = Object.fromEntries([...WRITES, 'fsyncSync'].map((name) => [name, fs[name]]));
+  const originals = Object.fromEntries(WRITES.map((name) => [name, fs[name]]));
   let count = 0;
   for (const name of WRITES) {
     fs[name] = (...args) => {
@@ -27,8 +28,6 @@ export function interceptWrites(before) {
       return originals[name](...args);
     };
   }
-  // What a killed process has written survives without it, and a sweep runs several times as fast.
-  fs.fsyncSync = () => undefined;
   return () => Object.assign(fs, originals);
 }
 

@@ -18,6 +18,8 @@ export class LevelHistory {
   readonly afterDelivered: number | undefined;
   /** The log lacks records for some slots in between. */
   readonly hasGaps: boolean;
+  /** One record alone is out of sequence, in mid-queue, and no unit agrees with it. */
+  readonly hasStrayRecord: boolean;
   /** Each stretch, with the slot from which later ones have replaced it. */
   private readonly stretches: (Stretch & { end: number })[] = [];
 
@@ -31,6 +33,9 @@ export class LevelHistory {
     const life = this.life;
     this.slots = life[0] && { first: life[0].firstSlot, end: life.at(-1)!.end };
     this.hasGaps = life.some(({ firstSlot }, i) => i > 0 && life[i - 1]!.end !== firstSlot);
+    this.hasStrayRecord = life.some(
+      ({ firstId, firstSlot, count, unvouched }) => firstId > 0 && firstSlot !== 0 && count === 1 && unvouched,
+    );
     const delivering = life.findLast(({ lastDelivered }) => lastDelivered >= 0);
     this.afterDelivered = delivering && Math.min(delivering.lastDelivered + 1, delivering.end);
   }

@@ -1,5 +1,5 @@
 import { bisect } from '../../store/bisect.js';
-import { EVENT, type RangeSummary } from '../../store/scan/summary.js';
+import { DELAY_LOST, EVENT, type RangeSummary } from '../../store/scan/summary.js';
 import { KeyIndex } from './key-index.js';
 import { ParkedTable } from './parked-table.js';
 
@@ -10,6 +10,8 @@ export interface Stretch {
   count: number;
   /** The highest slot in it whose copy was found, or -1. */
   lastDelivered: number;
+  /** Its first record has no unit that vouches for its slot. */
+  unvouched: boolean;
 }
 
 /** A broker that keeps up looks at a level every 100 ms. A copy later than this says nothing about the delay. */
@@ -45,7 +47,8 @@ export class LevelLedger {
     if (last !== undefined && last.firstSlot + last.count === slot) {
       last.count++;
     } else {
-      this.stretches.push({ firstId: this.table.length, firstSlot: slot, count: 1, lastDelivered: -1 });
+      const unvouched = events[row + EVENT.unitDelay] === DELAY_LOST;
+      this.stretches.push({ firstId: this.table.length, firstSlot: slot, count: 1, lastDelivered: -1, unvouched });
       if (slot === 0) this.expectedId = this.table.length;
     }
     this.table.add(events, row, target);

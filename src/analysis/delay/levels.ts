@@ -121,12 +121,12 @@ export function cursorsAreKnown({ config }: Survey): boolean {
 }
 
 function isDamaged(queue: QueueAudit, survey: Survey): boolean {
-  const { missing, wrong, wrongTags, ahead, hasBadFiles, files } = queue;
+  const { missing, wrong, wrongTags, ahead, revived, hasBadFiles, files } = queue;
   // After a crash it is normal for the last records to lack units, and recovery adds them.
   const isJustBehind =
     queue.mendedAtStart && survey.dispatchedEnd > 0 && missing!.physicalOffset >= survey.dispatchedEnd;
   if (missing && !isJustBehind) return true;
-  return (wrong ?? wrongTags ?? ahead) !== undefined || hasBadFiles || (files?.strays.length ?? 0) > 0;
+  return (wrong ?? wrongTags ?? ahead ?? revived) !== undefined || hasBadFiles || (files?.strays.length ?? 0) > 0;
 }
 
 function placeCursor(history: LevelHistory, cursor: bigint | undefined, { min, max }: Level['soundRange']) {

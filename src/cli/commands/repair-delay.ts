@@ -5,6 +5,7 @@ import { applyRepair, type RepairResult } from '../../repair/apply.js';
 import { planDelayRepair, type DelayRepairOptions } from '../../repair/delay/plan-delay.js';
 import { refuseUnderBroker } from '../../repair/guard.js';
 import type { RepairPlan } from '../../repair/plan.js';
+import { resolveBackupDir } from '../../repair/repair-folder.js';
 import { readLayout } from '../../store/layout.js';
 import { parseCount } from '../numbers.js';
 import { withProgress } from '../progress.js';
@@ -47,8 +48,10 @@ export function addRepairDelay(program: Command, session: Session): void {
       const skipOlderThan = flags.skipOlderThan === undefined ? undefined : parseTime(flags.skipOlderThan, zone);
       const store = session.openWith(given, flags.conf, !dryRun);
       const options = { ...surveyOptions(flags), level, set, skipOlderThan };
-      // Applying would refuse too, but only after a scan that can take minutes.
-      if (!dryRun) refuseUnderBroker(readLayout(store, { logDirs: options.logDirs }));
+      // Applying checks these too, but only after a scan that can take minutes.
+      const layout = readLayout(store, options);
+      if (backupDir !== undefined) resolveBackupDir(layout, backupDir);
+      if (!dryRun) refuseUnderBroker(layout);
 
       const plan = await withProgress((onProgress) => planDelayRepair(store, { ...options, onProgress }));
       session.known = { ...plan, applied: false };

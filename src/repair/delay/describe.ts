@@ -1,3 +1,4 @@
+import { ordinaryQueuesAhead, unitsAhead } from '../../analysis/log-faults.js';
 import type { Survey } from '../../analysis/survey.js';
 import { count, duration, number, size } from '../../analysis/wording.js';
 import { SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
@@ -62,7 +63,8 @@ export function tallyCost(
   };
 }
 
-export function notesOn(plans: readonly LevelPlan[], { layout, log, readFrom }: Survey): string[] {
+export function notesOn(plans: readonly LevelPlan[], survey: Survey): string[] {
+  const { layout, log, readFrom } = survey;
   const notes = plans.flatMap(
     ({ level: { level, delay, blocker, resetByHand, unconfigured, stuck }, rebuilds, cursor, min, max }) => {
       if (resetByHand)
@@ -82,6 +84,11 @@ export function notesOn(plans: readonly LevelPlan[], { layout, log, readFrom }: 
       return [];
     },
   );
+  if (ordinaryQueuesAhead(survey).length > 0) {
+    notes.push(
+      `The crash cost the log its last ${count(unitsAhead(survey), 'record')}. A delivery among them counts as not made, although a consumer may have read it.`,
+    );
+  }
   if (readFrom !== undefined) {
     notes.push(
       `The last ${size(log.end - readFrom)} of the log were enough for this. Only verify shows faults further back.`,

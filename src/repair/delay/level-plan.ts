@@ -60,6 +60,19 @@ export function planLevel(
   };
 }
 
+/** The cursor after the last delivery that the log shows. It gives up nothing that having no cursor would deliver. */
+export function planCursorOnly(level: Level): LevelPlan {
+  const { rightCursor, soundRange } = level;
+  return {
+    level,
+    rebuilds: false,
+    ...soundRange,
+    rightCursor,
+    cursor: rightCursor,
+    movesCursor: rightCursor > soundRange.min,
+  };
+}
+
 function resolveSet(set: NonNullable<CursorOptions['set']>, level: number, min: number, max: number): number {
   if (set === 'start' || set === 'end') return set === 'start' ? min : max;
   if (set >= min && set <= max) return Number(set);

@@ -1,3 +1,4 @@
+import { types } from 'node:util';
 import type { Finding } from '../../analysis/catalogue.js';
 import { commandLine } from '../../analysis/commands.js';
 import { cursorsAreKnown, type Level } from '../../analysis/delay/levels.js';
@@ -17,7 +18,7 @@ import { RefusalError } from '../refusal.js';
 import { checkResult } from './check-result.js';
 import { isCursorFileFaulty, writeCursors } from './cursor-file.js';
 import { cursorStep, notesOn, rebuildStep, tallyCost } from './describe.js';
-import { outcomeOf, planLevel, type CursorOptions, type LevelPlan } from './level-plan.js';
+import { outcomeOf, planCursorOnly, planLevel, type CursorOptions, type LevelPlan } from './level-plan.js';
 import { surveyAsNeeded } from './read-back.js';
 import { refuseStrandingRecords, refuseUnreadLayout, refuseUnsoundLog } from './refusals.js';
 
@@ -54,7 +55,13 @@ function checkOptions({ level, set, skipOlderThan }: CursorOptions): void {
       `${level} is not a delay level: they count from 1.`) ||
     (set !== undefined && level === undefined && '--set needs --level, to say which cursor.') ||
     (set !== undefined && skipOlderThan !== undefined && 'Give either --set or --skip-older-than, not both.') ||
-    (Number.isNaN(skipOlderThan?.getTime()) && 'The time to skip up to is not a valid date.');
+    (set !== undefined &&
+      typeof set !== 'bigint' &&
+      !['start', 'end'].includes(set) &&
+      "The cursor to set must be a bigint, 'start' or 'end'.") ||
+    (skipOlderThan !== undefined &&
+      !(types.isDate(skipOlderThan) && Number.isFinite(skipOlderThan.getTime())) &&
+      'The time to skip up to is not a valid Date.');
   if (problem) throw new MqstoreError('bad-option', problem);
 }
 
@@ -76,19 +83,20 @@ function planFromSurvey(
 
   const edits = new Edits(layout.root);
   const advise = (...rest: string[]) => commandLine(COMMAND, layout.root, options, ...rest);
-  const plans = selectLevels(levels, survey, options.level).map((level) =>
-    planLevel(level, survey, options, edits, advise),
-  );
+  const plans = selectLevels(levels, options.level).map((level) => planLevel(level, survey, options, edits, advise));
   const rebuilt = plans.filter(({ rebuilds }) => rebuilds);
-  if (rebuilt.length > 0)
-    refuseStrandingRecords(
-      survey,
-      rebuilt.map(({ level }) => level),
-    );
+  refuseStrandingRecords(survey, rebuilt);
 
   // Where the table is lost, every level gets an entry. A level without one would look as if it had been reset by hand.
   const isTableLost = !cursorsAreKnown(survey);
-  const moved = plans.filter(({ movesCursor, level }) => movesCursor || (isTableLost && level.queue));
+  // A new table with one level's cursor alone would have the others deliver everything again.
+  const unnamed =
+    isTableLost || !survey.config.delayOffsets.loaded
+      ? levels.filter((level) => !plans.some((plan) => plan.level === level))
+      : [];
+  const moved = [...plans, ...unnamed.map(planCursorOnly)].filter(
+    ({ movesCursor, level }) => movesCursor || (isTableLost && level.queue),
+  );
   const tally = tallyCost(plans, survey);
   const steps: RepairStep[] = [...rebuilt.map(rebuildStep), ...moved.map(cursorStep)];
   if (tally.cost.skipped > 0) {
@@ -120,13 +128,9 @@ function planFromSurvey(
   );
 }
 
-function selectLevels(levels: Level[], survey: Survey, only: number | undefined): Level[] {
+function selectLevels(levels: Level[], only: number | undefined): Level[] {
   if (only === undefined) return levels;
   const selected = levels.filter(({ level }) => level === only);
-  if (!cursorsAreKnown(survey) && levels.some((other) => other.level !== only && other.history.ledger.copies > 0)) {
-    const message = `${DELAY_OFFSET_FILE} cannot be read. Written with one level's cursor alone, it would make the others deliver everything again. Run the repair without --level first.`;
-    throw new RefusalError('cursor-unknown', message);
-  }
   if (selected.length === 0) {
     const known = levels.length > 0 ? `It has ${levels.map(({ level }) => level).join(', ')}.` : 'It has none.';
     throw new MqstoreError('bad-option', `The store has no cursor, queue or message at delay level ${only}. ${known}`);

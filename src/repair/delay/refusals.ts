@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { REBUILD_AS_SLAVE } from '../../analysis/catalogue.js';
 import { cursorsAreKnown, type Level } from '../../analysis/delay/levels.js';
-import { absentLog, nextCut } from '../../analysis/log-faults.js';
+import { absentLog, nextCut, ordinaryQueuesAhead } from '../../analysis/log-faults.js';
 import { misfits } from '../../analysis/queue-audit.js';
 import { cleanScanStart } from '../../analysis/recovery.js';
 import { copiesMayBeElsewhere, type Survey } from '../../analysis/survey.js';
@@ -40,6 +40,11 @@ export function refuseUnsoundLog(survey: Survey): void {
     throw new RefusalError('log-incomplete', message);
   }
   refuseCut(survey);
+  const [ahead] = ordinaryQueuesAhead(survey);
+  if (ahead && !layout.aborted) {
+    const message = `The log ends at offset ${survey.log.end}, but after a clean stop queues such as ${excerpt(ahead.topic)}/${ahead.queueId} point past that. Its lost tail may hold deliveries. Copy the last log file again, or from a replica.`;
+    throw new RefusalError('log-incomplete', message);
+  }
 }
 
 function refuseCut(survey: Survey): void {
@@ -53,12 +58,13 @@ function refuseCut(survey: Survey): void {
  * A broker resumes dispatch after the furthest record that has a unit, whatever its queue. New units further on would
  * make it pass over the records that other queues still lack.
  */
-export function refuseStrandingRecords(survey: Survey, rebuilt: readonly Level[]): void {
-  const queues = new Set(rebuilt.map(({ queue }) => queue));
+export function refuseStrandingRecords(survey: Survey, rebuilt: readonly { level: Level }[]): void {
+  if (rebuilt.length === 0) return;
+  const queues = new Set(rebuilt.map(({ level }) => level.queue));
   const others = [...survey.audits.values()].filter((audit) => !queues.has(audit));
   const newEnd = [
     ...others.map(({ unitsEnd }) => unitsEnd),
-    ...rebuilt.map(({ queue }) => queue?.recordsEnd ?? 0),
+    ...[...queues].map((queue) => queue?.recordsEnd ?? 0),
   ].reduce((a, b) => Math.max(a, b), 0);
   const oldEnd = survey.dispatchedEnd;
   const stranded = others.filter(({ missing, recordsEnd, mendedAtStart }) => {
@@ -76,12 +82,19 @@ export function refuseStrandingRecords(survey: Survey, rebuilt: readonly Level[]
   refuseCut({ ...survey, recoveryStart: Math.min(survey.recoveryStart, cleanScanStart(survey.layout, newEnd)) });
 }
 
+/** A damaged header can put a record in any slot, where it would pass for the start of a new life. */
+function hasDoubtfulSlots({ level, queue, history }: Level, { audits }: Survey): boolean {
+  const claimsLevel = ({ topic, queueId }: { topic: string; queueId: number }) =>
+    topic === SCHEDULE_TOPIC && queueId === level - 1;
+  return (
+    history.hasStrayRecord ||
+    [...audits.values()].some((audit) => audit.disputed && (audit === queue || claimsLevel(audit.disputed.record)))
+  );
+}
+
 export function refuseUnsafeRebuild(level: Level, survey: Survey): void {
   const { history, queue, delay } = level;
-  const isDisputed = [...survey.audits.values()].some(
-    (audit) => audit.disputed && (audit === queue || audit.disputed.record.topic === SCHEDULE_TOPIC),
-  );
-  if (history.hasGaps || queue?.unreadable || isDisputed) {
+  if (history.hasGaps || queue?.unreadable || hasDoubtfulSlots(level, survey)) {
     const message = `Level ${level.level}'s queue needs a rebuild, but the log does not have a sound record for each of its slots. Restore the log from a replica first. --level repairs the other levels one by one.`;
     throw new RefusalError('log-incomplete', message);
   }
@@ -108,7 +121,8 @@ function lastSeenRunning({ layout, log }: Survey): number {
 /** Refuses to derive a cursor where a message that looks undelivered may have a copy that we cannot see. */
 export function refuseUnknownCursor(level: Level, survey: Survey, advise: Advise): void {
   const { history, rightCursor, soundRange } = level;
-  if (rightCursor >= soundRange.max || (!level.beyond && history.afterDelivered === undefined)) return;
+  const isDoubtful = hasDoubtfulSlots(level, survey);
+  if (!isDoubtful && (rightCursor >= soundRange.max || (!level.beyond && history.afterDelivered === undefined))) return;
   const [next] = history.undeliveredFrom(rightCursor);
   const target = next && survey.ledger.targets[next.target];
   const mayHideCopy =
@@ -116,7 +130,7 @@ export function refuseUnknownCursor(level: Level, survey: Survey, advise: Advise
     [...survey.audits.values()].some(({ topic, unreadable }) => topic === target && unreadable);
   const why = copiesMayBeElsewhere(survey.layout)
     ? 'with enableRemoteEscape, another broker may have delivered more'
-    : next?.slot !== rightCursor || mayHideCopy
+    : isDoubtful || next?.slot !== rightCursor || mayHideCopy
       ? 'damage in the log may hide further deliveries'
       : undefined;
   if (!why) return;

@@ -41,11 +41,11 @@ export const EVENT = {
   size: 7,
   /** The queue that it is bound for, or -1. */
   target: 8,
-  /** The delay that its unit gives, or one of the two values below. */
+  /** The delay that its unit gives, unless the unit is sound but does not say (unknown), or needs writing (lost). */
   unitDelay: 9,
   width: 10,
 } as const;
-export const DELAY_IN_EXT = -1;
+export const DELAY_UNKNOWN = -1;
 export const DELAY_LOST = -2;
 
 /** All that the checks need to know of a range. Runs and events are in log order, and name queues by index. */

@@ -7,7 +7,7 @@ import { readUnits } from '../queue-reader.js';
 import type { QueueNames } from './queue-names.js';
 import { Rows } from './rows.js';
 import {
-  DELAY_IN_EXT,
+  DELAY_UNKNOWN,
   EVENT,
   RUN,
   UNIT_MATCHES,
@@ -126,8 +126,10 @@ export class UnitComparer {
         state = isEmpty ? UNIT_MISSING : UNIT_WRONG;
       } else {
         const event = data[row + CLAIM.event]! | 0;
-        if (isExtAddress(view.getInt32(at + 12))) {
-          if (event >= 0) events[event + EVENT.unitDelay] = DELAY_IN_EXT;
+        // A store time that no clock has shown is damage in the record, and nothing to judge its unit by.
+        const isTimeless = event >= 0 && !(Math.abs(events[event + EVENT.storeTimestamp]!) < 2 ** 52);
+        if (isTimeless || isExtAddress(view.getInt32(at + 12))) {
+          if (event >= 0) events[event + EVENT.unitDelay] = DELAY_UNKNOWN;
         } else if (event >= 0 && isDueTime(tagsCode, events[event + EVENT.storeTimestamp]!)) {
           events[event + EVENT.unitDelay] = tagsCode - events[event + EVENT.storeTimestamp]!;
         } else if (tagsCode !== data[row + CLAIM.tagsHash]) {

@@ -1,0 +1,98 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { ClaimsByQueue } from '../../src/analysis/queue-claims.js';
+import { readLayout } from '../../src/store/layout.js';
+import { scanLog } from '../../src/store/scan/scan-log.js';
+import { overwrite } from '../support/damage.js';
+import { faults, inLog, open } from '../support/samples.js';
+import { encodeRecord, StoreBuilder } from '../support/store-builder.js';
+
+/** All that a scan learns, with the log cut into ranges of the given size. */
+async function scan(store, rangeSize) {
+  const { log, logFileSize, queueFileSize } = readLayout(store, {});
+  const setup = { logFileSize, queueFileSize, dispatchedEnd: 0, queuesDir: path.join(store, 'consumequeue') };
+  const claims = new ClaimsByQueue();
+  let events = 0;
+  const onRange = (summary) => {
+    claims.addRange(summary);
+    events += summary.delayEvents.length;
+  };
+  const { records, damages, end, tail } = await scanLog(log.segments, setup, {}, onRange, rangeSize);
+  return { records, damages, end, tail, events, claims: Object.fromEntries(claims) };
+}
+
+test('wherever the ranges are cut, and whatever the damage, a scan learns the same', async () => {
+  const copy = open('healthy-4.5.2');
+  const damage = fc.record({
+    at: fc.nat(273_000),
+    length: fc.integer({ min: 1, max: 3000 }),
+    byte: fc.constantFrom(0, 0xda, 0xff),
+  });
+  const property = fc.asyncProperty(
+    fc.noBias(fc.array(damage, { maxLength: 4 })),
+    fc.noBias(fc.integer({ min: 900, max: 30_000 })),
+    async (damages, rangeSize) => {
+      const originals = damages.map(({ at }) => inLog(copy, at)[0]).map((file) => [file, fs.readFileSync(file)]);
+      for (const { at, length, byte } of damages)
+        overwrite(...inLog(copy, at), Buffer.alloc(Math.min(length, 65536 - (at % 65536)), byte));
+      expect(await scan(copy.store, rangeSize)).toEqual(await scan(copy.store, 65536));
+      for (const [file, bytes] of originals) fs.writeFileSync(file, bytes);
+    },
+  );
+  await fc.assert(property, { seed: 8, numRuns: 25, endOnFailure: true });
+});
+
+test('a range that begins at a record forged inside a body is read again', async () => {
+  const builder = new StoreBuilder();
+  const forged = encodeRecord({ topic: 'forged', offset: 1088 });
+  builder.put('orders', { body: Buffer.concat([Buffer.alloc(1000), forged, Buffer.alloc(50)]) });
+  builder.put('orders');
+  const { records, damages, claims } = await scan(builder.write().store, 1024);
+  expect([records, damages, Object.keys(claims)]).toEqual([2, [], ['orders/0']]);
+});
+
+// Only the built package has the worker's file.
+describe('on threads', async () => {
+  const { verify } = await import('../../dist/index.js');
+
+  function largeStore() {
+    const builder = new StoreBuilder(4 << 20);
+    const parked = [];
+    for (let i = 0; i < 60; i++) {
+      builder.put('orders', { queueId: i % 3, body: Buffer.alloc(300_000 + i, i) });
+      parked.push(builder.park(1));
+      if (i >= 25) builder.deliver(parked[i - 25]);
+    }
+    return builder.write({ cursors: { 1: 999 } });
+  }
+
+  test('the report is the same for any number of jobs', async () => {
+    const copy = largeStore();
+    overwrite(copy.file('commitlog', String(4 << 20).padStart(20, '0')), 500_000, 'damage');
+    const reports = await Promise.all([1, 2, 7].map((jobs) => verify(copy.store, { jobs })));
+    expect([faults(reports[0]), reports[0].delayLevels]).toMatchObject([
+      ['error commitlog-damaged', 'error delay-offset-beyond-queue'],
+      [{ delivered: 35, stuck: 25 }],
+    ]);
+    expect(reports.slice(1)).toEqual([reports[0], reports[0]]);
+  });
+
+  test('a signal stops a thread that is waiting for its rate', async () => {
+    const controller = new AbortController();
+    const onProgress = ({ bytesDone }) => bytesDone > 0 && controller.abort();
+    // At this rate the scan would outlast the test.
+    const scanning = verify(largeStore().store, { maxRate: 64 << 10, signal: controller.signal, onProgress });
+    await expect(scanning).rejects.toMatchObject({ name: 'AbortError' });
+  });
+
+  test("a thread's I/O error keeps its cause and its file", async () => {
+    const copy = largeStore();
+    const last = copy.file('commitlog', String(16 << 20).padStart(20, '0'));
+    const scanning = verify(copy.store, { jobs: 1 });
+    fs.rmSync(last);
+    fs.mkdirSync(last);
+    await expect(scanning).rejects.toMatchObject({ code: 'io-error', message: expect.stringContaining(last) });
+  });
+});
