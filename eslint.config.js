@@ -14,6 +14,9 @@ const layerRules = LAYERS.map((layer, index) => {
   return { files: [`src/${layer}/**`], rules: { 'no-restricted-imports': ['error', { patterns }] } };
 });
 
+/** AssemblyScript: its own compiler checks its types, and its 64-bit literals are exact. */
+const KERNEL = 'src/store/scan/kernel/**';
+
 const WRITING_CALLS =
   '/^(write|append|rename|unlink|rm|mkdir|copyFile|cp|f?truncate|[fl]?chown|[fl]?chmod|[fl]?utimes|symlink)(File|dir)?(Sync)?$/';
 
@@ -30,6 +33,7 @@ export default defineConfig(
   },
   {
     files: ['src/**/*.ts'],
+    ignores: [KERNEL],
     extends: [tseslint.configs.strictTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {
@@ -40,6 +44,7 @@ export default defineConfig(
       '@typescript-eslint/no-confusing-void-expression': ['error', { ignoreArrowShorthand: true }],
     },
   },
+  { files: [KERNEL], rules: { 'no-loss-of-precision': 'off' } },
   layerRules,
   {
     files: ['src/**/*.ts'],

@@ -1,6 +1,6 @@
 import { defineConfig } from 'tsup';
 
-const common = { target: 'node20', shims: true, removeNodeProtocol: false };
+const common = { target: 'node20', shims: true, removeNodeProtocol: false, loader: { '.wasm': 'binary' } };
 
 export default defineConfig([
   {

@@ -2,7 +2,7 @@ import { SCHEDULE_TOPIC } from '../formats/commit-log/layout.js';
 import type { CommitLogRecord } from '../formats/commit-log/record.js';
 import { queueKey, type QueueFiles, type StoreLayout } from '../store/layout.js';
 import { QueueReader } from '../store/queue-reader.js';
-import { UNIT_MATCHES, UNIT_MISSING, UNIT_TAG_DIFFERS } from '../store/scan/summary.js';
+import { UNIT_MATCHES, UNIT_MISSING, UNIT_TAG_DIFFERS } from '../store/scan/cells.js';
 import { gapsBetween } from '../store/segment-set.js';
 import { Turns } from '../store/turns.js';
 import { settleDispute } from './header-disputes.js';

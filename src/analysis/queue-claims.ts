@@ -1,5 +1,6 @@
 import { queueKey } from '../store/layout.js';
-import { RUN, UNIT_MATCHES, UNIT_TAG_DIFFERS, UNIT_WRONG, type RangeSummary } from '../store/scan/summary.js';
+import { RUN, UNIT_MATCHES, UNIT_TAG_DIFFERS, UNIT_WRONG } from '../store/scan/cells.js';
+import type { RangeSummary } from '../store/scan/summary.js';
 
 /** Some of a queue's slots. They need not be consecutive. */
 export interface SlotSet {

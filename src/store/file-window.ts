@@ -1,27 +1,27 @@
 import fs from 'node:fs';
-import { plainBuffer, type ChecksumBuffer } from '../formats/crc32-folding.js';
+import { viewOf } from '../formats/bytes.js';
 import { onFile } from './errors.js';
 import { openForReading, readFully } from './read.js';
-
-export const WINDOW_SIZE = 1 << 20;
 
 /** A stretch of one file in a reused buffer, moved along with large sequential reads. */
 export class FileWindow {
   /** It holds the stretch from its first byte on. */
-  buffer: ChecksumBuffer;
+  bytes: Buffer;
+  view: DataView;
   /** The file positions of the first byte held and of the one after the last. */
   start = 0;
   end = 0;
   /** For a record that does not fit the usual buffer. */
-  private large: ChecksumBuffer | undefined;
+  private large: Buffer | undefined;
   private file = '';
   private fd: number | undefined;
 
   constructor(
-    private readonly usual = plainBuffer(WINDOW_SIZE),
+    private readonly usual: Buffer = Buffer.allocUnsafeSlow(1 << 20),
     private readonly onRead?: (bytes: number) => void,
   ) {
-    this.buffer = usual;
+    this.bytes = usual;
+    this.view = viewOf(usual);
   }
 
   open(file: string): void {
@@ -30,16 +30,18 @@ export class FileWindow {
     this.file = file;
   }
 
-  /** Brings `length` bytes at `position` into `buffer`, and returns their index there. Past the file they are zeros. */
+  /** Brings `length` bytes at `position` into `bytes`, and returns their index there. Past the file they are zeros. */
   hold(position: number, length: number): number {
     if (position < this.start || position + length > this.end) this.load(position, length);
     return position - this.start;
   }
 
   private load(position: number, length: number): void {
-    if (length > WINDOW_SIZE && length > (this.large?.bytes.length ?? 0)) this.large = plainBuffer(length);
-    this.buffer = length > WINDOW_SIZE ? this.large! : this.usual;
-    const target = this.buffer.bytes.subarray(0, Math.max(length, WINDOW_SIZE));
+    const { usual } = this;
+    if (length > (this.large ?? usual).length) this.large = Buffer.allocUnsafeSlow(length);
+    this.bytes = length > usual.length ? this.large! : usual;
+    this.view = viewOf(this.bytes);
+    const target = this.bytes.subarray(0, Math.max(length, usual.length));
     const filled = onFile(this.file, () => readFully(this.fd!, target, position));
     this.onRead?.(filled);
     const held = Math.max(filled, length);

@@ -93,25 +93,25 @@ export class SegmentWalker {
     const { window, record } = this;
     const room = this.segment.size - position;
     let at = window.hold(position, MAX_HEADER_SIZE);
-    let fault = record.readHeader(window.buffer.view, at, room);
+    let fault = record.readHeader(window.view, at, room);
     if (fault === undefined && position + record.totalSize > window.end) {
       at = window.hold(position, record.totalSize);
-      fault = record.readHeader(window.buffer.view, at, room);
+      fault = record.readHeader(window.view, at, room);
     }
-    fault ??= record.readRest(window.buffer.checksum);
+    fault ??= record.readRest();
     return fault ?? (record.physicalOffset === this.segment.start + position ? undefined : 'misplaced');
   }
 
   private isBlank(position: number): boolean {
     const at = this.window.hold(position, BLANK_HEADER_SIZE);
-    const { view } = this.window.buffer;
+    const { view } = this.window;
     return view.getInt32(at + 4) === MAGIC_BLANK && view.getInt32(at) === this.options.fileSize - position;
   }
 
   /** A record inside a body or a blank has the physical offset of some other place, so it fails this test. */
   private claimsPosition(position: number): boolean {
     const at = this.window.hold(position, MAX_HEADER_SIZE);
-    return getInt64(this.window.buffer.view, at + 28) === this.segment.start + position;
+    return getInt64(this.window.view, at + 28) === this.segment.start + position;
   }
 
   private stepOver(fault: RecordFault | 'misplaced'): void {
@@ -164,7 +164,7 @@ export class SegmentWalker {
     for (let step = 512; from < until; step = Math.min(SEARCH_STEP, step * 2)) {
       const length = Math.min(step, until - from);
       const at = this.window.hold(from, length + BLANK_HEADER_SIZE);
-      const bytes = this.window.buffer.bytes.subarray(at, at + length + BLANK_HEADER_SIZE);
+      const bytes = this.window.bytes.subarray(at, at + length + BLANK_HEADER_SIZE);
       if (!isAllZeros(bytes)) {
         this.lastNonZero = Math.max(this.lastNonZero, from + bytes.findLastIndex((byte) => byte !== 0) + 1);
         for (const index of magicPositions(bytes, length)) {

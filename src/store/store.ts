@@ -1,4 +1,3 @@
-import { BytePattern } from '../formats/byte-pattern.js';
 import { decodeRecord, type CommitLogRecord } from '../formats/commit-log/record.js';
 import { MqstoreError } from '../formats/errors.js';
 import { decodeQueueUnit, QUEUE_UNIT_SIZE, type QueueUnit } from '../formats/queue-unit.js';
@@ -65,7 +64,7 @@ class OpenStore implements Store {
     const { log, logFileSize } = this.layout;
     // What is unreadable is damage only if a record follows it. Otherwise it is the end of the log.
     const unreadable: Pick<Damage, 'start' | 'end' | 'cause'>[] = [];
-    const wanted = topic === undefined ? undefined : new BytePattern(Buffer.from(topic));
+    const wanted = topic === undefined ? undefined : Buffer.from(topic);
     let expected: number | undefined;
     const turns = new Turns(signal);
     try {
@@ -82,8 +81,8 @@ class OpenStore implements Store {
               onDamage?.({ physicalOffset: BigInt(start), length: end - start, cause });
             }
             const { start, topicStart, topicLength } = walker.record;
-            if (!wanted || (topicLength === wanted.length && wanted.isAt(window.buffer.view, topicStart))) {
-              yield decodeRecord(window.buffer.bytes, start);
+            if (!wanted || wanted.compare(window.bytes, topicStart, topicStart + topicLength) === 0) {
+              yield decodeRecord(window.bytes, start);
             }
             if (turns.isOver) await turns.pass();
             this.require('log');

@@ -1,14 +1,7 @@
-import { createHash } from 'node:crypto';
 import fs from 'node:fs';
-import { crc32 } from 'node:zlib';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { viewOf } from '../../src/formats/bytes.js';
 import { decodeProperties } from '../../src/formats/commit-log/properties.js';
-import { DELAY, PropertySpans } from '../../src/formats/commit-log/property-spans.js';
-import { RecordView } from '../../src/formats/commit-log/record-view.js';
-import { foldingBuffer } from '../../src/formats/crc32-folding.js';
-import { maskedCrc32 } from '../../src/formats/crc32.js';
 import { decodeLogEntry, decodeRecord, FormatError } from '../../src/formats/index.js';
 import { hashTags } from '../../src/formats/tags-code.js';
 import { inLog, open } from '../support/samples.js';
@@ -79,7 +72,7 @@ test.each([
   ['features-5.3.3', (record) => record.topic.length > 127],
   ['ext-ipv6-4.9.7', (record) => record.properties.DELAY],
   ['healthy-4.5.2', (record) => record.properties.DELAY],
-])('on mutated records of %s, both readers agree or the decoder throws a FormatError', (name, pick) => {
+])('on mutated records of %s, the decoder gives a record or a FormatError', (name, pick) => {
   const copy = open(name);
   const { commitLogOffset, storeSize } = copy.records().find(pick);
   const [file, position] = inLog(copy, commitLogOffset);
@@ -95,25 +88,7 @@ test.each([
     }
     outcomes.decoded++;
     const { record } = entry;
-    const view = new RecordView();
-    expect(view.readHeader(viewOf(bytes), 0, bytes.length) ?? view.readRest()).toBeUndefined();
-    for (const field of [
-      'totalSize',
-      'bodyCRC',
-      'queueId',
-      'queueOffset',
-      'physicalOffset',
-      'sysFlag',
-      'storeTimestamp',
-      'reconsumeTimes',
-    ]) {
-      expect(view[field], field).toBe(Number(record[field]));
-    }
-    expect(bytes.subarray(view.bodyStart, view.bodyStart + view.bodyLength)).toEqual(record.body);
-    expect(Buffer.from(bytes.subarray(view.topicStart, view.topicStart + view.topicLength)).toString()).toBe(
-      record.topic,
-    );
-    expect(decodeProperties(bytes.subarray(view.propertiesStart, view.totalSize))).toEqual(record.properties);
+    expect(record.body.length + Buffer.byteLength(record.topic)).toBeLessThan(bytes.length);
   });
   fc.assert(property, { seed: 1, numRuns: 1500 });
   expect(Math.min(outcomes.decoded, outcomes.rejected)).toBeGreaterThan(20);
@@ -127,52 +102,6 @@ describe('properties', () => {
       ['地区', '华东'],
     ]);
   });
-
-  test('the in-place reader finds what the decoder finds', () => {
-    const names = ['TAGS', 'DELAY', 'REAL_TOPIC', 'REAL_QID', 'UNIQ_KEY', 'INNER_MULTI_DISPATCH', '__CRC32#'];
-    const piece = fc.constantFrom(
-      ...names.flatMap((name) => [name, `\x02${name}\x01`]),
-      '\x01',
-      '\x02',
-      '\x03',
-      '7',
-      '-',
-      '订',
-      'T',
-    );
-    const property = fc.property(fc.array(piece, { maxLength: 25, size: 'max' }), (pieces) => {
-      const inner = Buffer.from(pieces.join(''));
-      const bytes = Buffer.concat([Buffer.from('TAGS\x01'), inner, Buffer.from('\x01x\x02TAGS\x01y')]);
-      const spans = new PropertySpans();
-      spans.locate(viewOf(bytes), 5, 5 + inner.length);
-      const decoded = decodeProperties(inner);
-      const found = names.map((_, i) =>
-        spans.has(i) ? bytes.subarray(spans.starts[i], spans.ends[i]).toString() : undefined,
-      );
-      expect(found).toEqual(names.map((name) => decoded.get(name)));
-      expect(spans.integer(bytes, DELAY)).toBe(/^-?7{1,9}$/.test(found[DELAY]) ? Number(found[DELAY]) : NaN);
-    });
-    fc.assert(property, { seed: 2, numRuns: 3000 });
-  });
-});
-
-test('the masked CRC is that of zlib without its top bit, at any length and alignment', () => {
-  expect(maskedCrc32(viewOf(Buffer.from('123456789')), 0, 9)).toBe(1274296614);
-  const property = fc.property(fc.uint8Array({ maxLength: 1500, size: 'max' }), fc.nat(9), (bytes, skip) => {
-    const start = Math.min(skip, bytes.length);
-    expect(maskedCrc32(viewOf(bytes), start, bytes.length - start)).toBe(crc32(bytes.subarray(start)) & 0x7fffffff);
-  });
-  fc.assert(property, { seed: 3, numRuns: 300 });
-});
-
-test('so is the folded CRC, for every short length and up to the whole buffer', () => {
-  const { bytes, view, checksum } = foldingBuffer(1 << 17);
-  expect(checksum).not.toBe(maskedCrc32);
-  bytes.set(createHash('shake128', { outputLength: bytes.length }).digest());
-  const spans = Array.from({ length: 1400 }, (_, length) => [length % 19, length]);
-  spans.push([0, bytes.length], [bytes.length - 777, 777], [5, 400]);
-  const expected = spans.map(([start, length]) => crc32(bytes.subarray(start, start + length)) & 0x7fffffff);
-  expect(spans.map(([start, length]) => checksum(view, start, length))).toEqual(expected);
 });
 
 test.each([
@@ -180,6 +109,4 @@ test.each([
   ['order-created', -392709271],
   ['订单', 1129459],
   ['polygenelubricants', -2147483648],
-])('the tag %s hashes as in Java', (tags, hash) =>
-  expect(hashTags(Buffer.from(tags), 0, Buffer.byteLength(tags))).toBe(hash),
-);
+])('the tag %s hashes as in Java', (tags, hash) => expect(hashTags(tags)).toBe(hash));

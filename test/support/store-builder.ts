@@ -26,12 +26,14 @@ export function encodeRecord({
   sysFlag = 0,
   body = '',
   properties = {},
+  rawProperties = undefined,
 }) {
   const bytes = Buffer.from(body);
   const pairs = Buffer.from(
-    Object.entries(properties)
-      .map(([key, value]) => `${key}\x01${value}`)
-      .join('\x02'),
+    rawProperties ??
+      Object.entries(properties)
+        .map(([key, value]) => `${key}\x01${value}`)
+        .join('\x02'),
   );
   const rest = Buffer.concat([
     ...[

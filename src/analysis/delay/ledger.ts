@@ -1,5 +1,6 @@
 import { bisect } from '../../store/bisect.js';
-import { DELAY_LOST, EVENT, type RangeSummary } from '../../store/scan/summary.js';
+import { DELAY_LOST, EVENT } from '../../store/scan/cells.js';
+import type { RangeSummary } from '../../store/scan/summary.js';
 import { KeyIndex } from './key-index.js';
 import { ParkedTable } from './parked-table.js';
 

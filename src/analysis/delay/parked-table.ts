@@ -1,4 +1,4 @@
-import { DELAY_LOST, EVENT } from '../../store/scan/summary.js';
+import { DELAY_LOST, EVENT } from '../../store/scan/cells.js';
 
 const PAGE_BITS = 10;
 const PAGE_SIZE = 1 << PAGE_BITS;

@@ -9,7 +9,7 @@ export type RecordFault = 'bad-magic' | 'bad-size' | 'truncated' | 'bad-lengths'
 const MAX_TRAILER_SIZE = 2 * (2 + 0x7fff);
 
 /**
- * Checks a record where it lies and reads its fields without allocating. One instance is reused from record to record,
+ * Checks a record where it lies, and says what is wrong with it. One instance is reused from record to record,
  * so its fields hold only until the next `readHeader`. Positions count from the start of `view`.
  */
 export class RecordView {
@@ -17,16 +17,12 @@ export class RecordView {
   start = 0;
   totalSize = 0;
   sysFlag = 0;
-  // These are fields, not getters, because a number this large is boxed when a function returns it.
-  queueOffset = NaN;
   physicalOffset = NaN;
   storeTimestamp = NaN;
   bodyStart = 0;
   bodyLength = 0;
   topicStart = 0;
   topicLength = 0;
-  propertiesStart = 0;
-  propertiesLength = 0;
 
   /**
    * Checks what the header alone can show, so that a wrong size is caught before anyone reads that many bytes.
@@ -44,9 +40,8 @@ export class RecordView {
     const sysFlag = (this.sysFlag = view.getInt32(start + 36));
     const headerSize = 88 + (sysFlag & BORN_HOST_V6 ? 12 : 0) + (sysFlag & STORE_HOST_V6 ? 12 : 0);
     if (headerSize > totalSize) return 'bad-lengths';
-    this.queueOffset = getInt64(view, start + 20);
     this.physicalOffset = getInt64(view, start + 28);
-    this.storeTimestamp = getInt64(view, this.bornEnd);
+    this.storeTimestamp = getInt64(view, start + (sysFlag & BORN_HOST_V6 ? 68 : 56));
     this.bodyStart = start + headerSize;
     const bodyLength = (this.bodyLength = view.getInt32(start + headerSize - 4));
     const trailerSize = totalSize - headerSize - bodyLength;
@@ -54,39 +49,21 @@ export class RecordView {
   }
 
   /** Finishes the check. Call it after a good `readHeader`, with the whole record in view. */
-  readRest(checksum = maskedCrc32): RecordFault | undefined {
+  readRest(): RecordFault | undefined {
     const { view } = this;
     const end = this.start + this.totalSize;
     const bodyEnd = this.bodyStart + this.bodyLength;
     const wide = view.getInt32(this.start + 4) === MAGIC_V2;
     this.topicLength = wide ? view.getInt16(bodyEnd) : view.getInt8(bodyEnd);
     this.topicStart = bodyEnd + (wide ? 2 : 1);
-    this.propertiesStart = this.topicStart + this.topicLength + 2;
-    if (this.topicLength < 0 || this.propertiesStart > end) return 'bad-lengths';
-    this.propertiesLength = view.getInt16(this.propertiesStart - 2);
-    if (this.propertiesStart + this.propertiesLength !== end) return 'bad-lengths';
-    return checksum(view, this.bodyStart, this.bodyLength) === this.bodyCRC ? undefined : 'bad-crc';
+    const properties = this.topicStart + this.topicLength + 2;
+    if (this.topicLength < 0 || properties > end) return 'bad-lengths';
+    if (properties + view.getInt16(properties - 2) !== end) return 'bad-lengths';
+    return maskedCrc32(view, this.bodyStart, this.bodyLength) === this.bodyCRC ? undefined : 'bad-crc';
   }
 
-  get bodyCRC(): number {
+  private get bodyCRC(): number {
     return this.view.getInt32(this.start + 8);
-  }
-
-  get queueId(): number {
-    return this.view.getInt32(this.start + 12);
-  }
-
-  /** Where bornTimestamp begins. bornHost follows it, and ends at `bornEnd`. */
-  get bornStart(): number {
-    return this.start + 40;
-  }
-
-  get bornEnd(): number {
-    return this.start + (this.sysFlag & BORN_HOST_V6 ? 68 : 56);
-  }
-
-  get reconsumeTimes(): number {
-    return this.view.getInt32(this.bodyStart - 16);
   }
 
   /** What was found and what was expected, for a fault that the last check returned. */

@@ -1,96 +1,150 @@
-import { NOT_QUEUED, SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
-import { DELAY, PropertySpans, REAL_TOPIC, RECORD_CRC, TAGS } from '../../formats/commit-log/property-spans.js';
-import { foldingBuffer } from '../../formats/crc32-folding.js';
-import { hashTags } from '../../formats/tags-code.js';
-import { FileWindow, WINDOW_SIZE } from '../file-window.js';
+import path from 'node:path';
+import { decodeText } from '../../formats/bytes.js';
+import { maskedCrc32 } from '../../formats/crc32.js';
+import { QUEUE_UNIT_SIZE } from '../../formats/queue-unit.js';
+import { FileWindow } from '../file-window.js';
+import { readUnits } from '../queue-reader.js';
 import { SegmentWalker, type Damage } from '../segment-walker.js';
-import { DelayEvents } from './delay-events.js';
-import { QueueNames } from './queue-names.js';
-import { RecordChecksums } from './record-checksums.js';
+import { EVENT, QUEUE, RUN, STRETCH, WINDOW_SIZE } from './cells.js';
+import { loadKernel } from './load-kernel.js';
 import { addDamage, type LogRange, type RangeSummary, type ScanSetup } from './summary.js';
-import { UnitComparer } from './unit-comparer.js';
 
-/** Reads ranges of the log into summaries. This is the hot loop: an ordinary record allocates nothing. */
+/** `__CRC32#`, where a record has it, is in its last 20 bytes and covers the rest. */
+const RECORD_CRC_NAME = '__CRC32#';
+const RECORD_CRC_SIZE = 20;
+
+/** Reads ranges of the log into summaries. The kernel takes the records; this feeds it, and gets it past damage. */
 export class RangeScanner {
+  private readonly kernel = loadKernel();
+  private readonly memory = Buffer.from(this.kernel.memory.buffer);
+  private readonly kernelWindow = this.memory.subarray(this.kernel.WINDOW.value).subarray(0, WINDOW_SIZE);
   private readonly window: FileWindow;
-  private readonly properties = new PropertySpans();
-  private readonly events = new DelayEvents();
-  private readonly comparer: UnitComparer;
 
   /** `onRead` hears of every read, of the log or of a queue. */
   constructor(
     private readonly setup: ScanSetup,
-    onRead: (bytes: number, isLog: boolean) => void,
+    private readonly onRead: (bytes: number, isLog: boolean) => void,
   ) {
-    this.window = new FileWindow(foldingBuffer(WINDOW_SIZE), (bytes) => onRead(bytes, true));
-    this.comparer = new UnitComparer(setup, (bytes) => onRead(bytes, false));
+    this.window = new FileWindow(this.kernelWindow, (bytes) => onRead(bytes, true));
   }
 
   scan(range: LogRange): RangeSummary {
+    const { kernel } = this;
+    kernel.reset();
     this.window.open(range.segment.path);
+    let walked;
     try {
-      return this.walk(range);
+      walked = this.walk(range);
     } finally {
       this.window.close();
     }
+    const queues = this.readQueues();
+    if (this.setup.queuesDir !== undefined) {
+      this.fetchUnits(this.setup.queuesDir, queues);
+      kernel.compare();
+    }
+    return {
+      ...walked,
+      ...queues,
+      records: kernel.records.value,
+      recordsEnd: kernel.recordsEnd.value,
+      checksumFailures: [...this.table(kernel.CHECKSUM_FAILURES.value, kernel.failureCount.value)],
+      runs: this.table(kernel.RUNS.value, kernel.runCount.value * RUN.width).slice(),
+      delayEvents: this.table(kernel.EVENTS.value, kernel.eventCount.value * EVENT.width).slice(),
+    };
   }
 
-  private walk({ segment, from, until, lastTimestamp }: LogRange): RangeSummary {
-    const { window, properties, events, comparer, setup } = this;
-    const names = new QueueNames();
-    const checksums = new RecordChecksums();
+  private walk({ segment, from, until, lastTimestamp }: LogRange) {
+    const { window, kernel, setup } = this;
     const damages: Damage[] = [];
     const walker = new SegmentWalker(window, segment, {
       fileSize: setup.logFileSize,
       dispatchedEnd: setup.dispatchedEnd,
       onDamage: (damage) => addDamage(damages, damage),
     });
-    const { record } = walker;
     walker.position = from;
     walker.lastTimestamp = lastTimestamp ?? -Infinity;
     if (lastTimestamp === undefined && from > 0) walker.seek(from, until);
 
     const first = walker.position;
-    let records = 0;
-    let recordsEnd = 0;
+    // The walker takes a record whenever the kernel stops: at the window's edge, which that moves on, and at damage.
     while (walker.next(until)) {
-      const { bytes, view } = window.buffer;
-      const { physicalOffset, totalSize, topicStart, propertiesStart } = record;
-      records++;
-      recordsEnd = physicalOffset + totalSize;
-      properties.locate(view, propertiesStart, propertiesStart + record.propertiesLength);
-      if (properties.has(RECORD_CRC)) checksums.check(bytes, record, properties, records);
-      if (record.sysFlag & NOT_QUEUED) continue;
-
-      const queue = names.indexOf(view, topicStart, topicStart + record.topicLength, record.queueId);
-      let event = -1;
-      if (record.topicLength === SCHEDULE_TOPIC.length && names.topics[queue] === SCHEDULE_TOPIC) {
-        event = events.addParked(bytes, record, properties, names);
-        if (properties.has(DELAY) && Number.isNaN(properties.integer(bytes, DELAY))) {
-          const cause = 'the DELAY property of a parked record is not a number';
-          addDamage(damages, { start: physicalOffset, end: recordsEnd, cause, stopsRecovery: true, places: 1 });
-        }
-      } else if (properties.has(REAL_TOPIC)) {
-        events.addIfCopy(bytes, record, properties, names, queue);
+      if (!this.stage(walker)) {
+        const { physicalOffset: start, totalSize } = walker.record;
+        const cause = 'the DELAY property of a parked record is not a number';
+        addDamage(damages, { start, end: start + totalSize, cause, stopsRecovery: true, places: 1 });
       }
-      const tagsHash = properties.has(TAGS) ? hashTags(bytes, properties.starts[TAGS]!, properties.ends[TAGS]!) : 0;
-      comparer.add(queue, record, tagsHash, event);
+      if (window.bytes !== this.kernelWindow) continue;
+      const { start } = window;
+      const end = Math.min(window.end, segment.size) - start;
+      walker.position =
+        start + kernel.scan(walker.position - start, Math.min(until - start, end), end, segment.start + start);
+      if (kernel.records.value > 0) walker.lastTimestamp = kernel.lastTimestamp.value;
     }
-
-    const delayEvents = events.rows.take();
-    return {
-      first,
-      next: walker.position,
-      ending: walker.ending,
-      records,
-      recordsEnd,
-      lastTimestamp: walker.lastTimestamp,
-      damages,
-      checksumFailures: checksums.failures,
-      topics: names.topics,
-      queueIds: names.queueIds,
-      runs: comparer.finish(names, delayEvents),
-      delayEvents,
-    };
+    return { first, next: walker.position, ending: walker.ending, lastTimestamp: walker.lastTimestamp, damages };
   }
+
+  /** Hands the kernel the walker's record. The body stays behind, since it can be of any size. */
+  private stage({ record }: SegmentWalker): boolean {
+    const { bytes, view } = this.window;
+    const end = record.start + record.totalSize;
+    const stage = this.kernel.STAGE.value;
+    const header = bytes.copy(this.memory, stage, record.start, record.bodyStart);
+    const trailer = bytes.copy(this.memory, stage + header, record.bodyStart + record.bodyLength, end);
+    const covered = end - RECORD_CRC_SIZE;
+    const hasCrc = bytes.toString('latin1', covered, covered + RECORD_CRC_NAME.length) === RECORD_CRC_NAME;
+    return (
+      this.kernel.takeStaged(
+        header + trailer,
+        hasCrc ? maskedCrc32(view, record.start, covered - record.start) : -1,
+      ) === 1
+    );
+  }
+
+  private readQueues(): Pick<RangeSummary, 'topics' | 'queueIds'> {
+    const cells = new Int32Array(
+      this.memory.buffer,
+      this.kernel.QUEUES.value,
+      this.kernel.queueCount.value * QUEUE.width,
+    );
+    const topics = [];
+    const queueIds = [];
+    for (let row = 0; row < cells.length; row += QUEUE.width) {
+      const start = cells[row + QUEUE.topic]!;
+      topics.push(decodeText(this.memory.subarray(start, start + cells[row + QUEUE.topicLength]!)));
+      queueIds.push(cells[row + QUEUE.queueId]!);
+    }
+    return { topics, queueIds };
+  }
+
+  private fetchUnits(queuesDir: string, { topics, queueIds }: Pick<RangeSummary, 'topics' | 'queueIds'>): void {
+    const stretches = this.table(this.kernel.STRETCHES.value, this.kernel.stretchCount.value * STRETCH.width);
+    let at = this.kernel.UNITS.value;
+    for (let row = 0; row < stretches.length; row += STRETCH.width) {
+      const queue = stretches[row + STRETCH.queue]!;
+      const slot = stretches[row + STRETCH.slot]!;
+      const target = this.memory.subarray(at, (at += stretches[row + STRETCH.count]! * QUEUE_UNIT_SIZE));
+      if (isFolderName(topics[queue]!) && slot >= 0 && slot < 2 ** 48) {
+        readUnits(
+          `${queuesDir}${path.sep}${topics[queue]!}${path.sep}${queueIds[queue]!}`,
+          this.setup.queueFileSize,
+          slot,
+          target,
+        );
+        this.onRead(target.length, false);
+      } else {
+        target.fill(0);
+      }
+    }
+  }
+
+  /** A view of the kernel's memory, valid until the next range. */
+  private table(start: number, cells: number): Float64Array<ArrayBuffer> {
+    return new Float64Array(this.kernel.memory.buffer, start, cells);
+  }
+}
+
+/** A topic comes from disk, and must not lead us to a file elsewhere. */
+function isFolderName(topic: string): boolean {
+  return !/^\.{0,2}$|[/\\\0]/.test(topic);
 }

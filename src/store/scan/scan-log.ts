@@ -1,10 +1,10 @@
 import type { Segment } from '../segment-set.js';
+import { MAX_RANGE_SIZE } from './cells.js';
 import { LogOutline } from './log-outline.js';
 import { jobsFor, type ScanOptions } from './options.js';
 import { findWorkerFile, InlineScanner, WorkerPool, type Scanners } from './scanners.js';
 import type { LogRange, RangeSummary, ScanSetup } from './summary.js';
 
-const RANGE_SIZE = 64 << 20;
 /** Below this, the log is read by the time a thread has started. */
 const THREADS_FROM = 16 << 20;
 const TICK_MS = 100;
@@ -20,7 +20,7 @@ export async function scanLog(
   setup: ScanSetup,
   options: ScanOptions,
   onRange: (summary: RangeSummary) => void,
-  rangeSize = RANGE_SIZE,
+  rangeSize = MAX_RANGE_SIZE,
 ): Promise<LogOutline> {
   const written = segments.map(({ start, size, allocated }) =>
     Math.min(size, Math.max(allocated, setup.dispatchedEnd - start)),

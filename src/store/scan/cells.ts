@@ -1,0 +1,62 @@
+// The tables that the kernel fills and the rest of the program reads. Both compilers read this file.
+
+/** How a record's slot in its queue compares with the record. */
+export const UNIT_MATCHES = 0;
+export const UNIT_MISSING = 1;
+export const UNIT_WRONG = 2;
+export const UNIT_TAG_DIFFERS = 3;
+
+/** A queue that a range mentions, in 32-bit integers. Its topic is `topicLength` bytes at `topic` in kernel memory. */
+export enum QUEUE {
+  queueId,
+  topic,
+  topicLength,
+  hash,
+  /** Its latest stretch, or -1. */
+  stretch,
+  isSchedule,
+  width,
+}
+
+/** Records of one queue in consecutive slots, whose units one read can fetch. In doubles, as are the tables below. */
+export enum STRETCH {
+  queue,
+  slot,
+  count,
+  width,
+}
+
+/** Records of one queue, in consecutive slots, whose units are in the same state. */
+export enum RUN {
+  queue,
+  state,
+  slot,
+  count,
+  firstOffset,
+  lastEnd,
+  width,
+}
+
+/** A parked record or a delivered copy. A copy has only the first five. */
+export enum EVENT {
+  isCopy,
+  /** 0 for a copy that does not say. */
+  level,
+  keyHigh,
+  keyLow,
+  storeTimestamp,
+  slot,
+  physicalOffset,
+  size,
+  /** The queue that it is bound for, or -1. */
+  target,
+  /** The delay that its unit gives, unless the unit is sound but does not say (unknown), or needs writing (lost). */
+  unitDelay,
+  width,
+}
+export const DELAY_UNKNOWN = -1;
+export const DELAY_LOST = -2;
+
+export const WINDOW_SIZE = 1 << 20;
+/** The kernel's tables have room for the records of a range this long. */
+export const MAX_RANGE_SIZE = 64 << 20;

@@ -1,0 +1,64 @@
+import { DELAY_LOST, EVENT } from '../cells';
+import { EVENTS, int32At, int64At, mix, mixBytes, setCell } from './memory';
+import {
+  DELAY,
+  endOf,
+  has,
+  integer,
+  MULTI_DISPATCH,
+  NO_NUMBER,
+  REAL_QID,
+  REAL_TOPIC,
+  startOf,
+  UNIQ_KEY,
+} from './properties';
+import { numberOf } from './queues';
+
+export let eventCount = 0;
+
+export function resetEvents(): void {
+  eventCount = 0;
+}
+
+/** Returns the event's row. `bornEnd` and `body` are where the record's born host ends and its body begins. */
+export function addParked(record: usize, bornEnd: usize, body: usize): usize {
+  const row = add(record, bornEnd, body, 0, <f64>int32At(record + 12) + 1);
+  setCell(row, EVENT.slot, <f64>int64At(record + 20));
+  setCell(row, EVENT.physicalOffset, <f64>int64At(record + 28));
+  setCell(row, EVENT.size, int32At(record));
+  setCell(row, EVENT.target, target());
+  setCell(row, EVENT.unitDelay, DELAY_LOST);
+  return row;
+}
+
+/** A copy keeps its DELAY, and sits in the queue that its own REAL_TOPIC and REAL_QID name. */
+export function addIfCopy(record: usize, bornEnd: usize, body: usize, queue: i32): void {
+  // Multi-dispatch writes the properties anew, after DELAY has been cleared.
+  const level = has(DELAY) ? integer(DELAY) : 0;
+  const isDelayed = level > 0 || (!has(DELAY) && has(MULTI_DISPATCH));
+  if (isDelayed && target() == queue) add(record, bornEnd, body, 1, <f64>level);
+}
+
+/**
+ * Nothing in a copy points back to its parked record, so both get a 64-bit hash of what delivery leaves unchanged and
+ * what tells messages apart: body CRC, retry count, target, birth and UNIQ_KEY.
+ */
+function add(record: usize, bornEnd: usize, body: usize, isCopy: f64, level: f64): usize {
+  let key = mix(0, ((<u64>load<u32>(record + 8)) << 32) | load<u32>(body - 16));
+  key = mixBytes(mix(key, integer(REAL_QID)), record + 40, bornEnd);
+  if (has(REAL_TOPIC)) key = mixBytes(key, startOf(REAL_TOPIC), endOf(REAL_TOPIC));
+  if (has(UNIQ_KEY)) key = mixBytes(key, startOf(UNIQ_KEY), endOf(UNIQ_KEY));
+  const row = EVENTS + eventCount++ * EVENT.width * 8;
+  setCell(row, EVENT.isCopy, isCopy);
+  setCell(row, EVENT.level, level);
+  setCell(row, EVENT.keyHigh, <i32>(key >> 32));
+  setCell(row, EVENT.keyLow, <i32>key);
+  setCell(row, EVENT.storeTimestamp, <f64>int64At(bornEnd));
+  return row;
+}
+
+function target(): i32 {
+  const queueId = integer(REAL_QID);
+  if (!has(REAL_TOPIC) || queueId == NO_NUMBER) return -1;
+  return numberOf(startOf(REAL_TOPIC), endOf(REAL_TOPIC) - startOf(REAL_TOPIC), <i32>queueId);
+}

@@ -1,0 +1,102 @@
+// The hot loop, in AssemblyScript. It takes sound records and allocates nothing. Whatever else it meets, it leaves
+// to the `SegmentWalker`. Field positions are those of `layout` in formats/commit-log/record.ts.
+import {
+  BORN_HOST_V6,
+  MAGIC_V1,
+  MAGIC_V2,
+  MIN_RECORD_SIZE,
+  NOT_QUEUED,
+  STORE_HOST_V6,
+} from '../../../formats/commit-log/layout';
+import { QUEUE } from '../cells';
+import { maskedCrc32 } from './crc32';
+import { addIfCopy, addParked, resetEvents } from './delay-events';
+import { int16At, int32At, int64At, STAGE, WINDOW } from './memory';
+import { DELAY, has, hashTags, integer, locate, NO_NUMBER, REAL_TOPIC, RECORD_CRC } from './properties';
+import { numberOf, queueField, resetQueues } from './queues';
+import { checkRecordCrc, resetChecksums } from './record-checksums';
+import { claim, resetUnits } from './units';
+
+export { eventCount } from './delay-events';
+export { CHECKSUM_FAILURES, EVENTS, QUEUES, RUNS, STAGE, STRETCHES, UNITS, WINDOW } from './memory';
+export { queueCount } from './queues';
+export { failureCount } from './record-checksums';
+export { compare, runCount, stretchCount } from './units';
+
+export let records = 0;
+/** The physical offset after the last record, and its store time. */
+export let recordsEnd: f64 = 0;
+export let lastTimestamp: f64 = 0;
+
+/** Begins a range. */
+export function reset(): void {
+  records = 0;
+  recordsEnd = 0;
+  resetQueues();
+  resetEvents();
+  resetUnits();
+  resetChecksums();
+}
+
+function headerSize(sysFlag: i32): i32 {
+  return 88 + (sysFlag & BORN_HOST_V6 ? 12 : 0) + (sysFlag & STORE_HOST_V6 ? 12 : 0);
+}
+
+/**
+ * Takes the sound records that start from `from` up to `until` in the window, and end by `end`. Returns the position
+ * at which it stopped. `base` is the physical offset of the window's first byte.
+ */
+export function scan(from: i32, until: i32, end: i32, base: f64): i32 {
+  let position = from;
+  while (position < until && end - position >= MIN_RECORD_SIZE) {
+    const record = WINDOW + position;
+    const size = int32At(record);
+    const magic = int32At(record + 4);
+    if ((magic != MAGIC_V1 && magic != MAGIC_V2) || size < MIN_RECORD_SIZE || size > end - position) break;
+    const header = headerSize(int32At(record + 36));
+    const bodyLength = int32At(record + header - 4);
+    if (bodyLength < 0 || bodyLength > size - header - 3 || int64At(record + 28) != <i64>base + position) break;
+    if (maskedCrc32(record + header, bodyLength) != int32At(record + 8)) break;
+    if (!take(record, record + header + bodyLength, record + size, -1)) break;
+    position += size;
+  }
+  return position;
+}
+
+/**
+ * Takes the record in the stage: a header, and then the trailer that followed its body. `recordCrc` is its checksum
+ * for `__CRC32#`. Returns false if it is parked with a DELAY that is no number, which stops the broker's recovery.
+ */
+export function takeStaged(length: i32, recordCrc: i32): bool {
+  return take(STAGE, STAGE + headerSize(int32At(STAGE + 36)), STAGE + length, recordCrc);
+}
+
+/** Returns false, having taken nothing, if the topic and properties are not sound. */
+function take(record: usize, trailer: usize, end: usize, recordCrc: i32): bool {
+  const isWide = int32At(record + 4) == MAGIC_V2;
+  const topicLength = isWide ? int16At(trailer) : <i32>load<i8>(trailer);
+  const topic = trailer + (isWide ? 2 : 1);
+  const properties = topic + topicLength + 2;
+  if (topicLength < 0 || properties > end || int16At(properties - 2) != <i32>(end - properties)) return false;
+  locate(properties, end);
+  const sysFlag = int32At(record + 36);
+  const queue = numberOf(topic, topicLength, int32At(record + 12));
+  const isParked = queueField(queue, QUEUE.isSchedule) != 0;
+  if (isParked && has(DELAY) && integer(DELAY) == NO_NUMBER) return false;
+
+  const size = int32At(record);
+  const physicalOffset = int64At(record + 28);
+  const bornEnd = record + (sysFlag & BORN_HOST_V6 ? 68 : 56);
+  records++;
+  recordsEnd = <f64>(physicalOffset + size);
+  lastTimestamp = <f64>int64At(bornEnd);
+  if (has(RECORD_CRC))
+    checkRecordCrc(record == STAGE ? recordCrc : maskedCrc32(record, size - 20), physicalOffset, records);
+  if (sysFlag & NOT_QUEUED) return true;
+
+  let event: usize = 0;
+  if (isParked) event = addParked(record, bornEnd, record + headerSize(sysFlag));
+  else if (has(REAL_TOPIC)) addIfCopy(record, bornEnd, record + headerSize(sysFlag), queue);
+  claim(queue, <f64>int64At(record + 20), physicalOffset, size, hashTags(), event);
+  return true;
+}

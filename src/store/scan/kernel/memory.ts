@@ -1,0 +1,78 @@
+import { EVENT, MAX_RANGE_SIZE, QUEUE, RUN, STRETCH, WINDOW_SIZE } from '../cells';
+
+// Every table has room for a range of nothing but the smallest records, so nothing ever grows or moves.
+// Only the pages that are touched take up memory.
+const MAX_RECORDS: usize = MAX_RANGE_SIZE / 91 + 2;
+/** A record names its own queue, and may name a target. */
+const MAX_QUEUES: usize = 2 * MAX_RECORDS;
+/** Room for the header, topic and properties of any record, and for loads that run a few bytes over. */
+const SPARE: usize = 1 << 17;
+
+export const CLAIM_SIZE: usize = 32;
+export const PROGRESS_SIZE: usize = 32;
+
+export const CRC_TABLES: usize = 1 << 16;
+export const CHECKSUM_FAILURES: usize = CRC_TABLES + 8 * 1024;
+/** Where the log is read to. */
+export const WINDOW: usize = 2 << 16;
+/** Where a record that was checked elsewhere is put, without its body. */
+export const STAGE: usize = WINDOW + WINDOW_SIZE + SPARE;
+export const CLAIMS: usize = STAGE + SPARE;
+export const STRETCHES: usize = CLAIMS + MAX_RECORDS * CLAIM_SIZE;
+export const PROGRESS: usize = STRETCHES + MAX_RECORDS * STRETCH.width * 8;
+export const RUNS: usize = PROGRESS + MAX_RECORDS * PROGRESS_SIZE;
+export const EVENTS: usize = RUNS + MAX_RECORDS * RUN.width * 8;
+export const QUEUES: usize = EVENTS + MAX_RECORDS * EVENT.width * 8;
+export const QUEUE_INDEX: usize = QUEUES + MAX_QUEUES * QUEUE.width * 4;
+export const TOPICS: usize = QUEUE_INDEX + (4 << 22);
+/** Where the stretches' units are read to, one stretch after the other. */
+export const UNITS: usize = TOPICS + MAX_RANGE_SIZE + SPARE;
+
+memory.grow(<i32>((UNITS + MAX_RECORDS * 20 + SPARE) >> 16) + 1 - memory.size());
+
+export function int32At(at: usize): i32 {
+  return bswap<i32>(load<i32>(at));
+}
+
+export function int64At(at: usize): i64 {
+  return bswap<i64>(load<i64>(at));
+}
+
+export function int16At(at: usize): i32 {
+  return ((<i32>load<i8>(at)) << 8) | (<i32>load<u8>(at, 1));
+}
+
+export function cell(row: usize, column: i32): f64 {
+  return load<f64>(row + column * 8);
+}
+
+export function setCell(row: usize, column: i32, value: f64): void {
+  store<f64>(row + column * 8, value);
+}
+
+/** Up to eight bytes as one word, with zeros in place of those from `end` on. */
+export function wordAt(at: usize, end: usize): u64 {
+  const word = load<u64>(at);
+  return end - at >= 8 ? word : word & (((<u64>1) << ((end - at) * 8)) - 1);
+}
+
+export function isSame(a: usize, b: usize, length: usize): bool {
+  for (let i: usize = 0; i < length; i += 8) if (wordAt(a + i, a + length) != wordAt(b + i, b + length)) return false;
+  return true;
+}
+
+/** Puts ASCII text in memory, for `isSame`. */
+export function ascii(text: string, to: usize): usize {
+  for (let i = 0; i < text.length; i++) store<u8>(to + i, text.charCodeAt(i));
+  return to;
+}
+
+export function mix(hash: u64, word: u64): u64 {
+  const mixed = (hash ^ word) * 0x9e3779b97f4a7c15;
+  return mixed ^ (mixed >> 29);
+}
+
+export function mixBytes(hash: u64, start: usize, end: usize): u64 {
+  for (let at = start; at < end; at += 8) hash = mix(hash, wordAt(at, end));
+  return mix(hash, end - start);
+}

@@ -1,0 +1,110 @@
+import { ascii, isSame } from './memory';
+
+/** The properties that the store itself acts on. */
+export const TAGS = 0;
+export const DELAY = 1;
+export const REAL_TOPIC = 2;
+export const REAL_QID = 3;
+export const UNIQ_KEY = 4;
+export const MULTI_DISPATCH = 5;
+export const RECORD_CRC = 6;
+
+/** For each property, where its value starts and ends. */
+const SPANS = memory.data(7 * 8);
+const NAME_REAL_TOPIC = ascii('REAL_TOPIC\x01', memory.data(16));
+const NAME_MULTI_DISPATCH = ascii('INNER_MULTI_DISPATCH\x01', memory.data(24));
+
+// The first bytes of the other names, with their 0x01 if it fits, as little-endian words.
+const WORD_TAGS: u64 = 0x01_53474154;
+const WORD_DELAY: u64 = 0x01_59414c4544;
+const WORD_REAL_QID: u64 = 0x4449515f4c414552;
+const WORD_UNIQ_KEY: u64 = 0x59454b5f51494e55;
+const WORD_RECORD_CRC: u64 = 0x2332334352435f5f;
+
+/** Bit n is set if the last record has property n. */
+let present = 0;
+
+export function has(property: i32): bool {
+  return (present & (1 << property)) != 0;
+}
+
+export function startOf(property: i32): usize {
+  return load<usize>(SPANS + property * 8);
+}
+
+export function endOf(property: i32): usize {
+  return load<usize>(SPANS + property * 8, 4);
+}
+
+function found(property: i32, value: usize, end: usize): void {
+  if (value >= end) return;
+  present |= 1 << property;
+  store<usize>(SPANS + property * 8, value);
+  store<usize>(SPANS + property * 8, end, 4);
+}
+
+/** The position of the next 0x02, or `end`. It tests eight bytes at a time for one that is zero after an XOR with it. */
+function findSeparator(at: usize, end: usize): usize {
+  for (; at < end; at += 8) {
+    const word = load<u64>(at) ^ 0x0202020202020202;
+    const zeros = (word - 0x0101010101010101) & ~word & 0x8080808080808080;
+    if (zeros != 0) return min(end, at + ((<usize>ctz(zeros)) >> 3));
+  }
+  return end;
+}
+
+/** Finds the values in place, by the rules of `decodeProperties`. */
+export function locate(start: usize, end: usize): void {
+  present = 0;
+  for (let item = start; item < end;) {
+    const itemEnd = findSeparator(item, end);
+    const word = load<u64>(item);
+    if ((word & 0xff_ffffffff) == WORD_TAGS) found(TAGS, item + 5, itemEnd);
+    else if ((word & 0xffff_ffffffff) == WORD_DELAY) found(DELAY, item + 6, itemEnd);
+    else if (load<u8>(item, 8) == 1) {
+      if (word == WORD_UNIQ_KEY) found(UNIQ_KEY, item + 9, itemEnd);
+      else if (word == WORD_REAL_QID) found(REAL_QID, item + 9, itemEnd);
+      else if (word == WORD_RECORD_CRC) found(RECORD_CRC, item + 9, itemEnd);
+    } else if (word == load<u64>(NAME_REAL_TOPIC)) {
+      if (isSame(item, NAME_REAL_TOPIC, 11)) found(REAL_TOPIC, item + 11, itemEnd);
+    } else if (word == load<u64>(NAME_MULTI_DISPATCH)) {
+      if (isSame(item, NAME_MULTI_DISPATCH, 21)) found(MULTI_DISPATCH, item + 21, itemEnd);
+    }
+    item = itemEnd + 1;
+  }
+}
+
+export const NO_NUMBER: i64 = i64.MIN_VALUE;
+
+/** The value as Java's `Integer.parseInt` reads it, or `NO_NUMBER`. */
+export function integer(property: i32): i64 {
+  if (!has(property)) return NO_NUMBER;
+  let at = startOf(property);
+  const end = endOf(property);
+  const isNegative = load<u8>(at) == 0x2d;
+  if (isNegative || load<u8>(at) == 0x2b) at++;
+  if (at == end) return NO_NUMBER;
+  let value: i64 = 0;
+  for (; at < end; at++) {
+    const digit = <u32>load<u8>(at) - 0x30;
+    value = value * 10 + digit;
+    if (digit > 9 || value > 0x7fffffff) return NO_NUMBER;
+  }
+  return isNegative ? -value : value;
+}
+
+/** Hashes text that is not ASCII. Decoding UTF-8 is left to the host. */
+declare function hashText(start: usize, end: usize): i32;
+
+/** Java's `String.hashCode` of the tags: the tagsCode of an ordinary unit. */
+export function hashTags(): i32 {
+  if (!has(TAGS)) return 0;
+  let hash = 0;
+  let bits = 0;
+  for (let at = startOf(TAGS), end = endOf(TAGS); at < end; at++) {
+    const byte = <i32>load<u8>(at);
+    bits |= byte;
+    hash = hash * 31 + byte;
+  }
+  return bits < 0x80 ? hash : hashText(startOf(TAGS), endOf(TAGS));
+}

@@ -1,0 +1,72 @@
+import { QUEUE } from '../cells';
+import { ascii, isSame, mixBytes, QUEUE_INDEX, QUEUES, TOPICS } from './memory';
+
+const SCHEDULE_TOPIC = 'SCHEDULE_TOPIC_XXXX';
+const SCHEDULE = ascii(SCHEDULE_TOPIC, memory.data(24));
+
+export let queueCount = 0;
+let topicsEnd: usize = TOPICS;
+/** `QUEUE_INDEX` is an open-addressed table of this many cells, each a queue's number + 1. */
+let cells: u32 = 0;
+
+export function queueField(queue: i32, field: i32): i32 {
+  return load<i32>(QUEUES + (queue * QUEUE.width + field) * 4);
+}
+
+export function setQueueField(queue: i32, field: i32, value: i32): void {
+  store<i32>(QUEUES + (queue * QUEUE.width + field) * 4, value);
+}
+
+export function resetQueues(): void {
+  queueCount = 0;
+  topicsEnd = TOPICS;
+  reindex(1024);
+}
+
+/** Numbers the queues that a range mentions, in the order that it first does. */
+export function numberOf(topic: usize, length: usize, queueId: i32): i32 {
+  const hash = <i32>(mixBytes((<u64>queueId) << 32, topic, topic + length) >> 16);
+  for (let i = hash & (cells - 1); load<i32>(QUEUE_INDEX + i * 4) != 0; i = (i + 1) & (cells - 1)) {
+    const queue = load<i32>(QUEUE_INDEX + i * 4) - 1;
+    const isCandidate = queueField(queue, QUEUE.hash) == hash && queueField(queue, QUEUE.queueId) == queueId;
+    if (
+      isCandidate &&
+      <usize>queueField(queue, QUEUE.topicLength) == length &&
+      isSame(queueField(queue, QUEUE.topic), topic, length)
+    ) {
+      return queue;
+    }
+  }
+  return add(topic, length, queueId, hash);
+}
+
+function add(topic: usize, length: usize, queueId: i32, hash: i32): i32 {
+  const queue = queueCount++;
+  memory.copy(topicsEnd, topic, length);
+  setQueueField(queue, QUEUE.queueId, queueId);
+  setQueueField(queue, QUEUE.topic, <i32>topicsEnd);
+  setQueueField(queue, QUEUE.topicLength, <i32>length);
+  setQueueField(queue, QUEUE.hash, hash);
+  setQueueField(queue, QUEUE.stretch, -1);
+  setQueueField(
+    queue,
+    QUEUE.isSchedule,
+    <i32>(length == <usize>SCHEDULE_TOPIC.length && isSame(topic, SCHEDULE, length)),
+  );
+  topicsEnd += length;
+  if (<u32>queueCount * 2 > cells) reindex(cells * 2);
+  else index(queue);
+  return queue;
+}
+
+function reindex(size: u32): void {
+  cells = size;
+  memory.fill(QUEUE_INDEX, 0, size * 4);
+  for (let queue = 0; queue < queueCount; queue++) index(queue);
+}
+
+function index(queue: i32): void {
+  let i = queueField(queue, QUEUE.hash) & (cells - 1);
+  while (load<i32>(QUEUE_INDEX + i * 4) != 0) i = (i + 1) & (cells - 1);
+  store<i32>(QUEUE_INDEX + i * 4, queue + 1);
+}

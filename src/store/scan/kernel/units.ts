@@ -1,0 +1,142 @@
+import {
+  DELAY_UNKNOWN,
+  EVENT,
+  QUEUE,
+  RUN,
+  STRETCH,
+  UNIT_MATCHES,
+  UNIT_MISSING,
+  UNIT_TAG_DIFFERS,
+  UNIT_WRONG,
+} from '../cells';
+import {
+  cell,
+  CLAIM_SIZE,
+  CLAIMS,
+  int32At,
+  int64At,
+  PROGRESS,
+  PROGRESS_SIZE,
+  RUNS,
+  setCell,
+  STRETCHES,
+  UNITS,
+} from './memory';
+import { queueField, setQueueField } from './queues';
+
+/** A record that awaits comparison. `event` is its row among the delay events, or 0. */
+@unmanaged
+class Claim {
+  physicalOffset!: i64;
+  size!: i32;
+  tagsHash!: i32;
+  stretch!: i32;
+  event!: usize;
+}
+
+/** How far a stretch has been compared, and the run that is open in it. */
+@unmanaged
+class Progress {
+  runOffset!: i64;
+  runEnd!: i64;
+  unit!: usize;
+  compared!: i32;
+  runStart!: i32;
+  runState!: i32;
+}
+
+/** Ten years. A due time further off than that is noise. */
+const LONGEST_DELAY_SECONDS = 315_360_000;
+
+export let stretchCount = 0;
+export let runCount = 0;
+let claimsEnd: usize = CLAIMS;
+
+export function resetUnits(): void {
+  stretchCount = runCount = 0;
+  claimsEnd = CLAIMS;
+}
+
+function stretchAt(index: i32): usize {
+  return STRETCHES + index * STRETCH.width * 8;
+}
+
+/** Notes that a record names a slot of a queue as its own. */
+export function claim(queue: i32, slot: f64, physicalOffset: i64, size: i32, tagsHash: i32, event: usize): void {
+  let index = queueField(queue, QUEUE.stretch);
+  if (index < 0 || cell(stretchAt(index), STRETCH.slot) + cell(stretchAt(index), STRETCH.count) != slot) {
+    index = stretchCount++;
+    setQueueField(queue, QUEUE.stretch, index);
+    setCell(stretchAt(index), STRETCH.queue, queue);
+    setCell(stretchAt(index), STRETCH.slot, slot);
+    setCell(stretchAt(index), STRETCH.count, 0);
+  }
+  setCell(stretchAt(index), STRETCH.count, cell(stretchAt(index), STRETCH.count) + 1);
+  const each = changetype<Claim>(claimsEnd);
+  each.physicalOffset = physicalOffset;
+  each.size = size;
+  each.tagsHash = tagsHash;
+  each.stretch = index;
+  each.event = event;
+  claimsEnd += CLAIM_SIZE;
+}
+
+/** Once the host has read the stretches' units, makes the runs and fills in each parked record's `unitDelay`. */
+export function compare(): void {
+  for (let index = 0, unit = UNITS; index < stretchCount; index++) {
+    const progress = changetype<Progress>(PROGRESS + <usize>index * PROGRESS_SIZE);
+    progress.unit = unit;
+    progress.compared = 0;
+    progress.runState = -1;
+    unit += <usize>cell(stretchAt(index), STRETCH.count) * 20;
+  }
+  for (let at = CLAIMS; at < claimsEnd; at += CLAIM_SIZE) {
+    const each = changetype<Claim>(at);
+    const progress = changetype<Progress>(PROGRESS + <usize>each.stretch * PROGRESS_SIZE);
+    const state = stateOf(progress.unit, each);
+    if (state != progress.runState) {
+      if (progress.compared > 0) closeRun(stretchAt(each.stretch), progress);
+      progress.runState = state;
+      progress.runStart = progress.compared;
+      progress.runOffset = each.physicalOffset;
+    }
+    progress.runEnd = each.physicalOffset + each.size;
+    progress.unit += 20;
+    if (<f64>++progress.compared == cell(stretchAt(each.stretch), STRETCH.count))
+      closeRun(stretchAt(each.stretch), progress);
+  }
+}
+
+function stateOf(unit: usize, record: Claim): i32 {
+  const physicalOffset = int64At(unit);
+  const size = int32At(unit + 8);
+  const tagsCode = int64At(unit + 12);
+  if (physicalOffset != record.physicalOffset || size != record.size) {
+    const isZerosOrFiller = physicalOffset == 0 && tagsCode == 0 && (size == 0 || size == 0x7fffffff);
+    return isZerosOrFiller ? UNIT_MISSING : UNIT_WRONG;
+  }
+  // Only an address that a real consumequeue_ext could reach counts as one.
+  const isExtAddress = tagsCode >>> 48 == 0x8000;
+  if (record.event != 0) {
+    const storeTimestamp = cell(record.event, EVENT.storeTimestamp);
+    // A store time that no clock has shown is damage in the record, and nothing to judge its unit by.
+    const isUnknown = isExtAddress || abs(storeTimestamp) >= 2.0 ** 52;
+    const delay = isUnknown ? <i64>DELAY_UNKNOWN : tagsCode - <i64>storeTimestamp;
+    if (isUnknown || (delay >= 0 && delay % 1000 == 0 && delay / 1000 <= LONGEST_DELAY_SECONDS)) {
+      setCell(record.event, EVENT.unitDelay, <f64>delay);
+      return UNIT_MATCHES;
+    }
+    // It may have the hash too: the crash recovery of 4.9.2 to 4.9.8 writes that for the due time.
+  }
+  return isExtAddress || tagsCode == record.tagsHash ? UNIT_MATCHES : UNIT_TAG_DIFFERS;
+}
+
+function closeRun(stretch: usize, progress: Progress): void {
+  const row = RUNS + runCount++ * RUN.width * 8;
+  setCell(row, RUN.queue, cell(stretch, STRETCH.queue));
+  setCell(row, RUN.state, progress.runState);
+  setCell(row, RUN.slot, cell(stretch, STRETCH.slot) + progress.runStart);
+  setCell(row, RUN.count, progress.compared - progress.runStart);
+  setCell(row, RUN.firstOffset, <f64>progress.runOffset);
+  setCell(row, RUN.lastEnd, <f64>progress.runEnd);
+}

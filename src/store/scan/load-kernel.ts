@@ -1,0 +1,46 @@
+import { decodeText } from '../../formats/bytes.js';
+import { MqstoreError } from '../../formats/errors.js';
+import { hashTags } from '../../formats/tags-code.js';
+import code from './kernel/index.wasm';
+
+type Global = { readonly value: number };
+type Table = 'WINDOW' | 'STAGE' | 'QUEUES' | 'STRETCHES' | 'UNITS' | 'RUNS' | 'EVENTS' | 'CHECKSUM_FAILURES';
+type Counter =
+  | 'records'
+  | 'recordsEnd'
+  | 'lastTimestamp'
+  | 'queueCount'
+  | 'stretchCount'
+  | 'runCount'
+  | 'eventCount'
+  | 'failureCount';
+
+/** What kernel/index.ts exports. */
+export interface Kernel extends Record<Table | Counter, Global> {
+  memory: { buffer: ArrayBuffer };
+  reset(): void;
+  scan(from: number, until: number, end: number, base: number): number;
+  takeStaged(length: number, recordCrc: number): 0 | 1;
+  compare(): void;
+}
+
+/** The part of the global that we use; Node's types leave it out. */
+declare const WebAssembly: {
+  Module: new (bytes: Uint8Array) => object;
+  Instance: new (module: object, imports: object) => { exports: Kernel };
+};
+
+let kernel: Kernel | undefined;
+
+/** A thread needs only one, since a range is scanned from start to end without a pause. */
+export function loadKernel(): Kernel {
+  const hashText = (start: number, end: number) =>
+    hashTags(decodeText(new Uint8Array(kernel!.memory.buffer, start, end - start)));
+  try {
+    return (kernel ??= new WebAssembly.Instance(new WebAssembly.Module(code), { properties: { hashText } }).exports);
+  } catch (cause) {
+    const message =
+      'The scan needs WebAssembly, which cannot start here. Under ulimit -v, set NODE_OPTIONS=--disable-wasm-trap-handler; and do not use --jitless.';
+    throw new MqstoreError('no-webassembly', message, { cause });
+  }
+}
