@@ -11,10 +11,11 @@ export default defineConfig([
     splitting: true,
     dts: { compilerOptions: { ignoreDeprecations: '6.0' } },
   },
+  // CommonJS starts sooner.
   {
     ...common,
     entry: { cli: 'src/cli/main.ts', 'scan-worker': 'src/store/scan/worker.ts' },
-    format: 'esm',
+    format: 'cjs',
     splitting: false,
   },
 ]);

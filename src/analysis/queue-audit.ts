@@ -143,7 +143,7 @@ function applyRecovery(audit: QueueAudit, { layout, log, replayStart }: AuditCon
   if (max > nextSlot && !(missing ?? wrong ?? audit.unreadable) && log.settled === Infinity) {
     audit.revived = { count: max - nextSlot, firstSlot: nextSlot, lastSlot: max - 1, physicalOffset: audit.recordsEnd };
   }
-  audit.min = Math.min(audit.min, missing?.firstSlot ?? Infinity, audit.max);
+  audit.min = Math.min(audit.min, missing?.firstSlot ?? Infinity, wrong?.firstSlot ?? Infinity, audit.max);
 }
 
 function addClaims(audit: QueueAudit, { runs, overflow }: QueueClaims, { log, undispatchedFrom }: AuditContext): void {

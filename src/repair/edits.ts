@@ -1,11 +1,10 @@
-import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
 import { MqstoreError } from '../formats/errors.js';
 import type { Ownership, PathChange, PathState } from '../formats/journal.js';
 import { ifPresent } from '../store/errors.js';
 import { isDirectory, listNames, statOf } from '../store/read.js';
-import { sha256 } from '../store/witness.js';
+import { crypto, sha256 } from '../store/witness.js';
 import { chunksOf, ownershipOf } from './disk.js';
 
 export function stateOf(file: string): PathState {
@@ -19,7 +18,7 @@ export function stateOf(file: string): PathState {
       `${file} is a device, socket or pipe, of which no copy can be kept. Move it away.`,
     );
   }
-  const hash = createHash('sha256');
+  const hash = crypto().createHash('sha256');
   for (const chunk of chunksOf(file)) hash.update(chunk);
   return { type: 'file', size: stats.size, sha256: hash.digest('hex'), mtimeMs: stats.mtimeMs, ...ownershipOf(stats) };
 }

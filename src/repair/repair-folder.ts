@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
 import { MqstoreError } from '../formats/errors.js';
@@ -7,6 +6,7 @@ import { isInside } from '../store/conf.js';
 import { JOURNAL_FILE, listRepairIds, REPAIRS_DIR, type StoredRepair } from '../store/journals.js';
 import type { StoreLayout } from '../store/layout.js';
 import { isDirectory, listNames, statOf } from '../store/read.js';
+import { crypto } from '../store/witness.js';
 import { chunksOf, type Disk } from './disk.js';
 import { hasSameContent, stateOf } from './edits.js';
 
@@ -52,7 +52,7 @@ export class RepairFolder {
     }
     const serial = String(parseInt(listRepairIds(root).at(-1) ?? '0') + 1).padStart(3, '0');
     // The random part keeps the repairs of several stores apart in one backup folder.
-    const id = `${serial}-${journal.createdAt.replace(/[-:]|\.\d+/g, '')}-${randomBytes(2).toString('hex')}`;
+    const id = `${serial}-${journal.createdAt.replace(/[-:]|\.\d+/g, '')}-${crypto().randomBytes(2).toString('hex')}`;
     return new RepairFolder(root, disk, { id, dir: path.join(root, REPAIRS_DIR, id), journal });
   }
 

@@ -8,6 +8,11 @@ import { readInto } from './read.js';
 
 /** Fills `target` with the units from `slot` on, across files. Units that no file holds read as zeros. */
 export function readUnits(dir: string, fileSize: number, slot: number, target: Uint8Array): void {
+  // A damaged record can name any slot.
+  if (!(slot >= 0 && slot < 2 ** 48)) {
+    target.fill(0);
+    return;
+  }
   for (let done = 0; done < target.length;) {
     const offset = slot * QUEUE_UNIT_SIZE + done;
     const position = offset % fileSize;
@@ -17,7 +22,7 @@ export function readUnits(dir: string, fileSize: number, slot: number, target: U
   }
 }
 
-const FIRST_BATCH = 64;
+const FIRST_BATCH = 128;
 const LARGEST_BATCH = 16_384;
 
 /** Reads one queue's units by slot. Reading forwards is cheap: the batches grow. It holds no file open. */
@@ -53,8 +58,9 @@ export class QueueReader {
       const count = slot === this.batchSlot + held ? Math.min(LARGEST_BATCH, held * 4) : 0;
       this.batch = new Uint8Array(Math.max(FIRST_BATCH, count) * QUEUE_UNIT_SIZE);
       this.view = viewOf(this.batch);
-      this.batchSlot = slot;
-      readUnits(this.files.dir, this.fileSize, slot, this.batch);
+      // Aligned, so that the last steps of a bisection fall in one batch.
+      this.batchSlot = Math.floor(slot / FIRST_BATCH) * FIRST_BATCH;
+      readUnits(this.files.dir, this.fileSize, this.batchSlot, this.batch);
     }
     return (slot - this.batchSlot) * QUEUE_UNIT_SIZE;
   }
@@ -101,7 +107,8 @@ export class QueueReader {
 
   /** The first slot below `end` whose record has not expired. */
   findStart(logStart: number, end: number): number {
-    return bisect(this.firstSlot, end, (slot) => this.read(slot) !== 'filler' && this.physicalOffset >= logStart);
+    const isLive = (slot: number) => this.read(slot) !== 'filler' && this.physicalOffset >= logStart;
+    return isLive(this.firstSlot) ? Math.min(this.firstSlot, end) : bisect(this.firstSlot, end, isLive);
   }
 }
 

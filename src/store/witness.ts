@@ -1,12 +1,14 @@
-import { createHash } from 'node:crypto';
 import path from 'node:path';
 import type { Witness } from '../formats/journal.js';
 import { storePath, type StoreLayout } from './layout.js';
 import { readBytes, statOf } from './read.js';
 import { segmentAt } from './segment-set.js';
 
+/** Loaded on first use, since most runs of `verify` have no need of it. */
+export const crypto = () => process.getBuiltinModule('node:crypto');
+
 export function sha256(bytes: Uint8Array): string {
-  return createHash('sha256').update(bytes).digest('hex');
+  return crypto().createHash('sha256').update(bytes).digest('hex');
 }
 
 /** Records enough of a stopped store to tell later whether a broker has run on it. */

@@ -43,7 +43,9 @@ export function* checkDelay(context: CheckContext): Generator<Finding> {
     if (level.firstSkipped && !copiesMayBeElsewhere(context.layout)) {
       const { slot, current, physicalOffset } = level.firstSkipped;
       const why = current && !level.resetByHand ? 'the cursor has passed them' : 'their queue was removed or cut';
-      const message = `Level ${level.level} never delivered ${count(skipped, 'message')}, from slot ${slot} on: ${why}.`;
+      const mayBeHidden = context.log.damages.some(({ start }) => start > physicalOffset);
+      const doubt = mayBeHidden ? ' Some may have copies where the log is unreadable.' : '';
+      const message = `Level ${level.level} ${mayBeHidden ? 'shows no delivery of' : 'never delivered'} ${count(skipped, 'message')}, from slot ${slot} on: ${why}.${doubt}`;
       const where = { ...placeInLog(context, physicalOffset), ...queue, queueOffset: BigInt(slot) };
       yield finding('delay-messages-skipped', message, { ...where, messages: skipped });
     }

@@ -84,7 +84,12 @@ function renderPlan(
       out.blank();
       const rows = releases.slice(0, TOPICS_SHOWN).map(({ topic, messages, oldest, newest }) => {
         const [from, to] = [newest, oldest].map((time) => duration(Date.now() - time));
-        return [excerpt(topic), number(messages), from === to ? to! : `${from!} to ${to!}`, formatTime(oldest, zone)];
+        return [
+          excerpt(topic),
+          number(messages),
+          from === to || newest - oldest < 60_000 ? to! : `${from!} to ${to!}`,
+          formatTime(oldest, zone),
+        ];
       });
       out.table(['Releases to topic', 'Messages', 'Age', 'Oldest stored'], rows, [0, 2, 3]);
       if (releases.length > TOPICS_SHOWN)

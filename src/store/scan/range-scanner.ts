@@ -124,7 +124,7 @@ export class RangeScanner {
       const queue = stretches[row + STRETCH.queue]!;
       const slot = stretches[row + STRETCH.slot]!;
       const target = this.memory.subarray(at, (at += stretches[row + STRETCH.count]! * QUEUE_UNIT_SIZE));
-      if (isFolderName(topics[queue]!) && slot >= 0 && slot < 2 ** 48) {
+      if (isFolderName(topics[queue]!)) {
         readUnits(
           `${queuesDir}${path.sep}${topics[queue]!}${path.sep}${queueIds[queue]!}`,
           this.setup.queueFileSize,

@@ -54,7 +54,7 @@ export class InlineScanner implements Scanners {
 
 /** The built worker lies beside this code, unless the library has been bundled into some other file. */
 export function findWorkerFile(): string | undefined {
-  const file = import.meta.url.startsWith('file:') ? fileURLToPath(new URL('scan-worker.js', import.meta.url)) : '';
+  const file = import.meta.url.startsWith('file:') ? fileURLToPath(new URL('scan-worker.cjs', import.meta.url)) : '';
   return statOf(file) && file;
 }
 
