@@ -45,7 +45,11 @@ export default defineConfig(
     },
   },
   { files: [KERNEL], rules: { 'no-loss-of-precision': 'off' } },
-  { files: ['bin/*.js'], languageOptions: { sourceType: 'commonjs' }, rules: { '@typescript-eslint/no-require-imports': 'off' } },
+  {
+    files: ['bin/*.js'],
+    languageOptions: { sourceType: 'commonjs' },
+    rules: { '@typescript-eslint/no-require-imports': 'off' },
+  },
   layerRules,
   {
     files: ['src/**/*.ts'],

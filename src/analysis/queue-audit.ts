@@ -98,7 +98,7 @@ function auditQueue(context: AuditContext, topic: string, queueId: number, topic
   const { layout, log } = context;
   const files = layout.queues.get(queueKey(topic, queueId));
   const claims = context.claims.get(queueKey(topic, queueId));
-  const reader = new QueueReader(files ?? { dir: '', segments: [] }, layout.queueFileSize);
+  const reader = new QueueReader(files, layout.queueFileSize);
   const hasFiles = reader.slotLimit > 0;
   const { firstLive, end, physicalEnd, ...unclaimed } = hasFiles
     ? readUnclaimedUnits(reader, claims, log)
@@ -132,8 +132,7 @@ function auditQueue(context: AuditContext, topic: string, queueId: number, topic
 /** Narrows `min` and `max` from what the files hold to what the broker will make of them. */
 function applyRecovery(audit: QueueAudit, { layout, log, replayStart }: AuditContext): void {
   const { missing, wrong, ahead, files, hasFiles, hasBadFiles } = audit;
-  if (hasFiles && (missing ?? wrong ?? hasBadFiles))
-    audit.max = new QueueReader(files!, layout.queueFileSize).findEnd();
+  if (hasFiles && (missing ?? wrong ?? hasBadFiles)) audit.max = new QueueReader(files, layout.queueFileSize).findEnd();
   if (ahead) audit.max = Math.min(audit.max, ahead.firstSlot);
   if (missing && !wrong && !hasBadFiles && missing.physicalOffset >= replayStart) {
     audit.mendedAtStart = !hasFiles || missing.firstSlot === audit.max;

@@ -1,14 +1,8 @@
 import { styleText } from 'node:util';
 import { toExactJson } from '../formats/exact-json.js';
+import { asText } from '../formats/safe-text.js';
 
 const SCHEMA_VERSION = 1;
-
-/** Control characters and those that reorder text. A topic or a file name could hold them. */
-const UNSAFE = /[\p{Cc}\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/gu;
-
-export function asText(text: string): string {
-  return text.replace(UNSAFE, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, '0')}`);
-}
 
 type Style = 'red' | 'yellow' | 'green' | 'bold' | 'dim';
 

@@ -1,12 +1,9 @@
-/** Control and direction characters that `JSON.stringify` leaves raw, and that a terminal would act on. */
-const UNSAFE = /[\u007f-\u009f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/g;
+import { asText } from './safe-text.js';
 
 /** Standard JSON, with each bigint as a number of exact digits. */
 export function toExactJson(value: unknown, indent = '', margin = ''): string {
   if (typeof value === 'bigint') return value.toString();
-  if (typeof value !== 'object' || value === null) {
-    return JSON.stringify(value ?? null).replace(UNSAFE, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, '0')}`);
-  }
+  if (typeof value !== 'object' || value === null) return asText(JSON.stringify(value ?? null));
   const inner = margin + indent;
   const items = Array.isArray(value)
     ? value.map((item) => toExactJson(item, indent, inner))

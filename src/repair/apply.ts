@@ -46,13 +46,15 @@ export function applyRepair(plan: RepairPlan, options: ApplyOptions = {}): Promi
     const work = workOf(plan);
     const { layout } = work;
     const backupDir = options.backupDir === undefined ? undefined : resolveBackupDir(layout, options.backupDir);
-    refuseUnderBroker(layout);
     if (work.live)
       throw new RefusalError(
         'broker-running',
         'A broker was running while the store was read. Stop it, then try again.',
       );
-    if (!plan.changesNeeded) return { applied: false, problems: [] };
+    if (!plan.changesNeeded) {
+      refuseUnderBroker(layout);
+      return { applied: false, problems: [] };
+    }
     if (work.change && plan.cost.skipped > 0 && !options.acceptLoss) {
       const message = `This gives up ${count(plan.cost.skipped, 'undelivered message')}. To go ahead, add --accept-loss: they are exported first.`;
       throw new RefusalError('loss-not-accepted', message);

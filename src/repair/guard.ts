@@ -40,6 +40,7 @@ export class Guard {
   private readonly mutexFile: string;
   private lockFd: number | undefined;
   private mutexFd: number | undefined;
+  private isBlocking = false;
 
   private constructor(
     private readonly layout: StoreLayout,
@@ -69,6 +70,7 @@ export class Guard {
 
   /** Moves the lock file into a repair's folder, and puts a folder in its place. That outlasts this process. */
   blockStarts(repairDir: string): void {
+    if (this.isBlocking) return;
     const parked = path.join(repairDir, 'lock');
     if (statOf(this.lockFile)?.isFile()) this.disk.rename(this.lockFile, parked);
     try {
@@ -79,9 +81,11 @@ export class Guard {
     }
     // One that opened the file since we last looked has it open still.
     refuseUnderBroker(this.layout, parked, this.lockFd);
+    this.isBlocking = true;
   }
 
   allowStarts(repairDir: string): void {
+    this.isBlocking = false;
     const parked = path.join(repairDir, 'lock');
     if (isDirectory(this.lockFile)) this.disk.remove(this.lockFile);
     if (statOf(parked) && !statOf(this.lockFile)) this.disk.rename(parked, this.lockFile);

@@ -22,10 +22,13 @@ export function readUnits(dir: string, fileSize: number, slot: number, target: U
   }
 }
 
+/** A listing of a queue's files stands for one moment, so its end is looked for once. */
+const probedEnds = new WeakMap<object, number>();
+
 const FIRST_BATCH = 128;
 const LARGEST_BATCH = 16_384;
 
-/** Reads one queue's units by slot. Reading forwards is cheap: the batches grow. It holds no file open. */
+/** Reads one queue's units by slot. Reading forwards is cheap: the batches grow. It holds no file open. Without files, the queue is empty. */
 export class QueueReader {
   /** The fields of the unit that `read` last visited. */
   physicalOffset = 0;
@@ -35,7 +38,7 @@ export class QueueReader {
   private batchSlot = 0;
 
   constructor(
-    private readonly files: Pick<QueueFiles, 'dir' | 'segments'>,
+    private readonly files: Pick<QueueFiles, 'dir' | 'segments'> = { dir: '', segments: [] },
     private readonly fileSize: number,
   ) {}
 
@@ -55,12 +58,14 @@ export class QueueReader {
   private load(slot: number): number {
     const held = this.batch.length / QUEUE_UNIT_SIZE;
     if (slot < this.batchSlot || slot >= this.batchSlot + held) {
-      const count = slot === this.batchSlot + held ? Math.min(LARGEST_BATCH, held * 4) : 0;
-      this.batch = new Uint8Array(Math.max(FIRST_BATCH, count) * QUEUE_UNIT_SIZE);
-      this.view = viewOf(this.batch);
+      const count = Math.max(FIRST_BATCH, slot === this.batchSlot + held ? Math.min(LARGEST_BATCH, held * 4) : 0);
+      if (count !== held) {
+        this.batch = new Uint8Array(count * QUEUE_UNIT_SIZE);
+        this.view = viewOf(this.batch);
+      }
       // Aligned, so that the last steps of a bisection fall in one batch.
       this.batchSlot = Math.floor(slot / FIRST_BATCH) * FIRST_BATCH;
-      readUnits(this.files.dir, this.fileSize, this.batchSlot, this.batch);
+      if (this.files.segments.length > 0) readUnits(this.files.dir, this.fileSize, this.batchSlot, this.batch);
     }
     return (slot - this.batchSlot) * QUEUE_UNIT_SIZE;
   }
@@ -82,7 +87,12 @@ export class QueueReader {
     return Math.max(slot, Math.floor(start / QUEUE_UNIT_SIZE));
   }
 
-  /** The next free slot as the broker finds it: the first unused unit from the third-last file on. */
+  /** The first slot of the third-last file, from where the broker looks for the queue's end. */
+  get recoverySlot(): number {
+    return Math.floor((this.files.segments.slice(-3)[0]?.start ?? 0) / QUEUE_UNIT_SIZE);
+  }
+
+  /** The next free slot as the broker finds it: the first unused unit from there on. */
   findEnd(): number {
     let slot = this.firstSlot;
     for (const { start } of this.files.segments.slice(-3)) {
@@ -96,6 +106,11 @@ export class QueueReader {
 
   /** The same by bisection, which is right for a queue without holes. */
   probeEnd(): number {
+    if (!probedEnds.has(this.files)) probedEnds.set(this.files, this.bisectForEnd());
+    return probedEnds.get(this.files)!;
+  }
+
+  private bisectForEnd(): number {
     const last = this.files.segments.at(-1);
     if (!last) return 0;
     const first = Math.floor(last.start / QUEUE_UNIT_SIZE);

@@ -146,7 +146,7 @@ class OpenStore implements Store {
     return explained(() => {
       const { files, reader, min, max } = this.openQueue(topic, queueId);
       const hasFile = (slot: number) =>
-        segmentAt(files, slot * QUEUE_UNIT_SIZE, this.layout.queueFileSize) !== undefined;
+        files !== undefined && segmentAt(files, slot * QUEUE_UNIT_SIZE, this.layout.queueFileSize) !== undefined;
       return checkOffset(queueOffset, { min, max, filesEnd: reader.slotLimit, hasFile });
     });
   }
@@ -173,7 +173,7 @@ class OpenStore implements Store {
   private openQueue(topic: string, queueId: number) {
     this.require('queues');
     const { queues, queueFileSize, log } = this.layout;
-    const files = queues.get(queueKey(topic, queueId)) ?? { dir: '', segments: [], strays: [], twins: [] };
+    const files = queues.get(queueKey(topic, queueId));
     const reader = new QueueReader(files, queueFileSize);
     const max = reader.findEnd();
     return { files, reader, min: reader.findStart(log.segments[0]?.start ?? 0, max), max };

@@ -50,7 +50,7 @@ function* checkQueue(context: CheckContext, audit: QueueAudit): Generator<Findin
   const [gap] = files ? gapsBetween(files, queueFileSize) : [];
 
   if (wrong && !(isCutShort && wrong.count === 1)) {
-    const reader = new QueueReader(files!, queueFileSize);
+    const reader = new QueueReader(files, queueFileSize);
     const found =
       reader.read(wrong.firstSlot) === 'unused'
         ? 'is not a valid unit'

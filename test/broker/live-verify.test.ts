@@ -13,6 +13,9 @@ import { caseIf } from './support/matrix.js';
 // cursors, which begin 10 s after the start.
 const AT_LEAST = { runs: 20, newSegments: 20, seconds: 20 };
 
+// A rate puts even a short log on a worker thread.
+const WAYS = [[], ['--max-rate', '1G'], ['--quick']];
+
 for (const release of RELEASES) {
   caseIf(['4.9.7', '5.5.0'].includes(release))(`${release} under load verifies with no error`, async () => {
     const sample = sampleAt(scratch());
@@ -22,11 +25,10 @@ for (const release of RELEASES) {
     const segments = () => fs.readdirSync(sample.file('commitlog')).length;
     const goal = { segments: segments() + AT_LEAST.newSegments, time: Date.now() + AT_LEAST.seconds * 1000 };
     for (let run = 0; run < AT_LEAST.runs || segments() < goal.segments || Date.now() < goal.time; run++) {
-      const { status, json, output } = await mqstore('verify', sample);
+      const { status, json, output } = await mqstore('verify', sample, ...WAYS[run % WAYS.length]);
       expect(status, output).toBe(0);
-      expect(json.findings.filter(({ severity }) => severity === 'error')).toEqual([]);
-      // A live broker's saved cursors always trail.
-      expect(json.findings.map(({ code }) => code)).not.toContain('delay-offset-behind');
+      // Nor a warning, although a live broker's saved cursors always trail.
+      expect([json.live, json.findings.filter(({ severity }) => severity !== 'info')]).toEqual([true, []]);
     }
     await load.stop();
   });

@@ -1,4 +1,5 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
 import fs from 'node:fs';
 import path from 'node:path';
 import { describe, expect, test } from 'vitest';
@@ -151,4 +152,19 @@ test('a closed pipe ends quietly, and does not stop a repair', () => {
     'exit 0\n',
   );
   expect([cursorsOf(copy), tree(copy.store).lock]).toEqual([{ 1: 0 }, before.lock]);
+});
+
+test('Ctrl-C ends a scan that --max-rate would keep going', async () => {
+  const child = spawn(process.execPath, [BIN, 'verify', open('stalled-4.5.2').store, '--max-rate', '64K']);
+  await once(child.stdout, 'data');
+  child.kill('SIGINT');
+  expect(await once(child, 'exit')).toEqual([null, 'SIGINT']);
+});
+
+test('--quick says what it left out', async () => {
+  const { status, stdout } = await run(['verify', open('healthy-4.9.7').store, '--quick', '--jobs', '1']);
+  expect([status, stdout]).toEqual([
+    0,
+    expect.stringMatching(/leaves out the first 2 log files[^]*Not checked: older records, older queue units/),
+  ]);
 });

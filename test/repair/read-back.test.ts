@@ -75,9 +75,18 @@ test.each([
     (copy) => fs.rmSync(copy.file('consumequeue/SCHEDULE_TOPIC_XXXX'), { recursive: true }),
     {},
   ],
+  [
+    'an idle queue is all zeros',
+    { 1: 999, 2: 1 },
+    (copy) => overwrite(...inQueue(copy, 'SCHEDULE_TOPIC_XXXX', 1, 0), Buffer.alloc(2000)),
+    {},
+  ],
   ['a cursor is set to the start', { 1: 10 }, () => undefined, { level: 1, set: 'start' }],
 ])('the whole log is read if %s', async (_, cursors, damage, options) => {
-  const copy = longLog({ 2: flow, 98: flow, 99: stall }, cursors);
+  const copy = longLog(
+    { 2: flow, 3: (builder) => builder.deliver(builder.park(2)), 98: flow, 99: stall },
+    { 2: 1, ...cursors },
+  );
   damage(copy);
   expect((await read(copy, options)).firstFile).toBe(0);
 });

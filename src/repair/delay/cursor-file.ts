@@ -1,10 +1,16 @@
 import fs from 'node:fs';
 import path from 'node:path';
+import { cursorsAreKnown } from '../../analysis/delay/levels.js';
 import type { Survey } from '../../analysis/survey.js';
 import { encodeDelayOffsets } from '../../formats/config/index.js';
 import { DELAY_OFFSET_FILE, isAbsent } from '../../store/config-files.js';
 import type { Edits } from '../edits.js';
 import type { LevelPlan } from './level-plan.js';
+
+/** Whether the broker would load cursors at all. */
+export function hasCursorTable(survey: Survey): boolean {
+  return survey.config.delayOffsets.loaded !== undefined && cursorsAreKnown(survey);
+}
 
 /** Whether the file or its `.bak` needs writing even if no cursor moves. */
 export function isCursorFileFaulty({ config }: Survey): boolean {

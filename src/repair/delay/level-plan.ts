@@ -3,17 +3,9 @@ import { fateOf, type Level } from '../../analysis/delay/levels.js';
 import type { Survey } from '../../analysis/survey.js';
 import { MqstoreError } from '../../formats/errors.js';
 import type { Edits } from '../edits.js';
+import type { DelayRepairOptions } from './options.js';
 import { rebuildQueue } from './queue-rebuild.js';
 import { refuseUnknownCursor, refuseUnsafeRebuild, type Advise } from './refusals.js';
-
-export interface CursorOptions {
-  /** Repair this delay level only. */
-  level?: number;
-  /** With `level`: put its cursor at this queue offset, or at the queue's start or end. */
-  set?: bigint | 'start' | 'end';
-  /** Give up the messages that were stored before this time and are already due. */
-  skipOlderThan?: Date;
-}
 
 /** What the repair does to one level. */
 export interface LevelPlan {
@@ -32,7 +24,7 @@ export interface LevelPlan {
 export function planLevel(
   level: Level,
   survey: Survey,
-  options: CursorOptions,
+  options: DelayRepairOptions,
   edits: Edits,
   advise: Advise,
 ): LevelPlan {
@@ -73,7 +65,7 @@ export function planCursorOnly(level: Level): LevelPlan {
   };
 }
 
-function resolveSet(set: NonNullable<CursorOptions['set']>, level: number, min: number, max: number): number {
+function resolveSet(set: NonNullable<DelayRepairOptions['set']>, level: number, min: number, max: number): number {
   if (set === 'start' || set === 'end') return set === 'start' ? min : max;
   if (set >= min && set <= max) return Number(set);
   throw new MqstoreError(

@@ -1,8 +1,7 @@
-import { types } from 'node:util';
 import type { Finding } from '../../analysis/catalogue.js';
 import { commandLine } from '../../analysis/commands.js';
 import { cursorsAreKnown, type Level } from '../../analysis/delay/levels.js';
-import type { Survey, SurveyOptions } from '../../analysis/survey.js';
+import type { Survey } from '../../analysis/survey.js';
 import { count } from '../../analysis/wording.js';
 import { SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
 import { MqstoreError } from '../../formats/errors.js';
@@ -16,13 +15,12 @@ import { Edits } from '../edits.js';
 import { findResumable, makePlan, type RepairPlan, type RepairStep } from '../plan.js';
 import { RefusalError } from '../refusal.js';
 import { checkResult } from './check-result.js';
-import { isCursorFileFaulty, writeCursors } from './cursor-file.js';
+import { hasCursorTable, isCursorFileFaulty, writeCursors } from './cursor-file.js';
 import { cursorStep, notesOn, rebuildStep, tallyCost } from './describe.js';
-import { outcomeOf, planCursorOnly, planLevel, type CursorOptions, type LevelPlan } from './level-plan.js';
+import { outcomeOf, planCursorOnly, planLevel, type LevelPlan } from './level-plan.js';
+import { checkCursorOptions, type DelayRepairOptions } from './options.js';
 import { surveyAsNeeded } from './read-back.js';
 import { refuseStrandingRecords, refuseUnreadLayout, refuseUnsoundLog } from './refusals.js';
-
-export interface DelayRepairOptions extends SurveyOptions, CursorOptions {}
 
 const COMMAND = 'repair-delay';
 const ON_A_SLAVE =
@@ -34,7 +32,7 @@ const ON_A_SLAVE =
  */
 export function planDelayRepair(store: string, options: DelayRepairOptions = {}): Promise<RepairPlan> {
   return explained(async () => {
-    checkOptions(options);
+    checkCursorOptions(options);
     const layout = readLayout(store, options);
     const repairs = readRepairs(layout.root);
     const unfinished = findResumable(layout.root, repairs);
@@ -46,23 +44,6 @@ export function planDelayRepair(store: string, options: DelayRepairOptions = {})
     const { survey, levels } = await surveyAsNeeded(layout, repairs, options);
     return planFromSurvey(survey, levels, repairs, options);
   });
-}
-
-function checkOptions({ level, set, skipOlderThan }: CursorOptions): void {
-  const problem =
-    (level !== undefined &&
-      !(Number.isInteger(level) && level >= 1) &&
-      `${level} is not a delay level: they count from 1.`) ||
-    (set !== undefined && level === undefined && '--set needs --level, to say which cursor.') ||
-    (set !== undefined && skipOlderThan !== undefined && 'Give either --set or --skip-older-than, not both.') ||
-    (set !== undefined &&
-      typeof set !== 'bigint' &&
-      !['start', 'end'].includes(set) &&
-      "The cursor to set must be a bigint, 'start' or 'end'.") ||
-    (skipOlderThan !== undefined &&
-      !(types.isDate(skipOlderThan) && Number.isFinite(skipOlderThan.getTime())) &&
-      'The time to skip up to is not a valid Date.');
-  if (problem) throw new MqstoreError('bad-option', problem);
 }
 
 function planFromSurvey(
@@ -87,15 +68,11 @@ function planFromSurvey(
   const rebuilt = plans.filter(({ rebuilds }) => rebuilds);
   refuseStrandingRecords(survey, rebuilt);
 
-  // Where the table is lost, every level gets an entry. A level without one would look as if it had been reset by hand.
-  const isTableLost = !cursorsAreKnown(survey);
   // A new table with one level's cursor alone would have the others deliver everything again.
-  const unnamed =
-    isTableLost || !survey.config.delayOffsets.loaded
-      ? levels.filter((level) => !plans.some((plan) => plan.level === level))
-      : [];
+  const unnamed = hasCursorTable(survey) ? [] : levels.filter((level) => !plans.some((plan) => plan.level === level));
+  // In place of an unreadable table, every level gets an entry, or it would look as if it had been reset by hand.
   const moved = [...plans, ...unnamed.map(planCursorOnly)].filter(
-    ({ movesCursor, level }) => movesCursor || (isTableLost && level.queue),
+    ({ movesCursor, level }) => movesCursor || (!cursorsAreKnown(survey) && level.queue),
   );
   const tally = tallyCost(plans, survey);
   const steps: RepairStep[] = [...rebuilt.map(rebuildStep), ...moved.map(cursorStep)];

@@ -1,4 +1,4 @@
-import { analyseLevels, cursorsAreKnown, type Level } from '../../analysis/delay/levels.js';
+import { analyseLevels, type Level } from '../../analysis/delay/levels.js';
 import { configuredDelays } from '../../analysis/delay/level-delay.js';
 import { surveyStore, type Survey } from '../../analysis/survey.js';
 import { MIN_RECORD_SIZE } from '../../formats/commit-log/layout.js';
@@ -8,8 +8,8 @@ import type { StoredRepair } from '../../store/journals.js';
 import type { StoreLayout } from '../../store/layout.js';
 import { recordAt } from '../../store/log-reader.js';
 import { QueueReader } from '../../store/queue-reader.js';
-import { isCursorFileFaulty } from './cursor-file.js';
-import type { DelayRepairOptions } from './plan-delay.js';
+import { hasCursorTable, isCursorFileFaulty } from './cursor-file.js';
+import type { DelayRepairOptions } from './options.js';
 
 /**
  * `leastRead` takes a moment, and a log that it covers gets complete counts. Reading starts `margin` before a record
@@ -46,8 +46,7 @@ export async function surveyAsNeeded(
 
 /** The physical offset from which the log must be read: 0 for all of it, infinity if any part will do. */
 function neededStart(survey: Survey, readFrom: number, levels: Level[], options: DelayRepairOptions): number {
-  const hasTable = survey.config.delayOffsets.loaded !== undefined && cursorsAreKnown(survey);
-  if (!hasTable || !levels.every((level) => hasPlausibleQueue(level, survey))) return 0;
+  if (!hasCursorTable(survey) || !levels.every((level) => hasPlausibleQueue(level, survey))) return 0;
   const starts = levels.map((level) => neededFor(level, survey, readFrom, options));
   const isByHand = options.set !== undefined || options.skipOlderThan !== undefined;
   const seesFault = isCursorFileFaulty(survey) || levels.some(({ beyond, repeats }) => beyond || repeats > 0);
@@ -57,7 +56,7 @@ function neededStart(survey: Survey, readFrom: number, levels: Level[], options:
 
 function neededFor(level: Level, survey: Survey, readFrom: number, { set, skipOlderThan }: DelayRepairOptions): number {
   const { queue, min, max, derived, history } = level;
-  const reader = new QueueReader(queue?.files ?? { dir: '', segments: [] }, survey.layout.queueFileSize);
+  const reader = new QueueReader(queue?.files, survey.layout.queueFileSize);
   const recordOf = (slot: number) => (slot < max && reader.read(slot) === 'message' ? reader.physicalOffset : Infinity);
   const setTo = set === undefined || set === 'end' ? max : set === 'start' ? min : Math.max(min, Number(set));
   const forSet = recordOf(setTo);
@@ -65,6 +64,8 @@ function neededFor(level: Level, survey: Survey, readFrom: number, { set, skipOl
 
   const slot = derived ? min : Number(level.cursor);
   const head = recordOf(slot);
+  // A cursor beyond an empty queue: the units may be lost, and then nothing says where their records are.
+  if (level.beyond && head === Infinity) return 0;
   const isUntouched = !level.beyond && level.repeats === 0 && set === undefined && skipOlderThan === undefined;
   if (isUntouched && (head === Infinity || !isDue(decodeQueueUnit(reader.bytes(slot)), level, survey))) return Infinity;
   const furtherBack = survey.log.end - (survey.log.end - readFrom) * GROWTH;
@@ -82,13 +83,14 @@ function isDue(unit: QueueUnit, { level, history }: Level, { layout, log }: Surv
   return storeTimestamp + wait <= (log.lastTimestamp ?? Infinity);
 }
 
-/** What a queue's units can show without the log: no holes, and records that follow each other. */
-function hasPlausibleQueue({ queue, needsRebuild, resetByHand, cursor, min, max }: Level, { layout }: Survey): boolean {
+/** What the units that the broker will read can show without the log: no holes, and records that follow each other. */
+function hasPlausibleQueue(level: Level, { layout }: Survey): boolean {
+  const { queue, needsRebuild, resetByHand, cursor, rightCursor, min, max } = level;
   if (needsRebuild || resetByHand) return false;
   if (!queue?.hasFiles) return cursor === undefined;
-  const reader = new QueueReader(queue.files!, layout.queueFileSize);
+  const reader = new QueueReader(queue.files, layout.queueFileSize);
   let end = 0;
-  for (let slot = min; slot < max; slot++) {
+  for (let slot = Math.max(min, Math.min(rightCursor, reader.recoverySlot)); slot < max; slot++) {
     if (reader.read(slot) !== 'message' || reader.physicalOffset < end || reader.size < MIN_RECORD_SIZE) return false;
     end = reader.physicalOffset + reader.size;
   }

@@ -1,24 +1,13 @@
-import { execFile } from 'node:child_process';
-import { fileURLToPath } from 'node:url';
 import { expect } from 'vitest';
-
-const BIN = fileURLToPath(new URL('../../../bin/mqstore.js', import.meta.url));
+import { run } from '../../support/cli.js';
 
 /** The exit status of a writing command that has refused, and left the store untouched. */
 export const REFUSED = 3;
 
 /** Runs a command of the built CLI on a sample. Resolves with its exit `status`, its `json`, and all its `output`. */
-export function mqstore(command, sample, ...flags) {
-  return new Promise((resolve, reject) => {
-    execFile(process.execPath, [BIN, command, sample.store, '--json', ...flags], (error, stdout, stderr) => {
-      const output = stdout + stderr;
-      try {
-        resolve({ status: error ? (error.signal ?? error.code) : 0, json: JSON.parse(stdout), output });
-      } catch {
-        reject(new Error(`mqstore ${command} printed no JSON. Has \`npm run build\` been run?\n${output}`));
-      }
-    });
-  });
+export async function mqstore(command, sample, ...flags) {
+  const { status, json, stdout, stderr } = await run([command, sample.store, '--json', ...flags]);
+  return { status, json, output: stdout + stderr };
 }
 
 /** Runs `repair-delay`, which must succeed. It may find nothing to do: a lost cursor of 0 is no loss. */

@@ -51,7 +51,7 @@ export function setCell(row: usize, column: i32, value: f64): void {
 }
 
 /** Up to eight bytes as one word, with zeros in place of those from `end` on. */
-export function wordAt(at: usize, end: usize): u64 {
+function wordAt(at: usize, end: usize): u64 {
   const word = load<u64>(at);
   return end - at >= 8 ? word : word & (((<u64>1) << ((end - at) * 8)) - 1);
 }

@@ -1,7 +1,7 @@
 import { ascii, isSame } from './memory';
 
 /** The properties that the store itself acts on. */
-export const TAGS = 0;
+const TAGS = 0;
 export const DELAY = 1;
 export const REAL_TOPIC = 2;
 export const REAL_QID = 3;
