@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { listRepairs, MqstoreError, planDelayRepair, undoRepair, verify } from '../../src/index.js';
 import { run } from '../support/cli.js';
 import { queueFaults, scheduleQueue } from '../support/damage.js';
@@ -9,6 +9,12 @@ import { cursorsOf, refusal, repair } from '../support/repair.js';
 import { faults } from '../support/samples.js';
 import { StoreBuilder } from '../support/store-builder.js';
 import { tree } from '../support/tree.js';
+
+// Looking through /proc would take most of a sweep's time. guard.test.ts covers it.
+vi.mock('../../src/store/broker-presence.js', () => ({
+  findAnyBroker: () => undefined,
+  findRunningBroker: () => undefined,
+}));
 
 /** Its repair creates, replaces and removes files, and creates a folder. */
 function brokenStore() {
