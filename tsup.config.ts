@@ -9,7 +9,7 @@ export default defineConfig([
     format: ['esm', 'cjs'],
     // Both entries must share one copy of the error classes, or `instanceof` fails between them.
     splitting: true,
-    dts: { compilerOptions: { ignoreDeprecations: '6.0' } },
+    dts: { banner: '/// <reference lib="esnext.disposable" />', compilerOptions: { ignoreDeprecations: '6.0' } },
   },
   // CommonJS starts sooner.
   {
