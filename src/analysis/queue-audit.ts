@@ -3,7 +3,7 @@ import type { CommitLogRecord } from '../formats/commit-log/record.js';
 import { queueKey, type QueueFiles, type StoreLayout } from '../store/layout.js';
 import { QueueReader } from '../store/queue-reader.js';
 import { UNIT_MATCHES, UNIT_MISSING, UNIT_TAG_DIFFERS } from '../store/scan/cells.js';
-import { gapsBetween } from '../store/segment-set.js';
+import { hasBadFiles } from '../store/segment-set.js';
 import { Turns } from '../store/turns.js';
 import { settleDispute } from './header-disputes.js';
 import { hasUnits, joinSlots, slotsOf, type ClaimsByQueue, type QueueClaims, type SlotSet } from './queue-claims.js';
@@ -131,10 +131,11 @@ function auditQueue(context: AuditContext, topic: string, queueId: number, topic
 
 /** Narrows `min` and `max` from what the files hold to what the broker will make of them. */
 function applyRecovery(audit: QueueAudit, { layout, log, replayStart }: AuditContext): void {
-  const { missing, wrong, ahead, files, hasFiles, hasBadFiles } = audit;
-  if (hasFiles && (missing ?? wrong ?? hasBadFiles)) audit.max = new QueueReader(files, layout.queueFileSize).findEnd();
+  const { missing, wrong, ahead, files, hasFiles } = audit;
+  if (hasFiles && (missing ?? wrong ?? audit.hasBadFiles))
+    audit.max = new QueueReader(files, layout.queueFileSize).findEnd();
   if (ahead) audit.max = Math.min(audit.max, ahead.firstSlot);
-  if (missing && !wrong && !hasBadFiles && missing.physicalOffset >= replayStart) {
+  if (missing && !wrong && !audit.hasBadFiles && missing.physicalOffset >= replayStart) {
     audit.mendedAtStart = !hasFiles || missing.firstSlot === audit.max;
     if (audit.mendedAtStart) audit.max = audit.nextSlot ?? audit.max;
   }
@@ -157,17 +158,4 @@ function addClaims(audit: QueueAudit, { runs, overflow }: QueueClaims, { log, un
     if (hasUnits(run)) audit.unitsEnd = Math.max(audit.unitsEnd, run.lastEnd);
   }
   if (overflow?.faults) note(overflow.state, overflow.faults);
-}
-
-function hasBadFiles(files: QueueFiles, fileSize: number, live: boolean): boolean {
-  return gapsBetween(files, fileSize).length > 0 || misfits(files.segments, fileSize, live).length > 0;
-}
-
-/** The files whose size or name does not fit. A live broker creates a file first and gives it its size afterwards. */
-export function misfits<T extends { start: number; size: number }>(
-  segments: T[],
-  fileSize: number,
-  live: boolean,
-): T[] {
-  return segments.filter(({ start, size }) => (size !== fileSize && !(live && size === 0)) || start % fileSize !== 0);
 }

@@ -1,3 +1,4 @@
+import { viewOf } from './bytes.js';
 import { Parser } from 'binary-parser';
 import { FormatError } from './errors.js';
 import { decodeAddress, decodeHost, encodeHost, type Host } from './host.js';
@@ -42,7 +43,7 @@ export function decodeOffsetMessageId(id: string): OffsetMessageId {
   const hostSize = bytes.length - PHYSICAL_OFFSET_SIZE;
   return {
     storeHost: decodeHost(bytes.subarray(0, hostSize)),
-    physicalOffset: new DataView(bytes.buffer).getBigInt64(hostSize),
+    physicalOffset: viewOf(bytes).getBigInt64(hostSize),
   };
 }
 

@@ -70,6 +70,15 @@ export function gapsBetween({ segments }: SegmentSet, fileSize: number): { start
     .filter(({ start, end }) => start < end);
 }
 
+/** The files whose size or name does not fit. A live broker creates a file first and gives it its size afterwards. */
+export function misfits(segments: readonly Segment[], fileSize: number, live: boolean): Segment[] {
+  return segments.filter(({ start, size }) => (size !== fileSize && !(live && size === 0)) || start % fileSize !== 0);
+}
+
+export function hasBadFiles(set: SegmentSet, fileSize: number, live: boolean): boolean {
+  return gapsBetween(set, fileSize).length > 0 || misfits(set.segments, fileSize, live).length > 0;
+}
+
 export function segmentAt({ segments }: SegmentSet, offset: number, fileSize: number): Segment | undefined {
   return segments.findLast(({ start }) => start <= offset && offset < start + fileSize);
 }

@@ -1,6 +1,6 @@
 import { finding, type Finding, type Place } from '../analysis/catalogue.js';
 import { absentLog, logDamage, unitsAhead } from '../analysis/log-faults.js';
-import { misfits, type QueueAudit } from '../analysis/queue-audit.js';
+import type { QueueAudit } from '../analysis/queue-audit.js';
 import type { SlotSet } from '../analysis/queue-claims.js';
 import { behavioursOf } from '../analysis/releases.js';
 import { count, excerpt, slotRange } from '../analysis/wording.js';
@@ -8,7 +8,7 @@ import { SCHEDULE_TOPIC } from '../formats/commit-log/layout.js';
 import { QUEUE_UNIT_SIZE } from '../formats/queue-unit.js';
 import { encodeSegmentName } from '../formats/segment-name.js';
 import { QueueReader } from '../store/queue-reader.js';
-import { gapsBetween } from '../store/segment-set.js';
+import { gapsBetween, misfits } from '../store/segment-set.js';
 import { placeInLog, repairDelayAdvice, type CheckContext } from './context.js';
 
 /** Every unit against its record, and every record against its unit. */

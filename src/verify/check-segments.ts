@@ -1,10 +1,9 @@
 import { finding, type Finding } from '../analysis/catalogue.js';
-import { misfits } from '../analysis/queue-audit.js';
 import { describeBehaviour } from '../analysis/releases.js';
 import { number } from '../analysis/wording.js';
 import { SCHEDULE_TOPIC } from '../formats/commit-log/layout.js';
 import { queueKey, storePath } from '../store/layout.js';
-import type { SegmentSet } from '../store/segment-set.js';
+import { misfits, type SegmentSet } from '../store/segment-set.js';
 import { repairDelayAdvice, type CheckContext } from './context.js';
 
 /** Names and sizes of the files in the log's and the queues' folders. */

@@ -1,3 +1,4 @@
+import { viewOf } from '../bytes.js';
 import { inflateSync } from 'node:zlib';
 import { FormatError } from '../errors.js';
 import { Input } from './input.js';
@@ -31,7 +32,7 @@ export function inflateBody(
   const limit = Math.min(maxBytes, LARGEST_BODY);
   if (startsLikeZlib(body)) return inflateZlib(body, limit);
 
-  const magic = body.length < 4 ? undefined : new DataView(body.buffer, body.byteOffset).getUint32(0, true);
+  const magic = body.length < 4 ? undefined : viewOf(body).getUint32(0, true);
   const codec = FRAMED_CODECS.find((candidate) => candidate.magic === magic);
   if (!codec) {
     throw new FormatError('body-corrupt', 'The body is flagged as compressed, but is not zlib, LZ4 or zstd.', 0);

@@ -1,3 +1,4 @@
+import { decodeText } from '../bytes.js';
 import { FormatError } from '../errors.js';
 import { MAX_CONFIG_BYTES } from './limits.js';
 import { findLookAlike } from './look-alikes.js';
@@ -39,7 +40,7 @@ export class Source {
   unexpected(expected: string, start: number, end: number): FormatError {
     if (start >= this.bytes.length) return this.truncated();
     const raw = this.bytes.subarray(start, Math.min(end, start + 256));
-    const text = new TextDecoder('utf-8', { ignoreBOM: true }).decode(raw);
+    const text = decodeText(raw);
     const lookAlike = findLookAlike(text);
     if (lookAlike) {
       const position = start + new TextEncoder().encode(text.slice(0, lookAlike.index)).length;

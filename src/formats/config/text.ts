@@ -1,4 +1,5 @@
-const utf8 = new TextDecoder('utf-8', { ignoreBOM: true });
+import { decodeText } from '../bytes.js';
+
 const utf16 = new TextDecoder('utf-16le');
 
 export const LINE_FEED = 0x0a;
@@ -6,7 +7,7 @@ export const BOM_SIZE = 3;
 
 /** The text, or undefined if the bytes are not UTF-8. */
 export function tryUtf8(bytes: Uint8Array): string | undefined {
-  const text = utf8.decode(bytes);
+  const text = decodeText(bytes);
   return text.includes('\ufffd') ? undefined : text;
 }
 

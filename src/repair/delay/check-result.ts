@@ -3,7 +3,7 @@ import { DELAY_OFFSET_FILE, readDelayOffsets } from '../../store/config-files.js
 import { queueKey, readQueue, type StoreLayout } from '../../store/layout.js';
 import { recordAt } from '../../store/log-reader.js';
 import { QueueReader } from '../../store/queue-reader.js';
-import { gapsBetween } from '../../store/segment-set.js';
+import { hasBadFiles } from '../../store/segment-set.js';
 import type { LevelPlan } from './level-plan.js';
 
 /** Reads the cursors and the rebuilt queues back as a broker would, and holds them to what the scan learnt. */
@@ -27,9 +27,7 @@ function isSound(layout: StoreLayout, { level, min, max }: LevelPlan): boolean {
   const files = readQueue(layout.root, SCHEDULE_TOPIC, level.level - 1);
   const { queueFileSize } = layout;
   const reader = new QueueReader(files, queueFileSize);
-  const hasBadFiles =
-    files.segments.some(({ size }) => size !== queueFileSize) || gapsBetween(files, queueFileSize).length > 0;
-  if (hasBadFiles || files.strays.length > 0 || reader.findEnd() !== max) return false;
+  if (hasBadFiles(files, queueFileSize, false) || files.strays.length > 0 || reader.findEnd() !== max) return false;
   for (const { slot, physicalOffset, size } of level.history.unfinishedFrom(min)) {
     if (reader.read(slot) !== 'message' || reader.physicalOffset !== physicalOffset || reader.size !== size)
       return false;

@@ -3,7 +3,6 @@ import path from 'node:path';
 import { REBUILD_AS_SLAVE } from '../../analysis/catalogue.js';
 import { cursorsAreKnown, type Level } from '../../analysis/delay/levels.js';
 import { absentLog, nextCut, ordinaryQueuesAhead } from '../../analysis/log-faults.js';
-import { misfits } from '../../analysis/queue-audit.js';
 import { cleanScanStart } from '../../analysis/recovery.js';
 import { copiesMayBeElsewhere, type Survey } from '../../analysis/survey.js';
 import { count, duration, excerpt } from '../../analysis/wording.js';
@@ -11,6 +10,7 @@ import { SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
 import { CONSUMER_OFFSET_FILE } from '../../store/config-files.js';
 import { ifPresent } from '../../store/errors.js';
 import { storePath, type StoreLayout } from '../../store/layout.js';
+import { misfits } from '../../store/segment-set.js';
 import { RefusalError } from '../refusal.js';
 
 /** Makes a `repair-delay` command line for this store. */
