@@ -6,6 +6,7 @@ export type { RepairCost } from './formats/journal.js';
 export { applyRepair, type ApplyOptions, type RepairResult } from './repair/apply.js';
 export type { DelayRepairOptions } from './repair/delay/options.js';
 export { planDelayRepair } from './repair/delay/plan-delay.js';
+export { planRepair, type RepairOptions } from './repair/plan-repair.js';
 export type { RepairPlan, RepairStep } from './repair/plan.js';
 export { RefusalError } from './repair/refusal.js';
 export { listRepairs, undoRepair, type PastRepair, type UndoOptions, type UndoResult } from './repair/undo.js';

@@ -13,7 +13,7 @@ export const INTERRUPTED = new MqstoreError('interrupted', 'Interrupted.');
 export class Session {
   exitCode: number = EXIT.ok;
   /** What a failure's JSON says besides the error: as much as was known by then. */
-  known: Record<string, unknown> = {};
+  known: object = {};
 
   private readonly interrupt = new AbortController();
 

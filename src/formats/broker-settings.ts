@@ -26,6 +26,13 @@ export interface BrokerSettings {
   enableRemoteEscape?: boolean;
   messageIndexSafe?: boolean;
   checkCRCOnRecover?: boolean;
+  enabledAppendPropCRC?: boolean;
+  forceVerifyPropCRC?: boolean;
+  /** In hours. */
+  fileReservedTime?: number;
+  messageIndexEnable?: boolean;
+  maxHashSlotNum?: number;
+  maxIndexNum?: number;
 }
 
 export interface ConfProblem {
@@ -60,6 +67,12 @@ const READERS: { [Key in keyof Required<BrokerSettings>]: Reader<BrokerSettings[
   enableRemoteEscape: readBoolean,
   messageIndexSafe: readBoolean,
   checkCRCOnRecover: readBoolean,
+  enabledAppendPropCRC: readBoolean,
+  forceVerifyPropCRC: readBoolean,
+  fileReservedTime: (value, complain) => readInteger(value, complain, MAX_INT),
+  messageIndexEnable: readBoolean,
+  maxHashSlotNum: readSize,
+  maxIndexNum: readSize,
 };
 
 /** The spellings through 4.5.1. They live on in many a copied file, mostly with the default, which does no harm. */

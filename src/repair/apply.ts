@@ -1,24 +1,23 @@
 import path from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { commandLine } from '../analysis/commands.js';
-import { count } from '../analysis/wording.js';
-import { recordToJson } from '../formats/commit-log/record-json.js';
 import { MqstoreError } from '../formats/errors.js';
 import { toExactJson } from '../formats/exact-json.js';
 import { JOURNAL_VERSION } from '../formats/journal.js';
 import { explain, explained, ifPossible } from '../store/errors.js';
 import { findUnfinished, readRepairs } from '../store/journals.js';
 import type { StoreLayout } from '../store/layout.js';
-import { recordAt } from '../store/log-reader.js';
+import { statOf } from '../store/read.js';
 import { signOfBroker } from '../store/witness.js';
 import { chunksOf, Disk } from './disk.js';
 import { Guard, refuseUnderBroker, type GuardOptions } from './guard.js';
+import type { Loss } from './part.js';
 import { findResumable, workOf, type RepairPlan, type Work } from './plan.js';
 import { RefusalError } from './refusal.js';
 import { copiesDir, RepairFolder, resolveBackupDir, type Side } from './repair-folder.js';
 
 export interface ApplyOptions extends GuardOptions {
-  /** Allows a plan whose `cost.skipped` is above 0. */
+  /** Allows a plan that has `losses`. */
   acceptLoss?: boolean;
   /** Where to keep the originals and exports, instead of `<store>/.mqstore`. */
   backupDir?: string;
@@ -55,14 +54,14 @@ export function applyRepair(plan: RepairPlan, options: ApplyOptions = {}): Promi
       refuseUnderBroker(layout);
       return { applied: false, problems: [] };
     }
-    if (work.change && plan.cost.skipped > 0 && !options.acceptLoss) {
-      const message = `This gives up ${count(plan.cost.skipped, 'undelivered message')}. To go ahead, add --accept-loss: they are exported first.`;
+    if (plan.losses.length > 0 && !options.acceptLoss) {
+      const message = `This gives up ${plan.losses.join('; ')}. To go ahead, add --accept-loss: all of it is exported first.`;
       throw new RefusalError('loss-not-accepted', message);
     }
     const disk = new Disk(layout.root);
     return Guard.hold(layout, disk, options, async (guard) => {
       const resumed = settleUnfinished(work, disk, guard);
-      if (resumed) return commit(resumed, guard, work, plan);
+      if (resumed) return commit(resumed, guard, work);
       if (!work.change) return { applied: true, problems: [] };
       const { witness, edits, delayLevels } = work.change;
       const folder = RepairFolder.create(layout.root, disk, {
@@ -78,7 +77,7 @@ export function applyRepair(plan: RepairPlan, options: ApplyOptions = {}): Promi
         changes: edits.map(({ path, before, after }) => ({ path, before, after })),
       });
       await prepare(folder, guard, layout, work.change, options.signal);
-      return commit(folder, guard, work, plan);
+      return commit(folder, guard, work);
     });
   });
 }
@@ -130,7 +129,7 @@ async function prepare(
       if (before.type === 'file') folder.keep(`before/${file}`, chunksOf(path.join(layout.root, file)), before);
       if (after.type === 'file') folder.keep(`after/${file}`, [content!()], after);
     }
-    if (folder.repair.journal.cost.skipped > 0) folder.keep(EXPORT_FILE, exportLines(layout, change.losses()));
+    if (change.losses.length > 0) folder.keep(EXPORT_FILE, exportLines(change.losses));
     folder.requireCopies('after');
     folder.requireCopies('before');
     folder.requireAccess();
@@ -143,18 +142,17 @@ async function prepare(
   }
 }
 
-function* exportLines(layout: StoreLayout, offsets: Iterable<number>): Generator<Uint8Array> {
-  for (const offset of offsets) {
-    const record = recordAt(layout, offset);
-    if (record instanceof Error) throw record;
-    yield Buffer.from(`${toExactJson(recordToJson(record))}\n`);
-  }
+function* exportLines(losses: readonly Loss[]): Generator<Uint8Array> {
+  for (const { lines } of losses)
+    for (const line of lines())
+      yield Buffer.from(`${toExactJson(line)}
+`);
 }
 
-async function commit(folder: RepairFolder, guard: Guard, work: Work, plan: RepairPlan): Promise<RepairResult> {
+async function commit(folder: RepairFolder, guard: Guard, work: Work): Promise<RepairResult> {
   const problems = await transition(folder, guard, 'after', work.layout.root, work.change?.check);
   const backup = copiesDir(folder.repair);
-  const exportFile = plan.cost.skipped > 0 ? path.join(backup, EXPORT_FILE) : undefined;
+  const exportFile = statOf(path.join(backup, EXPORT_FILE)) && path.join(backup, EXPORT_FILE);
   return { applied: true, id: folder.repair.id, backup, exportFile, problems };
 }
 

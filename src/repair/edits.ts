@@ -3,7 +3,9 @@ import path from 'node:path';
 import { MqstoreError } from '../formats/errors.js';
 import type { Ownership, PathChange, PathState } from '../formats/journal.js';
 import { ifPresent } from '../store/errors.js';
-import { isDirectory, listNames, statOf } from '../store/read.js';
+import { storePath, type StoreLayout } from '../store/layout.js';
+import { applyPatches, type Patch } from '../store/patches.js';
+import { isDirectory, listNames, readBytes, statOf } from '../store/read.js';
 import { crypto, sha256 } from '../store/witness.js';
 import { chunksOf, ownershipOf } from './disk.js';
 
@@ -51,6 +53,32 @@ export class Edits {
     if (before.type === 'directory') this.remove(file);
     const after = { type: 'file', size: bytes.length, sha256: sha256(bytes), mode, uid, gid } as const;
     this.byPath.set(file, { path: file, before, after, content });
+  }
+
+  /** A file that is too large or too slow to make while planning. `chunks` is called once, when the plan is applied. */
+  create(file: string, size: number, chunks: () => Iterable<Uint8Array>): void {
+    this.write(file, () =>
+      Buffer.concat(
+        Array.from(chunks(), (chunk) => Buffer.from(chunk)),
+        size,
+      ),
+    );
+  }
+
+  /** Changes parts of a file, and gives it this size. It is created if absent. A second call adds to the first. */
+  patch(file: string, size: number, patches: readonly Patch[]): void {
+    const earlier = this.byPath.get(file);
+    this.byPath.delete(file);
+    const bytes = new Uint8Array(size);
+    bytes.set((earlier?.content?.() ?? readBytes(path.resolve(this.root, file), 0, size)).subarray(0, size));
+    applyPatches(patches, bytes, 0);
+    this.write(file, () => bytes);
+  }
+
+  /** Writes what `patchLog` has laid over the log. */
+  patchLog({ log }: StoreLayout): void {
+    for (const { path: file, size, patches } of log.segments)
+      if (patches) this.patch(storePath(this.root, file), size, patches);
   }
 
   /** Takes a file or a whole folder into quarantine. */

@@ -5,14 +5,19 @@ import type { RepairCost, Witness } from '../formats/journal.js';
 import { ifPossible } from '../store/errors.js';
 import { findUnfinished, type StoredRepair } from '../store/journals.js';
 import type { StoreLayout } from '../store/layout.js';
-import { signOfBroker } from '../store/witness.js';
-import type { Edit } from './edits.js';
+import { signOfBroker, takeWitness } from '../store/witness.js';
+import type { Edit, Edits } from './edits.js';
+import type { Loss, PlanPart } from './part.js';
 
 /** Later releases add kinds. */
 export type RepairStep = { description: string } & (
   | { kind: 'set-cursor'; level: number; from: bigint | null; to: bigint }
   | { kind: 'rebuild-queue'; topic: string; queueId: number; minOffset: bigint; maxOffset: bigint }
   | { kind: 'write-config'; file: string }
+  | { kind: 'set-offset'; group: string; topic: string; queueId: number; from: bigint | null; to: bigint }
+  | { kind: 'restore-log' | 'fill-log' | 'cut-log'; physicalOffset: bigint; length: number }
+  | { kind: 'append'; level: number; messages: number }
+  | { kind: 'quarantine' | 'resize-file' | 'rebuild-index' | 'write-checkpoint'; file: string }
   | { kind: 'export'; messages: number }
   | { kind: 'finish-repair' | 'clear-repair'; id: string }
 );
@@ -34,12 +39,14 @@ export interface RepairPlan {
   provisional: boolean;
   steps: RepairStep[];
   cost: RepairCost;
+  /** What it gives up. If there is anything, applying it takes `acceptLoss`, and exports that first. */
+  losses: string[];
   releases: Release[];
   /** Messages that were passed by before this repair, and that it leaves as they are. */
   skippedEarlier: number;
   /** Assumptions, and things that the repair leaves undone. */
   notes: string[];
-  /** Errors in the store that are outside this repair's scope. */
+  /** Errors that the store will still have afterwards. */
   otherErrors: Finding[];
 }
 
@@ -56,8 +63,9 @@ export interface Work {
     witness: Witness;
     edits: Edit[];
     delayLevels: number[];
-    /** The physical offsets of the records that the plan gives up. */
-    losses: () => Iterable<number>;
+    /** Where the log ends afterwards. */
+    logEnd: number;
+    losses: Loss[];
     /** Reads back what the edits wrote, and says what is still wrong. */
     check: () => Promise<string[]>;
   };
@@ -65,7 +73,7 @@ export interface Work {
 
 const works = new WeakMap<RepairPlan, Work>();
 
-export function makePlan(work: Work, parts: Partial<RepairPlan>): RepairPlan {
+function makePlan(work: Work, parts: Partial<RepairPlan>): RepairPlan {
   const { layout, live, unfinished } = work;
   const steps = [...(unfinished ? [stepFor(unfinished, layout.root)] : []), ...(parts.steps ?? [])];
   const isWritable = ifPossible(() => (fs.accessSync(layout.root, fs.constants.W_OK), true)) ?? false;
@@ -74,6 +82,7 @@ export function makePlan(work: Work, parts: Partial<RepairPlan>): RepairPlan {
     changesNeeded: steps.length > 0,
     provisional: live || !isWritable,
     cost: { recovered: 0, skipped: 0, duplicated: 0 },
+    losses: [],
     releases: [],
     skippedEarlier: 0,
     notes: [],
@@ -83,6 +92,69 @@ export function makePlan(work: Work, parts: Partial<RepairPlan>): RepairPlan {
   };
   works.set(plan, work);
   return plan;
+}
+
+/** The plan that finishes an interrupted repair, if there is one. Nothing else can be planned before that. */
+export function planResumption(
+  command: string,
+  layout: StoreLayout,
+  repairs: readonly StoredRepair[],
+): RepairPlan | undefined {
+  const unfinished = findResumable(layout.root, repairs);
+  const notes = ['Only the interrupted repair is finished. Run verify afterwards.'];
+  return unfinished && makePlan({ command, layout, live: false, unfinished }, { cost: unfinished.journal.cost, notes });
+}
+
+/** What a plan was made from. */
+export interface Basis {
+  command: string;
+  /** The store as it is on disk, and where its log ends. */
+  layout: StoreLayout;
+  logEnd: number;
+  live: boolean;
+  repairs: readonly StoredRepair[];
+  /** What `verify` would say. */
+  findings: readonly Finding[];
+}
+
+/** One plan from what several planners have worked out. */
+export function joinParts(basis: Basis, edits: Edits, parts: readonly PlanPart[]): RepairPlan {
+  const { command, layout, live, logEnd } = basis;
+  const unfinished = findUnfinished(basis.repairs);
+  const sum = (pick: (part: PlanPart) => number | undefined) => parts.reduce((all, part) => all + (pick(part) ?? 0), 0);
+  const cost = {
+    recovered: sum((part) => part.cost?.recovered),
+    skipped: sum((part) => part.cost?.skipped),
+    duplicated: sum((part) => part.cost?.duplicated),
+  };
+  const losses = parts.flatMap((part) => part.losses ?? []);
+  const steps = parts.flatMap((part) => part.steps);
+  if (losses.length > 0) {
+    const description = `Export what is given up: ${losses.map(({ what }) => what).join('; ')}.`;
+    steps.unshift({ kind: 'export', messages: cost.skipped, description });
+  }
+  const change = {
+    witness: takeWitness(layout, logEnd),
+    edits: edits.list(),
+    delayLevels: parts.flatMap((part) => part.delayLevels ?? []),
+    logEnd: parts.findLast((part) => part.logEnd !== undefined)?.logEnd ?? logEnd,
+    losses,
+    check: async () => (await Promise.all(parts.map(async ({ check }) => (await check?.()) ?? []))).flat(),
+  };
+  const isMended = (finding: Finding) =>
+    (finding.code === 'lock-is-a-folder' && unfinished !== undefined) || parts.some(({ mends }) => mends?.(finding));
+  return makePlan(
+    { command, layout, live, unfinished, change: steps.length > 0 ? change : undefined },
+    {
+      steps,
+      cost,
+      losses: losses.map(({ what }) => what),
+      releases: parts.flatMap((part) => part.releases ?? []),
+      skippedEarlier: sum((part) => part.skippedEarlier),
+      notes: [...new Set(parts.flatMap((part) => part.notes ?? []))],
+      otherErrors: basis.findings.filter((finding) => finding.severity === 'error' && !isMended(finding)),
+    },
+  );
 }
 
 export function workOf(plan: RepairPlan): Work {

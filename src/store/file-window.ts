@@ -1,7 +1,9 @@
 import fs from 'node:fs';
 import { viewOf } from '../formats/bytes.js';
-import { onFile } from './errors.js';
+import { ifPresent, onFile } from './errors.js';
+import { applyPatches } from './patches.js';
 import { openForReading, readFully } from './read.js';
+import type { Segment } from './segment-set.js';
 
 /** A stretch of one file in a reused buffer, moved along with large sequential reads. */
 export class FileWindow {
@@ -13,7 +15,7 @@ export class FileWindow {
   end = 0;
   /** For a record that does not fit the usual buffer. */
   private large: Buffer | undefined;
-  private file = '';
+  private segment: Segment | undefined;
   private fd: number | undefined;
 
   constructor(
@@ -24,10 +26,10 @@ export class FileWindow {
     this.view = viewOf(usual);
   }
 
-  open(file: string): void {
+  open(segment: Segment): void {
     this.close();
-    this.fd = openForReading(file);
-    this.file = file;
+    this.fd = segment.patches ? ifPresent(() => openForReading(segment.path)) : openForReading(segment.path);
+    this.segment = segment;
   }
 
   /** Brings `length` bytes at `position` into `bytes`, and returns their index there. Past the file they are zeros. */
@@ -42,10 +44,12 @@ export class FileWindow {
     this.bytes = length > usual.length ? this.large! : usual;
     this.view = viewOf(this.bytes);
     const target = this.bytes.subarray(0, Math.max(length, usual.length));
-    const filled = onFile(this.file, () => readFully(this.fd!, target, position));
+    const { path, patches } = this.segment!;
+    const filled = this.fd === undefined ? 0 : onFile(path, () => readFully(this.fd!, target, position));
     this.onRead?.(filled);
-    const held = Math.max(filled, length);
+    const held = patches ? target.length : Math.max(filled, length);
     target.fill(0, filled, held);
+    if (patches) applyPatches(patches, target, position);
     this.start = position;
     this.end = position + held;
   }

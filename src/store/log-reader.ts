@@ -4,7 +4,7 @@ import { RecordView } from '../formats/commit-log/record-view.js';
 import { decodeRecord, type CommitLogRecord } from '../formats/commit-log/record.js';
 import { FormatError } from '../formats/errors.js';
 import type { StoreLayout } from './layout.js';
-import { readBytes } from './read.js';
+import { readSegment } from './patches.js';
 import { segmentAt } from './segment-set.js';
 
 /** The sound record that starts at a physical offset, or else why there is none. */
@@ -16,12 +16,12 @@ export function recordAt(layout: StoreLayout, physicalOffset: number): CommitLog
   const position = physicalOffset - segment.start;
   const room = segment.size - position;
   const checked = new RecordView();
-  let fault = checked.readHeader(viewOf(readBytes(segment.path, position, MAX_HEADER_SIZE)), 0, room);
+  let fault = checked.readHeader(viewOf(readSegment(segment, position, MAX_HEADER_SIZE)), 0, room);
   if (fault) return failure(fault, checked.describe(fault));
   if (checked.physicalOffset !== physicalOffset) {
     return failure('misplaced', `the record there gives its physical offset as ${checked.physicalOffset}`);
   }
-  const bytes = readBytes(segment.path, position, checked.totalSize);
+  const bytes = readSegment(segment, position, checked.totalSize);
   fault = checked.readHeader(viewOf(bytes), 0, bytes.length) ?? checked.readRest();
   return fault ? failure(fault, checked.describe(fault)) : decodeRecord(bytes);
 }

@@ -1,5 +1,6 @@
 import path from 'node:path';
 import { decodeSegmentName } from '../formats/segment-name.js';
+import type { Patch } from './patches.js';
 import { listNames, statOf } from './read.js';
 
 /** One of the equal-sized files that make up the log or a queue. */
@@ -10,6 +11,8 @@ export interface Segment {
   size: number;
   /** The disk space it takes, which for a sparse file is about what was written. */
   allocated: number;
+  /** What a plan will write to it. With these, its file may be short or absent. */
+  patches?: Patch[];
 }
 
 export interface SegmentSet {

@@ -183,7 +183,7 @@ class OpenStore implements Store {
     const { queues, queueFileSize, logFileSize: fileSize } = this.layout;
     const dispatchedEnd = (this.dispatchedEnd ??= probeDispatchedEnd(queues.values(), queueFileSize));
     const window = new FileWindow();
-    window.open(segment.path);
+    window.open(segment);
     this.windows.add(window);
     return { window, walker: new SegmentWalker(window, segment, { fileSize, dispatchedEnd, onDamage }) };
   }

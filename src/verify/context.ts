@@ -24,3 +24,8 @@ export function placeInLog({ layout }: Survey, physicalOffset: number): Place {
 export function repairDelayAdvice({ command, role }: CheckContext, remedy: string) {
   return role === 'slave' ? {} : { remedy, command: command('repair-delay') };
 }
+
+/** For a fault that `repair` mends. */
+export function repairAdvice({ command }: CheckContext, ...flags: string[]) {
+  return { command: command('repair', ...flags) };
+}

@@ -7,10 +7,13 @@ import { count } from '../analysis/wording.js';
 import { explained } from '../store/errors.js';
 import { readRepairs, type StoredRepair } from '../store/journals.js';
 import { readLayout } from '../store/layout.js';
+import { checkCheckpoint } from './check-checkpoint.js';
 import { checkConfig } from './check-config.js';
 import { checkConsumerOffsets } from './check-consumer-offsets.js';
 import { checkDelay } from './check-delay.js';
+import { checkIndex } from './check-index.js';
 import { checkLog } from './check-log.js';
+import { checkOwnership } from './check-ownership.js';
 import { checkQueues } from './check-queues.js';
 import { checkRepairs } from './check-repairs.js';
 import { checkSegments } from './check-segments.js';
@@ -93,7 +96,17 @@ export function runChecks(
 ): Finding[] {
   const command = (name: string, ...rest: string[]) => commandLine(name, survey.layout.root, options, ...rest);
   const context = { ...survey, levels, command };
-  const checks = [checkLog, checkSegments, checkConfig, checkDelay, checkQueues, checkConsumerOffsets];
+  const checks = [
+    checkLog,
+    checkSegments,
+    checkConfig,
+    checkDelay,
+    checkQueues,
+    checkConsumerOffsets,
+    checkIndex,
+    checkCheckpoint,
+    checkOwnership,
+  ];
   const findings = foldRepeats([known, checkRepairs(context, repairs), ...checks.map((check) => check(context))]);
   const order: Severity[] = ['error', 'warning', 'info'];
   return findings.sort((a, b) => order.indexOf(a.severity) - order.indexOf(b.severity));

@@ -15,3 +15,5 @@ export const STORE_HOST_V6 = 0x20;
 export const NOT_QUEUED = 0x4;
 
 export const SCHEDULE_TOPIC = 'SCHEDULE_TOPIC_XXXX';
+/** The tag of a placeholder for a lost message, and the topic that a parked placeholder is bound for. */
+export const LOST_MARK = 'MQSTORE_LOST';

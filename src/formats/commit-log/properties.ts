@@ -13,3 +13,7 @@ export function decodeProperties(bytes: Uint8Array): Map<string, string> {
   }
   return properties;
 }
+
+export function encodeProperties(items: Iterable<readonly [name: string, value: string]>): Uint8Array {
+  return Buffer.from([...items].map(([name, value]) => `${name}\x01${value}\x02`).join(''));
+}

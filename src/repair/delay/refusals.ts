@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { REBUILD_AS_SLAVE } from '../../analysis/catalogue.js';
 import { cursorsAreKnown, type Level } from '../../analysis/delay/levels.js';
+import { REBUILD_AS_SLAVE } from '../../analysis/findings/queue.js';
 import { absentLog, nextCut, ordinaryQueuesAhead } from '../../analysis/log-faults.js';
 import { cleanScanStart } from '../../analysis/recovery.js';
 import { copiesMayBeElsewhere, type Survey } from '../../analysis/survey.js';

@@ -1,5 +1,6 @@
 import path from 'node:path';
 import { decodeText } from '../../formats/bytes.js';
+import { RECORD_CRC_NAME, RECORD_CRC_SIZE } from '../../formats/commit-log/encode-record.js';
 import { maskedCrc32 } from '../../formats/crc32.js';
 import { QUEUE_UNIT_SIZE } from '../../formats/queue-unit.js';
 import { FileWindow } from '../file-window.js';
@@ -8,10 +9,6 @@ import { SegmentWalker, type Damage } from '../segment-walker.js';
 import { EVENT, QUEUE, RUN, STRETCH, WINDOW_SIZE } from './cells.js';
 import { loadKernel } from './load-kernel.js';
 import { addDamage, type LogRange, type RangeSummary, type ScanSetup } from './summary.js';
-
-/** `__CRC32#`, where a record has it, is in its last 20 bytes and covers the rest. */
-const RECORD_CRC_NAME = '__CRC32#';
-const RECORD_CRC_SIZE = 20;
 
 /** Reads ranges of the log into summaries. The kernel takes the records; this feeds it, and gets it past damage. */
 export class RangeScanner {
@@ -31,7 +28,7 @@ export class RangeScanner {
   scan(range: LogRange): RangeSummary {
     const { kernel } = this;
     kernel.reset();
-    this.window.open(range.segment.path);
+    this.window.open(range.segment);
     let walked;
     try {
       walked = this.walk(range);

@@ -1,0 +1,11 @@
+export type Severity = 'error' | 'warning' | 'info';
+
+export interface Entry {
+  /** A finding may be milder than this where the store shows that less is at stake. */
+  severity: Severity;
+  meaning: string;
+  consequence: string;
+  remedy: string;
+}
+
+export const FROM_REPLICA = 'Copy the file from a replica or a backup.';

@@ -1,0 +1,71 @@
+import { FROM_REPLICA, type Entry } from './entry.js';
+
+export const LOG_FINDINGS = {
+  'commitlog-damaged': {
+    severity: 'error',
+    meaning: 'A stretch of the log holds no sound record, although a record was written there.',
+    consequence: "The messages there cannot be read. If the broker's recovery meets it, it drops the rest of the log.",
+    remedy: `Stop the supervisor and keep a copy of the store. ${FROM_REPLICA}`,
+  },
+  'commitlog-torn-tail': {
+    severity: 'warning',
+    meaning: 'The log ends in a record that was not written completely, and that no queue points to.',
+    consequence: 'The broker drops it at the next start. No consumer can have seen it.',
+    remedy: 'None is needed.',
+  },
+  'commitlog-leftover': {
+    severity: 'info',
+    meaning: 'Old bytes lie after the end of the log, where an earlier recovery cut it.',
+    consequence: 'New records overwrite them.',
+    remedy: 'None is needed.',
+  },
+  'commitlog-file-missing': {
+    severity: 'error',
+    meaning: 'A log file is absent, although other files or the queues show that it existed.',
+    consequence: 'Its messages cannot be read.',
+    remedy:
+      'If the log spans several folders, name them with --conf or --log-dir. Otherwise copy the file from a replica.',
+  },
+  'record-checksum-mismatch': {
+    severity: 'error',
+    meaning: 'A record fails the __CRC32# that covers its header, topic and properties.',
+    consequence: 'Consumers get it altered. With forceVerifyPropCRC, recovery drops the log from there on.',
+    remedy: FROM_REPLICA,
+  },
+  'record-header-mismatch': {
+    severity: 'error',
+    meaning: 'A unit points to a sound record whose header names another topic, queue or slot.',
+    consequence: 'No checksum covers those fields. A rebuild of the queues would put the message in the wrong place.',
+    remedy: FROM_REPLICA,
+  },
+  'segment-stray-file': {
+    severity: 'error',
+    meaning: 'A log or queue folder holds something that is not one of its files.',
+    consequence: 'The broker takes every entry there for a segment.',
+    remedy: 'Move it out of that folder.',
+  },
+  'segment-wrong-size': {
+    severity: 'error',
+    meaning: 'A log or queue file differs in size from the others, or its name does not fit that size.',
+    consequence: 'The broker does not load it.',
+    remedy: 'Move it away if it is empty and the last one. Otherwise copy the file from a replica or a backup.',
+  },
+  'segment-duplicate': {
+    severity: 'error',
+    meaning: 'Two log folders hold a file of the same name.',
+    consequence: 'The broker loads both, and reads later offsets from the wrong file.',
+    remedy: 'Check that both folders belong to this store, then move the copy that is stale or all zeros away.',
+  },
+  'segment-size-setting': {
+    severity: 'error',
+    meaning: 'The file size in broker.conf is not that of the files.',
+    consequence: 'The broker does not load them.',
+    remedy: 'Correct the setting. Leave the files as they are.',
+  },
+  'store-empty': {
+    severity: 'info',
+    meaning: 'The store holds no messages.',
+    consequence: 'There is nothing to check but its config.',
+    remedy: 'If you expected messages, check the path and that the volume is mounted.',
+  },
+} as const satisfies Record<string, Entry>;

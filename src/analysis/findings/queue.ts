@@ -1,0 +1,51 @@
+import type { Entry } from './entry.js';
+
+/** A slave delivers nothing while it rebuilds, but since 5.x it saves a bad cursor as the queue's end. */
+export const REBUILD_AS_SLAVE =
+  'Copy config/delayOffset.json aside. Start the broker once with brokerRole=SLAVE, brokerId=1, recheckReputOffsetFromCq=true and no name server, so that it rebuilds the queues and delivers nothing. Stop it, and put that file back.';
+const REBUILD_QUEUES = `The broker can rebuild all queues from a log that has no findings, but that revives deleted topics and resets queues whose records have all expired. Keep a copy of the store, and move consumequeue/ away. ${REBUILD_AS_SLAVE}`;
+
+export const QUEUE_FINDINGS = {
+  'queue-units-missing': {
+    severity: 'error',
+    meaning: 'Records have no unit in their queue.',
+    consequence: 'Consumers cannot reach those messages, and the broker may hand their offsets out again.',
+    remedy: REBUILD_QUEUES,
+  },
+  'queue-units-wrong': {
+    severity: 'error',
+    meaning: 'Units do not point to their records, or a queue has holes.',
+    consequence: 'Consumers get other bytes or nothing in place of those messages.',
+    remedy: REBUILD_QUEUES,
+  },
+  'queue-tags-wrong': {
+    severity: 'warning',
+    meaning: "Units do not hold the hash of their records' tags, or in a schedule queue their due times.",
+    consequence: 'Consumers that filter by tag miss those messages. Delayed ones come early.',
+    remedy: "If that matters, copy the queue's folder from a replica with the same log.",
+  },
+  'queue-behind-log': {
+    severity: 'warning',
+    meaning: 'The last records of a queue have no units yet.',
+    consequence: 'The broker adds them at the next start.',
+    remedy: 'None is needed.',
+  },
+  'queue-ahead-of-log': {
+    severity: 'error',
+    meaning: 'Units point past the end of the log: the log has lost its tail. After a crash this is a warning.',
+    consequence: 'Those messages are gone. The next start drops the units and hands their offsets out again.',
+    remedy: 'If a replica has the messages, copy its last log file before the next start.',
+  },
+  'queue-offsets-reused': {
+    severity: 'warning',
+    meaning: 'Records lost their slots to later ones, because the broker once started with a queue that was too short.',
+    consequence: 'Consumers that had not read them by then never will.',
+    remedy: 'If they matter, keep a copy of the log files: the library can read the messages from it.',
+  },
+  'topic-deleted': {
+    severity: 'info',
+    meaning: 'The log holds records from before their topic was deleted, or its queues were.',
+    consequence: 'They are in no queue, and leave with retention.',
+    remedy: 'None is needed.',
+  },
+} as const satisfies Record<string, Entry>;

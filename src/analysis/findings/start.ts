@@ -1,0 +1,3 @@
+import type { Entry } from './entry.js';
+
+export const START_FINDINGS = {} as const satisfies Record<string, Entry>;

@@ -1,0 +1,25 @@
+import type { Command } from 'commander';
+import type { FindingCode } from '../../analysis/catalogue.js';
+import { planRepair } from '../../repair/plan-repair.js';
+import { addPlanFlags, runPlan, type PlanFlags } from '../run-plan.js';
+import { addCommand, type Session } from '../session.js';
+
+interface Flags extends PlanFlags {
+  only?: FindingCode[];
+  peer?: string;
+}
+
+export function addRepair(program: Command, session: Session): void {
+  addPlanFlags(addCommand(program, 'repair', 'fix everything that can be fixed'))
+    .option('--only <code>', 'mend only the findings with this code (repeatable)', (text, codes?: string[]) => [
+      ...(codes ?? []),
+      ...text.split(',').map((code) => code.trim()),
+    ])
+    .option('--peer <store>', "a replica's store, to take lost log bytes and config files from")
+    .addHelpText('after', '\nExample:\n  mqstore repair /data/store --conf conf/broker.conf --dry-run')
+    .action((given: string | undefined, flags: Flags) =>
+      runPlan(session, given, flags, (store, options) =>
+        planRepair(store, { ...options, only: flags.only, peer: flags.peer }),
+      ),
+    );
+}

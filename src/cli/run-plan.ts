@@ -1,0 +1,63 @@
+import type { Command } from 'commander';
+import { commandLine } from '../analysis/commands.js';
+import type { SurveyOptions } from '../analysis/survey.js';
+import { applyRepair } from '../repair/apply.js';
+import { refuseUnderBroker } from '../repair/guard.js';
+import type { RepairPlan } from '../repair/plan.js';
+import { resolveBackupDir } from '../repair/repair-folder.js';
+import { readLayout } from '../store/layout.js';
+import { withProgress } from './progress.js';
+import { renderOutcome, renderPlan } from './render-plan.js';
+import {
+  addStoreFlags,
+  addWritingFlags,
+  EXIT,
+  NO_COST,
+  surveyOptions,
+  type Session,
+  type StoreFlags,
+} from './session.js';
+import { printJson } from './terminal.js';
+import { parseZone, type Zone } from './time.js';
+
+export interface PlanFlags extends StoreFlags {
+  dryRun?: boolean;
+  brokerIsStopped?: boolean;
+  acceptLoss?: boolean;
+  backupDir?: string;
+}
+
+export function addPlanFlags(command: Command): Command {
+  return addWritingFlags(addStoreFlags(command))
+    .option('--accept-loss', 'allow giving up messages; they are exported first')
+    .option('--backup-dir <dir>', 'keep the replaced files here instead of in <store>/.mqstore');
+}
+
+/** What every command that makes a plan does: plan, show, apply, and say what comes next. */
+export async function runPlan<Plan extends RepairPlan>(
+  session: Session,
+  given: string | undefined,
+  flags: PlanFlags,
+  makePlan: (store: string, options: SurveyOptions, zone: Zone) => Promise<Plan>,
+  { render = renderPlan }: { render?: (plan: Plan, zone: Zone) => void } = {},
+): Promise<void> {
+  session.known = { changesNeeded: null, applied: false, cost: NO_COST };
+  const { dryRun = false, acceptLoss = false, backupDir, brokerIsStopped } = flags;
+  const zone = parseZone(flags.tz);
+  const store = session.openWith(given, flags.conf, !dryRun);
+  const options = surveyOptions(flags);
+  // Applying checks these too, but only after a scan that can take minutes.
+  const layout = readLayout(store, options);
+  if (backupDir !== undefined) resolveBackupDir(layout, backupDir);
+  if (!dryRun) refuseUnderBroker(layout);
+
+  const plan = await withProgress((onProgress) => makePlan(store, { ...options, onProgress }, zone));
+  session.known = { ...plan, applied: false };
+  if (!session.json) render(plan, zone);
+  const result = dryRun
+    ? { applied: false, problems: [] }
+    : await applyRepair(plan, { acceptLoss, backupDir, brokerIsStopped, signal: session.deferInterrupts() });
+  session.exitCode = result.problems.length > 0 ? EXIT.errors : EXIT.ok;
+  if (session.json) printJson({ ok: result.problems.length === 0, dryRun, ...plan, ...result });
+  else renderOutcome(plan, result, acceptLoss, (command) => commandLine(command, store, options));
+}

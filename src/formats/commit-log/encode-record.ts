@@ -1,0 +1,67 @@
+import { viewOf } from '../bytes.js';
+import { maskedCrc32 } from '../crc32.js';
+import { encodeHost } from '../host.js';
+import { BLANK_HEADER_SIZE, BORN_HOST_V6, MAGIC_BLANK, MAGIC_V1, MAGIC_V2, STORE_HOST_V6 } from './layout.js';
+import type { CommitLogRecord } from './record.js';
+
+export const RECORD_CRC_NAME = '__CRC32#';
+/** `__CRC32#`, where a record has it, is in its last 20 bytes and covers the rest. */
+export const RECORD_CRC_SIZE = 20;
+const MAX_V1_TOPIC = 127;
+
+export interface RecordFields extends Omit<CommitLogRecord, 'totalSize' | 'version' | 'bodyCRC' | 'properties'> {
+  /** Encoded, and without `__CRC32#`. */
+  properties: Uint8Array;
+  /** End the properties with that checksum. They must then be empty, or end in a separator. */
+  withRecordCrc: boolean;
+}
+
+/** As `MessageExtEncoder.encode` writes it. The IPv6 bits of `sysFlag` follow the hosts. */
+export function encodeRecord(fields: RecordFields): Uint8Array {
+  const { body, properties } = fields;
+  const topic = Buffer.from(fields.topic);
+  const isWide = topic.length > MAX_V1_TOPIC;
+  const [bornHost, storeHost] = [encodeHost(fields.bornHost), encodeHost(fields.storeHost)];
+  const hostBits = (bornHost.length > 8 ? BORN_HOST_V6 : 0) | (storeHost.length > 8 ? STORE_HOST_V6 : 0);
+  const propertiesLength = properties.length + (fields.withRecordCrc ? RECORD_CRC_SIZE : 0);
+  const hosts = bornHost.length + storeHost.length;
+  const bytes = Buffer.alloc(75 + Number(isWide) + hosts + body.length + topic.length + propertiesLength);
+
+  let at = 0;
+  const int32 = (value: number) => (at = bytes.writeInt32BE(value, at));
+  const int64 = (value: number | bigint) => (at = bytes.writeBigInt64BE(BigInt(value), at));
+  const raw = (part: Uint8Array) => (bytes.set(part, at), (at += part.length));
+  int32(bytes.length);
+  int32(isWide ? MAGIC_V2 : MAGIC_V1);
+  int32(maskedCrc32(viewOf(body), 0, body.length));
+  int32(fields.queueId);
+  int32(fields.flag);
+  int64(fields.queueOffset);
+  int64(fields.physicalOffset);
+  int32((fields.sysFlag & ~(BORN_HOST_V6 | STORE_HOST_V6)) | hostBits);
+  int64(fields.bornTimestamp);
+  raw(bornHost);
+  int64(fields.storeTimestamp);
+  raw(storeHost);
+  int32(fields.reconsumeTimes);
+  int64(fields.preparedTransactionOffset);
+  int32(body.length);
+  raw(body);
+  at = isWide ? bytes.writeInt16BE(topic.length, at) : bytes.writeInt8(topic.length, at);
+  raw(topic);
+  at = bytes.writeInt16BE(propertiesLength, at);
+  raw(properties);
+  if (fields.withRecordCrc) {
+    const digits = Buffer.from(String(maskedCrc32(viewOf(bytes), 0, at)).padStart(10, '0')).reverse();
+    bytes.write(`${RECORD_CRC_NAME}\x01${digits.toString()}\x02`, at);
+  }
+  return bytes;
+}
+
+/** The entry that closes a log file with this many bytes to go. */
+export function encodeBlank(bytesLeft: number): Uint8Array {
+  const bytes = Buffer.alloc(BLANK_HEADER_SIZE);
+  bytes.writeInt32BE(bytesLeft);
+  bytes.writeInt32BE(MAGIC_BLANK, 4);
+  return bytes;
+}

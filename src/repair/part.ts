@@ -1,0 +1,59 @@
+import type { Finding, FindingCode } from '../analysis/catalogue.js';
+import type { Survey, SurveyOptions } from '../analysis/survey.js';
+import { recordToJson } from '../formats/commit-log/record-json.js';
+import type { RepairCost } from '../formats/journal.js';
+import type { StoreLayout } from '../store/layout.js';
+import { recordAt } from '../store/log-reader.js';
+import type { Edits } from './edits.js';
+import type { Release, RepairStep } from './plan.js';
+
+/** Something that a plan gives up. */
+export interface Loss {
+  /** Completes "This gives up". */
+  what: string;
+  /** What the export file says of it, one JSON line each. */
+  lines: () => Iterable<Record<string, unknown>>;
+}
+
+export function* recordLines(layout: StoreLayout, offsets: Iterable<number>): Generator<Record<string, unknown>> {
+  for (const offset of offsets) {
+    const record = recordAt(layout, offset);
+    if (record instanceof Error) throw record;
+    yield recordToJson(record);
+  }
+}
+
+/** What one planner adds to a plan, besides its `Edits`. */
+export interface PlanPart {
+  steps: RepairStep[];
+  notes?: string[];
+  cost?: Partial<RepairCost>;
+  losses?: Loss[];
+  releases?: Release[];
+  skippedEarlier?: number;
+  /** The delay levels whose cursor or queue it changes. */
+  delayLevels?: number[];
+  /** Where the log ends afterwards, if this part moves that. */
+  logEnd?: number;
+  /** Whether the store will be rid of a finding. */
+  mends?: (finding: Finding) => boolean;
+  /** Reads back what its edits wrote, and says what is still wrong. */
+  check?: () => string[] | Promise<string[]>;
+}
+
+/** What the planners of `repair` work from. */
+export interface RepairContext {
+  /** The store as it will be once its log is mended: the log's files carry the plan's patches. */
+  survey: Survey;
+  options: SurveyOptions;
+  edits: Edits;
+  /** A replica that has been shown to share this log. */
+  peer: StoreLayout | undefined;
+  /** Whether the user wants findings of any of these codes mended. */
+  wants: (...codes: FindingCode[]) => boolean;
+  /** A command line for this store. */
+  command: (name: string, ...rest: string[]) => string;
+}
+
+/** A queue's first live slot and its next free one, after the plan. */
+export type QueueRanges = (topic: string, queueId: number) => { min: number; max: number };

@@ -1,0 +1,34 @@
+import fs from 'node:fs';
+import type { StoreLayout } from './layout.js';
+import { readSegment } from './patches.js';
+import { segmentAt } from './segment-set.js';
+import { walkLog } from './walk-log.js';
+
+export function isSameStore(a: StoreLayout, b: StoreLayout): boolean {
+  return fs.realpathSync(a.root) === fs.realpathSync(b.root);
+}
+
+/** Whether the other log has these very bytes at this physical offset. Undefined if it has nothing there. */
+export function holdsSame(other: StoreLayout, physicalOffset: number, bytes: Uint8Array): boolean | undefined {
+  const segment = segmentAt(other.log, physicalOffset, other.logFileSize);
+  const theirs = segment && readSegment(segment, physicalOffset - segment.start, bytes.length);
+  if (!theirs?.subarray(0, 8).some(Boolean)) return undefined;
+  return Buffer.compare(theirs, bytes) === 0;
+}
+
+/** How many files are tried, from the first that both have. One or two may be damaged on either side. */
+const FILES_TRIED = 8;
+
+/** A replica's log is a copy byte for byte, so one record that both have at the same offset shows a common origin. */
+export function sharesLog(layout: StoreLayout, peer: StoreLayout): boolean {
+  const common = layout.log.segments.filter(({ start }) => segmentAt(peer.log, start, peer.logFileSize));
+  return common.slice(0, FILES_TRIED).some(({ start, size }) => {
+    let tries = 0;
+    for (const { record, bytes } of walkLog(layout, start, start + size)) {
+      const own = bytes.subarray(record.start, record.start + record.totalSize);
+      if (holdsSame(peer, record.physicalOffset, own)) return true;
+      if (++tries === FILES_TRIED) break;
+    }
+    return false;
+  });
+}
