@@ -4,4 +4,11 @@ import { INDEX_CASES } from './index.js';
 import { LOG_CASES } from './log.js';
 import { QUEUE_CASES } from './queue.js';
 
-export const CASES = { ...LOG_CASES, ...QUEUE_CASES, ...CONFIG_CASES, ...DELAY_CASES, ...INDEX_CASES };
+/** The production incident, as its broker left it. */
+const STALLED = { stalled: { sample: 'stalled-4.5.2' } };
+
+const entries = [STALLED, LOG_CASES, QUEUE_CASES, CONFIG_CASES, DELAY_CASES, INDEX_CASES].flatMap(Object.entries);
+
+export const CASES = Object.fromEntries(entries);
+
+if (Object.keys(CASES).length < entries.length) throw new Error('Two cases have the same name');

@@ -1,0 +1,28 @@
+import { vi } from 'vitest';
+import { main } from '../../src/cli/main.js';
+
+/** Where `main` adds listeners that only the end of a process would remove. */
+const HOOKS = [
+  [process, 'SIGINT'],
+  [process, 'SIGTERM'],
+  [process.stdout, 'error'],
+  [process.stderr, 'error'],
+];
+
+/** Runs the CLI from its sources without a new process, one command at a time. `output` holds both streams. */
+export async function runInProcess(args) {
+  let output = '';
+  const spies = [process.stdout, process.stderr].map((stream) =>
+    vi.spyOn(stream, 'write').mockImplementation((text) => ((output += text), true)),
+  );
+  const listeners = HOOKS.map(([emitter, event]) => emitter.listeners(event));
+  try {
+    const status = await main(args);
+    return { status, output, json: args.includes('--json') ? JSON.parse(output) : undefined };
+  } finally {
+    for (const spy of spies) spy.mockRestore();
+    HOOKS.forEach(([emitter, event], i) => {
+      for (const each of emitter.listeners(event)) if (!listeners[i].includes(each)) emitter.off(event, each);
+    });
+  }
+}
