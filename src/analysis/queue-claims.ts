@@ -95,22 +95,32 @@ export class QueueClaims {
   }
 }
 
+export function* runsOf({
+  runs,
+  topics,
+  queueIds,
+}: RangeSummary): Generator<{ topic: string; queueId: number; run: Run }> {
+  for (let row = 0; row < runs.length; row += RUN.width) {
+    const queue = runs[row + RUN.queue]!;
+    const run = {
+      state: runs[row + RUN.state]!,
+      slot: runs[row + RUN.slot]!,
+      count: runs[row + RUN.count]!,
+      firstOffset: runs[row + RUN.firstOffset]!,
+      lastEnd: runs[row + RUN.lastEnd]!,
+    };
+    yield { topic: topics[queue]!, queueId: queueIds[queue]!, run };
+  }
+}
+
 /** The claims of every queue that the log mentions, by `queueKey`. */
 export class ClaimsByQueue extends Map<string, QueueClaims> {
-  addRange({ runs, topics, queueIds }: RangeSummary): void {
-    for (let row = 0; row < runs.length; row += RUN.width) {
-      const topic = topics[runs[row + RUN.queue]!]!;
-      const queueId = queueIds[runs[row + RUN.queue]!]!;
+  addRange(summary: RangeSummary): void {
+    for (const { topic, queueId, run } of runsOf(summary)) {
       const key = queueKey(topic, queueId);
       let claims = this.get(key);
       if (!claims) this.set(key, (claims = new QueueClaims(topic, queueId)));
-      claims.add({
-        state: runs[row + RUN.state]!,
-        slot: runs[row + RUN.slot]!,
-        count: runs[row + RUN.count]!,
-        firstOffset: runs[row + RUN.firstOffset]!,
-        lastEnd: runs[row + RUN.lastEnd]!,
-      });
+      claims.add(run);
     }
   }
 }

@@ -1,9 +1,12 @@
 import path from 'node:path';
+import type { CommitLogRecord } from '../formats/commit-log/record.js';
 import { MqstoreError } from '../formats/errors.js';
 import { bisect } from '../store/bisect.js';
 import { findRunningBroker, type BrokerSighting } from '../store/broker-presence.js';
 import { readConfig, readTopics, type StoreConfig } from '../store/config-files.js';
-import { readLayout, type StoreLayout, type StoreOptions } from '../store/layout.js';
+import { patchLog, type Patch } from '../store/patches.js';
+import type { SummaryCache } from '../store/scan/summary-cache.js';
+import { queueKey, readLayout, type StoreLayout, type StoreOptions } from '../store/layout.js';
 import { probeDispatchedEnd } from '../store/queue-reader.js';
 import { statOf } from '../store/read.js';
 import type { LogOutline } from '../store/scan/log-outline.js';
@@ -13,8 +16,10 @@ import type { StoredRepair } from '../store/journals.js';
 import { gapsBetween } from '../store/segment-set.js';
 import { signOfBroker } from '../store/witness.js';
 import { DelayLedger } from './delay/ledger.js';
-import { auditQueues, type QueueAudit } from './queue-audit.js';
+import { auditQueues, isSystemTopic, type QueueAudit } from './queue-audit.js';
 import { ClaimsByQueue } from './queue-claims.js';
+import { QueueLives } from './queue-lives.js';
+import { endingInZeros } from './zeroed-tail.js';
 import { cleanScanStart, replayStart } from './recovery.js';
 import { checkBrokerVersion } from './releases.js';
 
@@ -38,6 +43,12 @@ export interface Survey {
   /** On a live store, the log from this physical offset on was still moving. Otherwise infinity. */
   settled: number;
   log: LogOutline;
+  /** The physical offset of the last sound record. */
+  lastRecord: number | undefined;
+  /** That record, if it passes the broker's checks although its last bytes never reached the disk. */
+  zeroedTail: CommitLogRecord | undefined;
+  /** A record asks for units in further queues, as those for light message queues do. */
+  hasMultiDispatch: boolean;
   /** Set if only the end of the log was read: the physical offset from which. Counts are of that part alone. */
   readFrom: number | undefined;
   /** The stretches of the log whose files are absent. */
@@ -45,6 +56,8 @@ export interface Survey {
   /** Whether the log was read and the queues were compared with it. If not, `audits` is empty. */
   compared: boolean;
   audits: Map<string, QueueAudit>;
+  /** Empty unless the survey is for `repair`. */
+  lives: QueueLives;
   ledger: DelayLedger;
   /** The end of the last record that has a unit; 0 if none has. */
   dispatchedEnd: number;
@@ -59,6 +72,8 @@ export interface Extent {
   from: number;
   /** Keep what rebuilding a schedule queue takes. */
   forRebuild: boolean;
+  /** Keep what rebuilding any queue takes, and see the log with these patches on it. */
+  forRepair?: { patches: readonly Patch[]; cache: SummaryCache };
 }
 
 function roleOf({ settings }: StoreLayout, { role }: SurveyOptions): Role | undefined {
@@ -84,7 +99,8 @@ export async function surveyStore(
   const role = roleOf(initial, options);
   let broker = findRunningBroker(path.join(root, 'lock'));
   const mayBeLive = initial.aborted || broker !== undefined;
-  const refresh = () => (mayBeLive ? readLayout(root, options, conf) : initial);
+  const { forRepair } = extent;
+  const refresh = () => patchLog(mayBeLive ? readLayout(root, options, conf) : initial, forRepair?.patches ?? []);
   const probe = ({ queues, queueFileSize }: StoreLayout) => probeDispatchedEnd(queues.values(), queueFileSize);
 
   const config = await readConfig(initial);
@@ -93,7 +109,13 @@ export async function surveyStore(
   const compared = scanned.logKind === 'plain' && scanned.queueKind === 'files';
   const claims = new ClaimsByQueue();
   const ledger = new DelayLedger(extent.forRebuild);
+  const isDeleted = (topic: string, queueId: number) =>
+    config.topics?.loaded?.topics.has(topic) === false &&
+    !isSystemTopic(topic) &&
+    !scanned.queues.has(queueKey(topic, queueId));
+  const lives = new QueueLives(isDeleted);
   const setup = {
+    withUnits: forRepair !== undefined,
     logFileSize: scanned.logFileSize,
     dispatchedEnd: probedEnd,
     queuesDir: compared ? path.join(root, 'consumequeue') : undefined,
@@ -104,10 +126,15 @@ export async function surveyStore(
   const all = scanned.logKind === 'plain' ? scanned.log.segments : [];
   const segments = all.filter(({ start }) => start + scanned.logFileSize > from);
   const readFrom = segments.length < all.length ? segments[0]?.start : undefined;
-  const log = await scanLog(segments, setup, options, (summary) => {
+  const seen: Pick<Survey, 'lastRecord' | 'hasMultiDispatch'> = { lastRecord: undefined, hasMultiDispatch: false };
+  const log = await scanLog(segments, setup, { ...options, cache: forRepair?.cache }, (summary) => {
     claims.addRange(summary);
     if (compared) ledger.addRange(summary);
+    if (forRepair) lives.addRange(summary);
+    if (summary.records > 0) seen.lastRecord = summary.lastRecord;
+    seen.hasMultiDispatch ||= summary.multiDispatch;
   });
+  for (const life of lives.values()) life.finish();
 
   const layout = refresh();
   // From another container a broker cannot be seen, but its writing can.
@@ -147,10 +174,13 @@ export async function surveyStore(
     broker,
     settled,
     log,
+    ...seen,
+    zeroedTail: broker ? undefined : endingInZeros(layout, seen.lastRecord, log.end),
     readFrom,
     missingFiles,
     compared,
     audits,
+    lives,
     ledger,
     dispatchedEnd,
     recoveryStart: Math.min(crashReplayStart, cleanScanStart(layout, compared ? dispatchedEnd : log.end)),

@@ -61,3 +61,8 @@ export function isAllZeros(bytes: Uint8Array): boolean {
   }
   return true;
 }
+
+/** A topic comes from disk, and must not lead us to a file elsewhere. */
+export function isFolderName(topic: string): boolean {
+  return !/^\.{0,2}$|[/\\\0]/.test(topic);
+}

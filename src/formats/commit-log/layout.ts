@@ -17,3 +17,5 @@ export const NOT_QUEUED = 0x4;
 export const SCHEDULE_TOPIC = 'SCHEDULE_TOPIC_XXXX';
 /** The tag of a placeholder for a lost message, and the topic that a parked placeholder is bound for. */
 export const LOST_MARK = 'MQSTORE_LOST';
+/** The `flag` of every placeholder, also of one that has no room for the tag: `LOST` in ASCII. */
+export const LOST_FLAG = 0x4c4f5354;

@@ -34,6 +34,8 @@ export enum RUN {
   count,
   firstOffset,
   lastEnd,
+  /** Where in kernel memory its units lie, as they should be. */
+  units,
   width,
 }
 

@@ -7,6 +7,8 @@ type Global = { readonly value: number };
 type Table = 'WINDOW' | 'STAGE' | 'QUEUES' | 'STRETCHES' | 'UNITS' | 'RUNS' | 'EVENTS' | 'CHECKSUM_FAILURES';
 type Counter =
   | 'records'
+  | 'lastRecord'
+  | 'multiDispatch'
   | 'recordsEnd'
   | 'lastTimestamp'
   | 'queueCount'

@@ -4,9 +4,10 @@ import { RECORD_CRC_NAME, RECORD_CRC_SIZE } from '../../formats/commit-log/encod
 import { maskedCrc32 } from '../../formats/crc32.js';
 import { QUEUE_UNIT_SIZE } from '../../formats/queue-unit.js';
 import { FileWindow } from '../file-window.js';
+import { isFolderName } from '../read.js';
 import { readUnits } from '../queue-reader.js';
 import { SegmentWalker, type Damage } from '../segment-walker.js';
-import { EVENT, QUEUE, RUN, STRETCH, WINDOW_SIZE } from './cells.js';
+import { EVENT, QUEUE, RUN, STRETCH, UNIT_MATCHES, WINDOW_SIZE } from './cells.js';
 import { loadKernel } from './load-kernel.js';
 import { addDamage, type LogRange, type RangeSummary, type ScanSetup } from './summary.js';
 
@@ -40,13 +41,17 @@ export class RangeScanner {
       this.fetchUnits(this.setup.queuesDir, queues);
       kernel.compare();
     }
+    const runs = this.table(kernel.RUNS.value, kernel.runCount.value * RUN.width).slice();
     return {
       ...walked,
       ...queues,
       records: kernel.records.value,
+      lastRecord: kernel.lastRecord.value,
+      multiDispatch: kernel.multiDispatch.value === 1,
       recordsEnd: kernel.recordsEnd.value,
       checksumFailures: [...this.table(kernel.CHECKSUM_FAILURES.value, kernel.failureCount.value)],
-      runs: this.table(kernel.RUNS.value, kernel.runCount.value * RUN.width).slice(),
+      runs,
+      rightUnits: this.setup.withUnits ? this.rightUnits(runs) : new Uint8Array(0),
       delayEvents: this.table(kernel.EVENTS.value, kernel.eventCount.value * EVENT.width).slice(),
     };
   }
@@ -135,13 +140,19 @@ export class RangeScanner {
     }
   }
 
+  private rightUnits(runs: Float64Array): Uint8Array<ArrayBuffer> {
+    const parts = [];
+    for (let row = 0; row < runs.length; row += RUN.width) {
+      if (runs[row + RUN.state] === UNIT_MATCHES) continue;
+      const start = runs[row + RUN.units]!;
+      parts.push(this.memory.subarray(start, start + runs[row + RUN.count]! * QUEUE_UNIT_SIZE));
+    }
+    // A copy, since a small Buffer shares its memory with others and cannot be handed to another thread.
+    return new Uint8Array(Buffer.concat(parts));
+  }
+
   /** A view of the kernel's memory, valid until the next range. */
   private table(start: number, cells: number): Float64Array<ArrayBuffer> {
     return new Float64Array(this.kernel.memory.buffer, start, cells);
   }
-}
-
-/** A topic comes from disk, and must not lead us to a file elsewhere. */
-function isFolderName(topic: string): boolean {
-  return !/^\.{0,2}$|[/\\\0]/.test(topic);
 }

@@ -3,6 +3,7 @@ import { MAX_RANGE_SIZE } from './cells.js';
 import { LogOutline } from './log-outline.js';
 import { jobsFor, type ScanOptions } from './options.js';
 import { findWorkerFile, InlineScanner, WorkerPool, type Scanners } from './scanners.js';
+import type { SummaryCache } from './summary-cache.js';
 import type { LogRange, RangeSummary, ScanSetup } from './summary.js';
 
 /** Below this, the log is read by the time a thread has started. */
@@ -18,7 +19,7 @@ const TICK_MS = 100;
 export async function scanLog(
   segments: readonly Segment[],
   setup: ScanSetup,
-  options: ScanOptions,
+  options: ScanOptions & { cache?: SummaryCache },
   onRange: (summary: RangeSummary) => void,
   rangeSize = MAX_RANGE_SIZE,
 ): Promise<LogOutline> {
@@ -31,7 +32,8 @@ export async function scanLog(
       rangeAt(segment, n * rangeSize, rangeSize),
     ),
   );
-  const scanners = createScanners(setup, options, bytesTotal, planned.length);
+  const readers = createScanners(setup, options, bytesTotal, planned.length);
+  const scanners = options.cache?.around(readers) ?? readers;
   const tick = () => {
     options.signal?.throwIfAborted();
     options.onProgress?.({ bytesDone: Math.min(scanners.bytesRead, bytesTotal), bytesTotal });

@@ -8,6 +8,8 @@ export interface ScanSetup {
   /** `consumequeue/`, unless the queues are of a kind that cannot be compared with the log. */
   queuesDir: string | undefined;
   queueFileSize: number;
+  /** Hand back `rightUnits`. */
+  withUnits?: boolean;
 }
 
 /** The entries that start between two positions of one log file. */
@@ -26,7 +28,8 @@ export interface RangeSummary {
   next: number;
   ending: SegmentEnding | undefined;
   records: number;
-  /** The physical offset after the last record, and its store time; if there is one. */
+  /** The physical offsets of the last record and after it, and its store time; if there is one. */
+  lastRecord: number;
   recordsEnd: number;
   lastTimestamp: number;
   damages: Damage[];
@@ -35,6 +38,10 @@ export interface RangeSummary {
   topics: string[];
   queueIds: number[];
   runs: Float64Array<ArrayBuffer>;
+  /** If asked for: the units that the runs which do not match should have, one run after the other. */
+  rightUnits: Uint8Array<ArrayBuffer>;
+  /** A record asks for units in further queues, as those for light message queues do. */
+  multiDispatch: boolean;
   delayEvents: Float64Array<ArrayBuffer>;
 }
 

@@ -12,7 +12,7 @@ import { QUEUE } from '../cells';
 import { maskedCrc32 } from './crc32';
 import { addIfCopy, addParked, resetEvents } from './delay-events';
 import { int16At, int32At, int64At, STAGE, WINDOW } from './memory';
-import { DELAY, has, hashTags, integer, locate, NO_NUMBER, REAL_TOPIC, RECORD_CRC } from './properties';
+import { DELAY, has, hashTags, integer, locate, MULTI_DISPATCH, NO_NUMBER, REAL_TOPIC, RECORD_CRC } from './properties';
 import { numberOf, queueField, resetQueues } from './queues';
 import { checkRecordCrc, resetChecksums } from './record-checksums';
 import { claim, resetUnits } from './units';
@@ -24,13 +24,16 @@ export { failureCount } from './record-checksums';
 export { compare, runCount, stretchCount } from './units';
 
 export let records = 0;
-/** The physical offset after the last record, and its store time. */
+/** The physical offsets of the last record and after it, and its store time. */
+export let lastRecord: f64 = 0;
 export let recordsEnd: f64 = 0;
 export let lastTimestamp: f64 = 0;
+/** 1 once a record has asked for units in further queues. */
+export let multiDispatch = 0;
 
 /** Begins a range. */
 export function reset(): void {
-  records = 0;
+  records = multiDispatch = 0;
   recordsEnd = 0;
   resetQueues();
   resetEvents();
@@ -88,6 +91,8 @@ function take(record: usize, trailer: usize, end: usize, recordCrc: i32): bool {
   const physicalOffset = int64At(record + 28);
   const bornEnd = record + (sysFlag & BORN_HOST_V6 ? 68 : 56);
   records++;
+  if (has(MULTI_DISPATCH)) multiDispatch = 1;
+  lastRecord = <f64>physicalOffset;
   recordsEnd = <f64>(physicalOffset + size);
   lastTimestamp = <f64>int64At(bornEnd);
   if (has(RECORD_CRC))

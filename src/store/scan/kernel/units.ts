@@ -94,6 +94,7 @@ export function compare(): void {
     const each = changetype<Claim>(at);
     const progress = changetype<Progress>(PROGRESS + <usize>each.stretch * PROGRESS_SIZE);
     const state = stateOf(progress.unit, each);
+    if (state != UNIT_MATCHES) correct(progress.unit, each);
     if (state != progress.runState) {
       if (progress.compared > 0) closeRun(stretchAt(each.stretch), progress);
       progress.runState = state;
@@ -131,6 +132,12 @@ function stateOf(unit: usize, record: Claim): i32 {
   return isExtAddress || tagsCode == record.tagsHash ? UNIT_MATCHES : UNIT_TAG_DIFFERS;
 }
 
+function correct(unit: usize, record: Claim): void {
+  store<i64>(unit, bswap<i64>(record.physicalOffset));
+  store<i32>(unit, bswap<i32>(record.size), 8);
+  store<i64>(unit, bswap<i64>(<i64>record.tagsHash), 12);
+}
+
 function closeRun(stretch: usize, progress: Progress): void {
   const row = RUNS + runCount++ * RUN.width * 8;
   setCell(row, RUN.queue, cell(stretch, STRETCH.queue));
@@ -139,4 +146,5 @@ function closeRun(stretch: usize, progress: Progress): void {
   setCell(row, RUN.count, progress.compared - progress.runStart);
   setCell(row, RUN.firstOffset, <f64>progress.runOffset);
   setCell(row, RUN.lastEnd, <f64>progress.runEnd);
+  setCell(row, RUN.units, <f64>(progress.unit - <usize>(progress.compared - progress.runStart) * 20));
 }
