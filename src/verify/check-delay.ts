@@ -1,18 +1,22 @@
 import { finding, type Finding } from '../analysis/catalogue.js';
-import type { Level } from '../analysis/delay/levels.js';
+import { mayHideCopies } from '../analysis/delay/hidden-copies.js';
+import { fateOf, type Level } from '../analysis/delay/levels.js';
+import { areCursorsWiped, cursorsBeforeWipe } from '../analysis/delay/wiped-cursors.js';
 import { describeBehaviour } from '../analysis/releases.js';
 import { copiesMayBeElsewhere } from '../analysis/survey.js';
 import { count, duration, excerpt, number } from '../analysis/wording.js';
 import { SCHEDULE_TOPIC } from '../formats/commit-log/layout.js';
 import { DELAY_OFFSET_FILE } from '../store/config-files.js';
 import { recordAt } from '../store/log-reader.js';
-import { placeInLog, type CheckContext } from './context.js';
+import { placeInLog, repairAdvice, type CheckContext } from './context.js';
 
 export function* checkDelay(context: CheckContext): Generator<Finding> {
   const { main, backup, loaded } = context.config.delayOffsets;
   const file = main.state !== 'read' && loaded ? `${DELAY_OFFSET_FILE}.bak` : DELAY_OFFSET_FILE;
   const willStart = loaded !== undefined || backup.state !== 'rejected';
   const command = context.command('repair-delay');
+  const isWiped = areCursorsWiped(context, context.levels);
+  if (isWiped) yield wiped(context);
 
   for (const level of context.levels) {
     const { cursor, repeats, skipped, stuck } = level;
@@ -20,7 +24,7 @@ export function* checkDelay(context: CheckContext): Generator<Finding> {
     const place = { file, ...queue, queueOffset: cursor };
     if (level.beyond) yield beyondQueue(context, level, place);
 
-    if (repeats > 0 && willStart && !context.broker && context.role !== 'slave') {
+    if (repeats > 0 && !isWiped && willStart && !context.broker && context.role !== 'slave') {
       const where = cursor === undefined ? 'has no cursor' : `has its cursor at ${number(cursor)}`;
       const message = `Level ${level.level} ${where}, but it has delivered up to ${number(level.history.afterDelivered!)}: ${count(repeats, 'message')} would repeat.`;
       const isRepairable = level.derived || level.rightCursor !== Number(cursor);
@@ -43,13 +47,39 @@ export function* checkDelay(context: CheckContext): Generator<Finding> {
     if (level.firstSkipped && !copiesMayBeElsewhere(context.layout)) {
       const { slot, current, physicalOffset } = level.firstSkipped;
       const why = current && !level.resetByHand ? 'the cursor has passed them' : 'their queue was removed or cut';
-      const mayBeHidden = context.log.damages.some(({ start }) => start > physicalOffset);
-      const doubt = mayBeHidden ? ' Some may have copies where the log is unreadable.' : '';
+      const mayBeHidden =
+        context.log.damages.some(({ start }) => start > physicalOffset) ||
+        mayHideCopies(context, skippedTopics(context, level), physicalOffset);
+      const doubt = mayBeHidden ? ' Some may have had copies where the log is, or was, damaged.' : '';
       const message = `Level ${level.level} ${mayBeHidden ? 'shows no delivery of' : 'never delivered'} ${count(skipped, 'message')}, from slot ${slot} on: ${why}.${doubt}`;
       const where = { ...placeInLog(context, physicalOffset), ...queue, queueOffset: BigInt(slot) };
       yield finding('delay-messages-skipped', message, { ...where, messages: skipped });
     }
   }
+}
+
+function skippedTopics(context: CheckContext, level: Level): Set<string | undefined> {
+  const topics = new Set<string | undefined>();
+  for (const parked of level.history.unfinished()) {
+    if (!parked.delivered && fateOf(parked, level, context) === 'skipped')
+      topics.add(context.ledger.targets[parked.target]);
+  }
+  return topics;
+}
+
+function wiped(context: CheckContext): Finding {
+  const messages = context.levels.reduce((sum, { repeats }) => sum + repeats, 0);
+  const saved = cursorsBeforeWipe(context);
+  const found = saved
+    ? `has no cursors, but its .bak has ${number(saved.size)}`
+    : 'and its .bak have no cursors, although they were saved after deliveries';
+  return finding('config-wiped', `${DELAY_OFFSET_FILE} ${found}. A start that fails leaves that.`, {
+    file: DELAY_OFFSET_FILE,
+    messages,
+    consequence: `Every delay level starts from its oldest message: ${count(messages, 'message')} would repeat.`,
+    remedy: `Stop the supervisor, and restore the cursors from ${saved ? 'the .bak' : 'the log'}.`,
+    ...repairAdvice(context),
+  });
 }
 
 function beyondQueue(context: CheckContext, level: Level, place: Partial<Finding>): Finding {

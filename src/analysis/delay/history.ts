@@ -45,7 +45,21 @@ export class LevelHistory {
   }
 
   get delivered(): number {
-    return this.ledger.table.length - this.ledger.table.openCount;
+    const { table, placeholders } = this.ledger;
+    return placeholders.reduce((rest, { count }) => rest - count, table.length - table.openCount);
+  }
+
+  /** How many of the newest life's slots in a range hold placeholders. */
+  placeholdersIn(from: number, until: number): number {
+    let total = 0;
+    for (const { firstId, firstSlot, end } of this.ledger.placeholders.length > 0 ? this.life : []) {
+      const [low, high] = [Math.max(firstSlot, from), Math.min(end, until)];
+      for (const run of this.ledger.placeholders) {
+        const slot = firstSlot + run.firstId - firstId;
+        total += Math.max(0, Math.min(high, slot + run.count) - Math.max(low, slot));
+      }
+    }
+    return total;
   }
 
   /** The records that are undelivered or have lost their units, in log order. */
@@ -103,6 +117,6 @@ export class LevelHistory {
       if (parked.slot >= until) break;
       count--;
     }
-    return count;
+    return count - this.placeholdersIn(slot, until);
   }
 }

@@ -1,3 +1,4 @@
+import { LOST_MARK } from '../../formats/commit-log/layout.js';
 import { bisect } from '../../store/bisect.js';
 import { DELAY_LOST, EVENT } from '../../store/scan/cells.js';
 import type { RangeSummary } from '../../store/scan/summary.js';
@@ -23,6 +24,8 @@ const MAX_DISTINCT_WAITS = 64;
 export class LevelLedger {
   readonly table: ParkedTable;
   readonly stretches: Stretch[] = [];
+  /** The runs of ids that placeholders hold: the log has lost those messages, so there is nothing to deliver. */
+  readonly placeholders: { firstId: number; count: number }[] = [];
   /** Every copy of this level, also a second one, and one whose parked record has expired. */
   copies = 0;
   lastCopyAt = -Infinity;
@@ -54,6 +57,15 @@ export class LevelLedger {
     }
     this.table.add(events, row, target);
     if (events[row + EVENT.unitDelay]! >= 0) this.unitDelay = events[row + EVENT.unitDelay];
+  }
+
+  /** Finishes the record that was parked last, without counting that as a delivery. */
+  markPlaceholder(): void {
+    const id = this.table.length - 1;
+    const last = this.placeholders.at(-1);
+    if (last && last.firstId + last.count === id) last.count++;
+    else this.placeholders.push({ firstId: id, count: 1 });
+    this.table.markDelivered(id);
   }
 
   /** Returns whether the copy belongs to an open record of this level. */
@@ -95,6 +107,7 @@ export class DelayLedger {
   /** The topics that parked records are bound for, by number. */
   readonly targets: string[] = [];
   private readonly targetNumbers = new Map<string, number>();
+  private lostTarget: number | undefined;
 
   constructor(private readonly forRebuild: boolean) {}
 
@@ -111,7 +124,10 @@ export class DelayLedger {
       } else {
         const queue = events[row + EVENT.target]!;
         if (queue >= 0 && targets[queue]! < 0) targets[queue] = this.numberOf(topics[queue]!);
-        this.level(level)?.park(events, row, queue < 0 ? -1 : targets[queue]!);
+        const target = queue < 0 ? -1 : targets[queue]!;
+        const ledger = this.level(level);
+        ledger?.park(events, row, target);
+        if (target === this.lostTarget) ledger?.markPlaceholder();
       }
     }
   }
@@ -131,6 +147,7 @@ export class DelayLedger {
   private numberOf(topic: string): number {
     let number = this.targetNumbers.get(topic);
     if (number === undefined) this.targetNumbers.set(topic, (number = this.targets.push(topic) - 1));
+    if (topic === LOST_MARK) this.lostTarget = number;
     return number;
   }
 }

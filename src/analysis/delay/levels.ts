@@ -9,6 +9,7 @@ import type { Survey } from '../survey.js';
 import { LevelHistory, type Parked } from './history.js';
 import { LevelLedger, MAX_LEVEL } from './ledger.js';
 import { configuredDelays, delayOfLevel, type LevelDelay } from './level-delay.js';
+import { cursorsBeforeWipe } from './wiped-cursors.js';
 
 /** Where one delay level stands. */
 export interface Level {
@@ -66,11 +67,12 @@ function analyseLevel(survey: Survey, number: number): Level {
   const history = new LevelHistory(survey.ledger.levels.get(number) ?? new LevelLedger());
   const queue = survey.audits.get(queueKey(SCHEDULE_TOPIC, number - 1));
   const cursor = survey.config.delayOffsets.loaded?.offsetTable.get(number);
+  const lastSaved = cursor ?? cursorsBeforeWipe(survey)?.get(number);
   const { min = 0, max = 0 } = queue ?? {};
   const lacksQueue = queue?.missing !== undefined && !queue.hasFiles && !queue.mendedAtStart;
   const resetByHand =
     lacksQueue &&
-    cursor === undefined &&
+    lastSaved === undefined &&
     cursorsAreKnown(survey) &&
     (history.ledger.copies > 0 || survey.readFrom !== undefined) &&
     survey.dispatchedEnd > 0;
@@ -92,7 +94,7 @@ function analyseLevel(survey: Survey, number: number): Level {
     beyond: cursor !== undefined && cursor > max,
     ...(resetByHand
       ? { rightCursor: 0, derived: false, skippedBelow: Infinity, repeats: 0 }
-      : placeCursor(history, cursor, soundRange)),
+      : placeCursor(history, lastSaved, soundRange)),
     blocker: undefined,
     unconfigured: number > (configuredDelays(survey.layout)?.length ?? Infinity),
     pending: 0,
@@ -100,6 +102,7 @@ function analyseLevel(survey: Survey, number: number): Level {
     skipped: 0,
     firstSkipped: undefined,
   };
+  if (lastSaved !== cursor) level.repeats = history.repeatsFrom(soundRange.min);
   // On a slave the cursor is the master's, and the copies that it has passed may not have arrived yet.
   if (survey.role === 'slave' && !resetByHand)
     level.skippedBelow = Math.min(level.skippedBelow, history.afterDelivered ?? 0);
@@ -145,7 +148,12 @@ function placeCursor(history: LevelHistory, cursor: bigint | undefined, { min, m
 function findBlocker(level: Level, survey: Survey): Level['blocker'] {
   const { history, queue, delay } = level;
   const clock = survey.log.lastTimestamp;
-  const isWorking = !level.beyond && !level.needsRebuild && !level.unconfigured && cursorsAreKnown(survey);
+  const isWorking =
+    !cursorsBeforeWipe(survey) &&
+    !level.beyond &&
+    !level.needsRebuild &&
+    !level.unconfigured &&
+    cursorsAreKnown(survey);
   if (!isWorking || !queue?.files || clock === undefined || survey.role === 'slave') return undefined;
   // Until a broker has run, a repaired level has had no chance to deliver.
   if (survey.freshlyRepaired.has(level.level)) return undefined;

@@ -16,7 +16,9 @@ export async function checkResult(layout: StoreLayout, plans: readonly LevelPlan
     const { level } = plan.level;
     const cursor = Math.max(plan.min, Number(loaded?.offsetTable.get(level) ?? 0n));
     const problems =
-      cursor === plan.cursor ? [] : [`Level ${level} would resume at ${cursor}, expected ${plan.cursor}.`];
+      cursor === plan.cursor || plan.leavesCursor
+        ? []
+        : [`Level ${level} would resume at ${cursor}, expected ${plan.cursor}.`];
     if (plan.rebuilds && !isSound(layout, plan))
       problems.push(`Queue ${queueKey(SCHEDULE_TOPIC, level - 1)} does not match the log.`);
     return problems;

@@ -1,5 +1,7 @@
 import type { Finding } from '../../analysis/catalogue.js';
 import { cursorsAreKnown, type Level } from '../../analysis/delay/levels.js';
+import { cursorsBeforeWipe } from '../../analysis/delay/wiped-cursors.js';
+import type { QueueAudit } from '../../analysis/queue-audit.js';
 import type { Survey } from '../../analysis/survey.js';
 import { count } from '../../analysis/wording.js';
 import { SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
@@ -22,19 +24,29 @@ export interface DelayContext {
   options: DelayRepairOptions;
   edits: Edits;
   advise: Advise;
+  /** Reject with the first level's refusal. Otherwise such a level is left as it is, with a note. */
+  isAllOrNothing?: boolean;
 }
 
 /** The schedule queues and the cursors, for `repair-delay` and for `repair`. */
-export function planDelayPart({ survey, levels, selected, options, edits, advise }: DelayContext): PlanPart {
+export function planDelayPart(context: DelayContext): PlanPart {
+  const { survey, levels, selected, options, edits, advise } = context;
   const plans = selected.map((level) => planLevel(level, survey, options, edits, advise));
+  const refusals = plans.flatMap(({ refusal }) => refusal ?? []);
+  if (refusals[0] && context.isAllOrNothing) throw refusals[0];
   const rebuilt = plans.filter(({ rebuilds }) => rebuilds);
   // A new table with one level's cursor alone would have the others deliver everything again.
-  const unnamed = hasCursorTable(survey) ? [] : levels.filter((level) => !selected.includes(level));
+  const unnamed = hasCursorTable(survey)
+    ? []
+    : levels.filter(({ level }) => !selected.some((each) => each.level === level));
   // In place of an unreadable table, every level gets an entry, or it would look as if it had been reset by hand.
+  const isTableLost = !cursorsAreKnown(survey) || cursorsBeforeWipe(survey) !== undefined;
   const moved = [...plans, ...unnamed.map(planCursorOnly)].filter(
-    ({ movesCursor, level }) => movesCursor || (!cursorsAreKnown(survey) && level.queue),
+    ({ movesCursor, level }) => movesCursor || (isTableLost && level.queue),
   );
-  const tally = tallyCost(plans, survey);
+  // A slave delivers nothing.
+  const delivering = plans.filter(({ refusal }) => !refusal && survey.role !== 'slave');
+  const tally = tallyCost(delivering, survey);
   const steps: RepairStep[] = [...rebuilt.map(rebuildStep), ...moved.map(cursorStep)];
   if (moved.length > 0 || isCursorFileFaulty(survey)) {
     writeCursors(survey, moved, edits);
@@ -48,10 +60,11 @@ export function planDelayPart({ survey, levels, selected, options, edits, advise
   return {
     steps,
     ...tally,
-    losses: tally.cost.skipped > 0 ? [{ what, lines: () => recordLines(survey.layout, givenUp(plans, survey)) }] : [],
-    notes: notesOn(plans, survey),
+    losses:
+      tally.cost.skipped > 0 ? [{ what, lines: () => recordLines(survey.layout, givenUp(delivering, survey)) }] : [],
+    notes: [...refusals.map(({ message }) => message), ...notesOn(delivering, survey)],
     delayLevels: [...new Set([...rebuilt, ...moved])].map(({ level }) => level.level),
-    mends: (finding) => isInScope(finding, plans),
+    mends: (finding) => isMended(finding, plans, survey),
     check: () => checkResult(survey.layout, plans),
   };
 }
@@ -64,11 +77,25 @@ function* givenUp(plans: readonly LevelPlan[], survey: Survey): Generator<number
   }
 }
 
-function isInScope({ code, file, topic, queueId }: Finding, plans: readonly LevelPlan[]): boolean {
-  if (topic !== SCHEDULE_TOPIC) return file?.startsWith(DELAY_OFFSET_FILE) ?? false;
+function isMended({ code, file, topic, queueId }: Finding, plans: readonly LevelPlan[], survey: Survey): boolean {
+  if (topic !== SCHEDULE_TOPIC) return code.startsWith('config-') && (file?.startsWith(DELAY_OFFSET_FILE) ?? false);
   const plan = plans.find(({ level }) => level.level - 1 === queueId);
-  return (
-    plan !== undefined &&
-    (code === 'delay-offset-beyond-queue' || (plan.rebuilds && code !== 'delay-level-not-configured'))
-  );
+  if (!plan) return false;
+  const { level, cursor, leavesCursor, rebuilds } = plan;
+  const isRebuilt = (audit: QueueAudit) => plans.some((each) => each.rebuilds && each.level.queue === audit);
+  switch (code) {
+    case 'delay-offset-beyond-queue':
+      return leavesCursor ? rebuilds && level.cursor! <= plan.max : rebuilds || !level.needsRebuild;
+    case 'delay-offset-behind':
+      return !leavesCursor && level.history.repeatsFrom(cursor) === 0;
+    case 'delay-level-blocked':
+      return !leavesCursor && cursor > level.blocker!.slot;
+    // Each of these two stands for all the queues that a crash left so.
+    case 'queue-behind-log':
+      return [...survey.audits.values()].every((audit) => !audit.missing || isRebuilt(audit));
+    case 'queue-ahead-of-log':
+      return [...survey.audits.values()].every((audit) => !audit.ahead || isRebuilt(audit));
+    default:
+      return rebuilds && /^(queue|segment)-/.test(code);
+  }
 }

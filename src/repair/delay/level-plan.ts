@@ -3,6 +3,8 @@ import { fateOf, type Level } from '../../analysis/delay/levels.js';
 import type { Survey } from '../../analysis/survey.js';
 import { MqstoreError } from '../../formats/errors.js';
 import type { Edits } from '../edits.js';
+import { RefusalError } from '../refusal.js';
+import { hasCursorTable } from './cursor-file.js';
 import type { DelayRepairOptions } from './options.js';
 import { rebuildQueue } from './queue-rebuild.js';
 import { refuseUnknownCursor, refuseUnsafeRebuild, type Advise } from './refusals.js';
@@ -19,6 +21,10 @@ export interface LevelPlan {
   cursor: number;
   /** The broker would not resume at `cursor` with the entry that it has. */
   movesCursor: boolean;
+  /** The cursor stays as it is, right or wrong: it is a master's, or the store does not show where it belongs. */
+  leavesCursor?: boolean;
+  /** Why the level, or its cursor, could not be mended. */
+  refusal?: RefusalError;
 }
 
 export function planLevel(
@@ -29,16 +35,20 @@ export function planLevel(
   advise: Advise,
 ): LevelPlan {
   const rebuilds = level.needsRebuild;
-  if (rebuilds) refuseUnsafeRebuild(level, survey);
+  const unsafe = rebuilds ? refusalOf(() => refuseUnsafeRebuild(level, survey)) : undefined;
+  if (unsafe) return leaveCursor(planCursorOnly(level), survey, unsafe);
   const { min, max } = rebuilds ? rebuildQueue(level, survey, edits) : level;
   // A running broker is always a few seconds ahead of its saved cursor.
   const isJustLagging = survey.broker !== undefined && !level.beyond;
   const startsAt = Math.max(min, Number(level.cursor ?? 0n));
   const rightCursor = Math.min(max, Math.max(min, isJustLagging ? startsAt : level.rightCursor));
 
-  let cursor = rightCursor;
-  if (options.set !== undefined) cursor = resolveSet(options.set, level.level, min, max);
-  else if (level.derived) refuseUnknownCursor(level, survey, advise);
+  const isDerived = level.derived && options.set === undefined && survey.role !== 'slave';
+  const unknown = isDerived ? refusalOf(() => refuseUnknownCursor(level, survey, advise)) : undefined;
+  if (unknown || survey.role === 'slave')
+    return leaveCursor({ ...planCursorOnly(level), rebuilds, min, max }, survey, unknown);
+
+  let cursor = options.set === undefined ? rightCursor : resolveSet(options.set, level.level, min, max);
   if (options.skipOlderThan && !level.resetByHand)
     cursor = Math.min(max, skipStale(level, cursor, options.skipOlderThan));
   return {
@@ -50,6 +60,21 @@ export function planLevel(
     cursor,
     movesCursor: cursor !== startsAt || (level.cursor ?? 0n) < 0n,
   };
+}
+
+function refusalOf(check: () => void): RefusalError | undefined {
+  try {
+    check();
+    return undefined;
+  } catch (error) {
+    if (error instanceof RefusalError) return error;
+    throw error;
+  }
+}
+
+/** Where the table must be written anew, a level cannot be left out of it. */
+function leaveCursor(plan: LevelPlan, survey: Survey, refusal: RefusalError | undefined): LevelPlan {
+  return hasCursorTable(survey) ? { ...plan, movesCursor: false, leavesCursor: true, refusal } : { ...plan, refusal };
 }
 
 /** The cursor after the last delivery that the log shows. It gives up nothing that having no cursor would deliver. */

@@ -44,7 +44,7 @@ export function planDelayRepair(store: string, options: DelayRepairOptions = {})
 
     const selected = selectLevels(levels, options.level);
     const advise = (...rest: string[]) => commandLine(COMMAND, layout.root, options, ...rest);
-    const part = planDelayPart({ survey, levels, selected, options, edits, advise });
+    const part = planDelayPart({ survey, levels, selected, options, edits, advise, isAllOrNothing: true });
     refuseStrandingRecords(
       survey,
       selected.filter(({ needsRebuild }) => needsRebuild).map((level) => ({ level })),

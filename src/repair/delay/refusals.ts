@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
+import { mayHideCopies } from '../../analysis/delay/hidden-copies.js';
 import { cursorsAreKnown, type Level } from '../../analysis/delay/levels.js';
-import { REBUILD_AS_SLAVE } from '../../analysis/findings/queue.js';
 import { absentLog, nextCut, ordinaryQueuesAhead } from '../../analysis/log-faults.js';
 import { cleanScanStart } from '../../analysis/recovery.js';
 import { copiesMayBeElsewhere, type Survey } from '../../analysis/survey.js';
@@ -12,6 +12,8 @@ import { ifPresent } from '../../store/errors.js';
 import { storePath, type StoreLayout } from '../../store/layout.js';
 import { misfits } from '../../store/segment-set.js';
 import { RefusalError } from '../refusal.js';
+
+const USE_REPAIR = '`mqstore repair`';
 
 /** Makes a `repair-delay` command line for this store. */
 export type Advise = (...rest: string[]) => string;
@@ -28,7 +30,7 @@ export function refuseUnsoundLog(survey: Survey): void {
   const { layout, broker } = survey;
   const [absent] = absentLog(survey);
   if (absent) {
-    const message = `The log lacks its files from offset ${absent.start} to ${absent.end}, and they may hold deliveries. If they are in another folder, name it with --conf or --log-dir. Otherwise restore them first.`;
+    const message = `The log lacks its files from offset ${absent.start} to ${absent.end}, and they may hold deliveries. If they are in another folder, name it with --conf or --log-dir. Otherwise run ${USE_REPAIR}, with --peer if a replica has them.`;
     throw new RefusalError('log-incomplete', message);
   }
   const odd = [
@@ -36,13 +38,13 @@ export function refuseUnsoundLog(survey: Survey): void {
     ...layout.log.twins,
   ];
   if (odd[0] !== undefined) {
-    const message = `The broker cannot load the log file ${storePath(layout.root, odd[0])}. See what verify says of it, and mend that first.`;
+    const message = `The broker cannot load the log file ${storePath(layout.root, odd[0])}. Run ${USE_REPAIR}, which mends that too.`;
     throw new RefusalError('log-incomplete', message);
   }
   refuseCut(survey);
   const [ahead] = ordinaryQueuesAhead(survey);
   if (ahead && !layout.aborted) {
-    const message = `The log ends at offset ${survey.log.end}, but after a clean stop queues such as ${excerpt(ahead.topic)}/${ahead.queueId} point past that. Its lost tail may hold deliveries. Copy the last log file again, or from a replica.`;
+    const message = `The log ends at offset ${survey.log.end}, but after a clean stop queues such as ${excerpt(ahead.topic)}/${ahead.queueId} point past that. Its lost tail may hold deliveries. Copy the last log file again, or run ${USE_REPAIR}, with --peer if there is a replica.`;
     throw new RefusalError('log-incomplete', message);
   }
 }
@@ -50,7 +52,7 @@ export function refuseUnsoundLog(survey: Survey): void {
 function refuseCut(survey: Survey): void {
   const cut = nextCut(survey);
   if (!cut) return;
-  const message = `The next start would cut the log at offset ${cut.start}, where ${cut.cause}. No cursor would be right afterwards. Do not start the broker: keep a copy of the store, and restore that log file from a replica first.`;
+  const message = `The next start would cut the log at offset ${cut.start}, where ${cut.cause}. No cursor would be right afterwards. Do not start the broker: run ${USE_REPAIR}, with --peer if there is a replica.`;
   throw new RefusalError('start-would-cut-log', message);
 }
 
@@ -75,7 +77,7 @@ export function refuseStrandingRecords(survey: Survey, rebuilt: readonly { level
     const message =
       `Units are also missing from ${count(stranded.length, 'other queue')}, such as ${excerpt(stranded[0].topic)}/${stranded[0].queueId}. ` +
       'With the schedule queues alone put back, the broker would never rebuild those. ' +
-      `Have it rebuild them all, then run this repair. ${REBUILD_AS_SLAVE}`;
+      `Run ${USE_REPAIR}, which rebuilds them all.`;
     throw new RefusalError('other-queues-lack-units', message);
   }
   // Dropping wrong units can move that point back, and with it the start of the broker's check of the log.
@@ -95,7 +97,7 @@ function hasDoubtfulSlots({ level, queue, history }: Level, { audits }: Survey):
 export function refuseUnsafeRebuild(level: Level, survey: Survey): void {
   const { history, queue, delay } = level;
   if (history.hasGaps || queue?.unreadable || hasDoubtfulSlots(level, survey)) {
-    const message = `Level ${level.level}'s queue needs a rebuild, but the log does not have a sound record for each of its slots. Restore the log from a replica first. --level repairs the other levels one by one.`;
+    const message = `Level ${level.level}'s queue needs a rebuild, but the log does not have a sound record for each of its slots. Run ${USE_REPAIR}, with --peer if there is a replica. --level repairs the other levels one by one.`;
     throw new RefusalError('log-incomplete', message);
   }
   const [waiting] = history.undeliveredFrom(level.rightCursor);
@@ -125,12 +127,12 @@ export function refuseUnknownCursor(level: Level, survey: Survey, advise: Advise
   if (!isDoubtful && (rightCursor >= soundRange.max || (!level.beyond && history.afterDelivered === undefined))) return;
   const [next] = history.undeliveredFrom(rightCursor);
   const target = next && survey.ledger.targets[next.target];
-  const mayHideCopy =
-    survey.log.damages.some(({ end }) => end > (next?.physicalOffset ?? 0)) &&
-    [...survey.audits.values()].some(({ topic, unreadable }) => topic === target && unreadable);
+  const nextSlot = next?.slot ?? soundRange.max;
+  const lacksRecord = history.placeholdersIn(rightCursor, nextSlot) !== nextSlot - rightCursor;
+  const mayHideCopy = next !== undefined && mayHideCopies(survey, new Set([target]), next.physicalOffset);
   const why = copiesMayBeElsewhere(survey.layout)
     ? 'with enableRemoteEscape, another broker may have delivered more'
-    : isDoubtful || next?.slot !== rightCursor || mayHideCopy
+    : isDoubtful || lacksRecord || mayHideCopy
       ? 'damage in the log may hide further deliveries'
       : undefined;
   if (!why) return;

@@ -1,0 +1,46 @@
+import { LOST_MARK } from '../../formats/commit-log/layout.js';
+import { getInt64, viewOf } from '../../formats/bytes.js';
+import { hashTags } from '../../formats/tags-code.js';
+import { QueueReader } from '../../store/queue-reader.js';
+import type { QueueAudit } from '../queue-audit.js';
+import type { Survey } from '../survey.js';
+
+/** Messages that a queue once had and the log no longer shows. Any of them may have been a delivered copy. */
+export interface LostSlots {
+  count: number;
+  /** They all lie below this physical offset. */
+  end: number;
+}
+
+/** Those of one queue, from a physical offset on: its records are unreadable, or placeholders have taken their slots. */
+export function lostSlotsOf(survey: Survey, audit: QueueAudit, from: number): LostSlots {
+  const { layout, log } = survey;
+  const lost = { count: 0, end: 0 };
+  const add = (count: number | undefined, end: number | undefined) => {
+    if (count && end !== undefined && end > from)
+      Object.assign(lost, { count: lost.count + count, end: Math.max(lost.end, end) });
+  };
+  add(audit.unreadable?.count, log.damages.at(-1)?.end);
+  // Placeholders that are only planned have no units yet.
+  const patched = layout.log.segments.flatMap(({ start, patches = [] }) =>
+    patches
+      .filter(({ source }) => source instanceof Uint8Array)
+      .map(({ position, length }) => start + position + length),
+  );
+  add((audit.wrong ?? audit.wrongTags ?? audit.missing)?.count, patched.at(-1));
+
+  const reader = new QueueReader(audit.files, layout.queueFileSize);
+  const mark = hashTags(LOST_MARK);
+  for (let slot = reader.findStart(from, audit.max); slot < audit.max; slot++) {
+    if (getInt64(viewOf(reader.bytes(slot)), 12) === mark && reader.read(slot) === 'message')
+      add(1, reader.physicalOffset + reader.size);
+  }
+  return lost;
+}
+
+/** Whether a copy for one of these topics may have been written after a physical offset, and lost since. */
+export function mayHideCopies(survey: Survey, topics: ReadonlySet<string | undefined>, from: number): boolean {
+  return [...survey.audits.values()].some(
+    (audit) => topics.has(audit.topic) && lostSlotsOf(survey, audit, from).count > 0,
+  );
+}
