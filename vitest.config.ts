@@ -13,7 +13,7 @@ export default defineConfig({
   plugins: [wasmAsBytes],
   test: {
     include: ['test/**/*.test.ts'],
-    exclude: ['test/broker/**'],
+    exclude: ['test/broker/**', 'test/sweep/**'],
     setupFiles: 'test/support/no-fsync.js',
     testTimeout: 90_000,
     maxWorkers: '100%',

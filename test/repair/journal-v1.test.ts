@@ -1,0 +1,50 @@
+// mqstore 0.1.0 wrote this store's journals: one repair applied, and a second one killed halfway. The folders beside
+// the store hold what that release made of it by finishing and by undoing.
+import fs from 'node:fs';
+import path from 'node:path';
+import { expect, test } from 'vitest';
+import { listRepairs, undoRepair, verify } from '../../src/index.js';
+import { unpack } from '../support/fixtures.js';
+import { cost, repair } from '../support/repair.js';
+import { faults } from '../support/samples.js';
+import { tree } from '../support/tree.js';
+
+/** The journals name root as the owner, and modes depend on who unpacks. */
+const contents = (dir) => Object.entries(tree(dir)).map(([name, facts]) => [name, ...facts.split(' ').slice(2)]);
+const expectToBe = (copy, name) => expect(contents(copy.store)).toEqual(contents(path.join(copy.dir, name)));
+
+test('they are listed, and the interrupted one is reported', async () => {
+  const copy = unpack('journal-v1');
+  expect(await listRepairs(copy.store)).toMatchObject([
+    { command: 'repair-delay', state: 'applied', cost: cost(8) },
+    { command: 'repair-delay', state: 'interrupted' },
+  ]);
+  expect(faults(await verify(copy.store))).toContain('error repair-interrupted');
+});
+
+test('the interrupted one is finished, and stays a version 1 journal', async () => {
+  const copy = unpack('journal-v1');
+  const { backup } = await repair(copy);
+  expectToBe(copy, 'finished');
+  expect(JSON.parse(fs.readFileSync(path.join(backup, 'journal.json'), 'utf8'))).toMatchObject({
+    formatVersion: 1,
+    state: 'applied',
+  });
+  await undoRepair(copy.store);
+  expectToBe(copy, 'undone-once');
+});
+
+test('both are undone', async () => {
+  const copy = unpack('journal-v1');
+  for (const name of ['undone-once', 'undone-twice']) {
+    expect(await undoRepair(copy.store)).toMatchObject({ applied: true, problems: [] });
+    expectToBe(copy, name);
+  }
+});
+
+test('their witness still tells that a broker has run', async () => {
+  const copy = unpack('journal-v1');
+  await undoRepair(copy.store);
+  fs.writeFileSync(copy.file('checkpoint'), 'moved');
+  await expect(undoRepair(copy.store)).rejects.toMatchObject({ code: 'broker-has-run' });
+});
