@@ -17,7 +17,18 @@ export function scratch() {
 /** A fresh copy of a store that a real broker wrote. */
 export function unpack(name, into = scratch()) {
   execFileSync('tar', ['-xSzf', path.join(FIXTURES, `${name}.tar.gz`), '--no-same-owner', '-C', into]);
-  return sample(path.join(into, name));
+  const copy = sample(path.join(into, name));
+  addLateRecord(copy, path.join(FIXTURES, `${name}.late.jsonl`));
+  return copy;
+}
+
+/** A broker may write one more record as it stops. Where a sample's `records.jsonl` lacks it, it is kept beside it. */
+function addLateRecord(copy, file) {
+  if (!fs.existsSync(file)) return;
+  const line = fs.readFileSync(file, 'utf8');
+  if (JSON.parse(line).storeTimestamp > copy.records().at(-1).storeTimestamp) {
+    fs.appendFileSync(path.join(copy.dir, 'records.jsonl'), line);
+  }
 }
 
 /** The parts of an unpacked sample: its store, its `broker.conf` and the broker's own reading of its records. */

@@ -1,3 +1,6 @@
+import static com.alibaba.fastjson.serializer.SerializerFeature.DisableCircularReferenceDetect;
+import static com.alibaba.fastjson.serializer.SerializerFeature.WriteNonStringKeyAsString;
+
 import com.alibaba.fastjson.JSON;
 import com.alibaba.fastjson.JSONObject;
 import java.io.BufferedReader;
@@ -5,6 +8,8 @@ import java.io.IOException;
 import java.io.InputStreamReader;
 import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 
@@ -45,7 +50,7 @@ public final class Driver {
             failure.printStackTrace();
             reply.put("error", failure.toString());
         }
-        replies.println(reply.toJSONString());
+        replies.println(JSON.toJSONString(reply, WriteNonStringKeyAsString, DisableCircularReferenceDetect));
     }
 
     private Object run(JSONObject request) throws Exception {
@@ -58,11 +63,23 @@ public final class Driver {
             case "queueEnd" -> server.queueEnd(topic, request.getIntValue("queue"));
             case "committed" -> server.committed(group, topic);
             case "logEnd" -> server.logEnd();
+            case "undispatched" -> server.store().dispatchBehindBytes();
+            case "pull" -> Pulls.pull(server.store(), topic, request.getIntValue("queue"));
+            case "query" -> Pulls.query(server.store(), topic, request.getString("key"));
+            case "config" -> server.config();
+            case "advanceTimers" -> server.schedules().advanceTimers(request.getLongValue("time"));
+            case "put" -> server.put(topic, request.getIntValue("queue"), request.getString("body"), properties(request));
             default -> {
                 act(command, topic, group, request);
                 yield null;
             }
         };
+    }
+
+    private static Map<String, String> properties(JSONObject request) {
+        Map<String, String> properties = new HashMap<>();
+        request.getJSONObject("properties").forEach((name, value) -> properties.put(name, value.toString()));
+        return properties;
     }
 
     private void act(String command, String topic, String group, JSONObject request) throws Exception {
@@ -72,7 +89,7 @@ public final class Driver {
             case "start" -> server.start();
             case "createTopic" -> server.createTopic(topic, request.getIntValue("queues"));
             case "deleteTopic" -> server.deleteTopic(topic);
-            case "putEmpty" -> server.putEmpty(topic);
+            case "save" -> server.save();
             case "expire" -> server.expire();
             case "send" -> producers.send(topic, request);
             case "transact" -> producers.transact(topic, request);

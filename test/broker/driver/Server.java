@@ -4,6 +4,7 @@ import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import org.apache.rocketmq.broker.BrokerController;
 import org.apache.rocketmq.broker.BrokerStartup;
 import org.apache.rocketmq.common.TopicConfig;
@@ -60,17 +61,39 @@ final class Server {
         if (response.getCode() != RemotingSysResponseCode.SUCCESS) throw new IllegalStateException(response.toString());
     }
 
-    /** Stores a record with no body and no properties. It goes straight to the store, as clients refuse to send one. */
-    void putEmpty(String topic) {
+    /** Hands a message straight to the store, and returns the slot that it was given. */
+    long put(String topic, int queue, String body, Map<String, String> properties) {
         MessageExtBrokerInner message = new MessageExtBrokerInner();
         message.setTopic(topic);
-        message.setBody(new byte[0]);
-        MessageAccessor.setProperties(message, new HashMap<>());
+        message.setQueueId(queue);
+        message.setBody(body.getBytes(StandardCharsets.UTF_8));
+        MessageAccessor.setProperties(message, new HashMap<>(properties));
+        message.setPropertiesString(MessageDecoder.messageProperties2String(properties));
         message.setBornTimestamp(System.currentTimeMillis());
         message.setBornHost(new InetSocketAddress("127.0.0.1", 0));
         message.setStoreHost(broker.getStoreHost());
         PutMessageResult result = store().putMessage(message);
         if (!result.isOk()) throw new IllegalStateException(result.toString());
+        return result.getAppendMessageResult().getLogicsOffset();
+    }
+
+    /** The broker's tables, as it holds them in memory. */
+    Map<String, Object> config() throws ReflectiveOperationException {
+        return Map.of(
+            "topics", broker.getTopicConfigManager().getTopicConfigTable(),
+            "groups", broker.getSubscriptionGroupManager().getSubscriptionGroupTable(),
+            "offsets", broker.getConsumerOffsetManager().getOffsetTable(),
+            "cursors", schedules().cursors());
+    }
+
+    /** Saves now what the broker saves every few seconds. */
+    void save() throws ReflectiveOperationException {
+        schedules().save();
+        broker.getConsumerOffsetManager().persist();
+    }
+
+    Schedules schedules() throws ReflectiveOperationException {
+        return new Schedules(broker);
     }
 
     /** Has the next clean-up delete old log files, whatever the hour. */
@@ -137,7 +160,7 @@ final class Server {
         return config == null ? 0 : config.getReadQueueNums();
     }
 
-    private MessageStore store() {
+    MessageStore store() {
         return broker.getMessageStore();
     }
 }

@@ -25,9 +25,9 @@ export async function loadBroker(release, sample, { settings = {}, clients = tru
 }
 
 /** Tries a start that must fail, and returns the JVM's exit `status` and last `output`. */
-export async function failedStart(release, sample) {
+export async function failedStart(release, sample, options) {
   try {
-    await startBroker(release, sample, { clients: false });
+    await startBroker(release, sample, { clients: false, ...options });
   } catch (error) {
     if (error instanceof DriverExited) return error;
     throw error;
@@ -91,9 +91,14 @@ class Broker {
     return this.#driver.call('transact', { topic, key, outcome });
   }
 
-  /** Stores a record with no body and no properties. */
+  /** Stores a message without a client, and returns its slot. `DELAY` or `TIMER_DELAY_MS` among the properties parks it. */
+  put(topic, queue, key, properties = {}) {
+    return this.#driver.call('put', { topic, queue, body: key, properties: { KEYS: key, ...properties } });
+  }
+
+  /** Stores a record with no body and no properties, which a client would refuse to send. */
   putEmpty(topic) {
-    return this.#driver.call('putEmpty', { topic });
+    return this.#driver.call('put', { topic, queue: 0, body: '', properties: {} });
   }
 
   /**
@@ -116,6 +121,46 @@ class Broker {
   /** The keys that a consumer of the whole topic would get, repeats included. */
   keys(topic) {
     return this.#driver.call('keys', { topic });
+  }
+
+  /**
+   * Pulls one queue from its start, as a consumer does. Resolves with its `end`, with `stuck` if the consumer cannot get
+   * there, and with the `messages`. They have the main fields of `records.jsonl`, and their unit's `slot` and `tagsCode`.
+   */
+  pull(topic, queue) {
+    return this.#driver.call('pull', { topic, queue });
+  }
+
+  /** The messages that the key index finds for a key or a `UNIQ_KEY`. */
+  query(topic, key) {
+    return this.#driver.call('query', { topic, key });
+  }
+
+  /** The broker's tables: `topics` and `groups` by name, `offsets` by `topic@group` and queue, `cursors` by level. */
+  config() {
+    return this.#driver.call('config');
+  }
+
+  /** A group's committed offsets, as in `{ orders: { 0: 130, 1: 116 } }`. */
+  async offsets(group) {
+    const entries = Object.entries((await this.config()).offsets).map(([name, queues]) => [name.split('@'), queues]);
+    return Object.fromEntries(entries.filter(([[, of]]) => of === group).map(([[topic], queues]) => [topic, queues]));
+  }
+
+  /** Saves cursors, timer progress and consumer offsets now, as the broker does every few seconds. */
+  save() {
+    return this.#driver.call('save');
+  }
+
+  /** Has 5.x deliver the timers that are due before `time`, as if that had come. */
+  advanceTimers(time) {
+    const wholeSecond = Math.ceil(time / 1000) * 1000;
+    return until('the timers have run', () => this.#driver.call('advanceTimers', { time: wholeSecond }));
+  }
+
+  /** Waits until every record has reached its queue and the index. */
+  untilDispatched() {
+    return until('the log is dispatched', async () => (await this.#driver.call('undispatched')) <= 0);
   }
 
   /** The next free slot of a queue. */

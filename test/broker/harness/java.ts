@@ -2,18 +2,31 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { scratch } from '../../support/fixtures.js';
-import { classPath } from './releases.js';
+import { cacheOf, classPath } from './releases.js';
 
 /** These JVMs live for seconds, so a quick start counts for more than a quick steady state. */
-const QUICK_START = ['-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC', '-XX:-UsePerfData', '-Xms128m', '-Xmx1g'];
+const QUICK_START = [
+  ...['-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC', '-XX:-UsePerfData', '-Xms256m', '-Xmn160m', '-Xmx1g'],
+  ...['-XX:+UnlockDiagnosticVMOptions', '-XX:-BytecodeVerificationRemote', '-XX:-PrintWarnings'],
+  // An archive that no longer fits is passed over, and the JVM would say so on the stream that carries our replies.
+  '-Xlog:disable',
+];
 
 /** RocketMQ unmaps its files through JDK internals. */
 const OPENED = ['java.nio', 'sun.nio.ch', 'jdk.internal.ref', 'java.lang', 'java.lang.reflect', 'java.util'];
 
+/** Where `rehearse` keeps what it has made. A JVM starts without these too, only slower. */
+export function warmFiles(release) {
+  const dir = cacheOf(release);
+  return { dir, classes: path.join(dir, 'classes.jsa'), rocksDb: path.join(dir, 'librocksdbjni.so') };
+}
+
 /** The command line that runs a class of the driver on a release, with a throwaway home for its logs. */
-export function javaCommand(release, mainClass) {
-  const home = createHome(release);
+export function javaCommand(release, mainClass, { home = scratch(), archive } = {}) {
+  const { dir, classes } = warmFiles(release);
+  furnish(home, release);
   const properties = {
+    'java.library.path': dir,
     'user.home': home,
     'java.io.tmpdir': home,
     'rocketmq.home.dir': home,
@@ -30,21 +43,20 @@ export function javaCommand(release, mainClass) {
   return [
     'java',
     ...QUICK_START,
+    archive ?? `-XX:SharedArchiveFile=${classes}`,
     ...OPENED.map((name) => `--add-opens=java.base/${name}=ALL-UNNAMED`),
     ...Object.entries(properties).map(([name, value]) => `-D${name}=${value}`),
     ...['-cp', classPath(release), mainClass],
   ];
 }
 
-function createHome(release) {
-  const home = scratch();
+function furnish(home, release) {
   // RocketMQ looks up its own host name, and there is no DNS to ask.
   fs.writeFileSync(path.join(home, 'hosts'), `127.0.0.1 localhost ${os.hostname()}\n`);
   fs.mkdirSync(path.join(home, 'conf'));
   for (const server of ['broker', 'namesrv']) {
     fs.writeFileSync(path.join(home, 'conf', `logback_${server}.xml`), warningsToConsole(release));
   }
-  return home;
 }
 
 function warningsToConsole(release) {

@@ -7,14 +7,19 @@ import { runTool } from './tools.js';
 
 export const RELEASES = ['4.5.2', '4.9.7', '5.3.3', '5.5.0'];
 
+/** Those that judge every repair. */
+export const PROOF_RELEASES = ['4.5.2', '4.9.7', '5.5.0'];
+
 const DRIVER = fileURLToPath(new URL('../driver', import.meta.url));
 const CACHE = path.join(process.env.XDG_CACHE_HOME || path.join(os.homedir(), '.cache'), 'mqstore', 'brokers');
 
+export const cacheOf = (release) => path.join(CACHE, `${release}-${driverHash()}`);
+
 /** The class path of the driver and a release. The first call downloads and compiles; later ones find the cache. */
 export function classPath(release) {
-  const dir = path.join(CACHE, `${release}-${driverHash()}`);
+  const dir = cacheOf(release);
   if (!isUsable(dir)) build(release, dir);
-  return [dir, ...jars(dir)].join(path.delimiter);
+  return [path.join(dir, 'driver.jar'), ...jars(dir)].join(path.delimiter);
 }
 
 function build(release, dir) {
@@ -28,7 +33,10 @@ function build(release, dir) {
     ]);
     const sources = driverFiles().filter((file) => file.endsWith('.java'));
     const libraries = jars(draft).join(path.delimiter);
-    runTool(['javac', '-proc:none', '-encoding', 'UTF-8', '-cp', libraries, '-d', draft, ...sources]);
+    const classes = path.join(draft, 'classes');
+    runTool(['javac', '-proc:none', '-encoding', 'UTF-8', '-cp', libraries, '-d', classes, ...sources]);
+    // The JVM archives only classes that come from jars.
+    runTool(['jar', '--create', '--file', path.join(draft, 'driver.jar'), '-C', classes, '.']);
     if (isUsable(dir)) return; // Another run got there first, and may be using it.
     fs.rmSync(dir, { recursive: true, force: true });
     fs.renameSync(draft, dir);

@@ -35,10 +35,10 @@ function formatSettings(settings) {
 }
 
 /** Writes the conf for one run on a sample, outside it. Of two lines for a key, the broker takes the later. */
-export function writeRunConf(sample, overrides) {
+export function writeRunConf(sample, overrides, folder = scratch()) {
   const paths = { storePathRootDir: sample.store, storePathCommitLog: sample.file('commitlog') };
   const parts = [formatSettings(DEFAULTS), fs.readFileSync(sample.conf), formatSettings({ ...paths, ...overrides })];
-  const file = path.join(scratch(), 'broker.conf');
+  const file = path.join(folder, 'broker.conf');
   fs.writeFileSync(file, parts.join('\n'));
   return file;
 }

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
-const POLL_MS = 200;
+const POLL_MS = 50;
 
 /** Polls until `condition` holds. `what` completes the sentence "Gave up waiting until ...". */
 export async function until(what, condition, { seconds = 90 } = {}) {

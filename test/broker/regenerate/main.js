@@ -11,7 +11,10 @@ const out = values.out ? path.resolve(process.env.INIT_CWD ?? '', values.out) : 
 
 // Each store is written inside a test: vitest loads the harness's TypeScript, and clears up after a failure.
 await startVitest('test', [], {
-  config: here('../vitest.config.ts'),
+  config: false,
+  root: here('../../..'),
+  globalSetup: 'test/broker/harness/global-setup.ts',
+  reporters: 'verbose',
   include: ['test/broker/regenerate/write.ts'],
   provide: { names: positionals, out },
   testTimeout: 15 * 60_000,

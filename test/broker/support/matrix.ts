@@ -1,7 +1,15 @@
 import { test } from 'vitest';
+import { PROOF_RELEASES } from '../harness/releases.js';
 
 /** A case of the matrix. `test:broker` runs those that are `chosen` for CI, and `test:broker:all` runs every one. */
 export const caseIf = (chosen) => test.runIf(chosen || import.meta.env.MODE === 'all');
+
+/** The releases that judge a repair case. A sample is not given to a release older than the one that wrote it. */
+export function releasesOf({ sample, releases, proof = true, refused, skip }) {
+  if (!proof || refused || skip) return [];
+  const writer = /\d\.\d\.\d/.exec(sample ?? '')?.[0] ?? '';
+  return releases ?? PROOF_RELEASES.filter((release) => release >= writer);
+}
 
 const STALLED = { name: 'stalled-4.5.2', undelivered: 113, level: 4 };
 
