@@ -19,7 +19,7 @@ import { DelayLedger } from './delay/ledger.js';
 import { auditQueues, isSystemTopic, type QueueAudit } from './queue-audit.js';
 import { ClaimsByQueue } from './queue-claims.js';
 import { QueueLives } from './queue-lives.js';
-import { endingInZeros } from './zeroed-tail.js';
+import { recordEndingInZeros } from './zeroed-tail.js';
 import { cleanScanStart, replayStart } from './recovery.js';
 import { checkBrokerVersion } from './releases.js';
 
@@ -175,7 +175,7 @@ export async function surveyStore(
     settled,
     log,
     ...seen,
-    zeroedTail: broker ? undefined : endingInZeros(layout, seen.lastRecord, log.end),
+    zeroedTail: broker || seen.lastRecord === undefined ? undefined : recordEndingInZeros(layout, log.end, seen.lastRecord),
     readFrom,
     missingFiles,
     compared,
@@ -195,7 +195,7 @@ export function awaitsReplicas({ root, settings }: StoreLayout): boolean {
 }
 
 /** A test for whether an offset lies in one of these stretches, which do not overlap. */
-function covering(stretches: { start: number; end: number }[]): (offset: number) => boolean {
+export function covering(stretches: { start: number; end: number }[]): (offset: number) => boolean {
   const sorted = stretches.toSorted((a, b) => a.start - b.start);
   return (offset) => {
     const stretch = sorted[bisect(0, sorted.length, (i) => sorted[i]!.end > offset)];

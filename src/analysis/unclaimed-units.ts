@@ -61,6 +61,9 @@ export function readUnclaimedUnits(
     result.end = Math.max(result.end, end);
   };
 
+  // A repair marks the slots that the records' offsets jump over with filler, which a consumer passes by.
+  const isSkipped = (slot: number) => slot < (claims?.nextSlot ?? 0);
+
   const visit = (slot: number): boolean => {
     const kind = reader.read(slot);
     const { physicalOffset, size } = reader;
@@ -73,6 +76,8 @@ export function readUnclaimedUnits(
     }
     const plausible = size >= MIN_RECORD_SIZE && size <= log.fileSize && physicalOffset < 2 ** 53;
     if (leading && (kind === 'filler' || physicalOffset < checkedFrom)) {
+      extendTo(slot + 1);
+    } else if (kind === 'filler' && isSkipped(slot)) {
       extendTo(slot + 1);
     } else if (physicalOffset >= log.settled && plausible) {
       extendTo(slot + 1);

@@ -1,11 +1,13 @@
+import type { Finding } from '../analysis/catalogue.js';
 import { count, duration, excerpt, number } from '../analysis/wording.js';
 import type { RepairResult } from '../repair/apply.js';
-import type { RepairPlan } from '../repair/plan.js';
-import { countFindings } from './render-findings.js';
+import type { RepairPlan, RepairStep } from '../repair/plan.js';
+import { countFindings, renderFindings } from './render-findings.js';
 import { out } from './terminal.js';
 import { formatTime, type Zone } from './time.js';
 
 const TOPICS_SHOWN = 10;
+const STEPS_OF_A_KIND = 20;
 
 export function renderPlan(
   { changesNeeded, provisional, steps, cost, releases, skippedEarlier, notes }: RepairPlan,
@@ -14,7 +16,7 @@ export function renderPlan(
   if (changesNeeded) {
     out.blank();
     out.line(provisional ? 'Provisional plan, since the store is live or read-only:' : 'Plan:');
-    steps.forEach(({ description }, i) => out.paragraph(`  ${i + 1}. `, description));
+    renderSteps(steps);
     if (releases.length > 0) {
       out.blank();
       const rows = releases.slice(0, TOPICS_SHOWN).map(({ topic, messages, oldest, newest }) => {
@@ -46,10 +48,27 @@ export function renderPlan(
   for (const note of notes) out.paragraph('Note: ', note);
 }
 
+/** Of a long row of steps of one kind, the first few stand for all. */
+function renderSteps(steps: readonly RepairStep[]): void {
+  for (let first = 0, end = 0; first < steps.length; first = end) {
+    while (steps[end]?.kind === steps[first]!.kind) end++;
+    const until = end - first > STEPS_OF_A_KIND ? first + STEPS_OF_A_KIND - 2 : end;
+    for (let i = first; i < until; i++) out.paragraph(`  ${i + 1}. `, steps[i]!.description);
+    if (until < end) out.line(`  ${until + 1} to ${end}. More like these (--json lists them).`);
+  }
+}
+
+export function renderLeft(errors: Finding[]): void {
+  out.blank();
+  out.line(`This leaves ${count(countFindings(errors), 'error')}:`, 'red');
+  renderFindings(errors);
+  out.blank();
+}
+
 export function renderOutcome(
   plan: RepairPlan,
   result: RepairResult,
-  lossIsAccepted: boolean,
+  { acceptLoss, left }: { acceptLoss: boolean; left: Finding[] },
   command: (name: string) => string,
 ): void {
   out.blank();
@@ -59,7 +78,7 @@ export function renderOutcome(
       'green',
     );
   } else if (!result.applied) {
-    const needs = plan.losses.length > 0 && !lossIsAccepted ? ', and add --accept-loss' : '';
+    const needs = plan.losses.length > 0 && !acceptLoss ? ', and add --accept-loss' : '';
     out.paragraph('', `Dry run: nothing was written. To apply the plan, drop --dry-run${needs}.`);
   } else if (result.problems.length > 0) {
     out.line('The repair was applied, but its check failed:', 'red');
@@ -72,7 +91,10 @@ export function renderOutcome(
     if (result.exportFile !== undefined) out.line(`  Skipped:   ${result.exportFile}`);
     if (result.id !== undefined) out.line(`  Undo:      ${command('undo')}  (until a broker has run)`);
   }
-  if (plan.otherErrors.length > 0) {
+  if (left.length > 0) {
+    renderLeft(left);
+    out.line(`Do not start the broker before ${countFindings(left) === 1 ? 'it is' : 'they are'} dealt with.`, 'red');
+  } else if (plan.otherErrors.length > 0) {
     const codes = [...new Set(plan.otherErrors.map(({ code }) => code))].join(', ');
     out.paragraph(
       '',

@@ -1,13 +1,15 @@
 import type { Command } from 'commander';
+import type { Finding } from '../analysis/catalogue.js';
 import { commandLine } from '../analysis/commands.js';
 import type { SurveyOptions } from '../analysis/survey.js';
 import { applyRepair } from '../repair/apply.js';
 import { refuseUnderBroker } from '../repair/guard.js';
 import type { RepairPlan } from '../repair/plan.js';
+import { RefusalError } from '../repair/refusal.js';
 import { resolveBackupDir } from '../repair/repair-folder.js';
 import { readLayout } from '../store/layout.js';
 import { withProgress } from './progress.js';
-import { renderOutcome, renderPlan } from './render-plan.js';
+import { renderLeft, renderOutcome, renderPlan } from './render-plan.js';
 import {
   addStoreFlags,
   addWritingFlags,
@@ -33,13 +35,19 @@ export function addPlanFlags(command: Command): Command {
     .option('--backup-dir <dir>', 'keep the replaced files here instead of in <store>/.mqstore');
 }
 
+interface PlanView<Plan> {
+  render?: (plan: Plan, zone: Zone) => void;
+  /** Which of the errors that a plan leaves are this command's to answer for. */
+  isInScope?: (finding: Finding) => boolean;
+}
+
 /** What every command that makes a plan does: plan, show, apply, and say what comes next. */
 export async function runPlan<Plan extends RepairPlan>(
   session: Session,
   given: string | undefined,
   flags: PlanFlags,
   makePlan: (store: string, options: SurveyOptions, zone: Zone) => Promise<Plan>,
-  { render = renderPlan }: { render?: (plan: Plan, zone: Zone) => void } = {},
+  { render = renderPlan, isInScope }: PlanView<Plan> = {},
 ): Promise<void> {
   session.known = { changesNeeded: null, applied: false, cost: NO_COST };
   const { dryRun = false, acceptLoss = false, backupDir, brokerIsStopped } = flags;
@@ -54,10 +62,16 @@ export async function runPlan<Plan extends RepairPlan>(
   const plan = await withProgress((onProgress) => makePlan(store, { ...options, onProgress }, zone));
   session.known = { ...plan, applied: false };
   if (!session.json) render(plan, zone);
+  const left = plan.otherErrors.filter((finding) => isInScope?.(finding));
+  if (left.length > 0 && !plan.changesNeeded) {
+    if (!session.json) renderLeft(left);
+    throw new RefusalError('needs-your-action', 'mqstore cannot mend these errors by itself. Each says what to do.');
+  }
   const result = dryRun
     ? { applied: false, problems: [] }
     : await applyRepair(plan, { acceptLoss, backupDir, brokerIsStopped, signal: session.deferInterrupts() });
-  session.exitCode = result.problems.length > 0 ? EXIT.errors : EXIT.ok;
-  if (session.json) printJson({ ok: result.problems.length === 0, dryRun, ...plan, ...result });
-  else renderOutcome(plan, result, acceptLoss, (command) => commandLine(command, store, options));
+  const ok = result.problems.length === 0 && (dryRun || left.length === 0);
+  session.exitCode = ok ? EXIT.ok : EXIT.errors;
+  if (session.json) printJson({ ok, dryRun, ...plan, ...result });
+  else renderOutcome(plan, result, { acceptLoss, left }, (command) => commandLine(command, store, options));
 }

@@ -1,20 +1,26 @@
-import type { FindingCode } from '../analysis/catalogue.js';
+import { CATALOGUE, type Finding, type FindingCode } from '../analysis/catalogue.js';
 import { commandLine } from '../analysis/commands.js';
-import { analyseLevels } from '../analysis/delay/levels.js';
-import { surveyStore, type SurveyOptions } from '../analysis/survey.js';
+import { surveyStore, type Survey, type SurveyOptions } from '../analysis/survey.js';
+import { excerpt } from '../analysis/wording.js';
+import { MqstoreError } from '../formats/errors.js';
 import { explained } from '../store/errors.js';
 import { readRepairs } from '../store/journals.js';
-import { queueKey, readLayout } from '../store/layout.js';
+import { queueKey, readLayout, type StoreLayout } from '../store/layout.js';
+import type { Patch } from '../store/patches.js';
+import { SummaryCache } from '../store/scan/summary-cache.js';
+import { sizeSettingFindings } from '../verify/check-segments.js';
 import { runChecks } from '../verify/verify.js';
 import { planCheckpoint } from './checkpoint.js';
 import { planConfig } from './config/plan-config.js';
-import { planDelayPart } from './delay/delay-part.js';
-import { refuseUnreadLayout, refuseUnsoundLog } from './delay/refusals.js';
+import { refuseUnreadLayout } from './delay/refusals.js';
 import { Edits } from './edits.js';
 import { planIndex } from './key-index/plan-index.js';
-import type { QueueRanges, RepairContext } from './part.js';
+import { planLog } from './log/plan-log.js';
+import type { PlanPart, QueueRanges, RepairContext } from './part.js';
 import { openPeer } from './peer.js';
 import { joinParts, planResumption, type RepairPlan } from './plan.js';
+import { planDerived, type DerivedPlan } from './queues/plan-derived.js';
+import { RefusalError } from './refusal.js';
 
 export interface RepairOptions extends SurveyOptions {
   /** Mend only the findings with these codes, and what that entails. */
@@ -25,36 +31,82 @@ export interface RepairOptions extends SurveyOptions {
 
 const COMMAND = 'repair';
 
+/**
+ * Works out how to mend all that can be mended: the log first, and then what follows from it. It changes nothing, and
+ * works on a live store too. What the plan leaves is in its `otherErrors`.
+ */
 export function planRepair(store: string, options: RepairOptions = {}): Promise<RepairPlan> {
   return explained(async () => {
+    checkOnly(options.only);
     const layout = readLayout(store, options);
     const repairs = readRepairs(layout.root);
     const resumption = planResumption(COMMAND, layout, repairs);
     if (resumption) return resumption;
     refuseUnreadLayout(layout);
-    const survey = await surveyStore(layout, repairs, options, { from: 0, forRebuild: true });
-    const levels = analyseLevels(survey);
-    const findings = runChecks(survey, levels, [], options);
-    refuseUnsoundLog(survey);
+    refuseWrongSizeSetting(layout);
+    const peer = openPeer(layout, options.peer);
+
+    const cache = new SummaryCache();
+    const survey = (patches: readonly Patch[], { onProgress }: SurveyOptions = {}) =>
+      surveyStore(
+        layout,
+        repairs,
+        { ...options, onProgress },
+        { from: 0, forRebuild: true, forRepair: { patches, cache } },
+      );
+    const found = await survey([], options);
     const edits = new Edits(layout.root);
-    const context: RepairContext = {
-      survey,
+    const first: RepairContext = {
+      survey: found,
       options,
       edits,
-      peer: openPeer(layout, options.peer),
+      peer,
       wants: (...codes) => options.only?.some((code) => codes.includes(code)) ?? true,
       command: (name, ...rest) => commandLine(name, layout.root, options, ...rest),
     };
-    const advise = (...rest: string[]) => context.command('repair-delay', ...rest);
-    const ranges: QueueRanges = (topic, queueId) => survey.audits.get(queueKey(topic, queueId)) ?? { min: 0, max: 0 };
-    const parts = [
-      planDelayPart({ survey, levels, selected: levels, options, edits, advise }),
-      await planConfig(context, ranges),
-      await planIndex(context),
-    ];
-    const remaining = findings.filter((finding) => !parts.some(({ mends }) => mends?.(finding)));
-    parts.push(await planCheckpoint(context, remaining));
-    const live = survey.broker !== undefined;
-    return joinParts({ command: COMMAND, layout, logEnd: survey.log.end, live, repairs, findings }, edits, parts);
+
+    const log = await planLog(first, survey);
+    const context = { ...first, survey: log.survey };
+    const derived = planDerived(context, log);
+    const ranges: QueueRanges = (topic, queueId) => derived.audits.get(queueKey(topic, queueId)) ?? { min: 0, max: 0 };
+    const parts = [...log.parts, ...derived.parts, await planConfig(context, ranges)];
+    if (log.isSound) parts.push(await planIndex(context));
+    const findings = findingsAfter(log.survey, derived, parts, options);
+    parts.push(await planCheckpoint(context, findings));
+
+    const basis = { command: COMMAND, layout: found.layout, logEnd: found.log.end, repairs, findings };
+    return joinParts({ ...basis, live: found.broker !== undefined }, edits, parts);
   });
+}
+
+/** What `verify` will still find. With the log and the queues mended, it can also judge what their faults had hidden. */
+function findingsAfter(
+  survey: Survey,
+  { audits, levels }: DerivedPlan,
+  parts: PlanPart[],
+  options: SurveyOptions,
+): Finding[] {
+  const queues = new Map(survey.layout.queues);
+  for (const [key, { files }] of audits) if (files) queues.set(key, files);
+  const dispatchedEnd = [...audits.values()].reduce((end, { unitsEnd }) => Math.max(end, unitsEnd), 0);
+  const after = { ...survey, layout: { ...survey.layout, queues }, audits, dispatchedEnd };
+  const left = runChecks(after, levels, [], options).filter((finding) => !parts.some(({ mends }) => mends?.(finding)));
+  // A finding that stands for the rest of its kind goes with the listed ones.
+  return left.filter(({ code, standsFor }) => !standsFor || left.some((each) => each.code === code && !each.standsFor));
+}
+
+function checkOnly(only: RepairOptions['only']): void {
+  if (typeof only === 'string') throw new MqstoreError('bad-option', '`only` must be a list of finding codes.');
+  const unknown = only?.find((code) => !Object.hasOwn(CATALOGUE, code));
+  if (unknown !== undefined)
+    throw new MqstoreError(
+      'bad-option',
+      `"${excerpt(unknown)}" is not a finding code. Give one that verify prints, such as queue-units-missing.`,
+    );
+}
+
+/** The files are right and the conf is wrong, or it is another broker's conf. Either way it is no basis for a repair. */
+function refuseWrongSizeSetting(layout: StoreLayout): void {
+  const text = sizeSettingFindings(layout).flatMap(({ message, remedy }) => [message, remedy]);
+  if (text.length > 0) throw new RefusalError('size-setting', `${text.join(' ')} No data needs to change.`);
 }

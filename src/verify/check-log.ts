@@ -1,8 +1,9 @@
 import { finding, type Finding } from '../analysis/catalogue.js';
 import { absentLog, logDamage, nextCut, unitsAhead } from '../analysis/log-faults.js';
 import { count, number } from '../analysis/wording.js';
+import type { CommitLogRecord } from '../formats/commit-log/record.js';
 import { encodeSegmentName } from '../formats/segment-name.js';
-import { placeInLog, type CheckContext } from './context.js';
+import { placeInLog, repairAdvice, type CheckContext } from './context.js';
 
 export function* checkLog(context: CheckContext): Generator<Finding> {
   const { layout, log, audits } = context;
@@ -24,6 +25,7 @@ export function* checkLog(context: CheckContext): Generator<Finding> {
       ...placeInLog(context, start),
       messages: lone ? unreadable : undefined,
       consequence,
+      ...repairAdvice(context),
     });
   }
 
@@ -38,6 +40,7 @@ export function* checkLog(context: CheckContext): Generator<Finding> {
       physicalOffset: BigInt(start),
       messages: lone ? unreadable + unitsAhead(context) : undefined,
       consequence: isAll ? 'A broker that finds no log file deletes every queue.' : undefined,
+      ...(!isAll && repairAdvice(context)),
     });
   }
 
@@ -47,10 +50,17 @@ export function* checkLog(context: CheckContext): Generator<Finding> {
   }
 
   const { tail } = log;
-  if (tail && !context.broker && damages.at(-1)?.start !== tail.start) {
+  if (context.zeroedTail) {
+    yield zeroedTail(context, context.zeroedTail);
+  } else if (tail && !context.broker && damages.at(-1)?.start !== tail.start) {
     const place = placeInLog(context, tail.start);
     if (tail.torn && tail.oldRecords === 0) {
-      yield finding('commitlog-torn-tail', `The last record, at offset ${tail.start}, is torn: ${tail.cause}.`, place);
+      yield finding('commitlog-torn-tail', `The last record, at offset ${tail.start}, is torn: ${tail.cause}.`, {
+        ...place,
+        severity: 'warning',
+        consequence: 'The broker drops it at the next start. No consumer can have seen it.',
+        remedy: 'None is needed.',
+      });
     } else {
       const records = tail.oldRecords > 0 ? `, with ${count(tail.oldRecords, 'whole record')} among them` : '';
       const message = `${number(tail.end - tail.start)} old bytes follow the end of the log at offset ${tail.start}${records}.`;
@@ -66,4 +76,18 @@ export function* checkLog(context: CheckContext): Generator<Finding> {
   ) {
     yield finding('store-empty', 'The store is empty: its log holds no messages.');
   }
+}
+
+function zeroedTail(context: CheckContext, { physicalOffset, totalSize, topic, queueId }: CommitLogRecord): Finding {
+  const offset = Number(physicalOffset);
+  const message = `The last record, at offset ${offset}, is torn: its body is sound, but its topic or properties end in zeros.`;
+  return finding('commitlog-torn-tail', message, {
+    ...placeInLog(context, offset),
+    topic,
+    queueId,
+    messages: 1,
+    // Without a unit, its send was still under way.
+    severity: context.dispatchedEnd >= offset + totalSize ? undefined : 'warning',
+    ...repairAdvice(context),
+  });
 }

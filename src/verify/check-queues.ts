@@ -9,7 +9,7 @@ import { QUEUE_UNIT_SIZE } from '../formats/queue-unit.js';
 import { encodeSegmentName } from '../formats/segment-name.js';
 import { QueueReader } from '../store/queue-reader.js';
 import { gapsBetween, misfits } from '../store/segment-set.js';
-import { placeInLog, repairDelayAdvice, type CheckContext } from './context.js';
+import { placeInLog, queueAdvice, repairAdvice, type CheckContext } from './context.js';
 
 /** Every unit against its record, and every record against its unit. */
 export function* checkQueues(context: CheckContext): Generator<Finding> {
@@ -19,7 +19,7 @@ export function* checkQueues(context: CheckContext): Generator<Finding> {
   if (lacking.length > 1 && audits.every(({ hasFiles }) => !hasFiles)) {
     const messages = lacking.reduce((sum, { missing }) => sum + missing!.count, 0);
     const message = `There are no queue files, but the log has ${count(messages, 'record')} for ${count(lacking.length, 'queue')}.`;
-    yield finding('queue-units-missing', message, { file: 'consumequeue', messages });
+    yield finding('queue-units-missing', message, { file: 'consumequeue', messages, ...repairAdvice(context) });
     return;
   }
   for (const audit of audits) yield* checkQueue(context, audit);
@@ -39,7 +39,7 @@ function* checkQueue(context: CheckContext, audit: QueueAudit): Generator<Findin
   const { missing, wrong, wrongTags, displaced, revived, disputed, files, topic } = audit;
   const { queueFileSize } = context.layout;
   const name = `${excerpt(topic)}/${audit.queueId}`;
-  const advice = topic === SCHEDULE_TOPIC ? repairDelayAdvice(context, 'Rebuild the queue from the log.') : {};
+  const advice = queueAdvice(context, topic);
   const about = ({ firstSlot, count: messages }: SlotSet) => ({
     ...placeInQueue(context, audit, firstSlot),
     messages,
@@ -87,11 +87,14 @@ function* checkQueue(context: CheckContext, audit: QueueAudit): Generator<Findin
     const claim = `${excerpt(record.topic)}/${record.queueId}, slot ${record.queueOffset}`;
     const message = `Slot ${slot} of queue ${name} points to the record at offset ${record.physicalOffset}, which says that it is ${claim}.`;
     const place = { ...placeInQueue(context, audit, slot), ...placeInLog(context, Number(record.physicalOffset)) };
-    yield finding('record-header-mismatch', message, { ...place, messages: 1 });
+    yield finding('record-header-mismatch', message, { ...place, messages: 1, ...repairAdvice(context) });
   }
   if (displaced && topic !== SCHEDULE_TOPIC) {
     const message = `In queue ${name}, later records took ${slotRange(displaced)} from ${count(displaced.count, 'earlier one')}.`;
-    yield finding('queue-offsets-reused', message, about(displaced));
+    yield finding('queue-offsets-reused', message, {
+      ...placeInQueue(context, audit, displaced.firstSlot),
+      messages: displaced.count,
+    });
   }
 }
 
@@ -124,6 +127,7 @@ function* checkTails(context: CheckContext, audits: QueueAudit[]): Generator<Fin
       ...placeInQueue(context, ahead[0], ahead[0].ahead!.firstSlot),
       messages,
       severity: context.layout.aborted ? 'warning' : undefined,
+      ...repairAdvice(context),
     });
   }
 }

@@ -1,10 +1,9 @@
 import { finding, type Finding } from '../analysis/catalogue.js';
 import { describeBehaviour } from '../analysis/releases.js';
 import { number } from '../analysis/wording.js';
-import { SCHEDULE_TOPIC } from '../formats/commit-log/layout.js';
-import { queueKey, storePath } from '../store/layout.js';
+import { queueKey, storePath, type StoreLayout } from '../store/layout.js';
 import { misfits, type SegmentSet } from '../store/segment-set.js';
-import { repairDelayAdvice, type CheckContext } from './context.js';
+import { queueAdvice, repairAdvice, type CheckContext } from './context.js';
 
 /** Names and sizes of the files in the log's and the queues' folders. */
 export function* checkSegments(context: CheckContext): Generator<Finding> {
@@ -12,24 +11,29 @@ export function* checkSegments(context: CheckContext): Generator<Finding> {
   const consequence = describeBehaviour('wrongSizeFile', context.brokerVersion, (behaviour) =>
     behaviour === 'fails' ? 'does not start' : 'starts without it and all later files',
   );
-  if (layout.logKind === 'plain') yield* checkSet(context, layout.log, layout.logFileSize, { consequence });
+  if (layout.logKind === 'plain')
+    yield* checkSet(context, layout.log, layout.logFileSize, { consequence, ...repairAdvice(context) });
   if (layout.queueKind === 'files') {
     for (const files of layout.queues.values()) {
       const { topic, queueId } = files;
       const audit = audits.get(queueKey(topic, queueId));
-      const advice = topic === SCHEDULE_TOPIC ? repairDelayAdvice(context, 'Rebuild the queue from the log.') : {};
+      const advice = queueAdvice(context, topic);
       const messages = audit?.hasBadFiles ? audit.missing?.count : undefined;
       yield* checkSet(context, files, layout.queueFileSize, { topic, queueId, messages, consequence, ...advice });
     }
   }
 
+  for (const each of sizeSettingFindings(layout)) yield { ...each, consequence };
+}
+
+export function sizeSettingFindings(layout: StoreLayout): Finding[] {
   const sizes = { mappedFileSizeCommitLog: layout.logFileSize, mappedFileSizeConsumeQueue: layout.queueFileSize };
-  for (const key of ['mappedFileSizeCommitLog', 'mappedFileSizeConsumeQueue'] as const) {
+  return (['mappedFileSizeCommitLog', 'mappedFileSizeConsumeQueue'] as const).flatMap((key) => {
     const configured = layout.settings[key];
-    if (configured === undefined || configured === sizes[key]) continue;
+    if (configured === undefined || configured === sizes[key]) return [];
     const message = `broker.conf sets ${key} to ${configured}, but the files have ${sizes[key]} bytes.`;
-    yield finding('segment-size-setting', message, { consequence, remedy: `Set ${key}=${sizes[key]} in broker.conf.` });
-  }
+    return finding('segment-size-setting', message, { remedy: `Set ${key}=${sizes[key]} in broker.conf.` });
+  });
 }
 
 function* checkSet({ layout, broker }: CheckContext, set: SegmentSet, fileSize: number, details: Partial<Finding>) {

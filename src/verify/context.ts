@@ -1,6 +1,7 @@
 import type { Place } from '../analysis/catalogue.js';
 import type { Level } from '../analysis/delay/levels.js';
 import type { Survey } from '../analysis/survey.js';
+import { SCHEDULE_TOPIC } from '../formats/commit-log/layout.js';
 import { storePath } from '../store/layout.js';
 import { segmentAt } from '../store/segment-set.js';
 
@@ -28,4 +29,11 @@ export function repairDelayAdvice({ command, role }: CheckContext, remedy: strin
 /** For a fault that `repair` mends. */
 export function repairAdvice({ command }: CheckContext, ...flags: string[]) {
   return { command: command('repair', ...flags) };
+}
+
+/** For a fault in a queue. The narrower command will do for a delay level's. */
+export function queueAdvice(context: CheckContext, topic: string) {
+  return topic === SCHEDULE_TOPIC && context.role !== 'slave'
+    ? repairDelayAdvice(context, 'Rebuild the queue from the log.')
+    : repairAdvice(context);
 }

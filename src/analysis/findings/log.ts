@@ -1,17 +1,19 @@
-import { FROM_REPLICA, type Entry } from './entry.js';
+import type { Entry } from './entry.js';
 
 export const LOG_FINDINGS = {
   'commitlog-damaged': {
     severity: 'error',
     meaning: 'A stretch of the log holds no sound record, although a record was written there.',
     consequence: "The messages there cannot be read. If the broker's recovery meets it, it drops the rest of the log.",
-    remedy: `Stop the supervisor and keep a copy of the store. ${FROM_REPLICA}`,
+    remedy:
+      'Stop the supervisor. Restore the bytes from a replica with --peer, or else fill the hole with --accept-loss.',
   },
   'commitlog-torn-tail': {
-    severity: 'warning',
-    meaning: 'The log ends in a record that was not written completely, and that no queue points to.',
-    consequence: 'The broker drops it at the next start. No consumer can have seen it.',
-    remedy: 'None is needed.',
+    severity: 'error',
+    meaning: 'The log ends in a record that was not written completely. If no queue points to it, this is a warning.',
+    consequence:
+      "If it passes the broker's checks, consumers get it with the wrong properties. Otherwise the next start drops it.",
+    remedy: 'Restore it from a replica with --peer, or else cut it off with --accept-loss.',
   },
   'commitlog-leftover': {
     severity: 'info',
@@ -24,31 +26,31 @@ export const LOG_FINDINGS = {
     meaning: 'A log file is absent, although other files or the queues show that it existed.',
     consequence: 'Its messages cannot be read.',
     remedy:
-      'If the log spans several folders, name them with --conf or --log-dir. Otherwise copy the file from a replica.',
+      'If the log spans several folders, name them with --conf or --log-dir. Otherwise restore it from a replica with --peer, or give its messages up with --accept-loss.',
   },
   'record-checksum-mismatch': {
     severity: 'error',
     meaning: 'A record fails the __CRC32# that covers its header, topic and properties.',
     consequence: 'Consumers get it altered. With forceVerifyPropCRC, recovery drops the log from there on.',
-    remedy: FROM_REPLICA,
+    remedy: 'Restore it from a replica, with repair --peer.',
   },
   'record-header-mismatch': {
     severity: 'error',
     meaning: 'A unit points to a sound record whose header names another topic, queue or slot.',
     consequence: 'No checksum covers those fields. A rebuild of the queues would put the message in the wrong place.',
-    remedy: FROM_REPLICA,
+    remedy: 'Correct the header by its unit, or restore it from a replica with --peer.',
   },
   'segment-stray-file': {
     severity: 'error',
     meaning: 'A log or queue folder holds something that is not one of its files.',
     consequence: 'The broker takes every entry there for a segment.',
-    remedy: 'Move it out of that folder.',
+    remedy: 'Take it into quarantine.',
   },
   'segment-wrong-size': {
     severity: 'error',
     meaning: 'A log or queue file differs in size from the others, or its name does not fit that size.',
     consequence: 'The broker does not load it.',
-    remedy: 'Move it away if it is empty and the last one. Otherwise copy the file from a replica or a backup.',
+    remedy: 'Take it into quarantine if it holds nothing, and otherwise bring it to its size.',
   },
   'segment-duplicate': {
     severity: 'error',

@@ -1,28 +1,23 @@
 import type { Entry } from './entry.js';
 
-/** A slave delivers nothing while it rebuilds, but since 5.x it saves a bad cursor as the queue's end. */
-export const REBUILD_AS_SLAVE =
-  'Copy config/delayOffset.json aside. Start the broker once with brokerRole=SLAVE, brokerId=1, recheckReputOffsetFromCq=true and no name server, so that it rebuilds the queues and delivers nothing. Stop it, and put that file back.';
-const REBUILD_QUEUES = `The broker can rebuild all queues from a log that has no findings, but that revives deleted topics and resets queues whose records have all expired. Keep a copy of the store, and move consumequeue/ away. ${REBUILD_AS_SLAVE}`;
-
 export const QUEUE_FINDINGS = {
   'queue-units-missing': {
     severity: 'error',
     meaning: 'Records have no unit in their queue.',
     consequence: 'Consumers cannot reach those messages, and the broker may hand their offsets out again.',
-    remedy: REBUILD_QUEUES,
+    remedy: 'Rebuild the queue from the log. Do not delete it: a broker rebuilds only some of what is deleted.',
   },
   'queue-units-wrong': {
     severity: 'error',
     meaning: 'Units do not point to their records, or a queue has holes.',
     consequence: 'Consumers get other bytes or nothing in place of those messages.',
-    remedy: REBUILD_QUEUES,
+    remedy: 'Rebuild the queue from the log. Do not delete it: a broker rebuilds only some of what is deleted.',
   },
   'queue-tags-wrong': {
     severity: 'warning',
     meaning: "Units do not hold the hash of their records' tags, or in a schedule queue their due times.",
     consequence: 'Consumers that filter by tag miss those messages. Delayed ones come early.',
-    remedy: "If that matters, copy the queue's folder from a replica with the same log.",
+    remedy: 'Rebuild the queue from the log.',
   },
   'queue-behind-log': {
     severity: 'warning',
@@ -34,7 +29,7 @@ export const QUEUE_FINDINGS = {
     severity: 'error',
     meaning: 'Units point past the end of the log: the log has lost its tail. After a crash this is a warning.',
     consequence: 'Those messages are gone. The next start drops the units and hands their offsets out again.',
-    remedy: 'If a replica has the messages, copy its last log file before the next start.',
+    remedy: 'Restore the tail from a replica with --peer, or else drop the units with --accept-loss.',
   },
   'queue-offsets-reused': {
     severity: 'warning',

@@ -18,8 +18,12 @@ export function addRepair(program: Command, session: Session): void {
     .option('--peer <store>', "a replica's store, to take lost log bytes and config files from")
     .addHelpText('after', '\nExample:\n  mqstore repair /data/store --conf conf/broker.conf --dry-run')
     .action((given: string | undefined, flags: Flags) =>
-      runPlan(session, given, flags, (store, options) =>
-        planRepair(store, { ...options, only: flags.only, peer: flags.peer }),
+      runPlan(
+        session,
+        given,
+        flags,
+        (store, options) => planRepair(store, { ...options, only: flags.only, peer: flags.peer }),
+        { isInScope: ({ code }) => flags.only?.includes(code) ?? true },
       ),
     );
 }

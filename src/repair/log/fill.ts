@@ -1,0 +1,82 @@
+import { isSystemTopic } from '../../analysis/queue-audit.js';
+import { awaitsReplicas, type Survey } from '../../analysis/survey.js';
+import { count, size } from '../../analysis/wording.js';
+import { RECORD_CRC_NAME } from '../../formats/commit-log/encode-record.js';
+import { LOST_MARK, MIN_RECORD_SIZE } from '../../formats/commit-log/layout.js';
+import { decodeRecord, type CommitLogRecord } from '../../formats/commit-log/record.js';
+import { recordAt } from '../../store/log-reader.js';
+import { walkLog } from '../../store/walk-log.js';
+import { holesOf, type LogPart } from './holes.js';
+import { lostLines, nameLost } from './lost-lines.js';
+import { findLostSlots, type Hole } from './lost-slots.js';
+import { fillHole, type Template } from './placeholders.js';
+
+/** Fills the holes that nothing can restore, so that recovery goes on to the records behind them. */
+export function fillHoles(survey: Survey): LogPart {
+  const { layout } = survey;
+  const stretches = holesOf(survey);
+  if (stretches.length > 0 && awaitsReplicas(layout)) {
+    const note = 'Replicas confirm this log byte for byte, so its holes are not filled. Restore them with --peer.';
+    return { steps: [], patches: [], notes: [note] };
+  }
+  const part = { steps: [], patches: [], notes: [] } as LogPart & { notes: string[] };
+  const filled: Hole[] = [];
+  for (const hole of findLostSlots(survey, stretches)) {
+    const template = templateFor(survey, hole);
+    const patches = template && fillHole(hole, template, layout.logFileSize);
+    const { start, end, lost } = hole;
+    if (!patches) {
+      part.notes.push(`The hole at offset ${start} has no room for the records that it needs. Restore it with --peer.`);
+      continue;
+    }
+    const content =
+      lost.length === 0
+        ? 'padding'
+        : `placeholders for ${count(lost.length, 'lost message')}: ${nameLost(layout, lost)}`;
+    const description = `Fill the hole of ${size(end - start)} at offset ${start} with ${content}.`;
+    part.steps.push({ kind: 'fill-log', physicalOffset: BigInt(start), length: end - start, description });
+    for (const patch of patches) part.patches.push(patch);
+    filled.push(hole);
+  }
+
+  const lossy = filled.filter((hole) => mayHoldMessages(survey, hole));
+  const skipped = lossy.reduce((sum, { lost }) => sum + lost.length, 0);
+  const what = `${skipped > 0 ? count(skipped, 'unreadable message') : 'the bytes'} in ${count(lossy.length, 'hole')} of the log`;
+  function* lines() {
+    for (const hole of lossy) yield* lostLines(layout, hole.lost, hole);
+  }
+  part.notes.push(...notesOn(survey, lossy));
+  return { ...part, cost: { skipped }, losses: lossy.length > 0 ? [{ what, lines }] : [] };
+}
+
+/** False for a file's closing blank, where sound queues show that no message was there. */
+function mayHoldMessages({ layout: { logFileSize }, audits }: Survey, { start, end, lost }: Hole): boolean {
+  if (end - start < MIN_RECORD_SIZE) return false;
+  const isFileEnd = end % logFileSize === 0 && end - start < logFileSize;
+  return lost.length > 0 || !isFileEnd || [...audits.values()].some(({ missing }) => missing);
+}
+
+/** The next record's store time keeps the log's times in order, and never makes a delayed message early. */
+function templateFor({ layout, log, lastRecord }: Survey, { end }: Hole): Template | undefined {
+  let neighbour: CommitLogRecord | Error | undefined;
+  for (const { record, bytes } of walkLog(layout, end, log.end)) {
+    neighbour = decodeRecord(bytes, record.start);
+    break;
+  }
+  neighbour ??= lastRecord === undefined ? undefined : recordAt(layout, lastRecord);
+  if (!neighbour || neighbour instanceof Error) return undefined;
+  const { storeTimestamp, storeHost, properties } = neighbour;
+  const withRecordCrc = layout.settings.forceVerifyPropCRC === true || properties.has(RECORD_CRC_NAME);
+  return { storeTimestamp, storeHost, withRecordCrc };
+}
+
+function* notesOn({ layout, missingFiles, hasMultiDispatch }: Survey, holes: readonly Hole[]): Generator<string> {
+  if (holes.length === 0) return;
+  if (missingFiles.length > 0)
+    yield 'If the absent log files are in another folder, do not go ahead: name it with --conf or --log-dir.';
+  yield 'A replica or a backup can give these messages back: name its store with --peer.';
+  if (holes.some(({ lost }) => lost.some(({ topic }) => !isSystemTopic(topic))))
+    yield `Consumers may get the placeholders, which have the tag ${LOST_MARK} and no keys. They must not fail on them.`;
+  if (layout.batchTopics.size > 0 || hasMultiDispatch)
+    yield 'Batch queues and light message queues are not mended: units of theirs that point into a hole stay wrong.';
+}

@@ -1,0 +1,93 @@
+import type { Survey } from '../../analysis/survey.js';
+import { count, size } from '../../analysis/wording.js';
+import { encodeBlank } from '../../formats/commit-log/encode-record.js';
+import { BLANK_HEADER_SIZE, NOT_QUEUED } from '../../formats/commit-log/layout.js';
+import { decodeRecord } from '../../formats/commit-log/record.js';
+import type { StoreLayout } from '../../store/layout.js';
+import { recordAt } from '../../store/log-reader.js';
+import { readSegment, type Patch } from '../../store/patches.js';
+import { holdsSame } from '../../store/peer.js';
+import { segmentAt } from '../../store/segment-set.js';
+import { walkLog } from '../../store/walk-log.js';
+import { holesOf, Units, type LogPart, type Stretch } from './holes.js';
+
+/** Copies from a replica what this log has lost: holes, altered records, and a tail that the queues point to. */
+export function restoreFromPeer(survey: Survey, peer: StoreLayout): LogPart {
+  const part: LogPart = { steps: [], patches: [] };
+  if (peer.logFileSize !== survey.layout.logFileSize) return part;
+  let recovered = 0;
+  for (const stretch of stretchesToRestore(survey)) {
+    const { patches, records } = takeFromPeer(survey, peer, stretch);
+    if (!patches[0]) continue;
+    const length = patches.reduce((sum, patch) => sum + patch.length, 0);
+    const description = `Restore ${size(length)} of the log from the peer, at offset ${patches[0].position}: ${count(records, 'record')}.`;
+    part.steps.push({ kind: 'restore-log', physicalOffset: BigInt(patches[0].position), length, description });
+    for (const patch of patches) part.patches.push(patch);
+    recovered += records;
+  }
+  return { ...part, cost: { recovered } };
+}
+
+function stretchesToRestore(survey: Survey): Stretch[] {
+  const { layout, log, audits, zeroedTail, dispatchedEnd } = survey;
+  const disputed = [...audits.values()].flatMap((audit) => audit.disputed?.record.physicalOffset ?? []).map(Number);
+  const altered = [...new Set([...log.checksumFailures, ...disputed])].flatMap((start) => {
+    const record = recordAt(layout, start);
+    return record instanceof Error ? [] : [{ start, end: start + record.totalSize }];
+  });
+  const tail = { start: Number(zeroedTail?.physicalOffset ?? log.end), end: Math.max(log.end, dispatchedEnd) };
+  return [
+    ...holesOf(survey),
+    ...altered.filter(({ start }) => start < tail.start),
+    ...(tail.start < tail.end ? [tail] : []),
+  ];
+}
+
+/**
+ * A log only grows, so a peer that has our next record has our bytes before it too. Without that proof, it may have
+ * gone its own way since, and each of its records needs one of our units to point to it.
+ */
+function takeFromPeer(survey: Survey, peer: StoreLayout, { start, end }: Stretch) {
+  const agrees = agreesAfter(survey, peer, end);
+  const units = new Units(survey);
+  const patches: Patch[] = [];
+  let records = 0;
+  let next = start;
+  const take = (position: number, length: number) => {
+    const { path: file, start: fileStart } = segmentAt(peer.log, position, peer.logFileSize)!;
+    const last = patches.at(-1);
+    if (last && position > fileStart && last.position + last.length === position) last.length += length;
+    else patches.push({ position, length, source: { file, position: position - fileStart } });
+    next = position + length;
+  };
+  const takeBlank = () => {
+    const segment = segmentAt(peer.log, next, peer.logFileSize);
+    const left = peer.logFileSize - (next % peer.logFileSize);
+    if (!segment || next + left > end || (!agrees && patches.length === 0 && end <= survey.log.end)) return;
+    const found = readSegment(segment, next - segment.start, BLANK_HEADER_SIZE);
+    if (Buffer.compare(found, encodeBlank(left)) === 0) take(next, left);
+  };
+
+  if (agrees === false) return { patches, records };
+  takeBlank();
+  for (const { record, bytes } of walkLog(peer, start, end)) {
+    const { physicalOffset, totalSize, sysFlag } = record;
+    if (physicalOffset + totalSize > end) break;
+    const isOurs = () =>
+      sysFlag & NOT_QUEUED ? physicalOffset === next : units.vouchFor(decodeRecord(bytes, record.start));
+    if (!agrees && !isOurs()) break;
+    take(physicalOffset, totalSize);
+    records++;
+    takeBlank();
+  }
+  return { patches, records };
+}
+
+/** Undefined if one of the two logs has no sound record there. */
+function agreesAfter({ layout, log }: Survey, peer: StoreLayout, from: number): boolean | undefined {
+  for (const { record, bytes } of walkLog(layout, from, log.end)) {
+    const same = holdsSame(peer, record.physicalOffset, bytes.subarray(record.start, record.start + record.totalSize));
+    return same === false && recordAt(peer, record.physicalOffset) instanceof Error ? undefined : same;
+  }
+  return undefined;
+}

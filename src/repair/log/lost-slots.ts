@@ -1,0 +1,99 @@
+import type { QueueAudit } from '../../analysis/queue-audit.js';
+import type { QueueLife } from '../../analysis/queue-lives.js';
+import type { Survey } from '../../analysis/survey.js';
+import { MIN_RECORD_SIZE, NOT_QUEUED } from '../../formats/commit-log/layout.js';
+import type { CommitLogRecord } from '../../formats/commit-log/record.js';
+import { bisect } from '../../store/bisect.js';
+import { queueKey } from '../../store/layout.js';
+import { Units, type holesOf, type Stretch } from './holes.js';
+
+/** A slot whose record is gone. Its unit, if that survived, says where the record was. */
+export interface LostSlot {
+  topic: string;
+  queueId: number;
+  slot: number;
+  unit: { physicalOffset: number; size: number } | undefined;
+}
+
+export interface Hole extends Stretch {
+  /** Those of one queue are in slot order. */
+  lost: LostSlot[];
+}
+
+/** Finds the slots that each hole has swallowed: those that units point into it for, and those that the records skip. */
+export function findLostSlots(survey: Survey, stretches: ReturnType<typeof holesOf>): Hole[] {
+  const holes = stretches.map(({ start, end, torn }) => ({
+    start,
+    end,
+    lost: slotOf(torn, survey),
+    used: torn?.totalSize ?? 0,
+  }));
+  const units = new Units(survey);
+  const indexOf = (offset: number) => bisect(0, holes.length, (i) => holes[i]!.end > offset);
+  const unplaced: (() => void)[] = [];
+
+  for (const [key, audit] of survey.audits) {
+    const { topic, queueId } = audit;
+    if (!audit.hasFiles && audit.nextSlot === undefined) continue;
+    for (const { from, until, after, before } of gapsOf(survey, audit, survey.lives.get(key))) {
+      const between = holes.slice(indexOf(after), indexOf(before));
+      if (between.length === 0) continue;
+      const lostAt = (slot: number): LostSlot => {
+        const unit = units.at(topic, queueId, slot);
+        const isInside = unit && unit.physicalOffset >= after && unit.physicalOffset < before;
+        const hole = isInside ? holes[indexOf(unit.physicalOffset)] : undefined;
+        return { topic, queueId, slot, unit: hole && hole.start <= unit!.physicalOffset ? unit : undefined };
+      };
+      let [first, end] = [from ?? until!, until ?? from!];
+      if (from === undefined) while (first > 0 && lostAt(first - 1).unit) first--;
+      if (until === undefined) while (lostAt(end).unit) end++;
+      const needed = MIN_RECORD_SIZE + Buffer.byteLength(topic);
+      // A jump that the holes could not have held has another cause.
+      if ((end - first) * needed > between.reduce((sum, hole) => sum + hole.end - hole.start, 0)) continue;
+
+      const lost = Array.from({ length: end - first }, (_, i) => lostAt(first + i));
+      const place = () => {
+        let index = 0;
+        for (const each of lost) {
+          const size = each.unit?.size ?? needed;
+          const isPast = ({ start, end, used }: (typeof holes)[number]) =>
+            each.unit ? end <= each.unit.physicalOffset : used + size > end - start;
+          while (index < between.length - 1 && isPast(between[index]!)) index++;
+          between[index]!.lost.push(each);
+          between[index]!.used += size;
+        }
+      };
+      // Slots that could be in any of several holes take the room that the others leave.
+      if (between.length > 1 && lost.some(({ unit }) => !unit)) unplaced.push(place);
+      else place();
+    }
+  }
+  for (const place of unplaced) place();
+  return holes;
+}
+
+function slotOf(record: CommitLogRecord | undefined, { audits }: Survey): LostSlot[] {
+  if (!record || record.sysFlag & NOT_QUEUED) return [];
+  const { topic, queueId, queueOffset, physicalOffset, totalSize: size } = record;
+  if (audits.get(queueKey(topic, queueId))?.nextSlot === undefined) return [];
+  return [{ topic, queueId, slot: Number(queueOffset), unit: { physicalOffset: Number(physicalOffset), size } }];
+}
+
+/** Slots without a record, between two physical offsets. An open side reaches as far as units point into a hole. */
+interface Gap {
+  from?: number;
+  until?: number;
+  after: number;
+  before: number;
+}
+
+function* gapsOf({ log }: Survey, audit: QueueAudit, life: QueueLife | undefined): Generator<Gap> {
+  const spans = life?.spans ?? [];
+  for (const [i, { first, firstOffset, previousEnd, fellBack }] of spans.entries()) {
+    // A log that begins at 0 once held every slot.
+    const from = fellBack ? undefined : (spans[i - 1]?.end ?? (log.start === 0 ? 0 : undefined));
+    yield { from, until: first, after: previousEnd, before: firstOffset };
+  }
+  const from = life?.end ?? audit.unreadable?.firstSlot;
+  if (from !== undefined) yield { from, after: life?.lastEnd ?? 0, before: Infinity };
+}

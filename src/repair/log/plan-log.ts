@@ -1,0 +1,120 @@
+import { absentLog, logDamage, nextCut } from '../../analysis/log-faults.js';
+import type { Survey } from '../../analysis/survey.js';
+import { count } from '../../analysis/wording.js';
+import type { Patch } from '../../store/patches.js';
+import { misfits } from '../../store/segment-set.js';
+import type { PlanPart, RepairContext } from '../part.js';
+import { RefusalError } from '../refusal.js';
+import { hasAmbiguousFiles, quarantine, resizeFiles, spareFiles } from './files.js';
+import { fillHoles } from './fill.js';
+import { restoreFromPeer } from './from-peer.js';
+import { mendHeaders } from './headers.js';
+import { holesOf, type LogPart, type Stretch } from './holes.js';
+import { cutTail, lostTail, tornTail } from './tail.js';
+
+export interface LogPlan {
+  parts: PlanPart[];
+  /** The store with its log mended. */
+  survey: Survey;
+  /** Whether queues, cursors and the index can be worked out from that log. */
+  isSound: boolean;
+  /** Whether units that point past its end are to be dropped. */
+  dropsTail: boolean;
+  /** Where its placeholders are. */
+  filled: Stretch[];
+}
+
+/** One round fills the first thousand holes, which is as many as a scan lists. */
+const MAX_ROUNDS = 16;
+
+/**
+ * Mends the log in stages, from what loses nothing to what does. Each stage sees the one before through `resurvey`,
+ * which reads only the patched files again.
+ */
+export async function planLog(
+  context: RepairContext,
+  resurvey: (patches: readonly Patch[]) => Promise<Survey>,
+): Promise<LogPlan> {
+  const { wants, peer } = context;
+  let { survey } = context;
+  refuseLogElsewhere(survey);
+  const strays = wants('segment-stray-file') ? survey.layout.log.strays : [];
+  const parts = [quarantine(context, strays, 'which is no log file')];
+  if (hasAmbiguousFiles(survey)) return { parts, survey, isSound: false, dropsTail: false, filled: [] };
+
+  let patches: Patch[] = [];
+  const stage = async ({ patches: more, ...part }: LogPart) => {
+    parts.push(part);
+    if (more.length > 0) survey = await resurvey((patches = patches.concat(more)));
+    return more.length > 0;
+  };
+  const wantsHoles = wants('commitlog-damaged', 'commitlog-file-missing', 'segment-wrong-size');
+  const wantsRecords = wantsHoles || wants('record-checksum-mismatch', 'record-header-mismatch');
+  const wantsTail = wantsHoles || wants('commitlog-torn-tail', 'queue-ahead-of-log');
+  const inRounds = async (plan: () => LogPart) => {
+    for (let round = 0; round < MAX_ROUNDS && (await stage(plan())) && logDamage(survey).length > 0;) round++;
+  };
+
+  if (wantsHoles) await stage(resizeFiles(survey));
+  if (peer && (wantsRecords || wantsTail)) await inRounds(() => restoreFromPeer(survey, peer));
+  if (wantsRecords) await inRounds(() => mendHeaders(survey));
+  if (wantsHoles) await inRounds(() => fillHoles(survey));
+  const torn = survey;
+  if (wantsTail) await stage(cutTail(survey));
+
+  const spare = wantsHoles ? spareFiles(survey) : [];
+  const paths = spare.map(({ path }) => path);
+  parts.push(quarantine(context, paths, 'which holds no record'));
+  const segments = survey.layout.log.segments.filter((segment) => !spare.includes(segment));
+  const layout = { ...survey.layout, log: { ...survey.layout.log, segments } };
+  survey = {
+    ...survey,
+    layout,
+    missingFiles: survey.missingFiles.filter(({ end }) => !spare.some(({ start }) => start >= end)),
+  };
+  context.edits.patchLog(layout);
+
+  const isSound =
+    segments.length > 0 &&
+    survey.missingFiles.length === 0 &&
+    misfits(segments, layout.logFileSize, survey.broker !== undefined).length === 0 &&
+    !nextCut(survey) &&
+    (wantsTail || (!tornTail(survey) && absentLog(survey).length === 0));
+  const dropsTail = isSound && wantsTail;
+  if (dropsTail) parts.push(lostTail(torn, survey));
+  parts.push({
+    steps: [],
+    logEnd: survey.log.end,
+    notes: wantsHoles && holesOf(survey).length === 0 ? tooMany(survey) : [],
+  });
+  const filled = parts
+    .flatMap(({ steps }) => steps)
+    .flatMap((step) =>
+      step.kind === 'fill-log'
+        ? { start: Number(step.physicalOffset), end: Number(step.physicalOffset) + step.length }
+        : [],
+    );
+  return { parts, survey, isSound, dropsTail, filled };
+}
+
+function tooMany({ log }: Survey): string[] {
+  const places = log.damages.reduce((sum, damage) => sum + damage.places, 0);
+  return places > 0 ? [`The log is still damaged in ${count(places, 'place')}. Run the repair again.`] : [];
+}
+
+/** New files under the names of ones that exist elsewhere would do more harm than any fault that we mend. */
+function refuseLogElsewhere(survey: Survey): void {
+  const { log, logDirs } = survey.layout;
+  const absent = absentLog(survey);
+  const [first, ...others] = survey.missingFiles.map(({ start, end }) => end - start);
+  if (log.segments.length === 0 && absent.length > 0) {
+    const message =
+      'The queues point to messages, but there is no log file. Do not start the broker: it would delete every queue. Check that the volume is mounted, or name the folder with --conf or --log-dir.';
+    throw new RefusalError('log-incomplete', message);
+  }
+  if (logDirs.length === 1 && absent.length > 1 && others.every((length) => length === first)) {
+    const message =
+      'Log files are absent at regular steps, as they are when the log spans several folders. Name the others with --conf or --log-dir. If they are lost for good, name an empty folder in their place.';
+    throw new RefusalError('log-incomplete', message);
+  }
+}

@@ -1,0 +1,29 @@
+import type { Level } from '../../analysis/delay/levels.js';
+import type { Survey } from '../../analysis/survey.js';
+
+/**
+ * A cursor can have passed messages whose copies went with the log's tail. This takes it back over them: over the last
+ * that it passed, and no more of them than their topics have lost. Older skips are for the user to decide on.
+ */
+export function rewindOverLostTail(level: Level, { audits, ledger }: Survey): Level {
+  const lost = new Map<string | undefined, number>();
+  for (const { topic, ahead } of audits.values()) if (ahead) lost.set(topic, (lost.get(topic) ?? 0) + ahead.count);
+  const { history, soundRange, derived, resetByHand } = level;
+  if (lost.size === 0 || derived || resetByHand) return level;
+
+  const most = [...lost.values()].reduce((sum, each) => sum + each, 0);
+  const from = Math.max(history.afterDelivered ?? soundRange.min, level.rightCursor - most);
+  const passed = [];
+  for (const parked of history.undeliveredFrom(from)) {
+    if (parked.slot >= level.rightCursor) break;
+    passed.push(parked);
+  }
+  let { rightCursor } = level;
+  for (const { slot, target } of passed.reverse()) {
+    const left = lost.get(ledger.targets[target]) ?? 0;
+    if (left === 0 || slot !== rightCursor - 1) break;
+    lost.set(ledger.targets[target], left - 1);
+    rightCursor = slot;
+  }
+  return rightCursor === level.rightCursor ? level : { ...level, rightCursor };
+}

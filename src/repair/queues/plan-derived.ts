@@ -1,0 +1,115 @@
+import { analyseLevels, type Level } from '../../analysis/delay/levels.js';
+import type { QueueAudit } from '../../analysis/queue-audit.js';
+import { covering, type Survey } from '../../analysis/survey.js';
+import { SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
+import { queueKey, type StoreLayout } from '../../store/layout.js';
+import { planDelayPart } from '../delay/delay-part.js';
+import { quarantine } from '../log/files.js';
+import type { LogPlan } from '../log/plan-log.js';
+import type { PlanPart, RepairContext } from '../part.js';
+import { rewindOverLostTail } from './lost-deliveries.js';
+import { awaitsDispatch, faultsOf, planQueues } from './plan-queues.js';
+
+export interface DerivedPlan {
+  parts: PlanPart[];
+  levels: Level[];
+  /** The audits as they will be afterwards. */
+  audits: Map<string, QueueAudit>;
+}
+
+const CURSOR_CODES = ['delay-offset-beyond-queue', 'delay-offset-behind'] as const;
+const CONFIG_CODES = [
+  'config-unreadable',
+  'config-falls-back',
+  'config-backup-unreadable',
+  'config-misread',
+  'config-wiped',
+] as const;
+
+/** What follows from the log: the queues, and the delay cursors. */
+export function planDerived(context: RepairContext, log: LogPlan): DerivedPlan {
+  const { survey, wants, options, edits } = context;
+  const strays = wants('segment-stray-file') ? [...survey.layout.queues.values()].flatMap((files) => files.strays) : [];
+  const parts = [quarantine(context, strays, 'which is no queue file')];
+  const audits = new Map(survey.audits);
+  if (!log.isSound) return { parts, levels: [], audits };
+
+  const levels = analyseLevels(survey).map((level) => (log.dropsTail ? rewindOverLostTail(level, survey) : level));
+  const bad = chooseQueues(context, log, levels);
+  const queues = planQueues(context, bad, covering(log.filled));
+  const selected = levels.flatMap((level) => {
+    const isBad = level.queue !== undefined && bad.includes(level.queue);
+    // Crash recovery would add those units too, but on some releases as due at once.
+    if (isBad && !level.needsRebuild && level.delay && level.delay.source !== 'default')
+      return { ...level, needsRebuild: true };
+    if (isBad) return level;
+    const hasOnlyStrays = level.needsRebuild && level.queue && faultsOf(level.queue).length === 0;
+    if (!log.dropsTail && !wants(...CURSOR_CODES, ...CONFIG_CODES)) return [];
+    if (hasOnlyStrays) return { ...level, needsRebuild: false };
+    return level.needsRebuild ? [] : level;
+  });
+  const delay =
+    selected.length > 0 || wants(...CONFIG_CODES)
+      ? planDelayPart({
+          survey,
+          levels,
+          selected,
+          options,
+          edits,
+          advise: (...rest) => context.command('repair-delay', ...rest),
+          isAllOrNothing: selected.some(
+            ({ needsRebuild, queue }) => needsRebuild && queue && awaitsDispatch(survey, queue),
+          ),
+        })
+      : { steps: [] };
+
+  for (const step of [...queues.part.steps, ...delay.steps]) {
+    if (step.kind !== 'rebuild-queue') continue;
+    const key = queueKey(step.topic, step.queueId);
+    audits.set(key, rebuilt(survey.layout, step, audits.get(key)));
+  }
+  return { parts: [...parts, queues.part, delay], levels, audits };
+}
+
+function chooseQueues(
+  { survey, wants }: RepairContext,
+  { dropsTail, survey: mended }: LogPlan,
+  levels: Level[],
+): QueueAudit[] {
+  const resetByHand = new Set(levels.filter((level) => level.resetByHand).map(({ queue }) => queue));
+  const faulty = [...survey.audits.values()].filter(
+    (audit) => faultsOf(audit).length > 0 && !resetByHand.has(audit) && !mayBeDeleted(survey, audit),
+  );
+  const logChanges = mended.layout.log.segments.some(({ patches }) => patches);
+  const mayDrop = ({ ahead, topic }: QueueAudit) => !ahead || dropsTail || topic === SCHEDULE_TOPIC;
+  const asked = faulty.filter((audit) => mayDrop(audit) && (logChanges || wants(...faultsOf(audit))));
+  // New units would make the broker pass over the records that other queues still lack.
+  return asked.length > 0 ? faulty.filter((audit) => asked.includes(audit) || awaitsDispatch(survey, audit)) : [];
+}
+
+/** With no list of topics to ask, one that has lost every trace but its records, among others that have not, was deleted. */
+function mayBeDeleted({ config, layout, dispatchedEnd }: Survey, audit: QueueAudit): boolean {
+  const { topic } = audit;
+  if (config.topics?.loaded || audit.files || topic === SCHEDULE_TOPIC || audit.recordsEnd > dispatchedEnd)
+    return false;
+  return ![...layout.queues.values()].some((files) => files.topic === topic);
+}
+
+function rebuilt(
+  { root }: StoreLayout,
+  { topic, queueId, minOffset, maxOffset }: { topic: string; queueId: number; minOffset: bigint; maxOffset: bigint },
+  old: QueueAudit | undefined,
+): QueueAudit {
+  const { recordsEnd = 0, retired = 0, nextSlot, displaced } = old ?? {};
+  const files = {
+    topic,
+    queueId,
+    dir: `${root}/consumequeue/${topic}/${queueId}`,
+    segments: [],
+    strays: [],
+    twins: [],
+  };
+  const range = { min: Number(minOffset), max: Number(maxOffset), hasFiles: maxOffset > 0n, nextSlot };
+  const sound = { hasBadFiles: false, mendedAtStart: false, unitsEnd: recordsEnd };
+  return { topic, queueId, files, ...range, ...sound, recordsEnd, retired, displaced };
+}

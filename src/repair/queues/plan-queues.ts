@@ -1,0 +1,99 @@
+import type { FindingCode } from '../../analysis/catalogue.js';
+import { hasPlainQueues, isSystemTopic, type QueueAudit } from '../../analysis/queue-audit.js';
+import type { Survey } from '../../analysis/survey.js';
+import { count, excerpt, number } from '../../analysis/wording.js';
+import { SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
+import { queueKey } from '../../store/layout.js';
+import { recordLines, type PlanPart, type RepairContext } from '../part.js';
+import type { RepairStep } from '../plan.js';
+import { RefusalError } from '../refusal.js';
+import { checkQueue } from './check-queue.js';
+import { planIdleQueues, planQueue, type OffsetTest, type QueuePlan } from './queue-plan.js';
+import { QueueWriter } from './write-queue.js';
+
+/** The codes under which `verify` reports what is wrong with a queue's units and files. */
+export function faultsOf(audit: QueueAudit): FindingCode[] {
+  const faults: [unknown, ...FindingCode[]][] = [
+    [audit.missing, 'queue-units-missing', 'queue-behind-log'],
+    [audit.wrong ?? audit.revived, 'queue-units-wrong'],
+    [audit.wrongTags, 'queue-tags-wrong'],
+    [audit.ahead, 'queue-ahead-of-log'],
+    [audit.hasBadFiles, 'segment-wrong-size', 'queue-units-missing'],
+  ];
+  return faults.flatMap(([applies, ...codes]) => (applies ? codes : []));
+}
+
+/** Rebuilds the given queues, but for those of delay levels. Returns their new ranges too, by `queueKey`. */
+export function planQueues(context: RepairContext, bad: readonly QueueAudit[], isPlaceholder: OffsetTest) {
+  const { survey, edits, wants } = context;
+  const plans: QueuePlan[] = [];
+  const notes: string[] = [];
+  for (const audit of bad.filter(({ topic }) => topic !== SCHEDULE_TOPIC)) {
+    const plan = planQueue(survey, audit, isPlaceholder);
+    const name = `${excerpt(audit.topic)}/${audit.queueId}`;
+    if (typeof plan !== 'string') plans.push(plan);
+    else if (bad.length > 1 && awaitsDispatch(survey, audit)) refuseStranding(`queue ${name}, since ${plan}`);
+    else notes.push(`Queue ${name} is not rebuilt, since ${plan}.`);
+  }
+  const hasLightQueues = [...survey.layout.queues.values()].some(({ topic }) => !hasPlainQueues(survey.layout, topic));
+  if (survey.hasMultiDispatch && !hasLightQueues && survey.dispatchedEnd === 0 && bad.length > 0)
+    refuseStranding('the light message queues that the log asks for');
+  if (survey.role !== 'slave' && wants('queue-units-missing', 'consumer-offset-beyond-queue'))
+    plans.push(...planIdleQueues(survey));
+
+  plans.sort((a, b) => (a.topic === b.topic ? a.queueId - b.queueId : a.topic < b.topic ? -1 : 1));
+  for (const plan of plans) new QueueWriter(survey.layout, plan.topic, plan.queueId).write(edits, plan, plan.units);
+  const displaced = plans.flatMap((plan) => plan.displaced);
+  const what = `${count(displaced.length, 'message')} whose offset the broker gave to a later one`;
+  const part: PlanPart = {
+    steps: plans.map((plan) => stepOf(plan, survey)),
+    notes: [...notes, ...mayBeRecreated(survey, plans)],
+    cost: { recovered: plans.reduce((sum, { recovered }) => sum + recovered, 0), skipped: displaced.length },
+    losses: displaced.length > 0 ? [{ what, lines: () => recordLines(survey.layout, displaced) }] : [],
+    check: () => plans.flatMap((plan) => checkQueue(survey.layout, plan)),
+  };
+  return {
+    part,
+    ranges: new Map(plans.map(({ topic, queueId, min, max }) => [queueKey(topic, queueId), { min, max }])),
+  };
+}
+
+/** A broker resumes dispatch after the furthest record that has a unit, so as things are it may still get to these. */
+export function awaitsDispatch({ dispatchedEnd }: Survey, { missing, recordsEnd }: QueueAudit): boolean {
+  return missing !== undefined && recordsEnd > dispatchedEnd;
+}
+
+function refuseStranding(what: string): never {
+  const message = `mqstore cannot rebuild ${what}. With the other queues put back, the broker never would. Let it rebuild them all: see "Letting the broker rebuild" in the runbook.`;
+  throw new RefusalError('other-queues-lack-units', message);
+}
+
+function stepOf({ topic, queueId, min, max, recovered, emptySlots }: QueuePlan, { audits }: Survey): RepairStep {
+  const audit = audits.get(queueKey(topic, queueId));
+  const name = `${excerpt(topic)}/${queueId}`;
+  const changes = [
+    recovered > 0 && `${count(recovered, 'message')} recovered`,
+    emptySlots > 0 && `${count(emptySlots, 'slot')} without a record marked as empty`,
+    audit?.ahead && `${count(audit.ahead.count, 'unit')} past the log's end dropped`,
+  ].filter(Boolean);
+  const description =
+    audit && faultsOf(audit).length > 0
+      ? `Rebuild queue ${name}, from ${number(min)} to ${number(max)}${changes.length > 0 ? `: ${changes.join(', ')}` : ''}.`
+      : `Put the idle queue ${name} back at ${number(max)}, where its furthest group is.`;
+  return { kind: 'rebuild-queue', topic, queueId, minOffset: BigInt(min), maxOffset: BigInt(max), description };
+}
+
+/** A topic that was deleted and created again, and has had no message since, looks just like one that lost its queues. */
+function mayBeRecreated({ layout, config, dispatchedEnd }: Survey, plans: readonly QueuePlan[]): string[] {
+  const inUse = new Set([
+    ...[...layout.queues.values()].map(({ topic }) => topic),
+    ...(config.consumerOffsets?.loaded?.offsets ?? []).flatMap(({ topic, offset }) => (offset > 0n ? topic : [])),
+  ]);
+  const topics = new Set(
+    plans.map(({ topic }) => topic).filter((topic) => dispatchedEnd > 0 && !inUse.has(topic) && !isSystemTopic(topic)),
+  );
+  return [...topics].map(
+    (topic) =>
+      `If topic ${excerpt(topic)} was deleted and created again on purpose, this brings its old messages back.`,
+  );
+}

@@ -1,0 +1,126 @@
+import type { QueueAudit } from '../../analysis/queue-audit.js';
+import type { QueueLife, RightUnits } from '../../analysis/queue-lives.js';
+import type { Survey } from '../../analysis/survey.js';
+import { getInt64, viewOf } from '../../formats/bytes.js';
+import { MIN_RECORD_SIZE } from '../../formats/commit-log/layout.js';
+import { encodeQueueUnit, QUEUE_UNIT_SIZE } from '../../formats/queue-unit.js';
+import { queueKey } from '../../store/layout.js';
+import { recordAt } from '../../store/log-reader.js';
+import { QueueReader } from '../../store/queue-reader.js';
+import { isFolderName } from '../../store/read.js';
+import { filler, QueueWriter } from './write-queue.js';
+
+/** What a queue is to become. */
+export interface QueuePlan {
+  topic: string;
+  queueId: number;
+  min: number;
+  max: number;
+  units: RightUnits[];
+  /** Messages that get a unit, and slots in mid-queue that no record has. */
+  recovered: number;
+  emptySlots: number;
+  /** The physical offsets of records that a consumer could read before, and that lose their slot to a later one. */
+  displaced: number[];
+}
+
+export type OffsetTest = (physicalOffset: number) => boolean;
+
+/** A jump further than this is a damaged header, not a gap. */
+const MAX_EMPTY_SLOTS = 1_000_000;
+
+/** Works out a queue from its records' own offsets. Returns why not, where that would be a guess. */
+export function planQueue(survey: Survey, audit: QueueAudit, isPlaceholder: OffsetTest): QueuePlan | string {
+  const { topic, queueId } = audit;
+  const life = survey.lives.get(queueKey(topic, queueId));
+  if (!isFolderName(topic) || queueId < 0) return 'no broker makes a queue of that name';
+  if (audit.unreadable) return 'some of its records cannot be read';
+  if (audit.disputed ?? life?.misnumbered[0]) return "a record's header is in doubt";
+  if (survey.config.topics?.loaded?.topics.get(topic)?.attributes.get('queue.type') === 'BatchCQ')
+    return 'it is a batch queue';
+  const plan = { topic, queueId, units: [], recovered: 0, emptySlots: 0, displaced: [] };
+  if (!life) {
+    const length = new QueueWriter(survey.layout, topic, queueId).lengthLeft();
+    return isMultiDispatched(survey, audit) ? 'other topics write to it' : { ...plan, min: length, max: length };
+  }
+
+  const gaps = life.spans.slice(1).map((span, i) => ({ slot: life.spans[i]!.end, span }));
+  const emptySlots = gaps.reduce((sum, { slot, span }) => sum + span.first - slot, 0);
+  const min = life.spans[0]!.first;
+  const isLoneJump = gaps.some(({ span }) => !span.vouched && span.end - span.first === 1);
+  if (!(min >= 0 && min < 2 ** 48) || emptySlots > MAX_EMPTY_SLOTS || isLoneJump) return 'its offsets jump';
+  // Filler points to offset 0, and a consumer that meets it passes over all that the log's first file holds.
+  const needsFiller = [...(min > 0 ? life.spans.slice(0, 1) : []), ...gaps.map(({ span }) => span)];
+  if (
+    needsFiller.some(
+      ({ firstOffset, vouched }) => firstOffset < survey.layout.logFileSize && !(vouched && gaps.length === 0),
+    )
+  )
+    return 'the log has no record for some of its slots';
+  if (isMultiDispatched(survey, audit)) return 'other topics write to it';
+  const { recovered, displaced } = compareWithOld(survey, audit, life, isPlaceholder);
+  const units = [...life.rightUnits, ...gaps.map(({ slot, span }) => filler(slot, span.first - slot))];
+  return { ...plan, min, max: life.end!, units, recovered, emptySlots, displaced };
+}
+
+function isMultiDispatched({ layout, hasMultiDispatch }: Survey, { topic, files, wrong }: QueueAudit): boolean {
+  const reader = new QueueReader(files, layout.queueFileSize);
+  if (!hasMultiDispatch || !wrong || reader.read(wrong.firstSlot) !== 'message') return false;
+  const record = recordAt(layout, reader.physicalOffset);
+  return !(record instanceof Error) && record.topic !== topic && record.properties.has('INNER_MULTI_DISPATCH');
+}
+
+/**
+ * Sets the units that change against those that they replace. In a shifted queue most records only move: they were
+ * readable before, and are so afterwards.
+ */
+function compareWithOld({ layout }: Survey, audit: QueueAudit, life: QueueLife, isPlaceholder: OffsetTest) {
+  const reader = new QueueReader(audit.files, layout.queueFileSize);
+  const replaced = new Set<number>();
+  const note = (from: number, until: number) => {
+    for (let slot = from; slot < Math.min(until, audit.max); slot++)
+      if (reader.read(slot) === 'message' && reader.physicalOffset >= life.rebornAt)
+        replaced.add(reader.physicalOffset);
+  };
+  for (const { slot, bytes } of life.rightUnits) note(slot, slot + bytes.length / QUEUE_UNIT_SIZE);
+  note(life.end!, Infinity);
+
+  let recovered = 0;
+  for (const { bytes } of life.rightUnits) {
+    const view = viewOf(bytes);
+    for (let at = 0; at < bytes.length; at += QUEUE_UNIT_SIZE) {
+      const offset = getInt64(view, at);
+      if (!replaced.delete(offset) && !isPlaceholder(offset)) recovered++;
+    }
+  }
+  const displaced = [...replaced].filter((offset) => {
+    const record = recordAt(layout, offset);
+    if (record instanceof Error || record.topic !== audit.topic || record.queueId !== audit.queueId) return false;
+    return reader.read(Number(record.queueOffset)) !== 'message' || reader.physicalOffset !== offset;
+  });
+  return { recovered, displaced };
+}
+
+/**
+ * A queue whose records have all expired has only its last file to tell its length. If that is lost, the furthest
+ * group's offset is the best that is left. The last unit stands for an expired record, since one of filler would keep
+ * the broker from ever adding another.
+ */
+export function planIdleQueues({ layout, log, config, audits }: Survey): QueuePlan[] {
+  const topics = config.topics?.loaded?.topics;
+  const plans = new Map<string, QueuePlan>();
+  const expired = { physicalOffset: BigInt(log.start - MIN_RECORD_SIZE), size: MIN_RECORD_SIZE, tagsCode: 0n };
+  for (const { topic, queueId, offset } of log.start > 0 ? (config.consumerOffsets?.loaded?.offsets ?? []) : []) {
+    const key = queueKey(topic, queueId);
+    const audit = audits.get(key);
+    const known = topics?.get(topic);
+    const isLost = !audit?.hasFiles && (audit?.recordsEnd ?? 0) === 0 && !layout.batchTopics.has(topic);
+    const isPlain = known && known.attributes.get('queue.type') !== 'BatchCQ' && isFolderName(topic) && queueId >= 0;
+    const max = Number(offset);
+    // Each message took some bytes of the log that has expired.
+    if (!isLost || !isPlain || max <= (plans.get(key)?.max ?? 0) || max * MIN_RECORD_SIZE > log.start) continue;
+    const units = [{ slot: max - 1, bytes: encodeQueueUnit(expired) }];
+    plans.set(key, { topic, queueId, min: max, max, units, recovered: 0, emptySlots: 0, displaced: [] });
+  }
+  return [...plans.values()];
+}

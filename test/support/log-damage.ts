@@ -1,0 +1,54 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { overwrite } from './damage.js';
+import { scratch } from './fixtures.js';
+import { inLog } from './samples.js';
+
+export const LOG_FILE_SIZE = 65536;
+export const fileName = (offset) => String(offset).padStart(20, '0');
+
+/** The record that the broker's decoder lists at a slot. */
+export function recordOf(copy, topic, queueId, queueOffset) {
+  return copy.records().findLast((r) => r.topic === topic && r.queueId === queueId && r.queueOffset === queueOffset);
+}
+
+/** The records that lie wholly or partly between two physical offsets. */
+export function recordsIn(copy, start, end) {
+  return copy.records().filter((r) => r.commitLogOffset + r.storeSize > start && r.commitLogOffset < end);
+}
+
+export const keysOf = (records) => records.flatMap(({ properties }) => properties.KEYS ?? []);
+
+export function writeLog(copy, physicalOffset, bytes) {
+  overwrite(...inLog(copy, physicalOffset), bytes);
+}
+
+/** Four bad bytes at the start of a record's body. */
+export function harmBody(copy, { commitLogOffset }) {
+  writeLog(copy, commitLogOffset + 88, [0xde, 0xad, 0xbe, 0xef]);
+}
+
+/** Makes the next start a crash recovery that reads the whole log. */
+export function crashWithoutCheckpoint(copy) {
+  fs.writeFileSync(copy.file('abort'), '');
+  fs.rmSync(copy.file('checkpoint'));
+}
+
+/** Keeps the store as it is now in `copy.peer`, where it stands for a replica. */
+export function keepPeer(copy) {
+  copy.peer = path.join(scratch(), 'store');
+  for (const part of ['commitlog', 'config'])
+    fs.cpSync(copy.file(part), path.join(copy.peer, part), { recursive: true });
+}
+
+/** Where the last record ends. `records.jsonl` may lack one that the broker wrote while it stopped. */
+export function lastRecord(copy) {
+  let last = copy.records().at(-1);
+  for (;;) {
+    const commitLogOffset = last.commitLogOffset + last.storeSize;
+    const [file, position] = inLog(copy, commitLogOffset);
+    const storeSize = fs.readFileSync(file).readInt32BE(position);
+    if (storeSize === 0) return last;
+    last = { commitLogOffset, storeSize, properties: {} };
+  }
+}
