@@ -1,7 +1,11 @@
 import type { JsonReader } from '../formats/config/index.js';
 import { MqstoreError } from '../formats/errors.js';
 
+/** What goes into an index file: whether its header counts keys as slots, and whether tags get entries. */
+export type IndexDialect = 'counts-every-key' | 'plain' | 'with-tags';
+
 interface Behaviours {
+  keyIndex: IndexDialect;
   /** What a delay level does whose cursor is above its queue's end. */
   cursorBeyondQueue: 'stalls' | 'skips';
   /** What becomes of a consumer offset above its queue's end, while the queue still starts at 0. */
@@ -15,6 +19,11 @@ interface Behaviours {
 
 /** How brokers differ. Each entry holds from the release that it names up to the next entry. */
 const BEHAVIOURS: { [Name in keyof Behaviours]: [since: string, behaviour: Behaviours[Name]][] } = {
+  keyIndex: [
+    ['4.0.0', 'counts-every-key'],
+    ['4.7.1', 'plain'],
+    ['5.5.0', 'with-tags'],
+  ],
   cursorBeyondQueue: [
     ['4.0.0', 'stalls'],
     ['4.9.2', 'skips'],
