@@ -53,7 +53,11 @@ export function* checkDelay(context: CheckContext): Generator<Finding> {
       const doubt = mayBeHidden ? ' Some may have had copies where the log is, or was, damaged.' : '';
       const message = `Level ${level.level} ${mayBeHidden ? 'shows no delivery of' : 'never delivered'} ${count(skipped, 'message')}, from slot ${slot} on: ${why}.${doubt}`;
       const where = { ...placeInLog(context, physicalOffset), ...queue, queueOffset: BigInt(slot) };
-      yield finding('delay-messages-skipped', message, { ...where, messages: skipped });
+      const advice =
+        context.role === 'slave'
+          ? { remedy: 'Recover them on the master, with repair-delay --recover-skipped.' }
+          : { command: context.command('repair-delay', '--recover-skipped', '--dry-run') };
+      yield finding('delay-messages-skipped', message, { ...where, messages: skipped, ...advice });
     }
   }
 }

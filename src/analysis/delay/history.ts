@@ -45,8 +45,8 @@ export class LevelHistory {
   }
 
   get delivered(): number {
-    const { table, placeholders } = this.ledger;
-    return placeholders.reduce((rest, { count }) => rest - count, table.length - table.openCount);
+    const { table, placeholders, replaced } = this.ledger;
+    return placeholders.reduce((rest, { count }) => rest - count, table.length - table.openCount - replaced);
   }
 
   /** How many of the newest life's slots in a range hold placeholders. */
@@ -77,6 +77,7 @@ export class LevelHistory {
         size: 0,
         storeTimestamp: 0,
         target: 0,
+        key: 0,
         delivered: false,
         unitLost: false,
       };

@@ -26,6 +26,8 @@ export class LevelLedger {
   readonly stretches: Stretch[] = [];
   /** The runs of ids that placeholders hold: the log has lost those messages, so there is nothing to deliver. */
   readonly placeholders: { firstId: number; count: number }[] = [];
+  /** Skipped records that were parked again. The new record answers for each. */
+  replaced = 0;
   /** Every copy of this level, also a second one, and one whose parked record has expired. */
   copies = 0;
   lastCopyAt = -Infinity;
@@ -56,7 +58,20 @@ export class LevelLedger {
       if (slot === 0) this.expectedId = this.table.length;
     }
     this.table.add(events, row, target);
-    if (events[row + EVENT.unitDelay]! >= 0) this.unitDelay = events[row + EVENT.unitDelay];
+    // A message that was parked again is due when its original was, which says nothing about the level's delay.
+    if (events[row + EVENT.origin]! >= 0) this.replaced += Number(this.closeOrigin(events, row));
+    else if (events[row + EVENT.unitDelay]! >= 0) this.unitDelay = events[row + EVENT.unitDelay];
+  }
+
+  /**
+   * Finishes the skipped record that this one stands in for. Retries and copies inherit the mark, but a retry has another
+   * key, and by the time of a copy the record that the mark names is finished.
+   */
+  closeOrigin(events: Float64Array, row: number): boolean {
+    const id = this.table.findOpenAt(events[row + EVENT.origin]!);
+    const isOrigin = id >= 0 && this.table.isOpenWithKey(id, events[row + EVENT.keyHigh]!, events[row + EVENT.keyLow]!);
+    if (isOrigin) this.close(id);
+    return isOrigin;
   }
 
   /** Finishes the record that was parked last, without counting that as a delivery. */
@@ -78,16 +93,22 @@ export class LevelLedger {
     this.streak = id === this.expectedId ? this.streak + Number(keyLow !== this.lastKey) : 1;
     this.lastKey = keyLow;
     this.expectedId = id + 1;
-    const stretch = this.stretchOf(id);
-    stretch.lastDelivered = Math.max(stretch.lastDelivered, stretch.firstSlot + id - stretch.firstId);
-    this.noteWait(events[row + EVENT.storeTimestamp]! - this.table.markDelivered(id));
+    const wait = events[row + EVENT.storeTimestamp]! - this.close(id);
+    if (events[row + EVENT.origin]! < 0) this.noteWait(wait);
     return true;
   }
 
-  private stretchOf(id: number): Stretch {
+  /** Returns the record's store time. */
+  private close(id: number): number {
     const { stretches } = this;
-    const last = stretches[stretches.length - 1]!;
-    return last.firstId <= id ? last : stretches[bisect(0, stretches.length, (i) => stretches[i]!.firstId > id) - 1]!;
+    const last = stretches.length - 1;
+    const index = stretches[last]!.firstId <= id ? last : bisect(0, last + 1, (i) => stretches[i]!.firstId > id) - 1;
+    const stretch = stretches[index]!;
+    const slot = stretch.firstSlot + id - stretch.firstId;
+    // No cursor delivered a record whose slot had been handed out again, so that says nothing about those before it.
+    if (index === last || slot < stretches[index + 1]!.firstSlot)
+      stretch.lastDelivered = Math.max(stretch.lastDelivered, slot);
+    return this.table.markDelivered(id);
   }
 
   private noteWait(wait: number): void {
@@ -116,6 +137,7 @@ export class DelayLedger {
     for (let row = 0; row < events.length; row += EVENT.width) {
       const level = events[row + EVENT.level]!;
       if (events[row + EVENT.isCopy] === 1) {
+        if (events[row + EVENT.origin]! >= 0 && this.closeOrigin(events, row)) continue;
         const ledger = level === 0 ? this.deliverAnywhere(events, row) : this.level(level);
         if (!ledger) continue;
         if (level > 0) ledger.deliver(events, row);
@@ -130,6 +152,15 @@ export class DelayLedger {
         if (target === this.lostTarget) ledger?.markPlaceholder();
       }
     }
+  }
+
+  private closeOrigin(events: Float64Array, row: number): boolean {
+    for (const ledger of this.levels.values()) {
+      if (!ledger.closeOrigin(events, row)) continue;
+      ledger.copies++;
+      return true;
+    }
+    return false;
   }
 
   private deliverAnywhere(events: Float64Array, row: number): LevelLedger | undefined {

@@ -1,3 +1,4 @@
+import { bisect } from '../../store/bisect.js';
 import { DELAY_LOST, EVENT } from '../../store/scan/cells.js';
 
 const PAGE_BITS = 10;
@@ -51,6 +52,8 @@ export interface ParkedRow {
   storeTimestamp: number;
   /** Numbers the target topic. */
   target: number;
+  /** Equal for messages that matching cannot tell apart. */
+  key: number;
   delivered: boolean;
   unitLost: boolean;
 }
@@ -60,13 +63,18 @@ export class ParkedTable {
   length = 0;
   openCount = 0;
   private readonly pages: (Page | undefined)[] = [];
+  /** The physical offset of each page's first record. */
+  private readonly pageStarts: number[] = [];
 
   /** A rebuild needs the records whose units are lost even after they were delivered. */
   constructor(private readonly forRebuild: boolean) {}
 
   add(events: Float64Array, row: number, target: number): void {
     const i = this.length++ & IN_PAGE;
-    if (i === 0) this.pages.push(new Page());
+    if (i === 0) {
+      this.pages.push(new Page());
+      this.pageStarts.push(events[row + EVENT.physicalOffset]!);
+    }
     const { ints, floats, flags } = this.pages[this.pages.length - 1]!;
     ints[i * 8 + KEY_HIGH] = events[row + EVENT.keyHigh]!;
     ints[i * 8 + KEY_LOW] = events[row + EVENT.keyLow]!;
@@ -92,6 +100,32 @@ export class ParkedTable {
 
   isOpenWithKey(id: number, keyHigh: number, keyLow: number): boolean {
     return this.isOpen(id) && this.keyOf(id, KEY_HIGH) === keyHigh && this.keyOf(id, KEY_LOW) === keyLow;
+  }
+
+  /** The open record at a physical offset, or -1. */
+  findOpenAt(physicalOffset: number): number {
+    const index = bisect(0, this.pages.length, (i) => this.pageStarts[i]! > physicalOffset) - 1;
+    const page = this.pages[index];
+    const count = Math.min(PAGE_SIZE, this.length - index * PAGE_SIZE);
+    for (let i = 0; page && i < count; i++) {
+      if ((page.flags[i]! & DELIVERED) === 0 && page.floats[page.floatsAt(i) + OFFSET] === physicalOffset)
+        return index * PAGE_SIZE + i;
+    }
+    return -1;
+  }
+
+  /** The values of `ParkedRow.key` that several open records share. */
+  findTwins(): Set<number> {
+    const keys = new Float64Array(this.openCount);
+    for (let id = this.nextUnfinished(0), i = 0; id < this.length; id = this.nextUnfinished(id + 1)) {
+      if (this.isOpen(id)) keys[i++] = this.shortKeyOf(id);
+    }
+    return new Set(keys.sort().filter((key, i) => key === keys[i + 1]));
+  }
+
+  /** As much of the key as a number holds. */
+  private shortKeyOf(id: number): number {
+    return this.keyOf(id, KEY_LOW) * 2 ** 20 + (this.keyOf(id, KEY_HIGH) >>> 12);
   }
 
   /** Returns the record's store time. */
@@ -136,6 +170,7 @@ export class ParkedTable {
     row.storeTimestamp = page.floats[page.floatsAt(i) + TIME]!;
     row.size = page.ints[page.intsAt(i) + SIZE]!;
     row.target = page.ints[page.intsAt(i) + TARGET]!;
+    row.key = this.shortKeyOf(id);
     row.delivered = (page.flags[i]! & DELIVERED) !== 0;
     row.unitLost = (page.flags[i]! & UNIT_LOST) !== 0;
   }

@@ -24,7 +24,7 @@ export const DELAY_FINDINGS = {
     severity: 'warning',
     meaning: 'Parked messages were never delivered, and lie below the cursor or in no queue.',
     consequence: 'No broker will deliver them. They stay in the log until retention removes it.',
-    remedy: 'If they matter, keep a copy of the log files: the library can read the messages from it.',
+    remedy: 'If a late delivery is better than none, recover them before then. The plan lists their topics and ages.',
   },
   'delay-level-not-configured': {
     severity: 'error',

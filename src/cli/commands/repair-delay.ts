@@ -6,7 +6,7 @@ import { addPlanFlags, runPlan, type PlanFlags } from '../run-plan.js';
 import { addCommand, type Session } from '../session.js';
 import { parseTime } from '../time.js';
 
-interface Flags extends PlanFlags, Pick<DelayRepairOptions, 'level' | 'set'> {
+interface Flags extends PlanFlags, Pick<DelayRepairOptions, 'level' | 'set' | 'recoverSkipped' | 'acceptDuplicates'> {
   skipOlderThan?: string;
 }
 
@@ -15,11 +15,17 @@ export function addRepairDelay(program: Command, session: Session): void {
     .option('--level <n>', 'repair this delay level only', parseCount)
     .option('--set <offset|start|end>', "with --level: set that level's cursor by hand", parseSet)
     .option('--skip-older-than <time>', 'give up due messages stored before this: 2h, or "2025-03-01 14:30:00"')
-    .addHelpText('after', '\nExample:\n  mqstore repair-delay /data/store --dry-run')
+    .option('--recover-skipped', 'also deliver the messages that were skipped; may append to the log')
+    .option('--accept-duplicates', 'with --recover-skipped: go ahead where a delivery may not show in the log')
+    .addHelpText(
+      'after',
+      '\nExamples:\n  mqstore repair-delay /data/store --dry-run\n  mqstore repair-delay /data/store --recover-skipped --dry-run',
+    )
     .action((given: string | undefined, flags: Flags) =>
       runPlan(session, given, flags, (store, options, zone) => {
         const skipOlderThan = flags.skipOlderThan === undefined ? undefined : parseTime(flags.skipOlderThan, zone);
-        return planDelayRepair(store, { ...options, level: flags.level, set: flags.set, skipOlderThan });
+        const { level, set, recoverSkipped, acceptDuplicates } = flags;
+        return planDelayRepair(store, { ...options, level, set, skipOlderThan, recoverSkipped, acceptDuplicates });
       }),
     );
 }

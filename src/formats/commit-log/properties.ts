@@ -1,5 +1,8 @@
 import { decodeText } from '../bytes.js';
 
+/** On a record that recovers a skipped message: the physical offset of the parked record that it stands in for. */
+export const RECOVERED_FROM = 'MQSTORE_RECOVERED';
+
 /**
  * Reads `name 0x01 value` items separated by 0x02, as the broker does since 4.9.1 (`string2messageProperties`):
  * an item with no name or no value is dropped, and of a repeated name the last wins.

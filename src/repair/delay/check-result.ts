@@ -25,11 +25,12 @@ export async function checkResult(layout: StoreLayout, plans: readonly LevelPlan
   });
 }
 
-function isSound(layout: StoreLayout, { level, min, max }: LevelPlan): boolean {
+function isSound(layout: StoreLayout, { level, min, max, parkedAgain = 0 }: LevelPlan): boolean {
   const files = readQueue(layout.root, SCHEDULE_TOPIC, level.level - 1);
   const { queueFileSize } = layout;
   const reader = new QueueReader(files, queueFileSize);
-  if (hasBadFiles(files, queueFileSize, false) || files.strays.length > 0 || reader.findEnd() !== max) return false;
+  if (hasBadFiles(files, queueFileSize, false) || files.strays.length > 0 || reader.findEnd() !== max + parkedAgain)
+    return false;
   for (const { slot, physicalOffset, size } of level.history.unfinishedFrom(min)) {
     if (reader.read(slot) !== 'message' || reader.physicalOffset !== physicalOffset || reader.size !== size)
       return false;

@@ -14,6 +14,7 @@ import { hasCursorTable, isCursorFileFaulty, writeCursors } from './cursor-file.
 import { cursorStep, notesOn, rebuildStep, tallyCost } from './describe.js';
 import { outcomeOf, planCursorOnly, planLevel, type LevelPlan } from './level-plan.js';
 import type { DelayRepairOptions } from './options.js';
+import { planRecovery } from './recover/plan-recovery.js';
 import type { Advise } from './refusals.js';
 
 export interface DelayContext {
@@ -26,6 +27,8 @@ export interface DelayContext {
   advise: Advise;
   /** Reject with the first level's refusal. Otherwise such a level is left as it is, with a note. */
   isAllOrNothing?: boolean;
+  /** The most bytes that recovering skipped messages may append. */
+  mostAppended?: number;
 }
 
 /** The schedule queues and the cursors, for `repair-delay` and for `repair`. */
@@ -44,6 +47,7 @@ export function planDelayPart(context: DelayContext): PlanPart {
   const moved = [...plans, ...unnamed.map(planCursorOnly)].filter(
     ({ movesCursor, level }) => movesCursor || (isTableLost && level.queue),
   );
+  const recovery = options.recoverSkipped ? planRecovery(context, plans) : undefined;
   // A slave delivers nothing.
   const delivering = plans.filter(({ refusal }) => !refusal && survey.role !== 'slave');
   const tally = tallyCost(delivering, survey);
@@ -56,16 +60,24 @@ export function planDelayPart(context: DelayContext): PlanPart {
       description: `Write ${DELAY_OFFSET_FILE} and its .bak.`,
     });
   }
+  steps.push(...(recovery?.steps ?? []));
+  tally.cost.duplicated += recovery?.cost?.duplicated ?? 0;
+  const hint = `\`${advise('--recover-skipped', '--dry-run')}\` shows how to deliver the skipped messages.`;
   const what = count(tally.cost.skipped, 'undelivered message');
   return {
     steps,
     ...tally,
     losses:
       tally.cost.skipped > 0 ? [{ what, lines: () => recordLines(survey.layout, givenUp(delivering, survey)) }] : [],
-    notes: [...refusals.map(({ message }) => message), ...notesOn(delivering, survey)],
-    delayLevels: [...new Set([...rebuilt, ...moved])].map(({ level }) => level.level),
+    notes: [
+      ...(recovery?.notes ?? (tally.skippedEarlier > 0 ? [hint] : [])),
+      ...refusals.map(({ message }) => message),
+      ...notesOn(delivering, survey),
+    ],
+    logEnd: recovery?.logEnd,
+    delayLevels: recovery?.delayLevels ?? [...new Set([...rebuilt, ...moved])].map(({ level }) => level.level),
     mends: (finding) => isMended(finding, plans, survey),
-    check: () => checkResult(survey.layout, plans),
+    check: async () => [...(await checkResult(survey.layout, plans)), ...((await recovery?.check?.()) ?? [])],
   };
 }
 

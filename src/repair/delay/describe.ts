@@ -63,11 +63,22 @@ export function tallyCost(
   };
 }
 
+export function noteOnDefaultDelay(level: number): string {
+  return `Level ${level}'s delay is taken to be the default. If the broker sets messageDelayLevel, give its config with --conf.`;
+}
+
 export function notesOn(plans: readonly LevelPlan[], survey: Survey): string[] {
   const { layout, log, readFrom } = survey;
   const notes = plans.flatMap(
-    ({ level: { level, delay, blocker, resetByHand, unconfigured, stuck }, rebuilds, cursor, min, max }) => {
-      if (resetByHand)
+    ({
+      level: { level, delay, blocker, resetByHand, unconfigured, stuck },
+      rebuilds,
+      cursor,
+      min,
+      max,
+      appendedFor,
+    }) => {
+      if (resetByHand && !appendedFor)
         return [`Level ${level} has neither queue nor cursor, so it was reset by hand. It is left as it is.`];
       if (unconfigured && stuck > 0)
         return [`Level ${level} is not in messageDelayLevel. Add it, or the broker will not deliver it.`];
@@ -77,9 +88,7 @@ export function notesOn(plans: readonly LevelPlan[], survey: Survey): string[] {
         ];
       }
       if (rebuilds && min < max && delay?.source === 'default') {
-        return [
-          `Level ${level}'s delay is taken to be the default. If the broker sets messageDelayLevel, give its config with --conf.`,
-        ];
+        return [noteOnDefaultDelay(level)];
       }
       return [];
     },

@@ -2,11 +2,13 @@ import type { Parked } from '../../analysis/delay/history.js';
 import { fateOf, type Level } from '../../analysis/delay/levels.js';
 import type { Survey } from '../../analysis/survey.js';
 import { MqstoreError } from '../../formats/errors.js';
+import { bisect } from '../../store/bisect.js';
 import type { Edits } from '../edits.js';
 import { RefusalError } from '../refusal.js';
 import { hasCursorTable } from './cursor-file.js';
 import type { DelayRepairOptions } from './options.js';
 import { rebuildQueue } from './queue-rebuild.js';
+import { rewind, staleBefore } from './recover/candidates.js';
 import { refuseUnknownCursor, refuseUnsafeRebuild, type Advise } from './refusals.js';
 
 /** What the repair does to one level. */
@@ -25,6 +27,9 @@ export interface LevelPlan {
   leavesCursor?: boolean;
   /** Why the level, or its cursor, could not be mended. */
   refusal?: RefusalError;
+  /** The skipped messages for which records are appended, by physical offset, and how many of those join this queue. */
+  appendedFor?: readonly number[];
+  parkedAgain?: number;
 }
 
 export function planLevel(
@@ -49,8 +54,13 @@ export function planLevel(
     return leaveCursor({ ...planCursorOnly(level), rebuilds, min, max }, survey, unknown);
 
   let cursor = options.set === undefined ? rightCursor : resolveSet(options.set, level.level, min, max);
+  if (options.recoverSkipped && !level.resetByHand) {
+    // Undelivered messages before the last delivery get copies, so the cursor need not wait for them and repeat the rest.
+    if (!isJustLagging) cursor = Math.min(max, Math.max(cursor, level.history.afterDelivered ?? 0));
+    cursor = rewind(level, cursor, min, survey, options);
+  }
   if (options.skipOlderThan && !level.resetByHand)
-    cursor = Math.min(max, skipStale(level, cursor, options.skipOlderThan));
+    cursor = Math.min(max, skipStale(level, cursor, staleBefore(level, options)));
   return {
     level,
     rebuilds,
@@ -100,8 +110,7 @@ function resolveSet(set: NonNullable<DelayRepairOptions['set']>, level: number, 
 }
 
 /** A cursor can only pass messages in order, so it stops at the first one that is not stale. */
-function skipStale({ history, delay }: Level, cursor: number, cutoff: Date): number {
-  const storedBefore = Math.min(cutoff.getTime(), Date.now() - (delay?.ms ?? 0));
+function skipStale({ history }: Level, cursor: number, storedBefore: number): number {
   let next = cursor;
   for (const { slot, storeTimestamp } of history.undeliveredFrom(cursor)) {
     if (storeTimestamp >= storedBefore) break;
@@ -114,13 +123,17 @@ export type Outcome = 'recovered' | 'skipped' | 'skippedEarlier' | 'unaffected';
 
 /** What the plan means for an undelivered message. */
 export function outcomeOf(parked: Parked, plan: LevelPlan, survey: Survey): Outcome {
-  const { level, rebuilds, cursor, rightCursor } = plan;
+  const { level, rebuilds, cursor, rightCursor, appendedFor = [] } = plan;
+  const { physicalOffset } = parked;
+  if (appendedFor[bisect(0, appendedFor.length, (i) => appendedFor[i]! >= physicalOffset)] === physicalOffset)
+    return 'recovered';
   if (level.resetByHand) return 'skippedEarlier';
   if (!parked.current) {
     // If the queue still holds an earlier life, the broker would deliver it, and the rebuild takes that away.
     return rebuilds && !parked.unitLost && parked.slot >= Number(level.cursor ?? 0n) ? 'skipped' : 'skippedEarlier';
   }
   if (parked.slot < cursor) return parked.slot >= rightCursor ? 'skipped' : 'skippedEarlier';
-  if (level.unconfigured || (level.blocker && cursor <= level.blocker.slot)) return 'unaffected';
+  if (level.unconfigured || (level.blocker && cursor <= level.blocker.slot && parked.slot >= level.blocker.slot))
+    return 'unaffected';
   return fateOf(parked, level, survey) === 'pending' ? 'unaffected' : 'recovered';
 }

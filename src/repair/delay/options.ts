@@ -9,9 +9,14 @@ export interface DelayRepairOptions extends SurveyOptions {
   set?: bigint | 'start' | 'end';
   /** Give up the messages that were stored before this time and are already due. */
   skipOlderThan?: Date;
+  /** Also deliver the messages that a cursor has passed by, or whose queue was removed. This may append to the log. */
+  recoverSkipped?: boolean;
+  /** With `recoverSkipped`: go ahead where some of them may have had a copy that the log does not show. */
+  acceptDuplicates?: boolean;
 }
 
-export function checkCursorOptions({ level, set, skipOlderThan }: DelayRepairOptions): void {
+export function checkCursorOptions(options: DelayRepairOptions): void {
+  const { level, set, skipOlderThan, recoverSkipped, acceptDuplicates } = options;
   const reject = (problem: string) => {
     throw new MqstoreError('bad-option', problem);
   };
@@ -20,9 +25,11 @@ export function checkCursorOptions({ level, set, skipOlderThan }: DelayRepairOpt
   if (set !== undefined) {
     if (level === undefined) reject('--set needs --level, to say which cursor.');
     if (skipOlderThan !== undefined) reject('Give either --set or --skip-older-than, not both.');
+    if (recoverSkipped) reject('Give either --set or --recover-skipped, not both.');
     if (typeof set !== 'bigint' && !['start', 'end'].includes(set))
       reject("The cursor to set must be a bigint, 'start' or 'end'.");
   }
+  if (acceptDuplicates && !recoverSkipped) reject('--accept-duplicates goes with --recover-skipped.');
   if (skipOlderThan !== undefined && !(types.isDate(skipOlderThan) && Number.isFinite(skipOlderThan.getTime()))) {
     reject('The time to skip up to is not a valid Date.');
   }

@@ -12,6 +12,7 @@ import { isCursorFileFaulty } from './cursor-file.js';
 import { planDelayPart } from './delay-part.js';
 import { checkCursorOptions, type DelayRepairOptions } from './options.js';
 import { surveyAsNeeded } from './read-back.js';
+import { revive } from './recover/candidates.js';
 import { refuseStrandingRecords, refuseUnreadLayout, refuseUnsoundLog } from './refusals.js';
 
 const COMMAND = 'repair-delay';
@@ -35,14 +36,15 @@ export function planDelayRepair(store: string, options: DelayRepairOptions = {})
     const basis = { command: COMMAND, layout: survey.layout, logEnd: survey.log.end, live, repairs, findings: [] };
     const edits = new Edits(layout.root);
     if (survey.role === 'slave') {
-      const isAsked = options.set !== undefined || options.skipOlderThan !== undefined;
+      const isAsked =
+        options.set !== undefined || options.skipOlderThan !== undefined || options.recoverSkipped === true;
       const isFaulty = isCursorFileFaulty(survey) || levels.some(({ beyond, needsRebuild }) => beyond || needsRebuild);
       if (isAsked || isFaulty) throw new RefusalError('store-is-slave', ON_A_SLAVE);
       return joinParts(basis, edits, [{ steps: [], notes: [ON_A_SLAVE] }]);
     }
     refuseUnsoundLog(survey);
 
-    const selected = selectLevels(levels, options.level);
+    const selected = selectLevels(options.recoverSkipped ? levels.map(revive) : levels, options.level);
     const advise = (...rest: string[]) => commandLine(COMMAND, layout.root, options, ...rest);
     const part = planDelayPart({ survey, levels, selected, options, edits, advise, isAllOrNothing: true });
     refuseStrandingRecords(

@@ -31,7 +31,9 @@ export async function surveyAsNeeded(
   reach = REACH,
 ) {
   const last = layout.log.segments.at(-1);
-  let from = (last ? last.start + Math.min(last.size, last.allocated) : 0) - reach.leastRead;
+  let from = options.recoverSkipped
+    ? 0
+    : (last ? last.start + Math.min(last.size, last.allocated) : 0) - reach.leastRead;
   for (;;) {
     const survey = await surveyStore(layout, repairs, options, { from, forRebuild: true });
     const levels = analyseLevels(survey);

@@ -94,6 +94,13 @@ function hasDoubtfulSlots({ level, queue, history }: Level, { audits }: Survey):
   );
 }
 
+/** A false new life would make all that is still waiting look skipped, and recovering that would deliver it twice. */
+export function refuseDoubtfulLife(level: Level, survey: Survey): void {
+  if (!hasDoubtfulSlots(level, survey)) return;
+  const message = `A record of level ${level.level} has a damaged header, so the log does not show which messages were skipped. Run ${USE_REPAIR}, with --peer if there is a replica. --level repairs the other levels one by one.`;
+  throw new RefusalError('log-incomplete', message);
+}
+
 export function refuseUnsafeRebuild(level: Level, survey: Survey): void {
   const { history, queue, delay } = level;
   if (history.hasGaps || queue?.unreadable || hasDoubtfulSlots(level, survey)) {

@@ -39,7 +39,7 @@ export enum RUN {
   width,
 }
 
-/** A parked record or a delivered copy. A copy has only the first five. */
+/** A parked record or a delivered copy. A copy has only the first six. */
 export enum EVENT {
   isCopy,
   /** 0 for a copy that does not say. */
@@ -47,6 +47,8 @@ export enum EVENT {
   keyHigh,
   keyLow,
   storeTimestamp,
+  /** The physical offset of the skipped record that it says it stands in for, or -1. */
+  origin,
   slot,
   physicalOffset,
   size,

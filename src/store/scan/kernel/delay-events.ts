@@ -7,8 +7,10 @@ import {
   integer,
   MULTI_DISPATCH,
   NO_NUMBER,
+  offsetIn,
   REAL_QID,
   REAL_TOPIC,
+  RECOVERED_FROM,
   startOf,
   UNIQ_KEY,
 } from './properties';
@@ -54,6 +56,7 @@ function add(record: usize, bornEnd: usize, body: usize, isCopy: f64, level: f64
   setCell(row, EVENT.keyHigh, <i32>(key >> 32));
   setCell(row, EVENT.keyLow, <i32>key);
   setCell(row, EVENT.storeTimestamp, <f64>int64At(bornEnd));
+  setCell(row, EVENT.origin, offsetIn(RECOVERED_FROM));
   return row;
 }
 

@@ -8,11 +8,13 @@ export const REAL_QID = 3;
 export const UNIQ_KEY = 4;
 export const MULTI_DISPATCH = 5;
 export const RECORD_CRC = 6;
+export const RECOVERED_FROM = 7;
 
 /** For each property, where its value starts and ends. */
-const SPANS = memory.data(7 * 8);
+const SPANS = memory.data(8 * 8);
 const NAME_REAL_TOPIC = ascii('REAL_TOPIC\x01', memory.data(16));
 const NAME_MULTI_DISPATCH = ascii('INNER_MULTI_DISPATCH\x01', memory.data(24));
+const NAME_RECOVERED_FROM = ascii('MQSTORE_RECOVERED\x01', memory.data(24));
 
 // The first bytes of the other names, with their 0x01 if it fits, as little-endian words.
 const WORD_TAGS: u64 = 0x01_53474154;
@@ -69,6 +71,8 @@ export function locate(start: usize, end: usize): void {
       if (isSame(item, NAME_REAL_TOPIC, 11)) found(REAL_TOPIC, item + 11, itemEnd);
     } else if (word == load<u64>(NAME_MULTI_DISPATCH)) {
       if (isSame(item, NAME_MULTI_DISPATCH, 21)) found(MULTI_DISPATCH, item + 21, itemEnd);
+    } else if (word == load<u64>(NAME_RECOVERED_FROM)) {
+      if (isSame(item, NAME_RECOVERED_FROM, 18)) found(RECOVERED_FROM, item + 18, itemEnd);
     }
     item = itemEnd + 1;
   }
@@ -91,6 +95,18 @@ export function integer(property: i32): i64 {
     if (digit > 9 || value > 0x7fffffff) return NO_NUMBER;
   }
   return isNegative ? -value : value;
+}
+
+/** The value as a physical offset, or -1. */
+export function offsetIn(property: i32): f64 {
+  if (!has(property)) return -1;
+  let value: f64 = 0;
+  for (let at = startOf(property); at < endOf(property); at++) {
+    const digit = <u32>load<u8>(at) - 0x30;
+    if (digit > 9) return -1;
+    value = value * 10 + digit;
+  }
+  return value;
 }
 
 /** Hashes text that is not ASCII. Decoding UTF-8 is left to the host. */

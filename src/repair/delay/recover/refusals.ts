@@ -1,0 +1,90 @@
+import path from 'node:path';
+import { lostSlotsOf } from '../../../analysis/delay/hidden-copies.js';
+import type { Parked } from '../../../analysis/delay/history.js';
+import type { QueueAudit } from '../../../analysis/queue-audit.js';
+import { awaitsReplicas, copiesMayBeElsewhere, type Survey } from '../../../analysis/survey.js';
+import { count, excerpt, number } from '../../../analysis/wording.js';
+import { DELAY_OFFSET_FILE } from '../../../store/config-files.js';
+import { queueKey } from '../../../store/layout.js';
+import { readBytes, statOf } from '../../../store/read.js';
+import { RefusalError } from '../../refusal.js';
+import type { LevelPlan } from '../level-plan.js';
+
+/** Replicas follow their master's log byte for byte, so only a broker that leads for certain may add to it. */
+export function refuseForkingLog({ layout, role }: Survey): void {
+  const needs = 'Recovering these messages takes appending to the log';
+  if (awaitsReplicas(layout)) {
+    const mode = layout.settings.duplicationEnable ? 'duplicationEnable' : 'controller mode';
+    const message = `${needs}. With ${mode}, another replica may lead after the restart, and the logs would fork. Send them again from a producer instead: the library can read them.`;
+    throw new RefusalError('would-fork-log', message);
+  }
+  if (
+    role === undefined &&
+    ['', '.bak'].some((end) => isInSlaveLayout(path.join(layout.root, DELAY_OFFSET_FILE + end)))
+  ) {
+    const message = `${needs}, but ${DELAY_OFFSET_FILE} is on one line, as a slave saves it, and a slave's log must stay a copy of its master's. Run this on the master. If this broker is one, or is about to become one, say so with --role master.`;
+    throw new RefusalError('would-fork-log', message);
+  }
+}
+
+function isInSlaveLayout(file: string): boolean {
+  const stats = statOf(file);
+  if (!stats?.isFile()) return false;
+  const text = Buffer.from(readBytes(file, 0, Math.min(stats.size, 1 << 16))).toString('latin1');
+  return /^\{[^\n]*"offsetTable":\{[\d}][^\n]*$/.test(text);
+}
+
+/**
+ * New units move the point from which a broker dispatches past every record that still lacks one, and a longer log makes
+ * units beyond its end look sound. The queues that get new units must also end where their records do.
+ */
+export function refuseUnsettledQueues(
+  survey: Survey,
+  plans: readonly LevelPlan[],
+  targets: ReadonlyMap<string, unknown>,
+  abandoned: ReadonlySet<QueueAudit | undefined>,
+): void {
+  const rebuilt = new Set(plans.filter(({ rebuilds }) => rebuilds).map(({ level }) => level.queue));
+  const unsettled = [...survey.audits.values()].find((audit) => {
+    if (rebuilt.has(audit) || abandoned.has(audit)) return false;
+    const { topic, queueId, missing, wrong, ahead, disputed, hasBadFiles, files, recordsEnd } = audit;
+    if (ahead ?? (missing && recordsEnd > survey.dispatchedEnd)) return true;
+    const isFaulty = (missing ?? wrong ?? disputed) !== undefined || hasBadFiles || (files?.strays.length ?? 0) > 0;
+    return isFaulty && targets.has(queueKey(topic, queueId));
+  });
+  if (!unsettled) return;
+  const message = `Recovering these messages takes appending to the log, but queue ${excerpt(unsettled.topic)}/${unsettled.queueId} does not agree with it. Run \`mqstore repair\` first.`;
+  throw new RefusalError('queues-disagree', message);
+}
+
+/** Of these messages, how many may have been delivered although the log shows no copy. It refuses unless that is accepted. */
+export function weighRepeats(survey: Survey, skipped: () => Iterable<Parked>, isAccepted: boolean): number {
+  const isEscaping = copiesMayBeElsewhere(survey.layout);
+  const oldest = new Map<string | undefined, number>();
+  let total = 0;
+  for (const { target, physicalOffset } of skipped()) {
+    const topic = survey.ledger.targets[target];
+    oldest.set(topic, Math.min(physicalOffset, oldest.get(topic) ?? Infinity));
+    total++;
+  }
+  const lost = new Map<string | undefined, { count: number; end: number; before: number }>();
+  for (const audit of survey.audits.values()) {
+    const slots = oldest.has(audit.topic) ? lostSlotsOf(survey, audit, oldest.get(audit.topic)!) : undefined;
+    if (!slots?.count) continue;
+    const sum = lost.get(audit.topic) ?? { count: 0, end: 0, before: 0 };
+    lost.set(audit.topic, { ...sum, count: sum.count + slots.count, end: Math.max(sum.end, slots.end) });
+  }
+  for (const { target, physicalOffset } of lost.size > 0 ? skipped() : []) {
+    const slots = lost.get(survey.ledger.targets[target]);
+    if (slots && physicalOffset < slots.end) slots.before++;
+  }
+  const repeats = isEscaping
+    ? total
+    : [...lost.values()].reduce((sum, each) => sum + Math.min(each.count, each.before), 0);
+  if (repeats === 0 || isAccepted) return repeats;
+  const why = isEscaping
+    ? 'with enableRemoteEscape, another broker may have delivered them'
+    : 'damage has cost their topics messages that may have been their copies';
+  const message = `The log shows no delivery of ${count(total, 'message')}, but ${why}. The choice is yours: --accept-duplicates delivers them all, and may repeat up to ${number(repeats)}.`;
+  throw new RefusalError('skips-uncertain', message);
+}
