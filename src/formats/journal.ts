@@ -16,25 +16,47 @@ export interface Ownership {
   gid: number;
 }
 
+export type ByteRange = readonly [position: number, length: number];
+
+export interface FileState extends Ownership {
+  type: 'file';
+  size: number;
+  /** In version 1, of the file. Since version 2, of each page that is not all zeros, after its position. */
+  sha256: string;
+  mtimeMs?: number;
+  /** Since version 2: where the pack has the bytes, less their trailing zeros. Without it, the copy is a file. */
+  packed?: ByteRange;
+}
+
 /** What one path holds. */
 export type PathState =
-  | { type: 'absent' }
-  | ({ type: 'file'; size: number; sha256: string; mtimeMs?: number } & Ownership)
-  | ({ type: 'directory' } & Ownership)
-  | { type: 'symlink'; target: string };
+  { type: 'absent' } | FileState | ({ type: 'directory' } & Ownership) | { type: 'symlink'; target: string };
 
 export interface PathChange {
-  /** Relative to the store, with `/` between names. */
+  /** Relative to the store, with `/` between names. Since version 2, absolute for a log folder outside it. */
   path: string;
   before: PathState;
   after: PathState;
+  /** Since version 2: the only parts of the file that change. Hashes and copies then cover just these. */
+  ranges?: ByteRange[];
 }
 
-/** Things that a running broker changes, and that a repair and a blocked start do not. */
+/** A few bytes that a broker would overwrite, in hex, as they are on each side of the repair. */
+export interface Probe {
+  of: 'log' | 'checkpoint';
+  file: string;
+  position: number;
+  before: string;
+  after: string;
+}
+
+/** Things that a running broker changes, and that a blocked start does not. */
 export interface Witness {
-  /** The file in which the log ends, relative to the store if it lies inside, and the bytes found at that end. */
+  /** Version 1, whose repairs wrote neither: the bytes at the end of the log, and the checkpoint. */
   logEnd?: { file: string; position: number; sha256: string };
   checkpointSha256?: string;
+  /** Since version 2. */
+  probes?: Probe[];
   aborted: boolean;
   /** Every start writes to `lock`. The time counts only while it is the same file, so that a store can be copied. */
   lock?: { identity: string; mtimeMs: number };
@@ -44,22 +66,24 @@ export interface Witness {
  * `preparing`: copies are being made, and the broker's files are as they were. `applying` and `undoing`: they are
  * somewhere between before and after. `abandoned`: a broker ran in one of those states.
  */
-const STATES = ['preparing', 'applying', 'applied', 'undoing', 'undone', 'abandoned'] as const;
+export const STATES = ['preparing', 'applying', 'applied', 'undoing', 'undone', 'abandoned'] as const;
 export type RepairState = (typeof STATES)[number];
 
-export const JOURNAL_VERSION = 1;
+export const JOURNAL_VERSION = 2;
 
-/** `journal.json`; docs/repairs.md describes the folder around it. */
+/** `journal.json`; docs/journal.md describes the folder around it. */
 export interface Journal {
-  formatVersion: typeof JOURNAL_VERSION;
+  formatVersion: 1 | typeof JOURNAL_VERSION;
   command: string;
+  /** Since version 2: where the store was. It tells a copy from the original. */
+  store?: string;
   createdAt: string;
   state: RepairState;
   /** Where the copies are, if not beside the journal. */
   backupDir?: string;
   steps: string[];
   cost: RepairCost;
-  /** The delay levels whose cursor or queue the repair changed. */
+  /** The delay levels whose cursor or queue has been repaired since a broker last ran. */
   delayLevels: number[];
   witness: Witness;
   /** Parents come before their children. */
@@ -73,6 +97,9 @@ export function encodeJournal(journal: Journal): Uint8Array {
 type Check = (value: unknown) => boolean;
 const text: Check = (value) => typeof value === 'string';
 const number: Check = (value) => typeof value === 'number' && value >= 0;
+const whole: Check = (value) => Number.isSafeInteger(value) && number(value);
+const hex: Check = (value) => typeof value === 'string' && /^([0-9a-f]{2}){1,4096}$/.test(value);
+const range: Check = (value) => Array.isArray(value) && value.length === 2 && value.every(whole);
 const optional = (check: Check) => (value: unknown) => value === undefined || check(value);
 const list = (check: Check) => (value: unknown) => Array.isArray(value) && value.every(check);
 const oneOf = (values: readonly unknown[]) => (value: unknown) => values.includes(value);
@@ -87,18 +114,31 @@ const innerPath: Check = (value) =>
   value.split('/').every((name) => !['', '.', '..'].includes(name) && !name.includes('\0')) &&
   !/(^|[\\/])\.\.([\\/]|$)/.test(value);
 
+/** The executor follows one only into a log folder that the user has named. */
+const outerPath: Check = (value) =>
+  typeof value === 'string' && /^(\/|[a-z]:\\)/i.test(value) && innerPath(value.replace(/^\//, ''));
+
 const ownership = { mode: number, uid: number, gid: number };
 const pathState: Check = (value) =>
   [
     shape({ type: oneOf(['absent']) }),
-    shape({ type: oneOf(['file']), size: number, sha256: text, mtimeMs: optional(Number.isFinite), ...ownership }),
+    shape({
+      type: oneOf(['file']),
+      size: whole,
+      sha256: text,
+      mtimeMs: optional(Number.isFinite),
+      packed: optional(range),
+      ...ownership,
+    }),
     shape({ type: oneOf(['directory']), ...ownership }),
     shape({ type: oneOf(['symlink']), target: text }),
   ].some((check) => check(value));
 
-const isJournal = shape({
-  formatVersion: oneOf([JOURNAL_VERSION]),
+const probe = shape({ of: oneOf(['log', 'checkpoint']), file: text, position: whole, before: hex, after: hex });
+
+const hasCommonFields = shape({
   command: text,
+  store: optional(text),
   createdAt: text,
   state: oneOf(STATES),
   backupDir: optional(text),
@@ -108,10 +148,21 @@ const isJournal = shape({
   witness: shape({
     logEnd: optional(shape({ file: text, position: Number.isSafeInteger, sha256: text })),
     checkpointSha256: optional(text),
+    probes: optional(list(probe)),
     aborted: oneOf([true, false]),
     lock: optional(shape({ identity: text, mtimeMs: Number.isFinite })),
   }),
-  changes: list(shape({ path: innerPath, before: pathState, after: pathState })),
+  changes: list(shape({ before: pathState, after: pathState })),
+});
+
+const isVersion1 = shape({
+  formatVersion: oneOf([1]),
+  changes: list(shape({ path: innerPath, ranges: oneOf([undefined]) })),
+});
+
+const isVersion2 = shape({
+  formatVersion: oneOf([2]),
+  changes: list(shape({ path: (value) => innerPath(value) || outerPath(value), ranges: optional(list(range)) })),
 });
 
 export function decodeJournal(bytes: Uint8Array): Journal {
@@ -124,6 +175,7 @@ export function decodeJournal(bytes: Uint8Array): Journal {
   if (shape({ formatVersion: (version) => typeof version === 'number' && version > JOURNAL_VERSION })(value)) {
     throw new FormatError('journal-too-new', 'a newer mqstore wrote it', 0);
   }
-  if (!isJournal(value)) throw new FormatError('bad-journal', 'a field is missing or not allowed', 0);
+  if (!hasCommonFields(value) || !(isVersion1(value) || isVersion2(value)))
+    throw new FormatError('bad-journal', 'a field is missing or not allowed', 0);
   return value as Journal;
 }

@@ -88,7 +88,7 @@ describe('journals', () => {
   });
 
   test('of a later format are told from damaged ones', () => {
-    expect(thrown(() => decodeJournal(Buffer.from('{"formatVersion":2}'))).code).toBe('journal-too-new');
+    expect(thrown(() => decodeJournal(Buffer.from('{"formatVersion":3}'))).code).toBe('journal-too-new');
     expect(thrown(() => decodeJournal(Buffer.alloc(40))).code).toBe('bad-journal');
   });
 });
