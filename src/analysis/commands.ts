@@ -4,7 +4,8 @@ import { shellWord } from './wording.js';
 
 /** A command line to suggest. It repeats the options that told us about the store, since it will need them too. */
 export function commandLine(command: string, root: string, options: SurveyOptions, ...rest: string[]): string {
-  const { conf, logDirs = [], role } = command === 'undo' ? {} : options;
+  const { conf, logDirs = [] } = options;
+  const role = command === 'undo' ? undefined : options.role;
   return [
     'mqstore',
     command,

@@ -1,20 +1,20 @@
+import fs from 'node:fs';
 import path from 'node:path';
-import { setImmediate } from 'node:timers/promises';
-import { commandLine } from '../analysis/commands.js';
-import { MqstoreError } from '../formats/errors.js';
 import { toExactJson } from '../formats/exact-json.js';
 import { JOURNAL_VERSION } from '../formats/journal.js';
-import { explain, explained, ifPossible } from '../store/errors.js';
+import { explained, ifPossible } from '../store/errors.js';
 import { findUnfinished, readRepairs } from '../store/journals.js';
-import type { StoreLayout } from '../store/layout.js';
 import { statOf } from '../store/read.js';
-import { signOfBroker } from '../store/witness.js';
-import { chunksOf, Disk } from './disk.js';
+import { PROBE_SIZE, signOfBroker } from '../store/witness.js';
+import { BLOCK } from './blocks.js';
+import { Disk } from './disk.js';
 import { Guard, refuseUnderBroker, type GuardOptions } from './guard.js';
+import { requireNamedDirs } from './outside.js';
 import type { Loss } from './part.js';
-import { findResumable, workOf, type RepairPlan, type Work } from './plan.js';
-import { RefusalError } from './refusal.js';
-import { copiesDir, RepairFolder, resolveBackupDir, type Side } from './repair-folder.js';
+import { findResumable, hasConfigToRestore, workOf, type RepairPlan, type Work } from './plan.js';
+import { RefusalError, storeChanged } from './refusal.js';
+import { RepairFolder, resolveBackupDir } from './repair-folder.js';
+import { setAside, transition, withOutcome } from './transition.js';
 
 export interface ApplyOptions extends GuardOptions {
   /** Allows a plan that has `losses`. */
@@ -38,6 +38,7 @@ export interface RepairResult {
 }
 
 const EXPORT_FILE = 'skipped.jsonl';
+const STILL_TO_DO = 'The config files are back as they were, but the store is not repaired. Run the command again.';
 
 /** Carries out a plan: journal first, copies next, and only then the store. */
 export function applyRepair(plan: RepairPlan, options: ApplyOptions = {}): Promise<RepairResult> {
@@ -60,128 +61,94 @@ export function applyRepair(plan: RepairPlan, options: ApplyOptions = {}): Promi
     }
     const disk = new Disk(layout.root);
     return Guard.hold(layout, disk, options, async (guard) => {
-      const resumed = settleUnfinished(work, disk, guard);
-      if (resumed) return commit(resumed, guard, work);
-      if (!work.change) return { applied: true, problems: [] };
-      const { witness, edits, delayLevels } = work.change;
+      const unfinished = findSame(work, disk);
+      if (unfinished && !work.change && findResumable(layout.root, [unfinished.repair])) {
+        requireNamedDirs(layout, unfinished.repair, work.command);
+        unfinished.copies.require('after');
+        return commit(unfinished, guard, work);
+      }
+      const restoresConfig = unfinished && hasConfigToRestore(layout.root, unfinished.repair);
+      if (restoresConfig && work.change) throw storeChanged('a blocked start has rewritten config files');
+      if (unfinished) setAside(unfinished, guard);
+      if (!work.change) return { applied: true, problems: restoresConfig ? [STILL_TO_DO] : [] };
       const folder = RepairFolder.create(layout.root, disk, {
         formatVersion: JOURNAL_VERSION,
         command: work.command,
+        store: fs.realpathSync(layout.root),
         createdAt: new Date().toISOString(),
         state: 'preparing',
         backupDir,
         steps: plan.steps.filter(({ kind }) => kind !== 'clear-repair').map(({ description }) => description),
         cost: plan.cost,
-        delayLevels,
-        witness,
-        changes: edits.map(({ path, before, after }) => ({ path, before, after })),
+        delayLevels: work.change.delayLevels,
+        witness: structuredClone(work.change.witness),
+        changes: [],
       });
-      await prepare(folder, guard, layout, work.change, options.signal);
+      try {
+        await prepare(folder, guard, work.change, options.signal);
+        requireNamedDirs(layout, folder.repair, work.command);
+      } catch (error) {
+        ifPossible(() => setAside(folder, guard));
+        throw withOutcome(error, 'Nothing was changed.', backupDir === undefined);
+      }
       return commit(folder, guard, work);
     });
   });
 }
 
-function storeChanged(what: string): RefusalError {
-  return new RefusalError('store-changed', `The store has changed since it was read: ${what}. Run the repair again.`);
-}
-
-/** Returns an interrupted repair if it is to be finished, and otherwise gets it out of the way. */
-function settleUnfinished(
-  { layout: { root }, unfinished, change }: Work,
-  disk: Disk,
-  guard: Guard,
-): RepairFolder | undefined {
+/** The interrupted repair that the plan knows of, if there is one. */
+function findSame({ layout: { root }, unfinished }: Work, disk: Disk): RepairFolder | undefined {
   const repair = findUnfinished(readRepairs(root));
   if (repair?.id !== unfinished?.id || repair?.journal.state !== unfinished?.journal.state)
     throw storeChanged('another repair has run');
-  if (!repair) return undefined;
-  const folder = new RepairFolder(root, disk, repair);
-  if (!change && findResumable(root, [repair])) {
-    folder.requireCopies('after');
-    return folder;
-  }
-  guard.allowStarts(repair.dir);
-  if (repair.journal.state === 'preparing') folder.discard();
-  else folder.record('abandoned');
-  return undefined;
+  return repair && new RepairFolder(root, disk, repair);
 }
 
-/** A lack of rights, or of space for the copies, shows here, while the store is still as it was. */
-async function prepare(
-  folder: RepairFolder,
-  guard: Guard,
-  layout: StoreLayout,
-  change: NonNullable<Work['change']>,
-  signal?: AbortSignal,
-) {
+/** A lack of rights or of space shows here, while the store is still as it was. */
+async function prepare(folder: RepairFolder, guard: Guard, change: NonNullable<Work['change']>, signal?: AbortSignal) {
+  const { root, disk, copies, repair } = folder;
+  const { journal } = repair;
+  folder.draft();
+  folder.config.save(disk);
+  guard.blockStarts(repair.id);
+  const sign = signOfBroker(root, journal.witness, 'preparing');
+  if (sign) throw storeChanged(sign);
+
+  journal.changes = await copies.make(change.edits, signal);
+  if (change.losses.length > 0) writeExport(disk, path.join(copies.dir, EXPORT_FILE), change.losses);
+  for (const probe of journal.witness.probes ?? []) {
+    const ours = journal.changes.find((each) => each.path === probe.file);
+    if (ours) probe.after = Buffer.from(copies.bytesAfter(ours, probe.position, PROBE_SIZE)).toString('hex');
+  }
+  copies.require('after');
+  copies.require('before');
+  folder.sides.requireAccess();
+  folder.draft();
+  folder.requireSpace('after');
+  signal?.throwIfAborted();
+}
+
+function writeExport(disk: Disk, file: string, losses: readonly Loss[]): void {
+  const open = disk.open(file);
+  let [position, text] = [0, ''];
+  const drain = () => {
+    const bytes = Buffer.from(text);
+    open.put({ position, bytes });
+    [position, text] = [position + bytes.length, ''];
+  };
   try {
-    folder.record('preparing');
-    guard.blockStarts(folder.repair.dir);
-    const sign = signOfBroker(layout.root, change.witness);
-    if (sign) throw storeChanged(sign);
-    const [changed] = folder.differences('before');
-    if (changed) throw storeChanged(`${changed.path} is not what it was`);
-
-    for (const { path: file, before, after, content } of change.edits) {
-      await setImmediate();
-      signal?.throwIfAborted();
-      if (before.type === 'file') folder.keep(`before/${file}`, chunksOf(path.join(layout.root, file)), before);
-      if (after.type === 'file') folder.keep(`after/${file}`, [content!()], after);
-    }
-    if (change.losses.length > 0) folder.keep(EXPORT_FILE, exportLines(change.losses));
-    folder.requireCopies('after');
-    folder.requireCopies('before');
-    folder.requireAccess();
-  } catch (error) {
-    ifPossible(() => {
-      guard.allowStarts(folder.repair.dir);
-      folder.discard();
-    });
-    throw withOutcome(error, 'Nothing was changed.');
+    for (const { lines } of losses)
+      for (const line of lines()) if ((text += `${toExactJson(line)}\n`).length >= BLOCK) drain();
+    drain();
+    disk.sync(open);
+  } finally {
+    open.close();
   }
-}
-
-function* exportLines(losses: readonly Loss[]): Generator<Uint8Array> {
-  for (const { lines } of losses)
-    for (const line of lines())
-      yield Buffer.from(`${toExactJson(line)}
-`);
 }
 
 async function commit(folder: RepairFolder, guard: Guard, work: Work): Promise<RepairResult> {
-  const problems = await transition(folder, guard, 'after', work.layout.root, work.change?.check);
-  const backup = copiesDir(folder.repair);
+  const problems = await transition(folder, guard, 'after', work.change?.check);
+  const backup = folder.copies.dir;
   const exportFile = statOf(path.join(backup, EXPORT_FILE)) && path.join(backup, EXPORT_FILE);
   return { applied: true, id: folder.repair.id, backup, exportFile, problems };
-}
-
-/** Takes the store to one side of a repair while starts are blocked, checks the result, and lets the broker back in. */
-export async function transition(
-  folder: RepairFolder,
-  guard: Guard,
-  side: Side,
-  root: string,
-  check?: () => Promise<string[]>,
-) {
-  try {
-    folder.record(side === 'after' ? 'applying' : 'undoing');
-    guard.blockStarts(folder.repair.dir);
-    folder.converge(side);
-    const problems = folder.differences(side).map((change) => `${change.path} does not hold what was written to it.`);
-    problems.push(...((await check?.()) ?? []));
-    guard.allowStarts(folder.repair.dir);
-    folder.record(side === 'after' ? 'applied' : 'undone');
-    return problems;
-  } catch (error) {
-    const choices = `finish it with the same command, or take the repair back with \`${commandLine('undo', root, {})}\``;
-    const failure = withOutcome(error, `The work is unfinished, and the broker may not start until you ${choices}.`);
-    throw failure instanceof Error ? Object.assign(failure, { unfinished: true }) : failure;
-  }
-}
-
-function withOutcome(error: unknown, outcome: string): unknown {
-  const known = explain(error);
-  if (known instanceof MqstoreError && !(known instanceof RefusalError)) known.message += ` ${outcome}`;
-  return known;
 }

@@ -1,36 +1,31 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import type { Ownership } from '../formats/journal.js';
-import { errnoOf, ifPresent, onFile } from '../store/errors.js';
-import { isAllZeros, isDirectory, openForReading, readFully } from '../store/read.js';
+import { errnoOf, onFile } from '../store/errors.js';
+import { isDirectory } from '../store/read.js';
+import type { Block } from './blocks.js';
+import { OpenFile } from './open-file.js';
+import { lstatOf, ownershipOf } from './path-state.js';
 
-const PAGE = 4096;
+/** No broker reads a file of this name, but one in a folder of segments stops it. */
+export const TEMP_NAME = '.mqstore-tmp';
 
-/** A file's bytes, in pieces that are valid until the next one is asked for. */
-export function* chunksOf(file: string): Generator<Uint8Array> {
-  const fd = openForReading(file);
-  try {
-    const buffer = Buffer.allocUnsafe(256 * PAGE);
-    for (
-      let position = 0, count;
-      (count = onFile(file, () => readFully(fd, buffer, position))) > 0;
-      position += count
-    ) {
-      yield buffer.subarray(0, count);
-    }
-  } finally {
-    fs.closeSync(fd);
-  }
+/** What a file has besides its bytes. What is left out stays as it is. */
+export type Attributes = Partial<Ownership> & { mtimeMs?: number };
+
+export function isDiskFull(error: unknown): boolean {
+  return ['ENOSPC', 'EDQUOT'].includes(errnoOf(error) ?? '');
 }
 
-export function ownershipOf(stats: fs.Stats): Ownership {
-  return { mode: stats.mode & 0o7777, uid: stats.uid, gid: stats.gid };
-}
-
-/** The writes that repairs are made of. Each is on disk when it returns, and what it creates is the broker's user's. */
+/**
+ * The writes that repairs are made of. What they create is the broker's user's. A file's bytes are on disk when the
+ * call returns, and its name after the next `flush`, so that a folder is synced once however many of its files change.
+ */
 export class Disk {
   readonly folderOwnership: Ownership;
   readonly fileOwnership: Ownership;
+
+  private readonly unsynced = new Set<string>();
 
   constructor(root: string) {
     // The top folder may be a volume's mount point, and so root's. The broker made the ones inside it.
@@ -42,41 +37,48 @@ export class Disk {
     this.fileOwnership = { mode: (mode & 0o666) | 0o600, uid, gid };
   }
 
-  /** Writes a new file. Pages of zeros become holes, as they are in the broker's own files. */
-  writeFile(
-    file: string,
-    chunks: Iterable<Uint8Array>,
-    ownership: Ownership & { mtimeMs?: number } = this.fileOwnership,
-  ): void {
+  /** Opens a new file, in place of whatever had its name. */
+  open(file: string): OpenFile {
     this.remove(file);
-    const fd = fs.openSync(file, 'wx', 0o600);
-    try {
-      onFile(file, () => {
-        let size = 0;
-        for (const chunk of chunks) {
-          writeSparse(fd, chunk, size);
-          size += chunk.length;
-        }
-        fs.ftruncateSync(fd, size);
-        this.own(file, ownership);
-        if (ownership.mtimeMs !== undefined) fs.futimesSync(fd, ownership.mtimeMs / 1000, ownership.mtimeMs / 1000);
-        fs.fsyncSync(fd);
-      });
-    } finally {
-      fs.closeSync(fd);
-    }
-    syncFolder(path.dirname(file));
+    return new OpenFile(file, true);
   }
 
-  /** Puts a file in place in one step, by way of `temp`. */
-  replaceFile(file: string, temp: string, chunks: Iterable<Uint8Array>, ownership?: Ownership): void {
-    this.writeFile(temp, chunks, ownership);
-    this.rename(temp, file);
+  sync({ file, fd }: OpenFile, attributes: Attributes = this.fileOwnership): void {
+    onFile(file, () => {
+      const { mode, uid, gid, mtimeMs } = attributes;
+      if (mode !== undefined && uid !== undefined && gid !== undefined) this.own(file, { mode, uid, gid });
+      // Only its owner may set a file's time.
+      const mayTouch = [undefined, 0, fs.fstatSync(fd).uid].includes(process.geteuid?.());
+      if (mtimeMs !== undefined && mayTouch) fs.futimesSync(fd, mtimeMs / 1000, mtimeMs / 1000);
+      fs.fsyncSync(fd);
+    });
+  }
+
+  writeFile(file: string, size: number, blocks: Iterable<Block>, attributes?: Attributes): void {
+    this.fill(this.open(file), size, blocks, attributes);
+  }
+
+  /** Changes a file where it lies, which takes no space unless a hole is filled. */
+  overwrite(file: string, size: number, blocks: Iterable<Block>, attributes: Attributes): void {
+    this.unsynced.add(path.dirname(file));
+    this.fill(new OpenFile(file, false), size, blocks, attributes);
+  }
+
+  /** Puts a file in place in one step. */
+  replaceFile(file: string, size: number, blocks: Iterable<Block>, attributes?: Attributes): void {
+    const temp = path.join(path.dirname(file), TEMP_NAME);
+    try {
+      this.writeFile(temp, size, blocks, attributes);
+      this.rename(temp, file);
+    } catch (error) {
+      if (isDiskFull(error)) this.remove(temp);
+      throw error;
+    }
   }
 
   rename(from: string, to: string): void {
     fs.renameSync(from, to);
-    for (const dir of new Set([path.dirname(to), path.dirname(from)])) syncFolder(dir);
+    this.unsynced.add(path.dirname(to)).add(path.dirname(from));
   }
 
   /** Creates a folder and any missing parents, or gives an existing one this ownership. */
@@ -84,28 +86,40 @@ export class Disk {
     if (!isDirectory(dir)) {
       if (!isDirectory(path.dirname(dir))) this.makeFolder(path.dirname(dir));
       fs.mkdirSync(dir);
-      syncFolder(path.dirname(dir));
     }
+    this.unsynced.add(dir).add(path.dirname(dir));
     this.own(dir, ownership);
+  }
+
+  /** For a file whose name is all that counts. */
+  makeEmptyFile(file: string): void {
+    this.open(file).close();
   }
 
   makeSymlink(file: string, target: string): void {
     fs.symlinkSync(target, file);
-    syncFolder(path.dirname(file));
+    this.unsynced.add(path.dirname(file));
   }
 
-  /** Removes a file, a link or an empty folder, if it is there. */
+  /** Removes a file, a link or an empty folder. If it is gone already, a run that was killed may not have synced that. */
   remove(file: string): void {
-    const stats = ifPresent(() => fs.lstatSync(file));
-    if (!stats) return;
-    if (stats.isDirectory()) fs.rmdirSync(file);
-    else fs.unlinkSync(file);
-    syncFolder(path.dirname(file));
+    const stats = lstatOf(file);
+    if (stats?.isDirectory()) fs.rmdirSync(file);
+    else if (stats) fs.unlinkSync(file);
+    this.unsynced.add(path.dirname(file));
   }
 
   /** Only for a repair's own folder, before the repair has changed anything. */
   removeTree(dir: string): void {
-    fs.rmSync(dir, { recursive: true, force: true });
+    if (lstatOf(dir)) fs.rmSync(dir, { recursive: true, force: true });
+    this.unsynced.add(path.dirname(dir));
+  }
+
+  /** Makes the names that have changed outlast a power cut, and those in `also`, which an earlier run may have. */
+  flush(also?: string): void {
+    if (also !== undefined) this.unsynced.add(also);
+    for (const dir of this.unsynced) if (isDirectory(dir)) syncFolder(dir);
+    this.unsynced.clear();
   }
 
   own(file: string, { mode, uid, gid }: Ownership): void {
@@ -115,21 +129,21 @@ export class Disk {
         fs.chownSync(file, uid, gid);
       } catch (error) {
         // Only root can give a file away. If we are the broker's user, it can use the file all the same.
-        if (stats.uid !== this.folderOwnership.uid) throw error;
+        if (stats.uid !== this.folderOwnership.uid || !['EPERM', 'EINVAL'].includes(errnoOf(error) ?? '')) throw error;
       }
     }
     if ((stats.mode & 0o7777) !== mode) fs.chmodSync(file, mode);
   }
-}
 
-function writeSparse(fd: number, chunk: Uint8Array, position: number): void {
-  const isHole = (at: number) => isAllZeros(chunk.subarray(at, at + PAGE));
-  for (let at = 0; at < chunk.length; at += PAGE) {
-    let end = at;
-    while (end < chunk.length && !isHole(end)) end += PAGE;
-    for (const until = Math.min(end, chunk.length); at < until;)
-      at += fs.writeSync(fd, chunk, at, until - at, position + at);
-    at = end;
+  private fill(open: OpenFile, size: number, blocks: Iterable<Block>, attributes: Attributes | undefined): void {
+    try {
+      open.resize(size);
+      for (const { position, bytes } of blocks)
+        if (position < size) open.put({ position, bytes: bytes.subarray(0, size - position) });
+      this.sync(open, attributes);
+    } finally {
+      open.close();
+    }
   }
 }
 

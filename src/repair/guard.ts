@@ -1,18 +1,21 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { findAnyBroker } from '../store/broker-presence.js';
-import { errnoOf, ifPossible } from '../store/errors.js';
-import { REPAIRS_DIR } from '../store/journals.js';
+import { errnoOf, ifPossible, ifPresent } from '../store/errors.js';
+import { BLOCKING_LINK, parkedLocks, REPAIRS_DIR, startsAreBlocked } from '../store/journals.js';
 import type { StoreLayout } from '../store/layout.js';
-import { isDirectory, statOf } from '../store/read.js';
-import type { Disk } from './disk.js';
+import { isDirectory, listNames, statOf } from '../store/read.js';
+import { isDiskFull, type Disk } from './disk.js';
 import { tryLock } from './file-lock.js';
+import { lstatOf } from './path-state.js';
 import { RefusalError } from './refusal.js';
 
 export interface GuardOptions {
   /** Your word that no broker runs, for where its lock cannot be tested. It never overrides a broker that we can see. */
   brokerIsStopped?: boolean;
 }
+
+const { O_CREAT, O_NOFOLLOW, O_RDWR } = fs.constants;
 
 const STOP_IT = 'Stop the broker and whatever restarts it, then try again. --dry-run works meanwhile.';
 
@@ -48,7 +51,7 @@ export class Guard {
     private readonly options: GuardOptions,
   ) {
     this.lockFile = path.join(layout.root, 'lock');
-    this.mutexFile = path.join(layout.root, REPAIRS_DIR, 'mutex');
+    this.mutexFile = path.join(layout.root, `${REPAIRS_DIR}-mutex`);
   }
 
   /** Runs `work` while we hold the broker's lock and no other repair runs. */
@@ -68,27 +71,44 @@ export class Guard {
     }
   }
 
-  /** Moves the lock file into a repair's folder, and puts a folder in its place. That outlasts this process. */
-  blockStarts(repairDir: string): void {
+  /** Moves the lock file aside, and puts something in its place that cannot be opened. That outlasts this process. */
+  blockStarts(repairId: string): void {
     if (this.isBlocking) return;
-    const parked = path.join(repairDir, 'lock');
-    if (statOf(this.lockFile)?.isFile()) this.disk.rename(this.lockFile, parked);
+    const { disk, lockFile } = this;
+    const [inFolder, beside] = parkedLocks(this.layout.root, repairId);
+    const parked = isDirectory(path.dirname(inFolder)) && !lstatOf(beside) ? inFolder : beside;
+    if (statOf(lockFile)?.isFile()) disk.rename(lockFile, parked);
     try {
-      this.disk.makeFolder(this.lockFile);
+      if (!startsAreBlocked(this.layout.root)) this.putObstacle();
     } catch (error) {
       if (errnoOf(error) !== 'EEXIST') throw error;
       throw new RefusalError('broker-running', `A broker began to start on this store just now. ${STOP_IT}`);
     }
+    disk.flush(this.layout.root);
     // One that opened the file since we last looked has it open still.
     refuseUnderBroker(this.layout, parked, this.lockFd);
     this.isBlocking = true;
   }
 
-  allowStarts(repairDir: string): void {
+  allowStarts(repairId: string): void {
+    const { disk, lockFile } = this;
     this.isBlocking = false;
-    const parked = path.join(repairDir, 'lock');
-    if (isDirectory(this.lockFile)) this.disk.remove(this.lockFile);
-    if (statOf(parked) && !statOf(this.lockFile)) this.disk.rename(parked, this.lockFile);
+    if (startsAreBlocked(this.layout.root)) disk.remove(lockFile);
+    for (const parked of parkedLocks(this.layout.root, repairId)) {
+      if (lstatOf(parked) && !lstatOf(lockFile)) disk.rename(parked, lockFile);
+      else if (lstatOf(parked)) disk.remove(parked);
+    }
+    disk.flush(this.layout.root);
+  }
+
+  /** A folder takes a block on ext4. A short link does not. */
+  private putObstacle(): void {
+    try {
+      this.disk.makeFolder(this.lockFile);
+    } catch (error) {
+      if (!isDiskFull(error)) throw error;
+      if (!isDirectory(this.lockFile)) this.disk.makeSymlink(this.lockFile, BLOCKING_LINK);
+    }
   }
 
   private takeLock(): void {
@@ -100,25 +120,31 @@ export class Guard {
     }
   }
 
+  /** The file stays empty, so that it takes no block. Where there are no locks, its size is the holder's pid. */
   private takeMutex(): void {
-    this.disk.makeFolder(path.dirname(this.mutexFile));
-    const fd = fs.openSync(this.mutexFile, fs.constants.O_RDWR | fs.constants.O_CREAT | fs.constants.O_NOFOLLOW);
+    const fd = fs.openSync(this.mutexFile, O_RDWR | O_CREAT | O_NOFOLLOW);
     try {
       const outcome = this.test(fd);
+      const { ino, size } = fs.fstatSync(fd);
       // The last holder unlinks the file, and we may have opened it just before that.
-      const isOurs = outcome !== 'busy' && statOf(this.mutexFile)?.ino === fs.fstatSync(fd).ino;
-      if (!isOurs || (outcome === 'unknown' && isRunning(Number(fs.readFileSync(fd, 'utf8'))))) {
-        throw new RefusalError(
-          'repair-running',
-          'Another repair or undo is running on this store. Wait for it to end.',
-        );
-      }
+      const isOurs = outcome !== 'busy' && statOf(this.mutexFile)?.ino === ino;
+      if (!isOurs || (outcome === 'unknown' && isRunning(size))) throw repairRunning();
       this.mutexFd = fd;
       this.disk.own(this.mutexFile, this.disk.fileOwnership);
-      if (outcome === 'unknown') fs.writeSync(fd, String(process.pid).padEnd(16), 0);
+      if (outcome === 'unknown') fs.ftruncateSync(fd, process.pid);
     } finally {
       if (this.mutexFd === undefined) fs.closeSync(fd);
     }
+    this.refuseUnderOldRelease();
+  }
+
+  /** mqstore 0.1 has its mutex elsewhere. */
+  private refuseUnderOldRelease(): void {
+    const fd = ifPresent(() => fs.openSync(path.join(this.layout.root, REPAIRS_DIR, 'mutex'), O_RDWR | O_NOFOLLOW));
+    if (fd === undefined) return;
+    const outcome = tryLock(fd);
+    fs.closeSync(fd);
+    if (outcome === 'busy') throw repairRunning();
   }
 
   private test(fd: number): ReturnType<typeof tryLock> {
@@ -132,14 +158,18 @@ export class Guard {
   private release(): void {
     // A mutex file that stays behind does no harm, so a failure here must not hide the one that brought us here.
     if (this.mutexFd !== undefined) ifPossible(() => this.disk.remove(this.mutexFile));
-    const dir = path.dirname(this.mutexFile);
-    ifPossible(() => fs.rmdirSync(dir));
+    const dir = path.join(this.layout.root, REPAIRS_DIR);
+    if (ifPossible(() => isDirectory(dir) && listNames(dir).length === 0)) ifPossible(() => fs.rmdirSync(dir));
     for (const fd of [this.mutexFd, this.lockFd]) if (fd !== undefined) fs.closeSync(fd);
   }
 }
 
+function repairRunning(): RefusalError {
+  return new RefusalError('repair-running', 'Another repair or undo is running on this store. Wait for it to end.');
+}
+
 function isRunning(pid: number): boolean {
-  if (!(pid > 0)) return false;
+  if (!(pid > 0 && pid < 2 ** 31)) return false;
   try {
     return process.kill(pid, 0);
   } catch (error) {

@@ -3,11 +3,14 @@ import type { Finding } from '../analysis/catalogue.js';
 import { MqstoreError } from '../formats/errors.js';
 import type { RepairCost, Witness } from '../formats/journal.js';
 import { ifPossible } from '../store/errors.js';
-import { findUnfinished, type StoredRepair } from '../store/journals.js';
+import { findUnfinished, startsAreBlocked, type StoredRepair } from '../store/journals.js';
 import type { StoreLayout } from '../store/layout.js';
-import { signOfBroker, takeWitness } from '../store/witness.js';
-import type { Edit, Edits } from './edits.js';
+import { signSince, takeWitness } from '../store/witness.js';
+import type { Edit } from './draft.js';
+import type { Edits } from './edits.js';
+import { requireNamedDirs } from './outside.js';
 import type { Loss, PlanPart } from './part.js';
+import { SavedConfig } from './saved-config.js';
 
 /** Later releases add kinds. */
 export type RepairStep = { description: string } & (
@@ -63,8 +66,6 @@ export interface Work {
     witness: Witness;
     edits: Edit[];
     delayLevels: number[];
-    /** Where the log ends afterwards. */
-    logEnd: number;
     losses: Loss[];
     /** Reads back what the edits wrote, and says what is still wrong. */
     check: () => Promise<string[]>;
@@ -100,9 +101,22 @@ export function planResumption(
   layout: StoreLayout,
   repairs: readonly StoredRepair[],
 ): RepairPlan | undefined {
-  const unfinished = findResumable(layout.root, repairs);
-  const notes = ['Only the interrupted repair is finished. Run verify afterwards.'];
-  return unfinished && makePlan({ command, layout, live: false, unfinished }, { cost: unfinished.journal.cost, notes });
+  const unfinished = findUnfinished(repairs);
+  if (!unfinished) return undefined;
+  const work = { command, layout, live: false, unfinished };
+  if (findResumable(layout.root, repairs)) {
+    requireNamedDirs(layout, unfinished, command);
+    const notes = ['Only the interrupted repair is finished. Run verify afterwards.'];
+    return makePlan(work, { cost: unfinished.journal.cost, notes });
+  }
+  // A plan that was made now would build on what a blocked start has left of the config.
+  return hasConfigToRestore(layout.root, unfinished) ? makePlan(work, {}) : undefined;
+}
+
+/** Whether a repair that had changed nothing yet blocked a start, which then rewrote config files. */
+export function hasConfigToRestore(root: string, repair: StoredRepair): boolean {
+  const isWaiting = repair.journal.state === 'preparing' && startsAreBlocked(root);
+  return isWaiting && new SavedConfig(root, repair).changes().length > 0;
 }
 
 /** What a plan was made from. */
@@ -134,10 +148,9 @@ export function joinParts(basis: Basis, edits: Edits, parts: readonly PlanPart[]
     steps.unshift({ kind: 'export', messages: cost.skipped, description });
   }
   const change = {
-    witness: takeWitness(layout, logEnd),
+    witness: takeWitness(layout, [logEnd, parts.findLast((part) => part.logEnd !== undefined)?.logEnd ?? logEnd]),
     edits: edits.list(),
-    delayLevels: parts.flatMap((part) => part.delayLevels ?? []),
-    logEnd: parts.findLast((part) => part.logEnd !== undefined)?.logEnd ?? logEnd,
+    delayLevels: [...new Set([...repairedLevels(basis), ...parts.flatMap((part) => part.delayLevels ?? [])])],
     losses,
     check: async () => (await Promise.all(parts.map(async ({ check }) => (await check?.()) ?? []))).flat(),
   };
@@ -157,6 +170,13 @@ export function joinParts(basis: Basis, edits: Edits, parts: readonly PlanPart[]
   );
 }
 
+/** An earlier repair's witness may not outlast this one's writes, so what it vouches for is carried on. */
+function repairedLevels({ layout, repairs }: Basis): number[] {
+  return repairs
+    .filter((repair) => repair.journal.state === 'applied' && !signSince(layout.root, repair))
+    .flatMap(({ journal }) => journal.delayLevels);
+}
+
 export function workOf(plan: RepairPlan): Work {
   const work = works.get(plan);
   if (!work)
@@ -167,9 +187,7 @@ export function workOf(plan: RepairPlan): Work {
 /** The interrupted repair that must be carried through before anything else is planned, if there is one. */
 export function findResumable(root: string, repairs: readonly StoredRepair[]): StoredRepair | undefined {
   const repair = findUnfinished(repairs);
-  return repair && repair.journal.state !== 'preparing' && !signOfBroker(root, repair.journal.witness)
-    ? repair
-    : undefined;
+  return repair && repair.journal.state !== 'preparing' && !signSince(root, repair) ? repair : undefined;
 }
 
 function stepFor(repair: StoredRepair, root: string): RepairStep {
@@ -182,5 +200,8 @@ function stepFor(repair: StoredRepair, root: string): RepairStep {
     };
   }
   const why = journal.state === 'preparing' ? 'it had changed nothing yet' : 'a broker has run since';
-  return { kind: 'clear-repair', id, description: `Set aside the interrupted repair ${id}: ${why}.` };
+  const restore = hasConfigToRestore(root, repair)
+    ? ' Put back the config files that a blocked start has rewritten.'
+    : '';
+  return { kind: 'clear-repair', id, description: `Set aside the interrupted repair ${id}: ${why}.${restore}` };
 }

@@ -4,3 +4,7 @@ import { MqstoreError } from '../formats/errors.js';
 export class RefusalError extends MqstoreError {
   override name = 'RefusalError';
 }
+
+export function storeChanged(what: string): RefusalError {
+  return new RefusalError('store-changed', `The store has changed since it was read: ${what}. Run the repair again.`);
+}

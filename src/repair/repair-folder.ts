@@ -1,23 +1,24 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { MqstoreError } from '../formats/errors.js';
-import { encodeJournal, type Journal, type PathChange, type RepairState } from '../formats/journal.js';
+import { encodeJournal, type Journal, type RepairState } from '../formats/journal.js';
+import { encodeMarker } from '../formats/journal-marker.js';
 import { isInside } from '../store/conf.js';
 import { JOURNAL_FILE, listRepairIds, REPAIRS_DIR, type StoredRepair } from '../store/journals.js';
 import type { StoreLayout } from '../store/layout.js';
-import { isDirectory, listNames, statOf } from '../store/read.js';
+import { listNames, statOf } from '../store/read.js';
 import { crypto } from '../store/witness.js';
-import { chunksOf, type Disk } from './disk.js';
-import { hasSameContent, stateOf } from './edits.js';
+import { blocksOf } from './blocks.js';
+import { Copies } from './copies.js';
+import { isDiskFull, TEMP_NAME, type Disk } from './disk.js';
+import type { Side } from './path-state.js';
+import { SavedConfig } from './saved-config.js';
+import { Sides } from './sides.js';
+import { freeSpace, requireSpace } from './space.js';
 
-export type Side = 'before' | 'after';
-
-const TEMP_NAME = '.mqstore-tmp';
-
-/** Where a repair keeps its copies and exports. */
-export function copiesDir({ id, dir, journal }: StoredRepair): string {
-  return journal.backupDir === undefined ? dir : path.join(journal.backupDir, id);
-}
+/** With less than this free, a journal that has somewhere else to go leaves the rest to the store. */
+const NEARLY_FULL = 1 << 20;
+const MAX_NAME_BYTES = 255;
 
 /** A backup folder among the broker's own files could stop it from starting. */
 export function resolveBackupDir({ root, logDirs }: StoreLayout, given: string): string {
@@ -35,18 +36,25 @@ export function resolveBackupDir({ root, logDirs }: StoreLayout, given: string):
   return dir;
 }
 
-/** One repair's journal and copies, and the moves between the two states that they describe. */
+/** One repair on disk: its journal, and what belongs to that. */
 export class RepairFolder {
-  constructor(
-    private readonly root: string,
-    private readonly disk: Disk,
-    readonly repair: StoredRepair,
-  ) {}
+  readonly copies: Copies;
+  readonly sides: Sides;
+  readonly config: SavedConfig;
 
-  /** Names a new repair. Nothing is written until `record`. */
+  constructor(
+    readonly root: string,
+    readonly disk: Disk,
+    readonly repair: StoredRepair,
+  ) {
+    this.copies = new Copies(root, disk, repair);
+    this.sides = new Sides(root, disk, repair.journal, this.copies);
+    this.config = new SavedConfig(root, repair);
+  }
+
+  /** Names a new repair. Nothing is written until `draft`. */
   static create(root: string, disk: Disk, journal: Journal): RepairFolder {
-    const ids = listRepairIds(root);
-    for (const id of ids) {
+    for (const id of listRepairIds(root)) {
       const dir = path.join(root, REPAIRS_DIR, id);
       if (listNames(dir).every((name) => name === TEMP_NAME)) disk.removeTree(dir);
     }
@@ -56,94 +64,75 @@ export class RepairFolder {
     return new RepairFolder(root, disk, { id, dir: path.join(root, REPAIRS_DIR, id), journal });
   }
 
-  record(state: RepairState): void {
-    const { dir, journal } = this.repair;
-    this.disk.makeFolder(dir);
-    this.disk.replaceFile(path.join(dir, JOURNAL_FILE), path.join(dir, TEMP_NAME), [
-      encodeJournal({ ...journal, state }),
-    ]);
-    journal.state = state;
+  /** Writes the journal of a repair that is `preparing`: in the store, or with the backup if the store has no room. */
+  draft(): void {
+    const { id, journal, marker } = this.repair;
+    const { backupDir } = journal;
+    if (backupDir === undefined) {
+      this.write('preparing');
+      return;
+    }
+    if (!marker && freeSpace(this.root) >= NEARLY_FULL && this.writeIfRoom('preparing')) return;
+    if (Buffer.byteLength(encodeMarker({ id, state: 'preparing', backupDir })) > MAX_NAME_BYTES) {
+      const message = `The store's disk is full, and the path ${backupDir} is too long to note there. Give a shorter --backup-dir.`;
+      throw new MqstoreError('bad-option', message);
+    }
+    this.repair.dir = path.join(backupDir, id);
+    this.write('preparing');
+    if (!marker) this.mark('preparing', backupDir);
   }
 
-  /** Writes a file among the copies, and returns its path. */
-  keep(name: string, chunks: Iterable<Uint8Array>, ownership?: Parameters<Disk['writeFile']>[2]): string {
-    const file = path.join(copiesDir(this.repair), name);
-    this.disk.makeFolder(path.dirname(file));
-    this.disk.writeFile(file, chunks, ownership);
-    return file;
+  /** It is on disk when this returns. */
+  record(state: RepairState): void {
+    const { marker } = this.repair;
+    if (marker || !this.writeIfRoom(state)) this.mark(state, marker?.backupDir);
+    this.repair.journal.state = state;
+  }
+
+  requireSpace(side: Side): void {
+    requireSpace(this.root, this.repair.journal.changes, this.copies, side);
   }
 
   /** Removes a repair that is still `preparing`, and so has changed nothing. */
   discard(): void {
-    const { dir } = this.repair;
+    const { disk, root } = this;
+    const { id, dir, marker } = this.repair;
+    const dirs = new Set([this.copies.dir, path.join(root, REPAIRS_DIR, id), dir]);
     // The journal goes last: while it is there, a kill leaves something that the next run knows how to clear.
-    if (copiesDir(this.repair) !== dir) this.disk.removeTree(copiesDir(this.repair));
-    for (const name of listNames(dir)) if (name !== JOURNAL_FILE) this.disk.removeTree(path.join(dir, name));
-    this.disk.removeTree(dir);
+    for (const each of dirs)
+      for (const name of listNames(each)) if (name !== JOURNAL_FILE) disk.removeTree(path.join(each, name));
+    for (const each of dirs) disk.removeTree(each);
+    if (marker) disk.remove(path.join(root, encodeMarker(marker)));
+    disk.flush();
   }
 
-  /** The paths that do not hold what the journal says of that side. */
-  differences(side: Side): PathChange[] {
-    return this.repair.journal.changes.filter((change) => !hasSameContent(stateOf(this.target(change)), change[side]));
-  }
-
-  /** Fails unless every copy of one side is whole. */
-  requireCopies(side: Side): void {
-    for (const change of this.repair.journal.changes) {
-      const copy = this.copyOf(change, side);
-      if (change[side].type === 'file' && !hasSameContent(stateOf(copy), change[side])) {
-        throw new MqstoreError(
-          'backup-damaged',
-          `The copy ${copy} is absent or has changed. Put it back, then try again.`,
-        );
-      }
-    }
-  }
-
-  /** Fails unless we may write to every folder that is to change. */
-  requireAccess(): void {
-    const dirs = this.repair.journal.changes.flatMap((change) =>
-      [this.target(change), this.tempFor(change)].map((file) => path.dirname(file)),
-    );
-    for (const dir of new Set(dirs)) if (isDirectory(dir)) fs.accessSync(dir, fs.constants.W_OK);
-  }
-
-  /** Makes every path hold what the journal says of one side. It can be cut off anywhere and run again, either way. */
-  converge(side: Side): void {
+  private write(state: RepairState): void {
     const { disk } = this;
-    const { changes } = this.repair.journal;
-    for (const change of changes) disk.remove(this.tempFor(change));
-    for (const change of changes.toReversed()) {
-      const target = this.target(change);
-      const current = stateOf(target);
-      if (hasSameContent(current, change[side])) continue;
-      if (current.type === 'file' && !hasSameContent(current, change[side === 'before' ? 'after' : 'before'])) {
-        this.keep(`unexpected/${current.sha256.slice(0, 8)}/${change.path}`, chunksOf(target));
-      }
-      if (current.type !== 'file' || change[side].type !== 'file') disk.remove(target);
-    }
-    for (const change of changes) {
-      const target = this.target(change);
-      const wanted = change[side];
-      if (wanted.type === 'directory') disk.makeFolder(target, wanted);
-      if (wanted.type === 'directory' || hasSameContent(stateOf(target), wanted)) continue;
-      if (wanted.type === 'symlink') disk.makeSymlink(target, wanted.target);
-      if (wanted.type === 'file')
-        disk.replaceFile(target, this.tempFor(change), chunksOf(this.copyOf(change, side)), wanted);
+    const { dir, journal } = this.repair;
+    const bytes = encodeJournal({ ...journal, state });
+    if (isInside(this.root, dir)) disk.makeFolder(path.dirname(dir));
+    disk.makeFolder(dir);
+    disk.replaceFile(path.join(dir, JOURNAL_FILE), bytes.length, blocksOf([bytes], bytes.length));
+    disk.flush();
+  }
+
+  private writeIfRoom(state: RepairState): boolean {
+    try {
+      this.write(state);
+      return true;
+    } catch (error) {
+      if (isDiskFull(error)) return false;
+      throw error;
     }
   }
 
-  private target(change: PathChange): string {
-    return path.join(this.root, change.path);
-  }
-
-  private copyOf(change: PathChange, side: Side): string {
-    return path.join(copiesDir(this.repair), side, change.path);
-  }
-
-  /** On the file system of the target, but never in a queue's own folder, where one stray file stops the broker. */
-  private tempFor(change: PathChange): string {
-    const folders = change.path.split('/').slice(0, -1);
-    return path.join(this.root, ...folders.slice(0, 2), TEMP_NAME);
+  private mark(state: RepairState, backupDir: string | undefined): void {
+    const { disk, root, repair } = this;
+    const marker = { id: repair.id, state, backupDir };
+    const file = path.join(root, encodeMarker(marker));
+    if (repair.marker) disk.rename(path.join(root, encodeMarker(repair.marker)), file);
+    else disk.makeEmptyFile(file);
+    repair.marker = marker;
+    disk.flush();
   }
 }

@@ -1,20 +1,24 @@
-import fs from 'node:fs';
 import path from 'node:path';
 import type { RepairCost } from '../formats/journal.js';
 import { findRunningBroker } from '../store/broker-presence.js';
-import { explained, ifPresent } from '../store/errors.js';
+import { explained } from '../store/errors.js';
 import { findUnfinished, readRepairs, type StoredRepair } from '../store/journals.js';
-import { readLayout } from '../store/layout.js';
+import { readLayout, type StoreLayout, type StoreOptions } from '../store/layout.js';
 import { requireStore } from '../store/locate.js';
 import { listNames } from '../store/read.js';
-import { signOfBroker } from '../store/witness.js';
-import { transition } from './apply.js';
+import { signSince } from '../store/witness.js';
+import { copiesDir } from './copies.js';
 import { Disk } from './disk.js';
 import { Guard, refuseUnderBroker, type GuardOptions } from './guard.js';
+import { requireNamedDirs } from './outside.js';
+import { lstatOf } from './path-state.js';
 import { RefusalError } from './refusal.js';
-import { copiesDir, RepairFolder } from './repair-folder.js';
+import { RepairFolder } from './repair-folder.js';
+import { isResaved } from './resaved.js';
+import { setAside, transition } from './transition.js';
 
-export interface UndoOptions extends GuardOptions {
+/** `conf` and `logDirs` are needed where the repair changed a log folder outside the store. */
+export interface UndoOptions extends GuardOptions, StoreOptions {
   /** Only say what would be restored. */
   dryRun?: boolean;
   /** Heeded until the first of the broker's files changes. */
@@ -38,7 +42,7 @@ export interface UndoResult {
 /** Takes back the last repair, finished or not. It refuses once a broker has run on the repaired store. */
 export function undoRepair(store: string, options: UndoOptions = {}): Promise<UndoResult> {
   return explained(() => {
-    const layout = readLayout(store, {});
+    const layout = readLayout(store, options);
     const { root } = layout;
     const disk = new Disk(root);
     if (!options.dryRun) refuseUnderBroker(layout);
@@ -49,28 +53,27 @@ export function undoRepair(store: string, options: UndoOptions = {}): Promise<Un
       provisional: findRunningBroker(path.join(root, 'lock')) !== undefined,
       id: folder?.repair.id,
       restored:
-        folder && folder.repair.journal.state !== 'preparing' ? folder.differences('before').map((c) => c.path) : [],
+        folder && folder.repair.journal.state !== 'preparing'
+          ? folder.sides.differences('before').map((c) => c.path)
+          : [],
       problems: [],
     });
-    const preview = resultFor(findUndoable(root, disk));
+    const preview = resultFor(findUndoable(layout, disk));
     if (options.dryRun || !preview.changesNeeded) return preview;
 
     return Guard.hold(layout, disk, options, async (guard) => {
       options.signal?.throwIfAborted();
-      const folder = findUndoable(root, disk);
+      const folder = findUndoable(layout, disk);
       const result = { ...resultFor(folder), applied: folder !== undefined };
-      if (folder?.repair.journal.state === 'preparing') {
-        guard.allowStarts(folder.repair.dir);
-        folder.discard();
-      } else if (folder) {
-        result.problems = await transition(folder, guard, 'before', root);
-      }
+      if (folder?.repair.journal.state === 'preparing') setAside(folder, guard);
+      else if (folder) result.problems = await transition(folder, guard, 'before');
       return result;
     });
   });
 }
 
-function findUndoable(root: string, disk: Disk): RepairFolder | undefined {
+function findUndoable(layout: StoreLayout, disk: Disk): RepairFolder | undefined {
+  const { root } = layout;
   const repairs = readRepairs(root);
   const repair = findUnfinished(repairs) ?? repairs.findLast(({ journal }) => journal.state !== 'undone');
   if (!repair) return undefined;
@@ -78,21 +81,22 @@ function findUndoable(root: string, disk: Disk): RepairFolder | undefined {
   const folder = new RepairFolder(root, disk, repair);
   if (journal.state === 'preparing') return folder;
 
-  const originals = `The original files are in ${path.join(copiesDir(repair), 'before')}.`;
-  const sign =
-    journal.state === 'abandoned' ? 'it was found interrupted afterwards' : signOfBroker(root, journal.witness);
+  const originals = `The originals are in ${copiesDir(repair)}.`;
+  const sign = journal.state === 'abandoned' ? 'it was found interrupted afterwards' : signSince(root, repair);
   if (sign) {
     const message = `A broker has run since repair ${id}: ${sign}. The old files would not fit the log any more. ${originals}`;
     throw new RefusalError('broker-has-run', message);
   }
-  const [changed] = journal.state === 'applied' ? folder.differences('after') : [];
+  requireNamedDirs(layout, repair, 'undo');
+  const differences = journal.state === 'applied' ? folder.sides.differences('after') : [];
+  const changed = differences.find((change) => !isResaved(folder, change));
   if (changed) {
     throw new RefusalError(
       'store-changed',
       `${changed.path} has changed since repair ${id}, and an undo would overwrite that. ${originals}`,
     );
   }
-  folder.requireCopies('before');
+  folder.copies.require('before');
   return folder;
 }
 
@@ -130,7 +134,7 @@ function describe(repair: StoredRepair): PastRepair {
 }
 
 function diskUse(file: string): number {
-  const stats = ifPresent(() => fs.lstatSync(file));
+  const stats = lstatOf(file);
   const names = stats?.isDirectory() ? listNames(file) : [];
   return names.reduce((sum, name) => sum + diskUse(path.join(file, name)), (stats?.blocks ?? 0) * 512);
 }

@@ -1,8 +1,10 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { FormatError, MqstoreError } from '../formats/errors.js';
-import { decodeJournal, type Journal } from '../formats/journal.js';
-import { listNames, statOf } from './read.js';
+import { decodeJournal, type Journal, type RepairState } from '../formats/journal.js';
+import { decodeMarker, type Marker } from '../formats/journal-marker.js';
+import { ifPresent } from './errors.js';
+import { isDirectory, listNames, statOf } from './read.js';
 
 export const REPAIRS_DIR = '.mqstore';
 export const JOURNAL_FILE = 'journal.json';
@@ -11,14 +13,21 @@ const MAX_JOURNAL_BYTES = 256 << 20;
 export interface StoredRepair {
   /** It begins with a serial number, so that ids sort in order whatever the clock did. */
   id: string;
+  /** The folder that holds its journal. */
   dir: string;
   journal: Journal;
+  /** Left where the disk was too full for the journal. Its state counts, not the journal's. */
+  marker?: Marker;
 }
 
-export function listRepairIds(root: string): string[] {
-  return listNames(path.join(root, REPAIRS_DIR))
-    .filter((name) => /^\d+-[\w-]+$/.test(name))
-    .sort((a, b) => parseInt(a) - parseInt(b));
+function readMarkers(root: string): Map<string, Marker> {
+  const markers = listNames(root).flatMap((name) => decodeMarker(name) ?? []);
+  return new Map(markers.map((marker) => [marker.id, marker]));
+}
+
+export function listRepairIds(root: string, markers = readMarkers(root)): string[] {
+  const folders = listNames(path.join(root, REPAIRS_DIR)).filter((name) => /^\d+-[\w-]+$/.test(name));
+  return [...new Set([...folders, ...markers.keys()])].sort((a, b) => parseInt(a) - parseInt(b));
 }
 
 /**
@@ -26,29 +35,73 @@ export function listRepairIds(root: string): string[] {
  * A journal that cannot be read is an error, unless `onUnreadable` takes it.
  */
 export function readRepairs(root: string, onUnreadable?: (error: MqstoreError) => unknown): StoredRepair[] {
-  return listRepairIds(root).flatMap((id) => {
-    const dir = path.join(root, REPAIRS_DIR, id);
-    const file = path.join(dir, JOURNAL_FILE);
-    const stats = statOf(file);
-    if (!stats) return [];
+  const markers = readMarkers(root);
+  return listRepairIds(root, markers).flatMap((id) => {
     try {
-      if (!stats.isFile() || stats.size > MAX_JOURNAL_BYTES) throw new FormatError('bad-journal', 'it is not one', 0);
-      return [{ id, dir, journal: decodeJournal(fs.readFileSync(file)) }];
-    } catch (cause) {
-      if (!(cause instanceof FormatError)) throw cause;
-      const nextStep =
-        cause.code === 'journal-too-new' ? 'Use that release.' : `Restore it, or move ${dir} out of the store.`;
-      const error = new MqstoreError(cause.code, `Cannot read the journal ${file}: ${cause.message}. ${nextStep}`, {
-        cause,
-      });
-      if (!onUnreadable) throw error;
+      return readRepair(root, id, markers.get(id)) ?? [];
+    } catch (error) {
+      if (!onUnreadable || !(error instanceof MqstoreError)) throw error;
       onUnreadable(error);
       return [];
     }
   });
 }
 
+function readRepair(root: string, id: string, marker: Marker | undefined): StoredRepair | undefined {
+  const dir = path.join(marker?.backupDir ?? path.join(root, REPAIRS_DIR), id);
+  const file = path.join(dir, JOURNAL_FILE);
+  const stats = statOf(file);
+  if (!stats && marker && isHalfway(marker.state)) {
+    const message = `Repair ${id} has not finished, and its journal ${file} is absent. Mount that disk, or put the folder back.`;
+    throw new MqstoreError('bad-journal', message);
+  }
+  if (!stats) return undefined;
+  try {
+    if (!stats.isFile() || stats.size > MAX_JOURNAL_BYTES) throw new FormatError('bad-journal', 'it is not one', 0);
+    const journal = decodeJournal(fs.readFileSync(file));
+    return { id, dir, marker, journal: { ...journal, state: marker?.state ?? journal.state } };
+  } catch (cause) {
+    if (!(cause instanceof FormatError)) throw cause;
+    const nextStep =
+      cause.code === 'journal-too-new' ? 'Use that release.' : `Restore it, or move ${dir} out of the store.`;
+    throw new MqstoreError(cause.code, `Cannot read the journal ${file}: ${cause.message}. ${nextStep}`, { cause });
+  }
+}
+
+/** Whether the store is somewhere between the two sides of a repair. */
+export function isHalfway(state: RepairState): boolean {
+  return state === 'applying' || state === 'undoing';
+}
+
 /** The repair or undo that was cut off, or is still under way. */
 export function findUnfinished(repairs: readonly StoredRepair[]): StoredRepair | undefined {
-  return repairs.findLast(({ journal }) => ['preparing', 'applying', 'undoing'].includes(journal.state));
+  return repairs.findLast(({ journal }) => journal.state === 'preparing' || isHalfway(journal.state));
+}
+
+/** The folders outside the store in which a repair changes files. */
+export function outsideDirs({ changes }: Journal): string[] {
+  const paths = new Set(changes.map((change) => change.path).filter((file) => path.isAbsolute(file)));
+  return [...new Set([...paths].map((file) => path.dirname(file)))].filter((dir) => !paths.has(dir));
+}
+
+/** Those of them that are not among these log folders. */
+export function unnamedDirs(journal: Journal, logDirs: readonly string[]): string[] {
+  const real = (dir: string) => ifPresent(() => fs.realpathSync(dir));
+  const named = new Set(logDirs.flatMap((dir) => real(dir) ?? []));
+  return outsideDirs(journal).filter((dir) => !named.has(real(dir) ?? ''));
+}
+
+/** Where `lock` points to while starts are blocked on a disk that is too full for a folder. There is no such path. */
+export const BLOCKING_LINK = '.mqstore-blocks-starts/lock';
+
+/** Whether `lock` is something that a broker cannot open. */
+export function startsAreBlocked(root: string): boolean {
+  const lock = path.join(root, 'lock');
+  if (isDirectory(lock)) return true;
+  return ifPresent(() => fs.lstatSync(lock).isSymbolicLink() && fs.readlinkSync(lock) === BLOCKING_LINK) ?? false;
+}
+
+/** Where the broker's lock file may wait meanwhile: in the repair's folder, or beside `lock` if there is none. */
+export function parkedLocks(root: string, id: string): [string, string] {
+  return [path.join(root, REPAIRS_DIR, id, 'lock'), path.join(root, `${REPAIRS_DIR}-lock`)];
 }

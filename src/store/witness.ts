@@ -1,6 +1,8 @@
 import path from 'node:path';
-import type { Witness } from '../formats/journal.js';
+import type { Probe, RepairState, Witness } from '../formats/journal.js';
+import { isHalfway, parkedLocks, type StoredRepair } from './journals.js';
 import { storePath, type StoreLayout } from './layout.js';
+import { patchLog } from './patches.js';
 import { readBytes, statOf } from './read.js';
 import { segmentAt } from './segment-set.js';
 
@@ -11,30 +13,65 @@ export function sha256(bytes: Uint8Array): string {
   return crypto().createHash('sha256').update(bytes).digest('hex');
 }
 
-/** Records enough of a stopped store to tell later whether a broker has run on it. */
-export function takeWitness(layout: StoreLayout, logEnd: number): Witness {
-  const segment = segmentAt(layout.log, logEnd, layout.logFileSize);
-  const end = segment && { file: storePath(layout.root, segment.path), position: logEnd - segment.start };
-  return observe(layout.root, end);
+/** Enough for a record's header up to its store time, and for every field of the checkpoint. */
+export const PROBE_SIZE = 64;
+
+const SIGNS = { log: 'the log has grown', checkpoint: 'the checkpoint has changed' };
+
+/**
+ * Records enough of a stopped store to tell later whether a broker has run on it. `logEnds` are where the log ends
+ * before and after the repair. The executor fills in what its own writes leave there.
+ */
+export function takeWitness(layout: StoreLayout, logEnds: readonly number[]): Witness {
+  const { root, logFileSize } = layout;
+  const probe = (of: Probe['of'], file: string, position: number): Probe => {
+    const bytes = Buffer.from(readBytes(path.resolve(root, file), position, PROBE_SIZE)).toString('hex');
+    return { of, file, position, before: bytes, after: bytes };
+  };
+  const atEnds = [...new Set(logEnds)].map((end) => {
+    // The end may be the first byte of a file that is yet to be made.
+    const segment = segmentAt(patchLog(layout, [{ position: end, length: 1 }]).log, end, logFileSize)!;
+    return probe('log', storePath(root, segment.path), end - segment.start);
+  });
+  return { probes: [...atEnds, probe('checkpoint', 'checkpoint', 0)], ...observe(root) };
 }
 
-/** How we know that a broker has run since the witness was taken, if one has. */
-export function signOfBroker(root: string, witness: Witness): string | undefined {
-  const now = observe(root, witness.logEnd);
-  if (now.logEnd?.sha256 !== witness.logEnd?.sha256) return 'the log has grown';
-  if (now.aborted !== witness.aborted) return `the abort file has ${now.aborted ? 'appeared' : 'gone'}`;
-  if (now.checkpointSha256 !== witness.checkpointSha256) return 'the checkpoint has changed';
-  if (now.lock && now.lock.identity === witness.lock?.identity && now.lock.mtimeMs !== witness.lock.mtimeMs) {
+/** How we know that a broker has run since a repair came to this state, if one has. */
+export function signOfBroker(root: string, witness: Witness, state: RepairState = 'applied'): string | undefined {
+  const { logEnd, checkpointSha256, probes = [], aborted, lock } = witness;
+  const hashOf = (file: string, position: number, length: number) =>
+    sha256(readBytes(path.resolve(root, file), position, length));
+  if (logEnd && hashOf(logEnd.file, logEnd.position, 128) !== logEnd.sha256) return SIGNS.log;
+  const moved = probes.find((probe) => !isOurs(root, probe, state));
+  if (moved) return SIGNS[moved.of];
+  const now = observe(root);
+  if (now.aborted !== aborted) return `the abort file has ${now.aborted ? 'appeared' : 'gone'}`;
+  if (checkpointSha256 !== undefined && hashOf('checkpoint', 0, 4096) !== checkpointSha256) return SIGNS.checkpoint;
+  if (now.lock && now.lock.identity === lock?.identity && now.lock.mtimeMs !== lock.mtimeMs) {
     return 'the lock has been taken';
   }
   return undefined;
 }
 
-function observe(root: string, logEnd: { file: string; position: number } | undefined): Witness {
+/** The same for a repair in any state. Where someone has lifted its block, a broker makes a lock file of its own. */
+export function signSince(root: string, { id, journal }: StoredRepair): string | undefined {
+  const lock = statOf(path.join(root, 'lock'));
+  const isSecondLock =
+    isHalfway(journal.state) && lock?.isFile() && lock.size > 0 && parkedLocks(root, id).some((file) => statOf(file));
+  return signOfBroker(root, journal.witness, journal.state) ?? (isSecondLock ? 'the lock has been taken' : undefined);
+}
+
+/** Halfway, a write may be torn, and a file that is being made reads as zeros. */
+function isOurs(root: string, probe: Probe, state: RepairState): boolean {
+  const [before, after] = [Buffer.from(probe.before, 'hex'), Buffer.from(probe.after, 'hex')];
+  const now = readBytes(path.resolve(root, probe.file), probe.position, before.length);
+  if (isHalfway(state)) return now.every((byte, i) => byte === before[i] || byte === after[i] || byte === 0);
+  return (state === 'applied' ? after : before).equals(now);
+}
+
+function observe(root: string): Pick<Witness, 'aborted' | 'lock'> {
   const lock = statOf(path.join(root, 'lock'));
   return {
-    logEnd: logEnd && { ...logEnd, sha256: sha256(readBytes(path.resolve(root, logEnd.file), logEnd.position, 128)) },
-    checkpointSha256: sha256(readBytes(path.join(root, 'checkpoint'), 0, 4096)),
     aborted: statOf(path.join(root, 'abort')) !== undefined,
     lock: lock?.isFile() ? { identity: `${lock.ino}:${lock.birthtimeMs}`, mtimeMs: lock.mtimeMs } : undefined,
   };

@@ -1,21 +1,32 @@
-import path from 'node:path';
 import { finding, type Finding } from '../analysis/catalogue.js';
-import { findUnfinished, JOURNAL_FILE, REPAIRS_DIR, type StoredRepair } from '../store/journals.js';
-import { isDirectory } from '../store/read.js';
-import { signOfBroker } from '../store/witness.js';
+import { encodeMarker } from '../formats/journal-marker.js';
+import {
+  findUnfinished,
+  JOURNAL_FILE,
+  REPAIRS_DIR,
+  startsAreBlocked,
+  unnamedDirs,
+  type StoredRepair,
+} from '../store/journals.js';
+import { signSince } from '../store/witness.js';
 import type { CheckContext } from './context.js';
 
 export function* checkRepairs({ layout, command }: CheckContext, repairs: readonly StoredRepair[]): Generator<Finding> {
   const unfinished = findUnfinished(repairs);
-  const isBlocked = isDirectory(path.join(layout.root, 'lock'));
+  const isBlocked = startsAreBlocked(layout.root);
   if (!unfinished) {
     if (isBlocked) yield finding('lock-is-a-folder', 'lock is a folder, expected a file.', { file: 'lock' });
     return;
   }
-  const { id, journal } = unfinished;
+  const { id, journal, marker } = unfinished;
   const message = `${journal.state === 'undoing' ? 'The undo of repair' : 'Repair'} ${id} has not finished.`;
-  const place = { file: `${REPAIRS_DIR}/${id}/${JOURNAL_FILE}`, command: command('repair-delay') };
-  if (!isBlocked && signOfBroker(layout.root, journal.witness)) {
+  const dirs = unnamedDirs(journal, layout.logDirs).flatMap((dir) => ['--log-dir', dir]);
+  const place = {
+    file: marker ? encodeMarker(marker) : `${REPAIRS_DIR}/${id}/${JOURNAL_FILE}`,
+    // Any writing command finishes it, and `reset-offsets` would want its flags again.
+    command: command(journal.command === 'repair-delay' ? 'repair-delay' : 'repair', ...dirs),
+  };
+  if (!isBlocked && signSince(layout.root, unfinished)) {
     yield finding('repair-interrupted', `${message} A broker has run since.`, {
       ...place,
       severity: 'warning',
@@ -25,7 +36,7 @@ export function* checkRepairs({ layout, command }: CheckContext, repairs: readon
   } else {
     yield finding('repair-interrupted', message, {
       ...place,
-      remedy: `Take it back with \`${command('undo')}\`, or finish it.`,
+      remedy: `Take it back with \`${command('undo', ...dirs)}\`, or finish it.`,
     });
   }
 }

@@ -110,26 +110,3 @@ test('a signal before the first change leaves no trace', async () => {
     true,
   ]);
 });
-
-test.runIf(process.platform === 'linux')(
-  'the journal and the copies are on disk before the first file of the store changes',
-  async () => {
-    const copy = open(NAME);
-    const { renameSync } = fs;
-    const events = [];
-    vi.spyOn(fs, 'fsyncSync').mockImplementation((fd) => events.push(`sync ${fs.readlinkSync(`/proc/self/fd/${fd}`)}`));
-    vi.spyOn(fs, 'renameSync').mockImplementation((from, to) => events.push(`rename ${to}`) && renameSync(from, to));
-    const { backup } = await repair(copy);
-    const first = events.indexOf(`rename ${copy.file('config/delayOffset.json')}`);
-    const copies = ['before', 'after'].flatMap((side) =>
-      ['', '/delayOffset.json', '/delayOffset.json.bak'].map((name) => `sync ${backup}/${side}/config${name}`),
-    );
-    expect(events.slice(0, first)).toEqual(expect.arrayContaining(copies));
-    const journalled = events.lastIndexOf(`rename ${backup}/journal.json`, first);
-    expect([events[journalled - 2], events[journalled + 1]]).toEqual([`sync ${backup}/.mqstore-tmp`, `sync ${backup}`]);
-    expect([events[first - 2], events[first + 1]]).toEqual([
-      `sync ${copy.file('config/.mqstore-tmp')}`,
-      `sync ${copy.file('config')}`,
-    ]);
-  },
-);

@@ -10,7 +10,7 @@ export function tree(root, { withRepairs = false } = {}) {
   const entries = {};
   const buffer = Buffer.alloc(READ_LIMIT);
   for (const name of fs.readdirSync(root, { recursive: true }).sort()) {
-    if (!withRepairs && name.split(path.sep)[0] === '.mqstore') continue;
+    if (!withRepairs && name.startsWith('.mqstore')) continue;
     const file = path.join(root, name);
     const stats = fs.lstatSync(file);
     entries[name] = `${stats.mode.toString(8)} ${stats.uid}:${stats.gid}`;

@@ -4,7 +4,8 @@ export const REPAIR_FINDINGS = {
   'repair-interrupted': {
     severity: 'error',
     meaning: 'A repair or an undo was cut off, or is still running.',
-    consequence: 'The store may be half changed. A folder in place of the lock file keeps the broker from starting.',
+    consequence:
+      'The store may be half changed. A folder or a link in place of the lock file keeps the broker from starting.',
     remedy: 'Run the repair again to finish it, or undo it.',
   },
   'repair-journal-unreadable': {

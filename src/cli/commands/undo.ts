@@ -1,4 +1,4 @@
-import { Option, type Command } from 'commander';
+import type { Command } from 'commander';
 import { count, number, size } from '../../analysis/wording.js';
 import { listRepairs, undoRepair, type PastRepair, type UndoResult } from '../../repair/undo.js';
 import { addCommand, addWritingFlags, EXIT, NO_COST, type CommonFlags, type Session } from '../session.js';
@@ -10,6 +10,7 @@ interface Flags extends CommonFlags {
   dryRun?: boolean;
   brokerIsStopped?: boolean;
   conf?: string;
+  logDir?: string[];
 }
 
 const PATHS_SHOWN = 20;
@@ -17,9 +18,13 @@ const PATHS_SHOWN = 20;
 export function addUndo(program: Command, session: Session): void {
   addWritingFlags(addCommand(program, 'undo', 'take the last repair back'))
     .option('--list', 'show past repairs and the space they hold')
-    .addOption(new Option('--conf <file>', "the broker's broker.conf, to find the store by"))
+    .option('--conf <file>', "the broker's broker.conf, for the store and its log folders")
+    .option('--log-dir <dir>', 'another folder of log files (repeatable)', (dir, dirs?: string[]) => [
+      ...(dirs ?? []),
+      dir,
+    ])
     .addHelpText('after', '\nExample:\n  mqstore undo /data/store')
-    .action(async (given: string | undefined, { list, dryRun = false, brokerIsStopped, conf, tz }: Flags) => {
+    .action(async (given: string | undefined, { list, dryRun = false, brokerIsStopped, conf, logDir, tz }: Flags) => {
       const zone = parseZone(tz);
       if (!list) session.known = { changesNeeded: null, applied: false, cost: NO_COST };
       const store = session.openWith(given, conf, !dryRun && !list);
@@ -29,7 +34,13 @@ export function addUndo(program: Command, session: Session): void {
         else renderList(repairs, zone);
         return;
       }
-      const result = await undoRepair(store, { dryRun, brokerIsStopped, signal: session.deferInterrupts() });
+      const result = await undoRepair(store, {
+        conf,
+        logDirs: logDir,
+        dryRun,
+        brokerIsStopped,
+        signal: session.deferInterrupts(),
+      });
       session.exitCode = result.problems.length > 0 ? EXIT.errors : EXIT.ok;
       if (session.json) printJson({ ok: result.problems.length === 0, dryRun, ...result, cost: NO_COST });
       else renderUndo(result);

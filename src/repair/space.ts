@@ -1,0 +1,69 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { size } from '../analysis/wording.js';
+import { MqstoreError } from '../formats/errors.js';
+import type { PathChange } from '../formats/journal.js';
+import { ifPossible } from '../store/errors.js';
+import { isDirectory } from '../store/read.js';
+import { dataOf, PAGE, readBlocks, roundUpToPage, type Block } from './blocks.js';
+import type { Copies } from './copies.js';
+import { lstatOf, type Side } from './path-state.js';
+import { isPatch } from './sides.js';
+
+/** ext4 counts up to this many blocks as free that not even root may use. */
+const KEPT_BACK = 4096;
+
+/** What we may still write to the file system of a folder. Infinity if it does not say. */
+export function freeSpace(dir: string): number {
+  const stats = ifPossible(() => fs.statfsSync(dir));
+  if (!stats?.blocks) return Infinity;
+  return Math.max(stats.bavail, process.geteuid?.() === 0 ? stats.bfree - KEPT_BACK : 0) * stats.bsize;
+}
+
+/** Fails unless each file system has room for what one side adds to it, less what it removes. */
+export function requireSpace(root: string, changes: readonly PathChange[], copies: Copies, side: Side): void {
+  const devices = new Map<number, { dir: string; changes: PathChange[] }>();
+  for (const change of changes) {
+    let dir = path.dirname(path.resolve(root, change.path));
+    while (!isDirectory(dir)) dir = path.dirname(dir);
+    const { dev } = fs.statSync(dir);
+    if (!devices.has(dev)) devices.set(dev, { dir, changes: [] });
+    devices.get(dev)!.changes.push(change);
+  }
+  for (const { dir, changes: here } of devices.values()) {
+    const free = freeSpace(dir);
+    const sum = (measure: (change: PathChange, file: string) => number) =>
+      here.reduce((all, change) => all + measure(change, path.resolve(root, change.path)), 0);
+    // Measuring reads whole files, so it is left out where there is plainly room.
+    if (sum((change, file) => atMost(change, file, side)) <= free) continue;
+    const needed = sum((change, file) => growth(change, file, side, copies));
+    if (needed > free) {
+      const message = `This needs ${size(needed)} of new space on the disk of ${dir}, which has ${size(free)} free. Free ${size(needed - free)} there, then run the command again.`;
+      throw new MqstoreError('disk-full', message);
+    }
+  }
+}
+
+function atMost(change: PathChange, file: string, side: Side): number {
+  const wanted = change[side];
+  if (wanted.type !== 'file') return wanted.type === 'absent' ? 0 : PAGE;
+  return roundUpToPage(wanted.packed && lstatOf(file)?.nlink === 1 ? wanted.packed[1] : wanted.size);
+}
+
+function growth(change: PathChange, file: string, side: Side, copies: Copies): number {
+  const wanted = change[side];
+  const stats = lstatOf(file);
+  const held = stats?.isFile() && stats.nlink === 1 ? stats.blocks * 512 : 0;
+  if (wanted.type === 'directory') return stats?.isDirectory() ? 0 : PAGE;
+  if (wanted.type !== 'file') return -held;
+  const needed = spaceFor(copies.blocks(change, side));
+  if (!isPatch(change) || !stats?.isFile()) return Math.max(0, needed - held);
+  const rest = spaceFor(readBlocks(file, [[0, stats.size]])) - spaceFor(readBlocks(file, change.ranges!));
+  return Math.max(0, rest + needed - held);
+}
+
+function spaceFor(blocks: Iterable<Block>): number {
+  let bytes = 0;
+  for (const block of blocks) for (const data of dataOf(block)) bytes += roundUpToPage(data.bytes.length);
+  return bytes;
+}

@@ -1,0 +1,81 @@
+import { commandLine } from '../analysis/commands.js';
+import { MqstoreError } from '../formats/errors.js';
+import { explain } from '../store/errors.js';
+import { outsideDirs, startsAreBlocked } from '../store/journals.js';
+import { isDiskFull } from './disk.js';
+import type { Guard } from './guard.js';
+import type { Side } from './path-state.js';
+import { RefusalError } from './refusal.js';
+import type { RepairFolder } from './repair-folder.js';
+
+/** Takes the store to one side of a repair while starts are blocked, checks the result, and lets the broker back in. */
+export async function transition(folder: RepairFolder, guard: Guard, side: Side, check?: () => Promise<string[]>) {
+  const { disk, repair, sides, config } = folder;
+  const wasWhole = repair.journal.state === 'applied';
+  try {
+    if (repair.journal.state !== 'preparing') getReady(folder, side);
+  } catch (error) {
+    throw withOutcome(error, wasWhole ? 'Nothing was changed.' : whatNext(folder));
+  }
+  try {
+    folder.record(side === 'after' ? 'applying' : 'undoing');
+    guard.blockStarts(repair.id);
+    sides.converge(side);
+    config.restore(disk, folder.copies);
+    const problems = sides.differences(side).map((change) => `${change.path} does not hold what was written to it.`);
+    problems.push(...((await check?.()) ?? []));
+    guard.allowStarts(repair.id);
+    config.drop(disk);
+    folder.record(side === 'after' ? 'applied' : 'undone');
+    return problems;
+  } catch (error) {
+    const failure = withOutcome(error, whatNext(folder));
+    throw failure instanceof Error ? Object.assign(failure, { unfinished: true }) : failure;
+  }
+}
+
+/** What `prepare` sees to for a new repair. On a full disk, the change itself comes before a copy of the config. */
+function getReady(folder: RepairFolder, side: Side): void {
+  const { disk, config } = folder;
+  const isFresh = folder.repair.journal.state === 'applied';
+  folder.sides.requireAccess();
+  if (isFresh) config.drop(disk);
+  try {
+    config.save(disk);
+    if (isFresh) folder.requireSpace(side);
+  } catch (error) {
+    if (!isShortOfSpace(explain(error))) throw error;
+    if (!isFresh) return;
+    config.drop(disk);
+    folder.requireSpace(side);
+  }
+}
+
+function isShortOfSpace(error: unknown): boolean {
+  return error instanceof MqstoreError && error.code === 'disk-full';
+}
+
+function whatNext({ root, repair }: RepairFolder): string {
+  const undo = commandLine('undo', root, { logDirs: outsideDirs(repair.journal) });
+  return `The work is unfinished, and the broker may not start until you finish it with the same command, or take the repair back with \`${undo}\`.`;
+}
+
+/** Gets a repair out of the way that had changed nothing yet, or that a broker has overtaken. */
+export function setAside(folder: RepairFolder, guard: Guard): void {
+  const { root, disk, repair } = folder;
+  const isPreparing = repair.journal.state === 'preparing';
+  if (!isPreparing) folder.sides.removeTemps();
+  else if (startsAreBlocked(root)) folder.config.restore(disk, folder.copies);
+  guard.allowStarts(repair.id);
+  if (isPreparing && !folder.copies.hasUnexpected()) folder.discard();
+  else folder.record(isPreparing ? 'undone' : 'abandoned');
+}
+
+/** Adds to an error what it means for the store. `couldMoveCopies` if `--backup-dir` may be the way round it. */
+export function withOutcome(error: unknown, outcome: string, couldMoveCopies = false): unknown {
+  const known = explain(error);
+  if (!(known instanceof MqstoreError) || known instanceof RefusalError) return known;
+  if (couldMoveCopies && isDiskFull(error)) known.message += ' Or give --backup-dir a folder on another disk.';
+  known.message += ` ${outcome}`;
+  return known;
+}
