@@ -1,8 +1,10 @@
 import { test } from 'vitest';
 import { PROOF_RELEASES } from '../harness/releases.js';
 
+export const RUNS_ALL = import.meta.env.MODE === 'all';
+
 /** A case of the matrix. `test:broker` runs those that are `chosen` for CI, and `test:broker:all` runs every one. */
-export const caseIf = (chosen) => test.runIf(chosen || import.meta.env.MODE === 'all');
+export const caseIf = (chosen) => test.runIf(chosen || RUNS_ALL);
 
 /** The releases that judge a repair case. A sample is not given to a release older than the one that wrote it. */
 export function releasesOf({ sample, releases, proof = true, refused, skip }) {
