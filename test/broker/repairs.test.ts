@@ -38,13 +38,13 @@ async function repairAndProve(spec, failedStarts) {
 Object.entries(CASES).forEach(([name, spec], index) => {
   const releases = releasesOf(spec);
   if (!releases.includes(release)) return;
-  const isBlocked = Array.isArray(spec.blocksStart) ? spec.blocksStart.includes(release) : spec.blocksStart;
+  const blocks = valueOf(spec.blocksStart, release);
+  const isBlocked = Array.isArray(blocks) ? blocks.includes(release) : blocks;
   const rounds = isBlocked ? [0, 1, 2] : [0];
   for (const failedStarts of rounds) {
     const isChosen = releases[index % releases.length] === release && failedStarts === rounds.at(-1);
     caseIf(isChosen)(`${name} on ${release}${TITLES[failedStarts]}`, () => {
-      const { afterFailedStarts: more } = spec;
-      const changes = failedStarts === 0 ? {} : typeof more === 'function' ? more(failedStarts, release) : more;
+      const changes = failedStarts === 0 ? {} : valueOf(spec.afterFailedStarts, failedStarts, release);
       return repairAndProve({ ...spec, ...changes }, failedStarts);
     });
   }

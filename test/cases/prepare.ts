@@ -4,8 +4,8 @@ import { open } from '../support/samples.js';
 /** Flags that describe the store, and so go to every command on it. Each takes a value. */
 const STORE_FLAGS = ['--conf', '--log-dir', '--role', '--broker-version'];
 
-/** A field that may be given as a function of the copy. */
-export const valueOf = (field, copy) => (typeof field === 'function' ? field(copy) : field);
+/** A field that may be given as a function. */
+export const valueOf = (field, ...args) => (typeof field === 'function' ? field(...args) : field);
 
 /** An undamaged copy of the case's sample. */
 export const openSample = ({ sample }, release = '4.9.7') => open(sample ?? `healthy-${release}`);
