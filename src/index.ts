@@ -1,6 +1,7 @@
 // The public API. Whatever is exported here is kept working in every later release.
 
 export type { Finding, FindingCode, Severity } from './analysis/catalogue.js';
+export type { Forecast, StartEffect, StartOutcome } from './analysis/forecast/report.js';
 export * from './formats/index.js';
 export type { RepairCost } from './formats/journal.js';
 export { applyRepair, type ApplyOptions, type RepairResult } from './repair/apply.js';

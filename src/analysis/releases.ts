@@ -14,6 +14,33 @@ interface Behaviours {
   dispatchesAtCleanStart: 'all' | 'none' | 'all-but-first';
   /** What a file of the wrong size in a segment folder does to a start. */
   wrongSizeFile: 'ignores-the-rest' | 'fails';
+  /** What becomes of an empty file that sorts last in a segment folder, and of a folder there. */
+  emptyLastFile: 'has-the-wrong-size' | 'is-deleted';
+  folderAmongSegments: 'has-the-wrong-size' | 'is-passed-over';
+  /** What a folder in `index/` does to a start. A plain file there is taken for an index file, and extended. */
+  folderInIndex: 'is-ignored' | 'fails';
+  /** How the settings for the sizes of log and queue files begin. */
+  sizeSettings: 'maped' | 'mapped';
+  /** The files in `config/` without which a start fails before it opens the store, in the order of loading. */
+  earlyConfig: readonly string[];
+  /** When the delay cursors are loaded, and whether a start that fails before that saves an empty table. */
+  loadsCursors: 'before-recovery' | 'after-recovery';
+  failedStartSavesCursors: boolean;
+  hasTimers: boolean;
+  /** The file at which the check of the log begins after a clean stop. */
+  cleanScanFrom: 'third-last' | 'end-of-dispatch';
+  /** Which mark of the checkpoint picks that file after a crash. */
+  crashScanFrom: 'flush-times' | 'queue-offset';
+  /** Whether that file must begin with a record that passes every check, and `messageIndexSafe` counts after a clean stop. */
+  vetsScanStart: boolean;
+  /** The default of `commitLogRecoverMaxNum`: how many files back the check begins at most. */
+  maxFilesScanned: number;
+  /** Whether a blank that claims more bytes than its file has left ends the log. */
+  checksBlankSize: boolean;
+  /** Records that the release takes for damage, because their layout came later. */
+  unknownRecords: readonly ('ipv6' | 'v2')[];
+  /** The settings that the release's recovery obeys, of those that not all do. */
+  recoverySettings: readonly ('duplicationEnable' | 'recheckReputOffsetFromCq' | 'forceVerifyPropCRC')[];
   jsonReader: JsonReader;
 }
 
@@ -44,12 +71,151 @@ const BEHAVIOURS: { [Name in keyof Behaviours]: [since: string, behaviour: Behav
     ['4.9.2', 'ignores-the-rest'],
     ['4.9.3', 'fails'],
   ],
+  emptyLastFile: [
+    ['4.0.0', 'has-the-wrong-size'],
+    ['5.1.3', 'is-deleted'],
+  ],
+  folderAmongSegments: [
+    ['4.0.0', 'has-the-wrong-size'],
+    ['5.1.0', 'is-passed-over'],
+  ],
+  folderInIndex: [
+    ['4.0.0', 'is-ignored'],
+    ['5.1.0', 'fails'],
+  ],
+  sizeSettings: [
+    ['4.0.0', 'maped'],
+    ['4.5.2', 'mapped'],
+  ],
+  earlyConfig: [
+    ['4.0.0', ['topics', 'consumerOffset', 'subscriptionGroup']],
+    ['4.1.0', ['topics', 'consumerOffset', 'subscriptionGroup', 'consumerFilter']],
+    [
+      '5.0.0',
+      ['topics', 'topicQueueMapping', 'consumerOffset', 'subscriptionGroup', 'consumerFilter', 'consumerOrderInfo'],
+    ],
+  ],
+  loadsCursors: [
+    ['4.0.0', 'before-recovery'],
+    ['4.9.2', 'after-recovery'],
+  ],
+  failedStartSavesCursors: [
+    ['4.0.0', false],
+    ['5.0.0', true],
+  ],
+  hasTimers: [
+    ['4.0.0', false],
+    ['5.0.0', true],
+  ],
+  cleanScanFrom: [
+    ['4.0.0', 'third-last'],
+    ['5.3.2', 'end-of-dispatch'],
+  ],
+  crashScanFrom: [
+    ['4.0.0', 'flush-times'],
+    ['5.5.0', 'queue-offset'],
+  ],
+  vetsScanStart: [
+    ['4.0.0', false],
+    ['5.3.4', true],
+  ],
+  maxFilesScanned: [
+    ['4.0.0', Infinity],
+    ['5.4.0', 10],
+  ],
+  checksBlankSize: [
+    ['4.0.0', false],
+    ['5.3.2', true],
+  ],
+  unknownRecords: [
+    ['4.0.0', ['ipv6', 'v2']],
+    ['4.6.0', ['v2']],
+    ['5.1.0', []],
+  ],
+  recoverySettings: [
+    ['4.0.0', []],
+    ['5.0.0', ['duplicationEnable', 'recheckReputOffsetFromCq']],
+    ['5.2.0', ['duplicationEnable', 'recheckReputOffsetFromCq', 'forceVerifyPropCRC']],
+  ],
   jsonReader: [
     ['4.0.0', 'fastjson1-early'],
     ['5.0.0', 'fastjson1'],
     ['5.5.0', 'fastjson2'],
   ],
 };
+
+/** The first release that leaves each trace. Stores move to later releases, and not back. */
+export const TRACES = {
+  files: {
+    lock: '4.2.0',
+    'abort.bak': '5.0.0',
+    timerwheel: '5.0.0',
+    timerlog: '5.0.0',
+    'config/timercheck': '5.0.0',
+    'config/consumerOrderInfo.json': '5.0.0',
+    compaction: '5.1.0',
+    'config/transactionMetrics': '5.2.0',
+  },
+  mappedSizeSetting: '4.5.2',
+  ipv6Record: '4.6.0',
+  versionedOffsets: '5.0.0',
+  masterFlushedOffset: '5.0.0',
+  v2Record: '5.1.0',
+  confirmOffset: '5.1.1',
+  checkpointQueueOffset: '5.5.0',
+} as const;
+
+/** The releases from one up to, but not including, another. */
+export interface ReleaseSpan {
+  from: string;
+  /** Null if the span has no end. */
+  before: string | null;
+}
+
+/** Releases that behave alike in every way that the table knows of. */
+export interface Era extends Behaviours {
+  span: ReleaseSpan;
+}
+
+function eraOf(span: ReleaseSpan): Era {
+  const names = Object.keys(BEHAVIOURS) as (keyof Behaviours)[];
+  const entries = names.map((name) => [name, behavioursOf(name, span.from)[0]]);
+  return { ...(Object.fromEntries(entries) as Behaviours), span };
+}
+
+/** The era that holds just this release. */
+export function eraOfRelease(version: string): Era {
+  return eraOf({ from: version, before: version.replace(/\d+$/, (patch) => String(Number(patch) + 1)) });
+}
+
+/** Every era from the newest of these releases on, in order. */
+export function erasSince(...releases: string[]): Era[] {
+  const oldest = releases.reduce((a, b) => (rank(b) > rank(a) ? b : a), '4.0.0');
+  const changes = new Set(Object.values(BEHAVIOURS).flatMap((entries) => entries.map(([since]) => since)));
+  const starts = [oldest, ...[...changes].filter((since) => rank(since) > rank(oldest))];
+  starts.sort((a, b) => rank(a) - rank(b));
+  return starts.map((from, i) => eraOf({ from, before: starts[i + 1] ?? null }));
+}
+
+/** The same releases in order, in as few spans as will hold them. */
+export function joinSpans(spans: readonly ReleaseSpan[]): ReleaseSpan[] {
+  const joined: ReleaseSpan[] = [];
+  for (const span of spans.toSorted((a, b) => rank(a.from) - rank(b.from))) {
+    const last = joined.at(-1);
+    if (last?.before === span.from) last.before = span.before;
+    else joined.push({ ...span });
+  }
+  return joined;
+}
+
+/** As in `4.5.0 to 4.9.1, 5.0.0 and later`. */
+export function describeSpans(spans: readonly ReleaseSpan[]): string {
+  const describe = ({ from, before }: ReleaseSpan) => {
+    if (before === null) return `${from} and later`;
+    return lastBefore(before) === from ? from : `${from} to ${lastBefore(before)}`;
+  };
+  return joinSpans(spans).map(describe).join(', ');
+}
 
 export function checkBrokerVersion(version: string | undefined): void {
   if (version !== undefined && !/^([4-9]|[1-9]\d)\.\d{1,2}\.\d{1,2}$/.test(version)) {
@@ -92,9 +258,12 @@ export function describeBehaviour<Name extends keyof Behaviours>(
   return [...spans].map(([text, when]) => `A broker ${when.join(' or ')} ${text}.`).join(' ');
 }
 
-/** The releases from one up to, but not including, another. */
 function spanBetween(since: string, next: string): string {
-  const [major = 0, minor = 0, patch = 0] = next.split('.').map(Number);
-  const last = patch > 0 ? `${major}.${minor}.${patch - 1}` : minor > 0 ? `${major}.${minor - 1}.x` : `${major - 1}.x`;
+  const last = lastBefore(next);
   return last === since ? `at ${since}` : `from ${since} to ${last}`;
+}
+
+function lastBefore(release: string): string {
+  const [major = 0, minor = 0, patch = 0] = release.split('.').map(Number);
+  return patch > 0 ? `${major}.${minor}.${patch - 1}` : minor > 0 ? `${major}.${minor - 1}.x` : `${major - 1}.x`;
 }

@@ -28,6 +28,9 @@ export interface BrokerSettings {
   checkCRCOnRecover?: boolean;
   enabledAppendPropCRC?: boolean;
   forceVerifyPropCRC?: boolean;
+  recheckReputOffsetFromCq?: boolean;
+  commitLogRecoverMaxNum?: number;
+  timerWheelEnable?: boolean;
   /** In hours. */
   fileReservedTime?: number;
   messageIndexEnable?: boolean;
@@ -69,6 +72,9 @@ const READERS: { [Key in keyof Required<BrokerSettings>]: Reader<BrokerSettings[
   checkCRCOnRecover: readBoolean,
   enabledAppendPropCRC: readBoolean,
   forceVerifyPropCRC: readBoolean,
+  recheckReputOffsetFromCq: readBoolean,
+  commitLogRecoverMaxNum: (value, complain) => readInteger(value, complain, MAX_INT),
+  timerWheelEnable: readBoolean,
   fileReservedTime: (value, complain) => readInteger(value, complain, MAX_INT),
   messageIndexEnable: readBoolean,
   maxHashSlotNum: readSize,
@@ -76,7 +82,7 @@ const READERS: { [Key in keyof Required<BrokerSettings>]: Reader<BrokerSettings[
 };
 
 /** The spellings through 4.5.1. They live on in many a copied file, mostly with the default, which does no harm. */
-const OLD_KEYS = [
+export const OLD_KEYS = [
   { old: 'mapedFileSizeCommitLog', key: 'mappedFileSizeCommitLog', byDefault: 1_073_741_824 },
   { old: 'mapedFileSizeConsumeQueue', key: 'mappedFileSizeConsumeQueue', byDefault: 6_000_000 },
 ] as const;

@@ -1,6 +1,8 @@
 import { finding, type Finding, type Severity } from '../analysis/catalogue.js';
 import { commandLine } from '../analysis/commands.js';
 import { analyseLevels, type Level } from '../analysis/delay/levels.js';
+import { forecastStart } from '../analysis/forecast/forecast.js';
+import type { Forecast } from '../analysis/forecast/report.js';
 import { isComplete } from '../analysis/log-faults.js';
 import { surveyStore, type Survey, type SurveyOptions } from '../analysis/survey.js';
 import { count } from '../analysis/wording.js';
@@ -17,6 +19,7 @@ import { checkOwnership } from './check-ownership.js';
 import { checkQueues } from './check-queues.js';
 import { checkRepairs } from './check-repairs.js';
 import { checkSegments } from './check-segments.js';
+import { checkStart } from './check-start.js';
 import { listNotChecked, type NotChecked } from './not-checked.js';
 
 export interface VerifyOptions extends SurveyOptions {
@@ -49,6 +52,8 @@ export interface VerifyReport {
   live: boolean;
   checked: { records: number; logFiles: number; queues: number };
   delayLevels: DelayLevelStatus[];
+  /** What the next start will do. Null for a DLedger log and for RocksDB queues. */
+  forecast: Forecast | null;
   /** Errors first. */
   findings: Finding[];
   notChecked: NotChecked[];
@@ -81,6 +86,7 @@ export function verify(store: string, options: VerifyOptions = {}): Promise<Veri
         queues: [...survey.audits.values()].filter(({ hasFiles }) => hasFiles).length,
       },
       delayLevels: levels.map(statusOf),
+      forecast: forecastStart(survey, levels),
       findings,
       notChecked: listNotChecked(survey),
     };
@@ -97,6 +103,7 @@ export function runChecks(
   const command = (name: string, ...rest: string[]) => commandLine(name, survey.layout.root, options, ...rest);
   const context = { ...survey, levels, command };
   const checks = [
+    checkStart,
     checkLog,
     checkSegments,
     checkConfig,

@@ -1,3 +1,16 @@
 import type { Entry } from './entry.js';
 
-export const START_FINDINGS = {} as const satisfies Record<string, Entry>;
+export const START_FINDINGS = {
+  'start-cuts-sound-log': {
+    severity: 'error',
+    meaning: 'A setting, or a release older than the store, makes recovery take a sound record for damage.',
+    consequence: 'The next start ends the log there, and deletes the later log files.',
+    remedy: 'Stop the supervisor, and change the setting or the release.',
+  },
+  'timer-file-unloadable': {
+    severity: 'error',
+    meaning: 'The timer wheel has the wrong size, or timerlog/ holds something that is not one of its files.',
+    consequence: 'The broker does not start, and the failed start empties config/delayOffset.json.',
+    remedy: 'Stop the supervisor. Move a stray file away; copy a damaged one from a backup.',
+  },
+} as const satisfies Record<string, Entry>;

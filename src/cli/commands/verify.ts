@@ -3,12 +3,13 @@ import { count, number } from '../../analysis/wording.js';
 import { verify, type VerifyReport } from '../../verify/verify.js';
 import { withProgress } from '../progress.js';
 import { countFindings, renderFindings } from '../render-findings.js';
+import { renderAlarm, renderForecast } from '../render-forecast.js';
 import { addCommand, addStoreFlags, EXIT, surveyOptions, type Session, type StoreFlags } from '../session.js';
 import { out, printJson } from '../terminal.js';
 import { parseZone } from '../time.js';
 
 interface Flags extends StoreFlags {
-  failOn: 'error' | 'warning';
+  failOn: 'error' | 'warning' | 'start';
   quick?: boolean;
 }
 
@@ -16,8 +17,11 @@ export function addVerify(program: Command, session: Session): void {
   addStoreFlags(addCommand(program, 'verify', 'say what is wrong with a store; changes nothing'))
     .option('--quick', 'read only the end of the log, as a start does')
     .addOption(
-      new Option('--fail-on <severity>', 'exit with 1 from this severity up')
-        .choices(['error', 'warning'])
+      new Option(
+        '--fail-on <severity>',
+        'exit with 1 from this severity up; with start, only if a start would fail, destroy messages or skip them',
+      )
+        .choices(['error', 'warning', 'start'])
         .default('error'),
     )
     .addHelpText('after', '\nExample:\n  mqstore verify /data/store --conf conf/broker.conf')
@@ -27,14 +31,20 @@ export function addVerify(program: Command, session: Session): void {
       const report = await withProgress((onProgress) =>
         verify(store, { ...surveyOptions(flags), quick: flags.quick, onProgress }),
       );
-      const fails = !report.ok || report.findings.some(({ severity }) => severity === flags.failOn);
-      session.exitCode = fails ? EXIT.errors : EXIT.ok;
+      session.exitCode = fails(report, flags.failOn) ? EXIT.errors : EXIT.ok;
       if (session.json) printJson(report);
       else render(report, flags.quick);
     });
 }
 
-function render({ live, checked, delayLevels, findings, notChecked }: VerifyReport, quick = false): void {
+function fails({ ok, findings, forecast }: VerifyReport, failOn: Flags['failOn']): boolean {
+  // Without a forecast, any error may be one that harms the start.
+  if (failOn === 'start' && forecast) return !forecast.safe;
+  return !ok || findings.some(({ severity }) => severity === failOn);
+}
+
+function render({ live, checked, delayLevels, forecast, findings, notChecked }: VerifyReport, quick = false): void {
+  if (forecast) renderAlarm(forecast, live);
   out.line(
     `Checked ${count(checked.records, 'record')} in ${count(checked.logFiles, 'log file')}, and ${count(checked.queues, 'queue')}.`,
   );
@@ -62,6 +72,7 @@ function render({ live, checked, delayLevels, findings, notChecked }: VerifyRepo
   }
   renderFindings(findings);
   out.blank();
+  renderForecast(forecast);
   if (notChecked.length > 0) out.paragraph('Not checked: ', `${notChecked.map(({ part }) => part).join(', ')}.`);
   const [errors, warnings] = ['error', 'warning'].map((kind) =>
     countFindings(findings.filter(({ severity }) => severity === kind)),

@@ -10,6 +10,8 @@ export class LogOutline {
   /** Damage that has a sound record after it. */
   readonly damages: Damage[] = [];
   readonly checksumFailures: number[] = [];
+  /** One for each range that has records: where its last one ends, and how many the log has up to there. */
+  readonly marks: { end: number; records: number }[] = [];
   /** Unreadable stretches since the last record: damage if another record comes, else the end of the log. */
   private trailing: Damage[] = [];
   private debris: (Debris & { start: number }) | undefined;
@@ -29,6 +31,7 @@ export class LogOutline {
       this.trailing = [];
       this.debris = undefined;
       this.records += summary.records;
+      this.marks.push({ end: summary.recordsEnd, records: this.records });
       this.lastTimestamp = summary.lastTimestamp;
       if (this.checksumFailures.length < 100) this.checksumFailures.push(...summary.checksumFailures);
     }

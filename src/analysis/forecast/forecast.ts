@@ -1,0 +1,43 @@
+import { toExactJson } from '../../formats/exact-json.js';
+import type { Level } from '../delay/levels.js';
+import { isComplete } from '../log-faults.js';
+import { joinSpans } from '../releases.js';
+import { awaitsReplicas, type Survey } from '../survey.js';
+import { possibleEras } from './possible-releases.js';
+import type { Forecast, StartOutcome } from './report.js';
+import { DEFAULT_RESERVED_HOURS, findExpiring } from './retention.js';
+import { StartModel } from './start-model.js';
+
+/** Null where the log or the queues are of a kind that we do not read. */
+export function forecastStart(survey: Survey, levels: readonly Level[]): Forecast | null {
+  if (!survey.compared) return null;
+  const model = new StartModel(survey, levels);
+  const alike = new Map<string, StartOutcome>();
+  for (const era of possibleEras(survey)) {
+    const outcome = model.outcomeOf(era);
+    const key = toExactJson(outcome, '');
+    alike.set(key, { releases: joinSpans([...(alike.get(key)?.releases ?? []), era.span]), ...outcome });
+  }
+  const outcomes = [...alike.values()];
+  const expiring = findExpiring(survey, levels, model.slots);
+  return { safe: !expiring && outcomes.every(isHarmless), outcomes, expiring, assumptions: assumptionsOf(survey) };
+}
+
+function isHarmless({ failure, effects }: StartOutcome): boolean {
+  return failure === null && !effects.some(({ fate, messages }) => messages > 0 && ['cut', 'skipped'].includes(fate));
+}
+
+function assumptionsOf(survey: Survey): string[] {
+  const { layout, broker, role, readFrom } = survey;
+  const defaults = `without --conf, these file sizes, default recovery settings and fileReservedTime=${DEFAULT_RESERVED_HOURS}`;
+  const assumptions: [applies: boolean, text: string][] = [
+    [layout.conf === undefined, defaults],
+    [broker !== undefined, 'the running broker stops cleanly'],
+    [role === 'slave', 'it stays a slave'],
+    [readFrom !== undefined, `nothing is wrong before offset ${readFrom ?? 0}`],
+    [awaitsReplicas(layout), 'the replicas confirm the whole log'],
+    [!isComplete(survey), 'cursors and consumer offsets are sound'],
+    [layout.configInRocksDb, 'the config in RocksDB is sound'],
+  ];
+  return assumptions.filter(([applies]) => applies).map(([, text]) => text);
+}
