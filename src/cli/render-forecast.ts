@@ -1,4 +1,4 @@
-import { amount, destroyed, listed, type Forecast, type StartOutcome } from '../analysis/forecast/report.js';
+import { amount, destroyed, type Forecast, type StartOutcome } from '../analysis/forecast/report.js';
 import { describeSpans } from '../analysis/releases.js';
 import { count, duration } from '../analysis/wording.js';
 import { out } from './terminal.js';
@@ -45,25 +45,38 @@ export function renderForecast(forecast: Forecast | null): void {
     out.paragraph('Next start: ', `cuts, skips and repeats nothing on ${releasesOf(outcomes)}. ${assumed}`);
     return;
   }
-  // Releases that differ only in where their recovery begins read as one.
-  const groups = new Map<string, StartOutcome[]>();
-  for (const outcome of outcomes) {
-    const key = JSON.stringify([outcome.failure, outcome.wipes, outcome.effects]);
-    groups.set(key, [...(groups.get(key) ?? []), outcome]);
-  }
+  // Releases that treat log and queues alike read as one, with their other differences as asides.
+  const groups = groupBy(outcomes, ({ failure, effects }) => [
+    JSON.stringify([failure, effects.filter(({ part }) => part === 'log' || part === 'queues')]),
+  ]);
   out.line('Next start:', 'bold');
   for (const group of groups.values()) {
     out.paragraph('  ', `${releasesOf(group)}: ${verdict(group)}`);
-    for (const { message } of group[0]!.effects) out.paragraph('    - ', message);
+    for (const [sentence, some] of groupBy(group, sentencesOf)) {
+      const aside = `On ${releasesOf(some)}, ${sentence.charAt(0).toLowerCase()}${sentence.slice(1)}`;
+      out.paragraph('    - ', some.length < group.length ? aside : sentence);
+    }
   }
   if (assumed) out.paragraph('  ', assumed);
   out.blank();
 }
 
+function groupBy(outcomes: readonly StartOutcome[], keysOf: (outcome: StartOutcome) => string[]) {
+  const groups = new Map<string, StartOutcome[]>();
+  for (const outcome of outcomes) {
+    for (const key of keysOf(outcome)) groups.set(key, [...(groups.get(key) ?? []), outcome]);
+  }
+  return groups;
+}
+
+function sentencesOf({ effects, wipes }: StartOutcome): string[] {
+  return [...effects.map(({ message }) => message), ...wipes.map((file) => `Empties ${file} as it gives up.`)];
+}
+
 function verdict(group: readonly StartOutcome[]): string {
-  const { failure, wipes, effects } = group[0]!;
-  if (failure !== null)
-    return `does not start: ${failure}.${wipes.length > 0 ? ` The attempt empties ${listed(wipes)}.` : ''}`;
-  if (effects.length === 0) return 'starts, and cuts, skips and repeats nothing.';
-  return `starts, and checks the log from offset ${[...new Set(group.map(({ recoveryFrom }) => recoveryFrom))].join(' or ')}.`;
+  const { failure } = group[0]!;
+  if (failure !== null) return `does not start: ${failure}.`;
+  if (group.every(({ effects }) => effects.length === 0)) return 'starts, and cuts, skips and repeats nothing.';
+  const offsets = [...new Set(group.map(({ recoveryFrom }) => recoveryFrom))];
+  return `starts, and checks the log from offset ${offsets.join(' or ')}.`;
 }

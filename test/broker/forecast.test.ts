@@ -94,10 +94,11 @@ function total({ effects }, part, fate) {
   return matching.reduce((sum, { messages }) => sum + messages, 0);
 }
 
-/** The messages of a topic that stay in the log and are not served. Those of absent files are not in the log. */
+/** The messages of a topic that stay in the log and are not served. */
 function unqueued({ effects }, name) {
-  const { topics = [] } = effects.find(({ part, message }) => part === 'queues' && message.includes('no unit')) ?? {};
-  return topics.find(({ topic }) => topic === name)?.messages ?? 0;
+  const skipped = effects.filter(({ part, fate }) => part === 'queues' && fate === 'skipped');
+  const entries = skipped.flatMap(({ topics }) => topics).filter(({ topic }) => topic === name);
+  return entries.reduce((sum, { messages }) => sum + messages, 0);
 }
 
 /** The topics of the sample's users, retries and dead letters included. */

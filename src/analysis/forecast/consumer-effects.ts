@@ -30,8 +30,8 @@ export function* consumerEffects(survey: Survey, start: ConsumerStart): Generato
       const fate = fateOf(entry);
       if (!fate || entry.offset <= fate.max) continue;
       const { audit, min, max } = fate;
-      // Where the queue has only lost its tail, the group has read all that is left of it.
-      const lostItsTail = survey.layout.aborted && audit.retired === 0;
+      // A queue that began anew is unread. Of one that has only lost its tail, the group has read all that is left.
+      const lostItsTail = audit.retired === 0 && (survey.layout.aborted || min > 0);
       const hasReadAll = lostItsTail || entry.offset <= slotsEnd(audit) + (audit.ahead?.count ?? 0);
       if (start.beyondQueue === 'replays' && min === 0) repeated.add(entry.group, max);
       else if (!hasReadAll) skipped.add(entry.group, max - min);

@@ -6,9 +6,9 @@ import type { QueueFate } from './recover-queues.js';
 import { amount, listed, Tally, type Precision, type StartEffect } from './report.js';
 
 const CAUSES = {
-  unqueued: ['skipped', 'Skips %: they get no unit in their queue.'],
+  unqueued: ['skipped', 'Skips %, for want of a unit.'],
   clamped: ['skipped', 'Skips %: it moves a cursor that lies beyond its queue to the end.'],
-  passed: ['skipped', 'Skips %: they land below the cursor.'],
+  passed: ['skipped', 'Skips %: the cursor is past the slots that it gives them.'],
   stalled: ['stuck', 'Leaves % stuck, and all that are sent there later: a cursor lies beyond its queue.'],
   waiting: ['stuck', 'Leaves % stuck.'],
   repeated: ['repeated', 'Repeats %: a cursor is behind, or lost.'],

@@ -29,7 +29,7 @@ function isHarmless({ failure, effects }: StartOutcome): boolean {
 
 function assumptionsOf(survey: Survey): string[] {
   const { layout, broker, role, readFrom } = survey;
-  const defaults = `without --conf, these file sizes, default recovery settings and fileReservedTime=${DEFAULT_RESERVED_HOURS}`;
+  const defaults = `these file sizes, default recovery settings, fileReservedTime=${DEFAULT_RESERVED_HOURS} (no --conf)`;
   const assumptions: [applies: boolean, text: string][] = [
     [layout.conf === undefined, defaults],
     [broker !== undefined, 'the running broker stops cleanly'],

@@ -87,7 +87,7 @@ export function* queueEffects(survey: Survey, all: readonly QueueFate[], slots: 
     'skipped',
     counted,
     byTopic(fates, ({ unqueued }) => unqueued),
-    (what) => `Skips ${what}: they get no unit, so no consumer can reach them.`,
+    (what) => `Skips ${what}, for want of a unit.`,
   );
   yield* effect(
     'shifted',
@@ -99,7 +99,7 @@ export function* queueEffects(survey: Survey, all: readonly QueueFate[], slots: 
     'skipped',
     'at-most',
     byTopic(fates, ({ wrong }) => wrong),
-    (what) => `Skips ${what}: their units stay wrong.`,
+    (what) => `Skips ${what}, because of wrong units.`,
   );
 
   const absent = absentLog(survey);
@@ -110,12 +110,7 @@ export function* queueEffects(survey: Survey, all: readonly QueueFate[], slots: 
     const between = gaps.reduce((sum, { start, end }) => sum + slotAt(end) - slotAt(start), 0);
     return Math.min(between, countBelow(audit.unreadable, kept)) + (lacksLastFile ? (audit.ahead?.count ?? 0) : 0);
   };
-  if (absent.length > 0) {
-    yield* effect(
-      'skipped',
-      counted,
-      byTopic(all, inAbsentFiles),
-      (what) => `Skips ${what}: their log files are absent.`,
-    );
-  }
+  const { messages, topics, where } = byTopic(absent.length > 0 ? all : [], inAbsentFiles);
+  const message = `Skips ${amount(messages, counted)}${where}, because log files are absent.`;
+  if (messages > 0) yield { fate: 'skipped', part: 'log', messages, precision: counted, message, topics };
 }
