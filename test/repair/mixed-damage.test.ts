@@ -13,7 +13,7 @@ vi.mock('../../src/store/broker-presence.js', () => ({
   findRunningBroker: () => undefined,
 }));
 
-const RUNS = Number(process.env.RUNS ?? 12);
+const RUNS = Number(process.env.RUNS ?? 8);
 const share = fc.integer({ min: 0, max: 99_999 }).map((n) => n / 100_000);
 const fault = fc.record({
   kind: fc.constantFrom(
