@@ -27,6 +27,8 @@ export function settleDispute(audit: QueueAudit, audits: Map<string, QueueAudit>
     const kind = (['missing', 'displaced', 'wrong'] as const).find((each) => isThisRecord(other[each]));
     const isPair = other === audit && wrong.count === 2 && [wrong.firstSlot, wrong.lastSlot].includes(claimedSlot);
     if (claimedSlot === slot && other === audit) continue;
+    // Units that are shifted or swapped each point to a record of another slot, and no header is at fault.
+    if (isPair && isAstray(reader, claimedSlot, layout)) continue;
     if (kind) other[kind] = undefined;
     else if (!isPair && !(other.retired === 1 && !other.hasFiles)) continue;
     if (!other.hasFiles) other.retired = 0;
@@ -35,4 +37,9 @@ export function settleDispute(audit: QueueAudit, audits: Map<string, QueueAudit>
     audit.disputed = { slot, record };
     return;
   }
+}
+
+function isAstray(reader: QueueReader, slot: number, layout: StoreLayout): boolean {
+  const record = reader.read(slot) === 'message' ? recordAt(layout, reader.physicalOffset) : undefined;
+  return !record || record instanceof Error || record.queueOffset !== BigInt(slot);
 }

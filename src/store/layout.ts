@@ -40,7 +40,7 @@ export interface StoreLayout {
   batchTopics: Set<string>;
 }
 
-const DEFAULT_LOG_FILE_SIZE = 1 << 30;
+export const DEFAULT_LOG_FILE_SIZE = 1 << 30;
 const DEFAULT_QUEUE_FILE_SIZE = 6_000_000;
 const ROCKSDB_CONFIG = ['topics', 'subscriptionGroups', 'consumerOffsets', 'rdb', 'metadata'];
 

@@ -20,6 +20,10 @@ const SECOND_FILE = [LOG_FILE_SIZE, 2 * LOG_FILE_SIZE];
 const PAGES = [LOG_FILE_SIZE + 8192, LOG_FILE_SIZE + 16384];
 
 const early = (copy) => recordOf(copy, 'orders', 1, 5);
+const transactions = (copy) => [
+  recordOf(copy, 'RMQ_SYS_TRANS_HALF_TOPIC', 0, 2),
+  recordOf(copy, 'RMQ_SYS_TRANS_OP_HALF_TOPIC', 0, 0),
+];
 const logFiles = (copy) => fs.readdirSync(copy.file('commitlog')).sort();
 const removeSecondFile = (copy) => fs.rmSync(copy.file('commitlog', fileName(LOG_FILE_SIZE)));
 const removeQueues = (copy) => fs.rmSync(copy.file('consumequeue'), { recursive: true });
@@ -38,7 +42,7 @@ export const LOG_CASES = {
     damage: (copy) =>
       fs.writeFileSync(copy.file('commitlog', fileName(Number(logFiles(copy).at(-1)) + LOG_FILE_SIZE)), ''),
     // 5.1.3 and later delete it themselves.
-    blocksStart: (release) => release.startsWith('4.'),
+    blocksStart: ['4.5.2', '4.9.7'],
   },
   'log-stray-files': {
     damage(copy) {
@@ -69,7 +73,7 @@ export const LOG_CASES = {
   'tail-last-30-bytes-zero': {
     damage: (copy) => zeroLastBytes(copy, 30),
     flags: LOSS,
-    lost: ['tx-open'],
+    lost: (copy) => [lastRecord(copy)],
   },
   'tail-torn-and-consumed': {
     sample: 'retention-4.9.7',
@@ -120,8 +124,8 @@ export const LOG_CASES = {
       writeLog(copy, PAGES[0], Buffer.alloc(PAGES[1] - PAGES[0]));
       removeQueues(copy);
     },
-    flags: LOSS,
-    lost: (copy) => keysOf(recordsIn(copy, ...PAGES)),
+    flags: (copy) => [...LOSS, '--conf', copy.conf],
+    lost: (copy) => recordsIn(copy, ...PAGES),
     survivesRebuild: true,
   },
   'hole-pending-delayed-message': {
@@ -130,10 +134,21 @@ export const LOG_CASES = {
     lost: (copy) => keysOf([recordOf(copy, 'SCHEDULE_TOPIC_XXXX', 17, 3)]),
     survivesRebuild: true,
   },
+  'hole-in-transactions': {
+    damage: (copy) => transactions(copy).forEach((record) => harmBody(copy, record)),
+    flags: LOSS,
+    lost: transactions,
+  },
+  'hole-in-timers': {
+    sample: 'healthy-5.5.0',
+    damage: (copy) => harmBody(copy, recordOf(copy, 'rmq_sys_wheel_timer', 0, 12)),
+    flags: LOSS,
+    lost: (copy) => keysOf([recordOf(copy, 'rmq_sys_wheel_timer', 0, 12)]),
+  },
   'log-file-missing': {
     damage: removeSecondFile,
     flags: LOSS,
-    lost: (copy) => keysOf(recordsIn(copy, ...SECOND_FILE)),
+    lost: (copy) => recordsIn(copy, ...SECOND_FILE),
     survivesRebuild: true,
   },
   'log-file-missing-from-peer': {

@@ -5,6 +5,7 @@ import { inQueue } from '../support/samples.js';
 
 const queue = (copy, topic, ...rest) => copy.file('consumequeue', topic, ...rest.map(String));
 const remove = (file) => fs.rmSync(file, { recursive: true });
+const CONF = (copy) => ['--conf', copy.conf];
 const removeAll = (copy) => remove(copy.file('consumequeue'));
 
 export const QUEUE_CASES = {
@@ -19,7 +20,8 @@ export const QUEUE_CASES = {
       files.forEach((file, i) => overwrite(file, 0, units.subarray(i * 2000, (i + 1) * 2000)));
     },
   },
-  'queues-all-gone': { damage: removeAll },
+  'queues-all-gone': { damage: removeAll, flags: CONF },
+  'queues-all-gone-and-no-conf': { damage: removeAll, refused: true },
   'queues-all-gone-with-idle-queue': {
     sample: 'retention-4.9.7',
     damage(copy) {
@@ -29,11 +31,12 @@ export const QUEUE_CASES = {
       fs.writeFileSync(file, fs.readFileSync(file, 'utf8').replace('"orders@', `${entry}"orders@`));
       removeAll(copy);
     },
-    flags: (copy) => ['--conf', copy.conf],
+    flags: CONF,
   },
   'queues-all-gone-with-deleted-topics': {
     sample: 'features-5.3.3',
     damage: removeAll,
+    flags: CONF,
   },
   'queues-of-the-system-gone': {
     damage(copy) {

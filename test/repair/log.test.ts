@@ -82,7 +82,9 @@ describe('a hole', () => {
     overwrite(copy.file('commitlog', fileName(0)), records[1].offset, Buffer.alloc(5 << 20));
     expect((await repairAll(copy, LOSS)).cost.skipped).toBe(5);
     await using store = await openStore(copy.store);
-    expect(Math.max(...(await collect(store.messages())).map(({ totalSize }) => totalSize))).toBeLessThanOrEqual(2 << 20);
+    expect(Math.max(...(await collect(store.messages())).map(({ totalSize }) => totalSize))).toBeLessThanOrEqual(
+      2 << 20,
+    );
     expect(faults(await verify(copy.store))).toEqual([]);
   });
 
@@ -137,7 +139,10 @@ describe('a peer', () => {
   });
 
   test('that lags gives what it has, and the rest is a loss', async () => {
-    const [copy, peer] = pair((builder) => fill(builder, 4), (builder) => fill(builder, 1));
+    const [copy, peer] = pair(
+      (builder) => fill(builder, 4),
+      (builder) => fill(builder, 1),
+    );
     for (const record of copy.records.slice(4, 8)) harm(copy, record);
     expect((await repairAll(copy, { peer: peer.store, ...LOSS })).cost).toMatchObject({ recovered: 2, skipped: 2 });
   });
@@ -193,7 +198,10 @@ test('a torn record that no queue points to is cut without a loss', async () => 
   builder.cutQueue('orders', 0, 2);
   const copy = builder.write();
   writeLog(copy, offset + 90, Buffer.alloc(size - 90));
-  expect(await repairAll(copy)).toMatchObject({ steps: [{ kind: 'cut-log', physicalOffset: BigInt(offset) }], losses: [] });
+  expect(await repairAll(copy)).toMatchObject({
+    steps: [{ kind: 'cut-log', physicalOffset: BigInt(offset) }],
+    losses: [],
+  });
 });
 
 test('`only` leaves the rest, and takes no other word than a code', async () => {

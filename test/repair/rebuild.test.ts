@@ -37,10 +37,23 @@ test.each(['healthy-4.5.2', 'healthy-5.5.0', 'two-paths-4.9.7', 'late-slave-4.9.
     const copy = open(name);
     const before = tree(copy.file('consumequeue'));
     removeQueues(copy);
-    await repairAll(copy, { role: name.endsWith('/slave') ? 'slave' : undefined });
+    await repairAll(copy, { conf: copy.conf, role: name.endsWith('/slave') ? 'slave' : undefined });
     expect(tree(copy.file('consumequeue'))).toEqual(before);
   },
 );
+
+test('with no queue file left, their size is guessed only beside a log of the default size', async () => {
+  const [small, usual] = [65536, 1 << 30].map((size) => {
+    const builder = new StoreBuilder(size);
+    fill(builder, 2);
+    const copy = builder.write();
+    removeQueues(copy);
+    return copy;
+  });
+  expect((await refusal(small, () => repairAll(small))).code).toBe('queue-size-unknown');
+  expect((await repairAll(usual)).notes).toEqual([expect.stringContaining('mappedFileSizeConsumeQueue')]);
+  expect(fs.statSync(usual.file('consumequeue/orders/0', fileName(0))).size).toBe(6_000_000);
+});
 
 test('a recreated topic gets its newest life back, where a broker has rebuilt its oldest', async () => {
   const builder = new StoreBuilder();
@@ -65,6 +78,17 @@ test('a message that only a shifted queue still serves is a loss', async () => {
   expect(await offsetsIn(copy)).toEqual([a, b, c, e, f].map(({ offset }) => offset));
 });
 
+test('two units that have changed places are put back, and no header is touched', async () => {
+  const builder = new StoreBuilder();
+  const [, b, c] = fill(builder, 4);
+  const copy = builder.write();
+  const before = tree(copy.store);
+  overwrite(...inQueue(copy, 'orders', 0, 1), Buffer.concat([c, b].map(unitOf)));
+  expect(faults(await verify(copy.store))).toEqual(['error queue-units-wrong']);
+  await repairAll(copy);
+  expect(tree(copy.store)).toEqual(before);
+});
+
 test.each([
   ['become filler', 4096, []],
   ['stay, where filler would make a consumer skip the first log file', 65536, ['error queue-units-wrong']],
@@ -78,7 +102,11 @@ test.each([
   await repairAll(copy);
   expect(faults(await verify(copy.store))).toEqual(left);
   const middle = left.length > 0 ? [4100, 4100] : ['filler', 'filler'];
-  expect(await offsetsIn(copy)).toEqual([...before.map(({ offset }) => offset), ...middle, ...after.map(({ offset }) => offset)]);
+  expect(await offsetsIn(copy)).toEqual([
+    ...before.map(({ offset }) => offset),
+    ...middle,
+    ...after.map(({ offset }) => offset),
+  ]);
 });
 
 test('with no queue to ask, a record out of sequence gets the slot between its neighbours', async () => {
@@ -86,7 +114,7 @@ test('with no queue to ask, a record out of sequence gets the slot between its n
   const before = tree(copy.store);
   writeLog(copy, recordOf(copy, 'orders', 1, 50).commitLogOffset + 27, [7]);
   removeQueues(copy);
-  await repairAll(copy);
+  await repairAll(copy, { conf: copy.conf });
   expect(tree(copy.store)).toEqual(before);
 });
 
@@ -113,5 +141,6 @@ test('queues are not put back where the broker would then never rebuild its ligh
   fill(builder, 2, { properties: { INNER_MULTI_DISPATCH: '%LMQ%a', INNER_MULTI_QUEUE_OFFSET: 0 } });
   const copy = builder.write();
   removeQueues(copy);
-  expect((await refusal(copy, () => repairAll(copy))).code).toBe('other-queues-lack-units');
+  fs.writeFileSync(copy.conf, '');
+  expect((await refusal(copy, () => repairAll(copy, { conf: copy.conf }))).code).toBe('other-queues-lack-units');
 });

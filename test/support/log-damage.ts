@@ -23,9 +23,11 @@ export function writeLog(copy, physicalOffset, bytes) {
   overwrite(...inLog(copy, physicalOffset), bytes);
 }
 
-/** Four bad bytes at the start of a record's body. */
+/** Four bad bytes at the start of a record's body, or as many as that has. */
 export function harmBody(copy, { commitLogOffset }) {
-  writeLog(copy, commitLogOffset + 88, [0xde, 0xad, 0xbe, 0xef]);
+  const [file, position] = inLog(copy, commitLogOffset);
+  const bodyLength = fs.readFileSync(file).readInt32BE(position + 84);
+  overwrite(file, position + 88, [0xde, 0xad, 0xbe, 0xef].slice(0, bodyLength));
 }
 
 /** Makes the next start a crash recovery that reads the whole log. */

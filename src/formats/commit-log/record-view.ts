@@ -62,7 +62,7 @@ export class RecordView {
     return maskedCrc32(view, this.bodyStart, this.bodyLength) === this.bodyCRC ? undefined : 'bad-crc';
   }
 
-  private get bodyCRC(): number {
+  get bodyCRC(): number {
     return this.view.getInt32(this.start + 8);
   }
 

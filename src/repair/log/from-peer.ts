@@ -1,8 +1,11 @@
 import type { Survey } from '../../analysis/survey.js';
 import { count, size } from '../../analysis/wording.js';
+import { viewOf } from '../../formats/bytes.js';
 import { encodeBlank } from '../../formats/commit-log/encode-record.js';
-import { BLANK_HEADER_SIZE, NOT_QUEUED } from '../../formats/commit-log/layout.js';
-import { decodeRecord } from '../../formats/commit-log/record.js';
+import { BLANK_HEADER_SIZE, MAX_HEADER_SIZE, NOT_QUEUED } from '../../formats/commit-log/layout.js';
+import { RecordView } from '../../formats/commit-log/record-view.js';
+import { decodeRecord, type CommitLogRecord } from '../../formats/commit-log/record.js';
+import { formatHost } from '../../formats/host.js';
 import type { StoreLayout } from '../../store/layout.js';
 import { recordAt } from '../../store/log-reader.js';
 import { readSegment, type Patch } from '../../store/patches.js';
@@ -73,14 +76,27 @@ function takeFromPeer(survey: Survey, peer: StoreLayout, { start, end }: Stretch
   for (const { record, bytes } of walkLog(peer, start, end)) {
     const { physicalOffset, totalSize, sysFlag } = record;
     if (physicalOffset + totalSize > end) break;
-    const isOurs = () =>
-      sysFlag & NOT_QUEUED ? physicalOffset === next : units.vouchFor(decodeRecord(bytes, record.start));
-    if (!agrees && !isOurs()) break;
+    const theirs = agrees ? undefined : decodeRecord(bytes, record.start);
+    const hasPlace = !theirs || (sysFlag & NOT_QUEUED ? physicalOffset === next : units.vouchFor(theirs));
+    if (!hasPlace || (theirs && isAnother(survey, theirs))) break;
     take(physicalOffset, totalSize);
     records++;
     takeBlank();
   }
   return { patches, records };
+}
+
+/** Messages of one size can fill the same slots on both sides of a fork. What is left of ours may tell them apart. */
+function isAnother({ layout, lastRecord }: Survey, theirs: CommitLogRecord): boolean {
+  const last = lastRecord === undefined ? undefined : recordAt(layout, lastRecord);
+  const isAfterLast = last !== undefined && !(last instanceof Error) && last.physicalOffset < theirs.physicalOffset;
+  if (isAfterLast && formatHost(last.storeHost) !== formatHost(theirs.storeHost)) return true;
+  const offset = Number(theirs.physicalOffset);
+  const segment = segmentAt(layout.log, offset, layout.logFileSize);
+  const ours = new RecordView();
+  const header = segment && viewOf(readSegment(segment, offset - segment.start, MAX_HEADER_SIZE));
+  if (!header || ours.readHeader(header, 0, layout.logFileSize) || ours.physicalOffset !== offset) return false;
+  return ours.bodyCRC !== theirs.bodyCRC;
 }
 
 /** Undefined if one of the two logs has no sound record there. */

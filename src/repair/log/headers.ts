@@ -28,7 +28,9 @@ export function mendHeaders(survey: Survey): LogPart {
   const units = new Units(survey);
   for (const hole of holesOf(survey)) mended.set(hole.start, reframe(layout, hole, units));
   for (const [key, { topic, queueId, disputed }] of audits) {
-    const moved = disputed ? [{ physicalOffset: Number(disputed.record.physicalOffset), slot: disputed.slot }] : [];
+    const isFree =
+      disputed && !lives.get(key)?.spans.some(({ first, end }) => first <= disputed.slot && disputed.slot < end);
+    const moved = isFree ? [{ physicalOffset: Number(disputed.record.physicalOffset), slot: disputed.slot }] : [];
     for (const { physicalOffset, slot } of [...(lives.get(key)?.misnumbered ?? []), ...moved])
       mended.set(physicalOffset, readdress(layout, physicalOffset, { topic, queueId, slot }));
   }

@@ -57,7 +57,7 @@ function remainsOf({ log, logFileSize }: StoreLayout, { unit }: LostSlot): Commi
   const view = viewOf(bytes);
   const frame = new RecordView();
   if (frame.readHeader(view, 0, bytes.length) ?? ![undefined, 'bad-crc'].includes(frame.readRest())) return undefined;
-  const bodyCRC = view.getInt32(BODY_CRC);
+  const { bodyCRC } = frame;
   view.setInt32(BODY_CRC, maskedCrc32(view, frame.bodyStart, frame.bodyLength));
   return { ...decodeRecord(bytes), bodyCRC };
 }

@@ -2,11 +2,12 @@ import { analyseLevels, type Level } from '../../analysis/delay/levels.js';
 import type { QueueAudit } from '../../analysis/queue-audit.js';
 import { covering, type Survey } from '../../analysis/survey.js';
 import { SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
-import { queueKey, type StoreLayout } from '../../store/layout.js';
+import { DEFAULT_LOG_FILE_SIZE, queueKey, type StoreLayout } from '../../store/layout.js';
 import { planDelayPart } from '../delay/delay-part.js';
 import { quarantine } from '../log/files.js';
 import type { LogPlan } from '../log/plan-log.js';
 import type { PlanPart, RepairContext } from '../part.js';
+import { RefusalError } from '../refusal.js';
 import { rewindOverLostTail } from './lost-deliveries.js';
 import { awaitsDispatch, faultsOf, planQueues } from './plan-queues.js';
 
@@ -36,6 +37,7 @@ export function planDerived(context: RepairContext, log: LogPlan): DerivedPlan {
 
   const levels = analyseLevels(survey).map((level) => (log.dropsTail ? rewindOverLostTail(level, survey) : level));
   const bad = chooseQueues(context, log, levels);
+  if (bad.length > 0) parts.push({ steps: [], notes: assumeFileSize(survey.layout) });
   const queues = planQueues(context, bad, covering(log.filled));
   const selected = levels.flatMap((level) => {
     const isBad = level.queue !== undefined && bad.includes(level.queue);
@@ -85,6 +87,17 @@ function chooseQueues(
   const asked = faulty.filter((audit) => mayDrop(audit) && (logChanges || wants(...faultsOf(audit))));
   // New units would make the broker pass over the records that other queues still lack.
   return asked.length > 0 ? faulty.filter((audit) => asked.includes(audit) || awaitsDispatch(survey, audit)) : [];
+}
+
+/** A broker does not start on queue files of another size than its own, and with none left only its conf has that. */
+function assumeFileSize({ conf, queues, logFileSize, queueFileSize }: StoreLayout): string[] {
+  if (conf || [...queues.values()].some(({ segments }) => segments.some(({ size }) => size === queueFileSize)))
+    return [];
+  const next = "Give the broker's config with --conf.";
+  if (logFileSize === DEFAULT_LOG_FILE_SIZE)
+    return [`New queue files get the default size. Does the broker set mappedFileSizeConsumeQueue? ${next}`];
+  const message = `No queue file is left to show its size, and the log's files are not of the default one. A wrong guess would keep the broker from starting. ${next}`;
+  throw new RefusalError('queue-size-unknown', message);
 }
 
 /** With no list of topics to ask, one that has lost every trace but its records, among others that have not, was deleted. */
