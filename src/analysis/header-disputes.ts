@@ -28,7 +28,8 @@ export function settleDispute(audit: QueueAudit, audits: Map<string, QueueAudit>
     const isPair = other === audit && wrong.count === 2 && [wrong.firstSlot, wrong.lastSlot].includes(claimedSlot);
     if (claimedSlot === slot && other === audit) continue;
     // Units that are shifted or swapped each point to a record of another slot, and no header is at fault.
-    if (isPair && isAstray(reader, claimedSlot, layout)) continue;
+    const hasOwnRecord = slot === wrong.firstSlot && wrong.physicalOffset !== Number(record.physicalOffset);
+    if (hasOwnRecord || (wrong.count === 2 && (!isPair || isAstray(reader, claimedSlot, layout)))) continue;
     if (kind) other[kind] = undefined;
     else if (!isPair && !(other.retired === 1 && !other.hasFiles)) continue;
     if (!other.hasFiles) other.retired = 0;
