@@ -44,7 +44,10 @@ export function planQueue(survey: Survey, audit: QueueAudit, isPlaceholder: Offs
     return isMultiDispatched(survey, audit) ? 'other topics write to it' : { ...plan, min: length, max: length };
   }
 
-  const gaps = life.spans.slice(1).map((span, i) => ({ slot: life.spans[i]!.end, span }));
+  const gaps = life.spans
+    .slice(1)
+    .map((span, i) => ({ slot: life.spans[i]!.end, span }))
+    .filter(({ slot, span }) => slot < span.first);
   const emptySlots = gaps.reduce((sum, { slot, span }) => sum + span.first - slot, 0);
   const min = life.spans[0]!.first;
   const isLoneJump = gaps.some(({ span }) => !span.vouched && span.end - span.first === 1);
