@@ -12,6 +12,7 @@ import {
   type ConfigQuirk,
   type ConsumerOffsets,
   type DelayOffsets,
+  type SubscriptionGroups,
   type Topics,
 } from '../formats/config/index.js';
 import { FormatError, MqstoreError } from '../formats/errors.js';
@@ -22,7 +23,11 @@ import { readBytes, statOf } from './read.js';
 export const DELAY_OFFSET_FILE = 'config/delayOffset.json';
 export const CONSUMER_OFFSET_FILE = 'config/consumerOffset.json';
 export const TOPICS_FILE = 'config/topics.json';
+export const GROUPS_FILE = 'config/subscriptionGroup.json';
+/** With `enableLmq`, this takes the place of `consumerOffset.json`. */
+export const LMQ_OFFSET_FILE = 'config/lmqConsumerOffset.json';
 
+/** The files that have no decoder of their own. */
 const MINOR_FILES = [
   'consumerFilter.json',
   'lmqConsumerOffset.json',
@@ -33,7 +38,7 @@ const MINOR_FILES = [
   'transactionMetrics',
 ];
 
-interface Decoded {
+export interface Decoded {
   quirks: ConfigQuirk[];
 }
 
@@ -56,24 +61,22 @@ export function isAbsent(config: ConfigFile | undefined): boolean {
 
 export interface StoreConfig {
   delayOffsets: ConfigFile<DelayOffsets>;
-  /** These two are undefined where RocksDB has replaced the files. */
+  /** These three are undefined where RocksDB has replaced the files. */
   consumerOffsets: ConfigFile<ConsumerOffsets> | undefined;
   topics: ConfigFile<Topics> | undefined;
+  groups: ConfigFile<SubscriptionGroups> | undefined;
   others: ConfigFile[];
 }
 
 export async function readConfig(layout: StoreLayout): Promise<StoreConfig> {
-  const quirksOnly = (decode: (bytes: Uint8Array) => Decoded) => (bytes: Uint8Array) => ({
-    quirks: decode(bytes).quirks,
-  });
+  const quirksOnly = (bytes: Uint8Array) => ({ quirks: decodeConfig(bytes).quirks });
   const inFiles = !layout.configInRocksDb;
-  const others = MINOR_FILES.map((name) => readConfigFile(layout, `config/${name}`, quirksOnly(decodeConfig)));
-  if (inFiles)
-    others.push(readConfigFile(layout, 'config/subscriptionGroup.json', quirksOnly(decodeSubscriptionGroups)));
+  const others = MINOR_FILES.map((name) => readConfigFile(layout, `config/${name}`, quirksOnly));
   return {
     others: await Promise.all(others),
     delayOffsets: await readDelayOffsets(layout),
     consumerOffsets: inFiles ? await readConfigFile(layout, CONSUMER_OFFSET_FILE, decodeConsumerOffsets) : undefined,
+    groups: inFiles ? await readConfigFile(layout, GROUPS_FILE, decodeSubscriptionGroups) : undefined,
     topics: await readTopics(layout),
   };
 }

@@ -1,30 +1,95 @@
 import { finding, type Finding } from '../analysis/catalogue.js';
-import { isSystemTopic } from '../analysis/queue-audit.js';
+import { judgeTables, type Table } from '../analysis/config/tables.js';
+import { isTimerPositionLost, TIMER_CHECKPOINT_FILE } from '../analysis/config/timer-position.js';
 import { behavioursOf, describeBehaviour } from '../analysis/releases.js';
 import type { ConfigQuirk } from '../formats/config/index.js';
-import { isAbsent, TOPICS_FILE, type ConfigCopy, type ConfigFile } from '../store/config-files.js';
-import { repairDelayAdvice, type CheckContext } from './context.js';
+import {
+  CONSUMER_OFFSET_FILE,
+  isAbsent,
+  LMQ_OFFSET_FILE,
+  type ConfigCopy,
+  type ConfigFile,
+  type Decoded,
+} from '../store/config-files.js';
+import { repairAdvice, repairDelayAdvice, type CheckContext } from './context.js';
+
+/** What judging the files takes. It needs no scan. */
+type FileContext = Pick<CheckContext, 'layout' | 'config' | 'role' | 'brokerVersion' | 'command'>;
 
 /** Each config file and its `.bak`, as the broker would load them, and `broker.conf`. */
 export function* checkConfig(context: CheckContext): Generator<Finding> {
-  const { delayOffsets, consumerOffsets, topics, others } = context.config;
-  yield* checkFile(
-    context,
-    delayOffsets,
-    repairDelayAdvice(context, 'Write both files anew, with cursors checked against the log.'),
-  );
-  for (const file of [consumerOffsets, topics, ...others]) if (file) yield* checkFile(context, file, {});
-
-  const hasUserQueues = [...context.layout.queues.values()].some(({ topic }) => !isSystemTopic(topic));
-  // A program that embeds the store library saves delay cursors, but has neither topics nor consumer offsets.
-  const isEmbedded = isAbsent(consumerOffsets) && !isAbsent(delayOffsets);
-  if (isAbsent(topics) && hasUserQueues && !isEmbedded) {
-    yield finding('config-missing', `${TOPICS_FILE} and its .bak are both absent.`, { file: TOPICS_FILE });
+  const remedy = 'Write both files anew, with cursors checked against the log.';
+  yield* checkFile(context, context.config.delayOffsets, repairDelayAdvice(context, remedy));
+  yield* checkTables(context);
+  if (isTimerPositionLost(context)) {
+    yield finding('config-wiped', `${TIMER_CHECKPOINT_FILE} has lost the time up to which timers were delivered.`, {
+      file: TIMER_CHECKPOINT_FILE,
+      consequence: 'The next start delivers the timers of the last 7 days again.',
+      remedy: 'Stop the supervisor. Work the time out from the copies in the log.',
+      ...repairAdvice(context),
+    });
   }
   for (const { cause } of context.layout.conf?.problems ?? []) yield finding('conf-misread', `broker.conf: ${cause}`);
 }
 
-function* checkFile(context: CheckContext, config: ConfigFile, advice: Partial<Finding>): Generator<Finding> {
+/** The broker starts whether or not these load. */
+const OPTIONAL_FILES = ['config/messageRequestMode.json', 'config/transactionMetrics'];
+
+/** Every config file that has a `.bak`, but the delay cursors. */
+export function* checkTables(context: FileContext): Generator<Finding> {
+  const command = context.command('repair');
+  const tables = judgeTables(context);
+  if (tables) {
+    const { topics, groups, offsets } = tables;
+    const rebuild = {
+      remedy: "Stop the supervisor. Take a replica's copy with --peer, or else rebuild it from queues and log.",
+      command,
+    };
+    const choose = {
+      remedy:
+        "Stop the supervisor. Offsets cannot be derived: take a replica's with --peer, or choose where the groups resume, with --to-time or --to start|end.",
+      command: context.command('reset-offsets', '--all-groups', '--to', 'start', '--dry-run'),
+    };
+    const fromEnd = 'Consumers then begin where their clients choose, by default at the end, past what is unread.';
+    yield* checkTable(context, offsets, choose, `The broker starts without offsets. ${fromEnd}`);
+    yield* checkTable(context, topics, rebuild, 'The broker starts without those topics, and clients cannot find them.');
+    yield* checkTable(context, groups, rebuild, 'The broker starts without those groups and their settings.');
+  }
+  for (const config of context.config.others) {
+    const { file, loaded } = config;
+    const remedy = "Take a replica's copy with --peer, or else set both files aside: the broker starts a new one.";
+    const advice = loaded ? { command } : file === LMQ_OFFSET_FILE ? LMQ_ADVICE : { remedy, command };
+    const isOptional = !loaded && OPTIONAL_FILES.includes(file);
+    const mild = { severity: 'warning', consequence: 'The broker starts without it.' } as const;
+    yield* checkFile(context, config, isOptional ? { ...advice, ...mild } : advice);
+  }
+}
+
+const LMQ_ADVICE = {
+  consequence: `With enableLmq it takes the place of ${CONSUMER_OFFSET_FILE}, and the broker does not start.`,
+  remedy: "Offsets cannot be derived. Take a replica's copy with repair --peer.",
+};
+
+/** `whenLost` is the advice for when neither copy holds the table. */
+function* checkTable(
+  context: FileContext,
+  { config, kept, wiped, missing }: Table<Decoded>,
+  whenLost: Partial<Finding>,
+  consequence: string,
+): Generator<Finding> {
+  const { file } = config;
+  const advice = kept ? { command: context.command('repair') } : whenLost;
+  if (wiped !== undefined) {
+    const details = kept ? { consequence: `${consequence} Its next save overwrites the .bak.` } : { consequence };
+    yield finding('config-wiped', `${file} has been wiped. ${wiped}`, { file, ...details, ...advice });
+  } else if (missing !== undefined) {
+    yield finding('config-missing', `${file} and its .bak are both absent. ${missing}`, { file, consequence, ...advice });
+  } else {
+    yield* checkFile(context, config, advice);
+  }
+}
+
+function* checkFile(context: FileContext, config: ConfigFile, advice: Partial<Finding>): Generator<Finding> {
   const { file, main, backup, loaded } = config;
   const backupFile = `${file}.bak`;
   const place = (copy: ConfigCopy<unknown>, name: string) => ({
@@ -43,7 +108,7 @@ function* checkFile(context: CheckContext, config: ConfigFile, advice: Partial<F
     const message = `${describe(file, main)} ${isSame ? 'Its .bak has the same fault.' : describe('Its .bak', backup)}`;
     const consequence =
       backup.state === 'rejected' ? undefined : 'The broker starts with an empty table, and saves that.';
-    yield finding('config-unreadable', message, { ...place(main, file), consequence });
+    yield finding('config-unreadable', message, { consequence, ...place(main, file) });
   }
 
   for (const quirk of loaded?.quirks ?? [])
@@ -61,7 +126,7 @@ const OUTCOMES = {
   rejected: 'rejects the file, and falls back on the .bak',
 };
 
-function misread({ brokerVersion }: CheckContext, file: string, quirk: ConfigQuirk, advice: Partial<Finding>): Finding {
+function misread({ brokerVersion }: FileContext, file: string, quirk: ConfigQuirk, advice: Partial<Finding>): Finding {
   const { cause, position, outcomes } = quirk;
   const losesAll = behavioursOf('jsonReader', brokerVersion).some((reader) => outcomes[reader] === 'empty');
   return finding('config-misread', `${file}: ${cause}`, {

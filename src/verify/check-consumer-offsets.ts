@@ -1,37 +1,65 @@
 import { finding, type Finding } from '../analysis/catalogue.js';
-import { isComplete } from '../analysis/log-faults.js';
-import { hasPlainQueues, isSystemTopic } from '../analysis/queue-audit.js';
+import { countNamed, RETRY_PREFIX } from '../analysis/config/names.js';
+import { canJudgeOffsets, isOfLiveQueue, offsetPlacer } from '../analysis/config/stray-offsets.js';
+import { isSound, judgeTables } from '../analysis/config/tables.js';
 import { describeBehaviour } from '../analysis/releases.js';
 import { excerpt } from '../analysis/wording.js';
 import { CONSUMER_OFFSET_FILE } from '../store/config-files.js';
 import { queueKey } from '../store/layout.js';
-import type { CheckContext } from './context.js';
+import { repairAdvice, type CheckContext } from './context.js';
 
 export function* checkConsumerOffsets(context: CheckContext): Generator<Finding> {
-  // A slave holds its master's offsets, whatever its own queues have.
-  if (!isComplete(context) || context.role === 'slave') return;
-  const { config, audits, layout } = context;
-  const topics = config.topics?.loaded?.topics;
+  if (!canJudgeOffsets(context)) return;
+  const { config, audits, command } = context;
   const consequence = describeBehaviour('offsetBeyondQueue', context.brokerVersion, (behaviour) =>
     behaviour === 'skips'
       ? 'moves it to the end, past what is unread'
       : 'moves it to the end, or to 0 if the queue starts there',
   );
+  const placeOffset = offsetPlacer(context);
 
-  for (const { topic, group, queueId, offset } of config.consumerOffsets?.loaded?.offsets ?? []) {
+  for (const entry of config.consumerOffsets?.loaded?.offsets ?? []) {
+    if (!isOfLiveQueue(context, entry)) continue;
+    const { topic, group, queueId, offset } = entry;
     const audit = audits.get(queueKey(topic, queueId));
-    // Deleting a topic can leave its offsets behind.
-    const isDeleted = !audit?.hasFiles && topics?.has(topic) === false && !isSystemTopic(topic);
-    if (isDeleted || !hasPlainQueues(layout, topic)) continue;
     // Where the queue is damaged, that has a finding of its own, and the log says where it should end.
     const max = Math.max(audit?.max ?? 0, audit?.nextSlot ?? 0);
+    const min = audit?.min ?? 0;
+    if (offset <= max && (offset < 0 || offset >= min)) continue;
     const where = `Group ${excerpt(group)} is at offset ${offset} of queue ${excerpt(topic)}/${queueId}`;
     const place = { file: CONSUMER_OFFSET_FILE, topic, queueId, queueOffset: offset, group };
     if (offset > max) {
-      yield finding('consumer-offset-beyond-queue', `${where}, which ends at ${max}.`, { ...place, consequence });
-    } else if (audit && offset >= 0 && offset < audit.min) {
-      const messages = audit.min - Number(offset);
-      yield finding('consumer-offset-expired', `${where}, which starts at ${audit.min}.`, { ...place, messages });
+      const queue = ['--group', group, '--topic', topic, '--queue', String(queueId)];
+      const advice = placeOffset(entry, { min, max })
+        ? repairAdvice(context)
+        : {
+            remedy: 'The store does not show what the group has read. Choose with --to-time, or --to start|end.',
+            command: command('reset-offsets', ...queue, '--to', 'start', '--dry-run'),
+          };
+      yield finding('consumer-offset-beyond-queue', `${where}, which ends at ${max}.`, {
+        ...place,
+        consequence,
+        ...advice,
+      });
+    } else {
+      const messages = min - Number(offset);
+      yield finding('consumer-offset-expired', `${where}, which starts at ${min}.`, { ...place, messages });
     }
   }
+  yield* checkGroupsWithoutOffsets(context);
+}
+
+function* checkGroupsWithoutOffsets(context: CheckContext): Generator<Finding> {
+  const tables = judgeTables(context);
+  if (!tables || !isSound(tables.offsets)) return;
+  const placed = new Set<string>();
+  for (const { group } of tables.offsets.kept!.value.offsets) placed.add(group);
+  const groups = [...tables.groupNames].filter(
+    (group) => !placed.has(group) && tables.topicNames.has(RETRY_PREFIX + group),
+  );
+  if (groups.length === 0) return;
+  yield finding('consumer-offsets-absent', `There are no offsets for ${countNamed(groups, 'group')}.`, {
+    file: CONSUMER_OFFSET_FILE,
+    command: context.command('reset-offsets', '--group', groups.sort()[0]!, '--to', 'start', '--dry-run'),
+  });
 }

@@ -1,36 +1,36 @@
-import { FROM_REPLICA, type Entry } from './entry.js';
+import type { Entry } from './entry.js';
 
 export const CONFIG_FINDINGS = {
   'config-unreadable': {
     severity: 'error',
     meaning: 'Neither a config file nor its .bak can be loaded.',
     consequence: 'The broker does not start, and a failed start can save empty tables over other config files.',
-    remedy: `Stop the supervisor and keep a copy of config/. ${FROM_REPLICA}`,
+    remedy: "Stop the supervisor. Take a replica's copy, or else rebuild the file.",
   },
   'config-falls-back': {
     severity: 'warning',
     meaning: 'A config file cannot be loaded, but its .bak can.',
     consequence:
       'The broker starts from the .bak, which is one save older, and may then overwrite it with the bad file.',
-    remedy: 'Copy the .bak over the file.',
+    remedy: 'Restore the file from its .bak.',
   },
   'config-backup-unreadable': {
     severity: 'warning',
     meaning: 'A config file is sound, but its .bak is not.',
     consequence: 'Until the next save, the broker has nothing to fall back on.',
-    remedy: 'Copy the file over its .bak.',
+    remedy: 'Write the .bak anew from the file.',
   },
   'config-misread': {
     severity: 'error',
     meaning: 'Some releases read a config file as empty. If they reject it or change a value, this is a warning.',
     consequence: 'The broker does not load what the file seems to say.',
-    remedy: 'Correct the text.',
+    remedy: 'Write the file anew, in a form that every release reads alike.',
   },
   'config-missing': {
     severity: 'warning',
-    meaning: 'The store has queues of its users, but neither topics.json nor its .bak.',
-    consequence: 'The broker starts without those topics.',
-    remedy: FROM_REPLICA,
+    meaning: 'The file of topics, groups or consumer offsets is absent, as is its .bak, from a store that has used it.',
+    consequence: 'The broker starts with an empty table.',
+    remedy: "Take a replica's copy, or else rebuild the file.",
   },
   'conf-misread': {
     severity: 'warning',
@@ -42,7 +42,7 @@ export const CONFIG_FINDINGS = {
     severity: 'warning',
     meaning: "A group's offset is above the end of its queue.",
     consequence: 'The group skips messages, or reads them again.',
-    remedy: "Once the broker runs, reset the group's offsets with mqadmin resetOffsetByTime.",
+    remedy: 'Move it to the first message that the group cannot have read.',
   },
   'consumer-offset-expired': {
     severity: 'info',
@@ -50,9 +50,15 @@ export const CONFIG_FINDINGS = {
     consequence: 'The messages in between expired unread. The group goes on from the oldest one left.',
     remedy: 'None is needed.',
   },
+  'consumer-offsets-absent': {
+    severity: 'info',
+    meaning: 'A group has connected to this broker, but has no offsets.',
+    consequence: 'It begins where its client chooses, by default at the end. A group that broadcasts needs none.',
+    remedy: 'If its offsets were lost, choose where it resumes.',
+  },
   'config-wiped': {
     severity: 'error',
-    meaning: 'An offset table is empty, beside a .bak that is not. A start that fails saves such a table.',
+    meaning: 'A config file reads well, but has lost its content. A start that fails saves such files.',
     consequence: 'The next start loads the empty table and overwrites the .bak. Messages are then repeated or skipped.',
     remedy: 'Stop the supervisor, and restore the table from the .bak.',
   },

@@ -20,7 +20,7 @@ export interface ConsumerOffsets {
   quirks: ConfigQuirk[];
 }
 
-const CONSUMER_OFFSET_FILE: TableFile<ConsumerOffset[]> = {
+export const CONSUMER_OFFSET_FILE: TableFile<ConsumerOffset[]> = {
   tableName: 'offsetTable',
   readTable,
   alwaysVersioned: false,

@@ -32,7 +32,7 @@ export interface TableDocument<T> {
   table?: { value: T; start: number };
   /** What every decoded file has beside its table. */
   common: { dataVersion?: DataVersion; quirks: ConfigQuirk[] };
-  /** `dataVersion` and the fields that no release knows. */
+  /** Every field but the table. */
   rest: Map<string, ConfigValue>;
 }
 
@@ -59,7 +59,7 @@ export function decodeTableFile<T>(bytes: Uint8Array, file: TableFile<T>): Table
     readObject(scanner, 'fields', (key) => {
       if (matchesLoosely(key.text, file.tableName)) readTableField(scanner, key, file, document);
       else if (matchesLoosely(key.text, 'dataVersion')) readVersionField(scanner, file, document);
-      else if (file.otherFields?.includes(key.text)) readValue(scanner, 'any');
+      else if (file.otherFields?.includes(key.text)) document.rest.set(key.text, readValue(scanner, 'any'));
       else {
         if (scanner.peek() === '{') suspect ??= key;
         document.rest.set(key.text, readValue(scanner, 'skipped'));

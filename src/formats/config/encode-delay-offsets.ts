@@ -1,6 +1,7 @@
 import { FormatError } from '../errors.js';
 import { DELAY_OFFSET_FILE } from './delay-offsets.js';
 import { decodeTableFile, type TableDocument } from './document.js';
+import { enclose, formatDocument, formatValue, withoutDirectives } from './format.js';
 import { LINE_FEED } from './text.js';
 import type { ConfigValue } from './values.js';
 
@@ -20,12 +21,9 @@ export function encodeDelayOffsets(offsetTable: ReadonlyMap<number, bigint>, tem
   const layout = old?.table ? layoutOf(template!, old.table.start) : 'fastjson1';
   const pretty = layout !== 'one-line';
 
-  const fields = keptFields(old).map(([name, value]) => ({ name, text: formatValue(value, 1, pretty) }));
-  fields.push({ name: 'offsetTable', text: formatTable(offsetTable, old?.table?.value, layout) });
-  // Both libraries write fields in the order of their names.
-  fields.sort((a, b) => (a.name < b.name ? -1 : 1));
-  const lines = fields.map(({ name, text }) => `${JSON.stringify(name)}:${text}`);
-  return new TextEncoder().encode(enclose('{}', lines, 0, pretty));
+  const fields = new Map(keptFields(old).map(([name, value]) => [name, formatValue(value, 1, pretty)]));
+  fields.set('offsetTable', formatTable(offsetTable, old?.table?.value, layout));
+  return formatDocument(fields, pretty);
 }
 
 function tryDecode(template: Uint8Array): Template | undefined {
@@ -50,11 +48,6 @@ function keptFields(old: Template | undefined): [string, ConfigValue][] {
   return withoutDirectives(fields);
 }
 
-/** fastjson acts on these two keys even inside a field that it skips, and may fail. */
-function withoutDirectives(entries: Iterable<[string, ConfigValue]>): [string, ConfigValue][] {
-  return [...entries].filter(([key]) => key !== '@type' && key !== '$ref');
-}
-
 function formatTable(table: ReadonlyMap<number, bigint>, old: Map<number, bigint> | undefined, layout: Layout): string {
   // The broker's hash map has the levels in ascending order only while they are few.
   const sameLevels = old?.size === table.size && [...old.keys()].every((level) => table.has(level));
@@ -66,22 +59,4 @@ function formatTable(table: ReadonlyMap<number, bigint>, old: Map<number, bigint
   });
   if (layout === 'fastjson1' && entries.length > 0) return `{${entries.join(',')}\n\t}`;
   return enclose('{}', entries, 1, layout !== 'one-line');
-}
-
-/** Plain JSON, with every key in quotes: fastjson2 cannot skip an unknown field that has others. */
-function formatValue(value: ConfigValue, depth: number, pretty: boolean): string {
-  const format = (item: ConfigValue) => formatValue(item, depth + 1, pretty);
-  if (Array.isArray(value)) return enclose('[]', value.map(format), depth, pretty);
-  if (value instanceof Map) {
-    const entries = withoutDirectives(value).map(([key, item]) => `${JSON.stringify(key)}:${format(item)}`);
-    return enclose('{}', entries, depth, pretty);
-  }
-  return typeof value === 'bigint' ? String(value) : JSON.stringify(value);
-}
-
-function enclose(brackets: '{}' | '[]', items: string[], depth: number, pretty: boolean): string {
-  if (items.length === 0) return brackets;
-  const newLine = (tabs: number) => (pretty ? `\n${'\t'.repeat(tabs)}` : '');
-  const body = items.map((item) => newLine(depth + 1) + item).join(',');
-  return brackets[0]! + body + newLine(depth) + brackets[1]!;
 }

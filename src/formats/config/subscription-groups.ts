@@ -24,7 +24,7 @@ export interface SubscriptionGroups {
   quirks: ConfigQuirk[];
 }
 
-const GROUP_FIELDS: FieldReaders<SubscriptionGroup> = {
+export const GROUP_FIELDS: FieldReaders<SubscriptionGroup> = {
   groupName: readString,
   consumeEnable: readBoolean,
   consumeFromMinEnable: readBoolean,
@@ -35,7 +35,7 @@ const GROUP_FIELDS: FieldReaders<SubscriptionGroup> = {
   attributes: readAttributes,
 };
 
-const GROUPS_FILE: TableFile<Map<string, SubscriptionGroup>> = {
+export const GROUPS_FILE: TableFile<Map<string, SubscriptionGroup>> = {
   tableName: 'subscriptionGroupTable',
   readTable: (scanner) => readNamed(scanner, '"subscriptionGroupTable"', (key) => readGroup(scanner, key.text)),
   alwaysVersioned: true,

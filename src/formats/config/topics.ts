@@ -26,7 +26,7 @@ export interface Topics {
   quirks: ConfigQuirk[];
 }
 
-const TOPIC_FIELDS: FieldReaders<TopicConfig> = {
+export const TOPIC_FIELDS: FieldReaders<TopicConfig> = {
   topicName: readString,
   readQueueNums: readInt,
   writeQueueNums: readInt,
@@ -37,7 +37,7 @@ const TOPIC_FIELDS: FieldReaders<TopicConfig> = {
   attributes: readAttributes,
 };
 
-const TOPICS_FILE: TableFile<Map<string, TopicConfig>> = {
+export const TOPICS_FILE: TableFile<Map<string, TopicConfig>> = {
   tableName: 'topicConfigTable',
   readTable: (scanner) => readNamed(scanner, '"topicConfigTable"', (key) => readTopic(scanner, key.text)),
   alwaysVersioned: true,

@@ -1,5 +1,56 @@
+import { judgeTables, type Table, type Tables } from '../../analysis/config/tables.js';
+import { readConfig, type Decoded, type StoreConfig } from '../../store/config-files.js';
+import type { StoreLayout } from '../../store/layout.js';
 import type { PlanPart, QueueRanges, RepairContext } from '../part.js';
+import { chooseSource, faultsOf } from './config-file.js';
+import { planConsumerOffsets } from './consumer-offsets.js';
+import { planGroups } from './groups.js';
+import { planMinorFile } from './minor-files.js';
+import { planTimerPosition } from './timers.js';
+import { planTopics } from './topics.js';
+
+interface Peer {
+  layout: StoreLayout;
+  config: StoreConfig;
+}
 
 /** Every config file but the delay cursors. */
-export const planConfig: (context: RepairContext, ranges: QueueRanges) => Promise<PlanPart> = () =>
-  Promise.resolve({ steps: [] });
+export async function planConfig(context: RepairContext, ranges: QueueRanges): Promise<PlanPart> {
+  const { survey } = context;
+  const peer = context.peer && { layout: context.peer, config: await readConfig(context.peer) };
+  const tables = judgeTables(survey);
+  const parts = [
+    ...(tables ? planTables(context, ranges, tables, peer) : []),
+    ...survey.config.others.map((config) => {
+      const theirs = peer?.config.others.find(({ file }) => file === config.file);
+      return planMinorFile(context, config, peer && { layout: peer.layout, config: theirs });
+    }),
+    planTimerPosition(context),
+  ];
+  return {
+    steps: parts.flatMap(({ steps }) => steps),
+    notes: parts.flatMap(({ notes }) => notes ?? []),
+    cost: { duplicated: parts.reduce((sum, { cost }) => sum + (cost?.duplicated ?? 0), 0) },
+    mends: (finding) => parts.some(({ mends }) => mends?.(finding)),
+  };
+}
+
+function planTables(context: RepairContext, ranges: QueueRanges, tables: Tables, peer: Peer | undefined): PlanPart[] {
+  const theirs = peer && judgeTables(peer);
+  const sourceOf = <T extends Decoded>(pick: (tables: Tables) => Table<T>) =>
+    chooseSource(context.survey.layout, pick(tables), peer && { layout: peer.layout, table: theirs && pick(theirs) });
+  const isWanted = (table: Table<Decoded>) => faultsOf(table).some((code) => context.wants(code));
+
+  const offsetSource = sourceOf(({ offsets }) => offsets);
+  // An empty table on the peer would only hide that ours is lost.
+  const usable = offsetSource?.kind === 'peer' && offsetSource.value.offsets.length === 0 ? undefined : offsetSource;
+  const offsets = usable?.value.offsets ?? [];
+  const topicSource = () => sourceOf(({ topics }) => topics);
+  const groupSource = () => sourceOf(({ groups }) => groups);
+  const topics = isWanted(tables.topics) ? planTopics(context, tables, topicSource(), offsets) : undefined;
+  const topicNames = topics?.names ?? tables.topicNames;
+  const groups = isWanted(tables.groups) ? planGroups(context, tables, groupSource(), topicNames, offsets) : undefined;
+  return [topics?.part, groups, planConsumerOffsets(context, ranges, tables.offsets, usable)].filter(
+    (part) => part !== undefined,
+  );
+}

@@ -1,0 +1,110 @@
+import type { Finding } from '../../analysis/catalogue.js';
+import { canJudgeOffsets, isOfLiveQueue, offsetPlacer, type Placement } from '../../analysis/config/stray-offsets.js';
+import type { OffsetTable } from '../../analysis/config/tables.js';
+import { count, excerpt, number } from '../../analysis/wording.js';
+import { encodeConsumerOffsets } from '../../formats/config/drafts.js';
+import type { ConsumerOffset, ConsumerOffsets } from '../../formats/config/index.js';
+import { CONSUMER_OFFSET_FILE as FILE } from '../../store/config-files.js';
+import type { PlanPart, QueueRanges, RepairContext } from '../part.js';
+import type { RepairStep } from '../plan.js';
+import { faultsOf, nextVersion, rewrite, SOURCE_NAMES, writeBoth, type Source } from './config-file.js';
+
+const BEYOND = 'consumer-offset-beyond-queue';
+
+const CAUSES: Record<Placement['cause'] | 'peer', string> = {
+  empty: 'the queue is empty',
+  'lost-tail': 'the queue has lost its tail',
+  'began-again': 'the queue has begun again since',
+  refilled: 'the slots from there on have been filled again since',
+  peer: "the peer's queue is longer",
+};
+
+interface Move {
+  entry: ConsumerOffset;
+  slot: number;
+  cause: keyof typeof CAUSES;
+}
+
+/** Restores the file, and brings back the offsets that will lie above the end of their queue. */
+export function planConsumerOffsets(
+  context: RepairContext,
+  ranges: QueueRanges,
+  table: OffsetTable,
+  source: Source<ConsumerOffsets> | undefined,
+): PlanPart {
+  const { survey, edits, wants } = context;
+  const faults = faultsOf(table);
+  const restores = faults.length > 0 && wants(...faults);
+  if (!source) return restores ? leaveToTheUser(context, table) : { steps: [] };
+  if (!restores && source.kind !== 'file') return { steps: [] };
+
+  const { moves, left } = findMoves(context, ranges, source);
+  const slots = new Map(moves.map(({ entry, slot }) => [entry, BigInt(slot)]));
+  const { offsets, quirks, dataVersion } = source.value;
+  const bytes =
+    moves.length === 0 && quirks.length === 0
+      ? source.bytes
+      : encodeConsumerOffsets(
+          offsets.map((entry) => ({ ...entry, offset: slots.get(entry) ?? entry.offset })),
+          source.bytes,
+          dataVersion && nextVersion(dataVersion, survey.log.lastTimestamp),
+        );
+  const how = `Recovered from ${SOURCE_NAMES[source.kind]}: ${count(offsets.length, 'offset')}.`;
+  const restored = restores ? rewrite(edits, FILE, bytes, how, [{ basis: 'recovered', source: source.kind }]) : undefined;
+  if (moves.length > 0) writeBoth(edits, FILE, bytes);
+
+  const notes = [];
+  if (restores && source.kind !== 'file')
+    notes.push(`Consumers get again what they read after ${SOURCE_NAMES[source.kind]} of ${FILE} was saved.`.replace('its .bak', 'the .bak'));
+  if (left[0]) {
+    const { group, topic, queueId } = left[0];
+    const queue = ['--group', group, '--topic', topic, '--queue', String(queueId)];
+    const command = context.command('reset-offsets', ...queue, '--to', 'start', '--dry-run');
+    notes.push(
+      `This leaves ${count(left.length, 'consumer offset')} above the end of the queue, as the store does not show what was read. Choose for each, as in \`${command}\`.`,
+    );
+  }
+  const keyOf = ({ topic, group, queueId }: Partial<Finding>) => `${topic ?? ''}@${group ?? ''}/${queueId ?? ''}`;
+  const moved = new Set(moves.map(({ entry }) => keyOf(entry)));
+  return {
+    steps: [...(restored?.steps ?? []), ...moves.map(stepFor)],
+    notes,
+    mends: (finding) => (finding.code === BEYOND ? moved.has(keyOf(finding)) : (restored?.mends?.(finding) ?? false)),
+  };
+}
+
+function findMoves({ survey, wants }: RepairContext, ranges: QueueRanges, source: Source<ConsumerOffsets>) {
+  const moves: Move[] = [];
+  const left: ConsumerOffset[] = [];
+  const place = offsetPlacer(survey);
+  const cutsLog = survey.layout.log.segments.some(({ patches }) => patches);
+  for (const entry of canJudgeOffsets(survey) ? source.value.offsets : []) {
+    if (!isOfLiveQueue(survey, entry)) continue;
+    const range = ranges(entry.topic, entry.queueId);
+    if (entry.offset <= range.max) continue;
+    const placement = place(entry, range) ?? (source.kind === 'peer' ? { slot: range.max, cause: 'peer' as const } : undefined);
+    // What this plan itself puts out of range, it brings back whatever --only says.
+    const isEntailed = source.kind !== 'file' || (placement?.cause === 'lost-tail' && (cutsLog || wants('queue-ahead-of-log')));
+    if (!wants(BEYOND) && !isEntailed) continue;
+    if (placement) moves.push({ entry, ...placement });
+    else left.push(entry);
+  }
+  return { moves, left };
+}
+
+function stepFor({ entry: { group, topic, queueId, offset }, slot, cause }: Move): RepairStep {
+  const description = `Move group ${excerpt(group)} on ${excerpt(topic)}/${queueId} from offset ${number(offset)} to ${number(slot)}: ${CAUSES[cause]}.`;
+  return { kind: 'set-offset', group, topic, queueId, from: offset, to: BigInt(slot), description };
+}
+
+function leaveToTheUser({ edits, command }: RepairContext, { isCircumstantial }: OffsetTable): PlanPart {
+  const reset = command('reset-offsets', '--all-groups', '--to', 'start', '--dry-run');
+  const notes = [
+    `The consumer offsets are lost, and cannot be derived. Before you start the broker, take a replica's with --peer, or choose where the groups resume, as in \`${reset}\`.`,
+  ];
+  if (!isCircumstantial) return { steps: [], notes };
+  // Once the other files are mended, nothing would show that these two were ever anything but empty.
+  for (const name of [FILE, `${FILE}.bak`]) edits.remove(name);
+  const description = `Set aside the emptied ${FILE} and its .bak, so that verify goes on reporting the loss.`;
+  return { steps: [{ kind: 'quarantine', file: FILE, description }], notes };
+}

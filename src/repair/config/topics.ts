@@ -1,0 +1,82 @@
+import { countNamed, DEAD_LETTER_PREFIX, listSome, RETRY_PREFIX } from '../../analysis/config/names.js';
+import type { Tables } from '../../analysis/config/tables.js';
+import { count } from '../../analysis/wording.js';
+import { draftTopics, encodeTable, type Fields } from '../../formats/config/drafts.js';
+import type { ConfigValue, ConsumerOffset, Topics } from '../../formats/config/index.js';
+import { TOPICS_FILE } from '../../store/config-files.js';
+import type { PlanPart, RepairContext } from '../part.js';
+import { nextVersion, rewrite, SOURCE_NAMES, type ConfigValueOrigin, type Source } from './config-file.js';
+import { attributesOf, findAllTopics, findTopicsSince, Sightings } from './topic-evidence.js';
+
+/** As many as a topic can get that a producer creates by sending to it. */
+const DEFAULT_QUEUES = 8;
+const READ_WRITE = 6;
+
+/** Writes `topics.json` from the best copy, and adds what the store shows that it lacks. Also returns the names. */
+export function planTopics(
+  { survey, edits }: RepairContext,
+  { topics }: Tables,
+  source: Source<Topics> | undefined,
+  offsets: readonly ConsumerOffset[],
+): { part: PlanPart; names: Set<string> } {
+  const draft = draftTopics(source?.bytes);
+  const known = new Map([...(source?.value.topics ?? [])].map(([name, { readQueueNums }]) => [name, readQueueNums]));
+  const savedAt = Number(source?.value.dataVersion?.timestamp ?? 0);
+  const { found, deleted } = !source
+    ? findAllTopics(survey, offsets)
+    : { found: source.kind === 'file' ? new Sightings() : findTopicsSince(survey, savedAt, known), deleted: undefined };
+
+  const values: ConfigValueOrigin[] = source ? [{ basis: 'recovered', source: source.kind }] : [];
+  const attributes = attributesOf(survey);
+  const sizes: string[] = [];
+  for (const [entry, seen] of found) {
+    const isGroups = entry.startsWith(RETRY_PREFIX) || entry.startsWith(DEAD_LETTER_PREFIX);
+    const queues = seen.queues || (isGroups ? 1 : DEFAULT_QUEUES);
+    const fields = draft.entries.get(entry) ?? newTopic(entry, attributes(entry));
+    if (known.has(entry)) {
+      values.push({ entry, basis: 'recovered', source: source!.kind });
+    } else {
+      values.push({ entry, field: 'topicName', value: entry, basis: 'recovered', source: seen.source });
+      for (const [name, value] of attributes(entry))
+        values.push({ entry, field: `attributes.${name}`, value, basis: 'recovered', source: 'queues' });
+      values.push({ entry, basis: 'guessed', source: 'default' });
+    }
+    for (const field of ['readQueueNums', 'writeQueueNums']) {
+      fields.set(field, queues);
+      values.push({ entry, field, value: queues, basis: 'guessed', source: seen.queues ? seen.source : 'default' });
+    }
+    draft.entries.set(entry, fields);
+    sizes.push(`${entry} ${queues}`);
+  }
+
+  const added = [...found.keys()].filter((name) => !known.has(name));
+  const how = [
+    source && `Recovered from ${SOURCE_NAMES[source.kind]}: ${count(known.size, 'topic')}.`,
+    added.length > 0 && `Recovered from queues, offsets and log: the names of ${count(added.length, 'topic')}.`,
+    found.size > 0 && `Guessed: queue counts, from the highest queue in use (${listSome(sizes)})`,
+    found.size > 0 && (added.length > 0 ? '; read and write permission; the defaults for all else.' : '.'),
+    !source && found.size === 0 && 'The store shows no topics but the built-in ones, which the broker adds itself.',
+  ];
+  const version = source?.value.dataVersion ?? topics.config.loaded?.dataVersion;
+  const bytes =
+    source && found.size === 0 && source.value.quirks.length === 0
+      ? source.bytes
+      : encodeTable(draft, nextVersion(version, survey.log.lastTimestamp));
+  const part = rewrite(edits, TOPICS_FILE, bytes, how.filter(Boolean).join(' ').replace(/\) ([;.])/, ')$1'), values);
+  part.notes = source ? [] : [REBUILT];
+  if (deleted?.size) {
+    const them = countNamed(deleted, 'topic');
+    part.notes.push(`Left out as deleted, with records in the log but no queue folder: ${them}.`);
+  }
+  return { part, names: new Set(draft.entries.keys()) };
+}
+
+const REBUILT =
+  "Topics and queues that were never used leave no trace, nor do permissions and message types. If there is a replica, add --peer instead: once this broker starts, its slaves' copies are overwritten.";
+
+function newTopic(topicName: string, attributes: Map<string, string>): Fields {
+  const fields: Fields = new Map<string, ConfigValue>(
+    Object.entries({ topicName, perm: READ_WRITE, order: false, topicFilterType: 'SINGLE_TAG', topicSysFlag: 0 }),
+  );
+  return attributes.size > 0 ? fields.set('attributes', attributes) : fields;
+}
