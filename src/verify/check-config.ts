@@ -52,7 +52,12 @@ export function* checkTables(context: FileContext): Generator<Finding> {
     };
     const fromEnd = 'Consumers then begin where their clients choose, by default at the end, past what is unread.';
     yield* checkTable(context, offsets, choose, `The broker starts without offsets. ${fromEnd}`);
-    yield* checkTable(context, topics, rebuild, 'The broker starts without those topics, and clients cannot find them.');
+    yield* checkTable(
+      context,
+      topics,
+      rebuild,
+      'The broker starts without those topics, and clients cannot find them.',
+    );
     yield* checkTable(context, groups, rebuild, 'The broker starts without those groups and their settings.');
   }
   for (const config of context.config.others) {
@@ -83,7 +88,11 @@ function* checkTable(
     const details = kept ? { consequence: `${consequence} Its next save overwrites the .bak.` } : { consequence };
     yield finding('config-wiped', `${file} has been wiped. ${wiped}`, { file, ...details, ...advice });
   } else if (missing !== undefined) {
-    yield finding('config-missing', `${file} and its .bak are both absent. ${missing}`, { file, consequence, ...advice });
+    yield finding('config-missing', `${file} and its .bak are both absent. ${missing}`, {
+      file,
+      consequence,
+      ...advice,
+    });
   } else {
     yield* checkFile(context, config, advice);
   }

@@ -7,7 +7,8 @@ export const DEAD_LETTER_PREFIX = '%DLQ%';
 
 /** A broker adds these itself at every start. */
 const BUILT_IN_TOPIC = /^(TBW102|SELF_TEST_TOPIC|BenchmarkTest|OFFSET_MOVED_EVENT)$/;
-const SYSTEM_GROUP = /^(CID_RMQ_SYS_|CID_ONS(API_|-HTTP-PROXY$)|(TOOLS_CONSUMER|FILTERSRV_CONSUMER|SELF_TEST_C_GROUP)$)/;
+const SYSTEM_GROUP =
+  /^(CID_RMQ_SYS_|CID_ONS(API_|-HTTP-PROXY$)|(TOOLS_CONSUMER|FILTERSRV_CONSUMER|SELF_TEST_C_GROUP)$)/;
 
 /** What a broker accepts as the name of a topic or a group. `+` joins the two in a POP retry topic. */
 export function isValidName(name: string): boolean {

@@ -2,7 +2,13 @@
 // loaded, so a file that reads well may still be the wrong one.
 
 import type { ConsumerOffsets, SubscriptionGroups, Topics } from '../../formats/config/index.js';
-import { isAbsent, LMQ_OFFSET_FILE, type ConfigFile, type Decoded, type StoreConfig } from '../../store/config-files.js';
+import {
+  isAbsent,
+  LMQ_OFFSET_FILE,
+  type ConfigFile,
+  type Decoded,
+  type StoreConfig,
+} from '../../store/config-files.js';
 import type { StoreLayout } from '../../store/layout.js';
 import { QueueMessages } from '../../store/queue-messages.js';
 import { count, excerpt } from '../wording.js';

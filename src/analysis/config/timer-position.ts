@@ -144,7 +144,8 @@ function* wheelCopies(
     const enqueuedAt = Number(properties.get('TIMER_ENQUEUE_MS'));
     // A timer that was due on arrival never went into the wheel, and has the largest long here.
     if (!(enqueuedAt <= storeTimestamp)) continue;
-    const candidates = topic === TIMER_TOPIC ? [...(rolls.get(enqueuedAt) ?? [])] : [Number(properties.get('TIMER_OUT_MS'))];
+    const candidates =
+      topic === TIMER_TOPIC ? [...(rolls.get(enqueuedAt) ?? [])] : [Number(properties.get('TIMER_OUT_MS'))];
     const slotTime = Math.max(...candidates.filter((time) => time <= storeTimestamp));
     // Retries and dead letters inherit the properties, but are no deliveries.
     const isOwn = topic === TIMER_TOPIC || (properties.get('REAL_TOPIC') ?? topic) === topic;

@@ -1,4 +1,64 @@
-import type { Command } from 'commander';
-import type { Session } from '../session.js';
+import { InvalidArgumentError, Option, type Command } from 'commander';
+import { planOffsetReset } from '../../repair/offsets/plan-reset.js';
+import { renderReset } from '../render-reset.js';
+import { addPlanFlags, runPlan, type PlanFlags } from '../run-plan.js';
+import { addCommand, type Session } from '../session.js';
+import { parseTime } from '../time.js';
 
-export const addResetOffsets: (program: Command, session: Session) => void = () => undefined;
+interface Flags extends PlanFlags {
+  group?: string[];
+  allGroups?: boolean;
+  topic?: string[];
+  queue?: bigint;
+  to?: 'start' | 'end';
+  toTime?: string;
+  toOffset?: bigint;
+  peer?: string;
+}
+
+const EXAMPLES = `
+Examples:
+  mqstore reset-offsets /data/store --group billing --to-time 2h --dry-run
+  mqstore reset-offsets /data/store --all-groups --peer /mnt/slave/store`;
+
+export function addResetOffsets(program: Command, session: Session): void {
+  const collect = (name: string, names?: string[]) => [...(names ?? []), name];
+  const target = (flags: string, description: string) => {
+    const option = new Option(flags, description);
+    return option.conflicts(['to', 'toTime', 'toOffset', 'peer'].filter((name) => name !== option.attributeName()));
+  };
+  const command = addCommand(program, 'reset-offsets', 'move a consumer group')
+    .option('--group <name>', 'the group to move (repeatable)', collect)
+    .option('--all-groups', "move every group but the broker's own")
+    .option('--topic <name>', 'on this topic only (repeatable)', collect)
+    .option('--queue <id>', 'with --topic: on this queue only', parseWhole)
+    .addOption(target('--to <where>', 'to the oldest message, or past the newest').choices(['start', 'end']))
+    .addOption(target('--to-time <time>', 'to the first message stored since: 2h, or "2025-03-01 14:30:00"'))
+    .addOption(target('--to-offset <n>', 'with --topic: to this queue offset').argParser(parseWhole))
+    .addOption(target('--peer <store>', "to the further of this store's offset and a replica's"));
+  addPlanFlags(command)
+    .addHelpText('after', EXAMPLES)
+    .action((given: string | undefined, flags: Flags) =>
+      runPlan(
+        session,
+        given,
+        flags,
+        (store, options, zone) =>
+          planOffsetReset(store, {
+            ...options,
+            groups: flags.group,
+            allGroups: flags.allGroups,
+            topics: flags.topic,
+            queueId: flags.queue === undefined ? undefined : Number(flags.queue),
+            to: flags.toTime === undefined ? (flags.to ?? flags.toOffset) : parseTime(flags.toTime, zone),
+            peer: flags.peer,
+          }),
+        { render: renderReset },
+      ),
+    );
+}
+
+function parseWhole(text: string): bigint {
+  if (!/^(\d{1,19}|\d{1,3}(,\d{3}){1,6})$/.test(text)) throw new InvalidArgumentError('Give a whole number from 0 up.');
+  return BigInt(text.replaceAll(',', ''));
+}

@@ -50,12 +50,19 @@ export function planConsumerOffsets(
           dataVersion && nextVersion(dataVersion, survey.log.lastTimestamp),
         );
   const how = `Recovered from ${SOURCE_NAMES[source.kind]}: ${count(offsets.length, 'offset')}.`;
-  const restored = restores ? rewrite(edits, FILE, bytes, how, [{ basis: 'recovered', source: source.kind }]) : undefined;
+  const restored = restores
+    ? rewrite(edits, FILE, bytes, how, [{ basis: 'recovered', source: source.kind }])
+    : undefined;
   if (moves.length > 0) writeBoth(edits, FILE, bytes);
 
   const notes = [];
   if (restores && source.kind !== 'file')
-    notes.push(`Consumers get again what they read after ${SOURCE_NAMES[source.kind]} of ${FILE} was saved.`.replace('its .bak', 'the .bak'));
+    notes.push(
+      `Consumers get again what they read after ${SOURCE_NAMES[source.kind]} of ${FILE} was saved.`.replace(
+        'its .bak',
+        'the .bak',
+      ),
+    );
   if (left[0]) {
     const { group, topic, queueId } = left[0];
     const queue = ['--group', group, '--topic', topic, '--queue', String(queueId)];
@@ -82,9 +89,11 @@ function findMoves({ survey, wants }: RepairContext, ranges: QueueRanges, source
     if (!isOfLiveQueue(survey, entry)) continue;
     const range = ranges(entry.topic, entry.queueId);
     if (entry.offset <= range.max) continue;
-    const placement = place(entry, range) ?? (source.kind === 'peer' ? { slot: range.max, cause: 'peer' as const } : undefined);
+    const placement =
+      place(entry, range) ?? (source.kind === 'peer' ? { slot: range.max, cause: 'peer' as const } : undefined);
     // What this plan itself puts out of range, it brings back whatever --only says.
-    const isEntailed = source.kind !== 'file' || (placement?.cause === 'lost-tail' && (cutsLog || wants('queue-ahead-of-log')));
+    const isEntailed =
+      source.kind !== 'file' || (placement?.cause === 'lost-tail' && (cutsLog || wants('queue-ahead-of-log')));
     if (!wants(BEYOND) && !isEntailed) continue;
     if (placement) moves.push({ entry, ...placement });
     else left.push(entry);

@@ -15,7 +15,8 @@ export function planTimerPosition({ survey, edits, wants }: RepairContext): Plan
   const { checkpoint, delivered, repeated } = deriveTimerPosition(survey);
   const bytes = encodeTimerCheckpoint(checkpoint, readTimerCheckpoint(survey.layout));
   edits.write(FILE, () => bytes);
-  const again = repeated > 0 ? ` The last slot was cut short, so ${count(repeated, 'timer')} of it will come again.` : '';
+  const again =
+    repeated > 0 ? ` The last slot was cut short, so ${count(repeated, 'timer')} of it will come again.` : '';
   const step: ConfigStep = {
     kind: 'write-config',
     file: FILE,

@@ -44,7 +44,10 @@ export function findAllTopics(
   // Deleting a topic removes its folder and leaves its records. With every folder gone, that tells nothing.
   const allGone = queued.size === 0 && layout.queues.size === 0;
   const logged = [...audits.values()].filter(({ topic }) => isUserTopic(topic));
-  const lives = new Set([...queued, ...logged.filter((audit) => allGone || audit.mendedAtStart).map(({ topic }) => topic)]);
+  const lives = new Set([
+    ...queued,
+    ...logged.filter((audit) => allGone || audit.mendedAtStart).map(({ topic }) => topic),
+  ]);
   const deleted = new Set(logged.map(({ topic }) => topic).filter((topic) => !lives.has(topic)));
   for (const { topic, queueId } of logged) if (lives.has(topic)) found.note(topic, queueId, 'log');
 

@@ -62,7 +62,16 @@ export function planTopics(
     source && found.size === 0 && source.value.quirks.length === 0
       ? source.bytes
       : encodeTable(draft, nextVersion(version, survey.log.lastTimestamp));
-  const part = rewrite(edits, TOPICS_FILE, bytes, how.filter(Boolean).join(' ').replace(/\) ([;.])/, ')$1'), values);
+  const part = rewrite(
+    edits,
+    TOPICS_FILE,
+    bytes,
+    how
+      .filter(Boolean)
+      .join(' ')
+      .replace(/\) ([;.])/, ')$1'),
+    values,
+  );
   part.notes = source ? [] : [REBUILT];
   if (deleted?.size) {
     const them = countNamed(deleted, 'topic');

@@ -1,0 +1,118 @@
+import { excerpt, number } from '../../analysis/wording.js';
+import type { ConsumerOffset } from '../../formats/config/index.js';
+import { queueKey, type StoreLayout } from '../../store/layout.js';
+import { QueueMessages } from '../../store/queue-messages.js';
+import { hasBadFiles } from '../../store/segment-set.js';
+import { RefusalError } from '../refusal.js';
+import { badOption, type OffsetResetOptions } from './options.js';
+import type { Position, Selection } from './selection.js';
+
+/** What a reset does to one group on one queue. Times are those at which a message was stored, in Unix milliseconds. */
+export interface OffsetMove {
+  group: string;
+  topic: string;
+  queueId: number;
+  /** Null if the group has no offset there, or the file is lost. */
+  from: bigint | null;
+  to: bigint;
+  /** Of the message at that offset. Null where there is none, as at the end of the queue. */
+  fromTime: number | null;
+  toTime: number | null;
+  /** The queue's first live slot, and its next free one. */
+  minOffset: bigint;
+  maxOffset: bigint;
+  /** Messages that the group has read and will get again, and that it has not and never will. Null if not known. */
+  replayed: number | null;
+  skipped: number | null;
+  /** The store does not show that the group reads this topic. */
+  guessed: boolean;
+}
+
+export function positionKey({ group, topic, queueId }: Position): string {
+  return `${topic}@${group}/${queueId}`;
+}
+
+export function byPosition(offsets: readonly ConsumerOffset[]): Map<string, ConsumerOffset> {
+  return new Map(offsets.map((entry) => [positionKey(entry), entry]));
+}
+
+interface Basis {
+  layout: StoreLayout;
+  to: OffsetResetOptions['to'];
+  ours: ReadonlyMap<string, ConsumerOffset>;
+  theirs: ReadonlyMap<string, ConsumerOffset>;
+  /** The command that mends a damaged queue. */
+  repair: string;
+}
+
+/** Returns a function from a position to its move, or to undefined if the offset stays. Each queue is searched once. */
+export function mover(basis: Basis): (position: Selection['positions'][number]) => OffsetMove | undefined {
+  const queues = new Map<
+    string,
+    { queue: QueueMessages; target: number | undefined; times: Map<number, number | null> }
+  >();
+  return (position) => {
+    const key = queueKey(position.topic, position.queueId);
+    if (!queues.has(key)) {
+      const queue = openQueue(basis, position);
+      queues.set(key, { queue, target: findTarget(queue, basis.to), times: new Map() });
+    }
+    const { queue, target, times } = queues.get(key)!;
+    const timeAt = (slot: number) => {
+      if (!times.has(slot)) times.set(slot, queue.at(slot)?.storeTimestamp ?? null);
+      return times.get(slot)!;
+    };
+    // A broker takes a negative offset for none.
+    const [from, peers] = [basis.ours, basis.theirs].map((table) => {
+      const offset = table.get(positionKey(position))?.offset;
+      return offset === undefined || offset < 0n ? null : offset;
+    }) as [bigint | null, bigint | null];
+    if (target === undefined && peers === null) return undefined;
+    const slot = target ?? Math.min(queue.max, Math.max(Number(from ?? 0n), Number(peers)));
+    if (from === BigInt(slot)) return undefined;
+
+    const isKnown = from !== null && from <= queue.max;
+    const ahead = Math.max(slot, queue.min) - Math.max(Number(from), queue.min);
+    return {
+      ...position,
+      from,
+      to: BigInt(slot),
+      fromTime: from === null ? null : timeAt(Number(from)),
+      toTime: timeAt(slot),
+      minOffset: BigInt(queue.min),
+      maxOffset: BigInt(queue.max),
+      // What the peer's offset passes over, the group has read there.
+      replayed: target === undefined ? 0 : isKnown ? Math.max(0, -ahead) : null,
+      skipped: target === undefined ? 0 : isKnown ? Math.max(0, ahead) : null,
+    };
+  };
+}
+
+/** Without a scan we cannot prove a queue sound, but we can see the faults that would misplace its end. */
+function openQueue({ layout, repair, ours }: Basis, position: Position): QueueMessages {
+  const { topic, queueId } = position;
+  const queue = new QueueMessages(layout, topic, queueId);
+  const files = layout.queues.get(queueKey(topic, queueId));
+  const fault =
+    files && hasBadFiles(files, layout.queueFileSize, layout.aborted)
+      ? 'lacks a file, or has one of the wrong size'
+      : queue.min < queue.max && queue.at(queue.max - 1)?.queueOffset !== BigInt(queue.max - 1)
+        ? 'ends in a unit that does not lead to its record'
+        : layout.queues.size === 0 && layout.log.segments.length > 0 && ours.get(positionKey(position))?.offset !== 0n
+          ? 'is gone, like every other'
+          : undefined;
+  if (fault === undefined) return queue;
+  const message = `Queue ${excerpt(topic)}/${queueId} ${fault}, so its offsets cannot be told. Run \`${repair}\` first.`;
+  throw new RefusalError('queue-damaged', message);
+}
+
+function findTarget(queue: QueueMessages, to: OffsetResetOptions['to']): number | undefined {
+  const { topic, queueId, min, max } = queue;
+  if (to === undefined) return undefined;
+  if (typeof to === 'string') return to === 'start' ? min : max;
+  if (to instanceof Date) return queue.firstSince(to.getTime());
+  if (to >= min && to <= max) return Number(to);
+  throw badOption(
+    `Offset ${number(to)} is outside queue ${excerpt(topic)}/${queueId}, which runs from ${number(min)} to ${number(max)}.`,
+  );
+}

@@ -1,0 +1,128 @@
+// Which groups a reset moves, and on which queues.
+
+import {
+  countNamed,
+  DEAD_LETTER_PREFIX,
+  groupsNamedBy,
+  isUserGroup,
+  isValidName,
+  listSome,
+  RETRY_PREFIX,
+  topicsWithQueues,
+} from '../../analysis/config/names.js';
+import type { Tables } from '../../analysis/config/tables.js';
+import { hasPlainQueues } from '../../analysis/queue-audit.js';
+import { excerpt, number } from '../../analysis/wording.js';
+import type { ConsumerOffset } from '../../formats/config/index.js';
+import type { StoreLayout } from '../../store/layout.js';
+import { badOption, type OffsetResetOptions } from './options.js';
+
+export type Position = Omit<ConsumerOffset, 'offset'>;
+
+export interface Selection {
+  /** `guessed` marks a topic that the group may not read at all. */
+  positions: (Position & { guessed: boolean })[];
+  notes: string[];
+}
+
+/** Far more than a broker has, and far less than a file that it can load. */
+const MAX_GUESSED = 200_000;
+
+/** `known` are the offsets that show which topics a group reads: this store's, and the peer's. */
+export function selectPositions(
+  layout: StoreLayout,
+  tables: Tables,
+  known: readonly ConsumerOffset[],
+  options: OffsetResetOptions,
+): Selection {
+  const { topics: named = [], queueId, peer } = options;
+  const isLost = known.length === 0 && !tables.offsets.kept?.value.offsets.length;
+  const reads = new Map<string, Set<string>>();
+  for (const { group, topic } of known) reads.set(group, (reads.get(group) ?? new Set()).add(topic));
+  const queuesOf = queueIds(layout, tables, known);
+  for (const topic of named) checkTopic(layout, tables, topic, queuesOf(topic), queueId);
+
+  const notes: string[] = [];
+  const queued = topicsWithQueues(layout);
+  const ordinary = [...queued].filter(
+    (topic) => !topic.startsWith(RETRY_PREFIX) && !topic.startsWith(DEAD_LETTER_PREFIX),
+  );
+  const groups = options.allGroups
+    ? [...(isLost ? tables.groupNames : reads.keys())].filter(isUserGroup)
+    : [...new Set(options.groups)].map((group) => checkGroup(group, tables, reads, notes));
+
+  const positions: Selection['positions'] = [];
+  const [guessing, unsupported] = [new Set<string>(), new Set<string>()];
+  for (const group of groups.sort()) {
+    const own = reads.get(group);
+    const isOwnRetry = (topic: string) => topic.startsWith(RETRY_PREFIX) && isRetryTopicOf(topic, group);
+    let topics: Iterable<string> = options.allGroups && own ? named.filter((topic) => own.has(topic)) : named;
+    if (named.length === 0) topics = own ?? [...ordinary, ...[...tables.topicNames].filter(isOwnRetry)];
+    for (const topic of [...new Set(topics)].sort()) {
+      if (!hasPlainQueues(layout, topic)) unsupported.add(topic);
+      const guessed = !own && !isOwnRetry(topic) && (named.length === 0 || options.allGroups === true);
+      const ids = unsupported.has(topic) ? [] : queuesOf(topic).filter((id) => id === (queueId ?? id));
+      for (const id of ids) positions.push({ group, topic, queueId: id, guessed });
+      if (guessed && ids.length > 0 && peer === undefined) guessing.add(group);
+    }
+    if (guessing.size > 0 && positions.length > MAX_GUESSED) {
+      throw badOption(
+        `The store does not show which topics each group reads, and every group on every queue makes over ${number(MAX_GUESSED)} offsets. Name them with --group and --topic, which can be repeated.`,
+      );
+    }
+  }
+  if (guessing.size > 0) {
+    notes.push(
+      `The store does not show which topics are read by ${countNamed(guessing, 'group')}, so those marked ? are guessed. An offset on a topic that a group does not read shows as lag, and does no other harm. To be exact, give --group with --topic.`,
+    );
+  }
+  if (unsupported.size > 0)
+    notes.push(`Batch and light queues are left out: ${listSome(unsupported)}. Use mqadmin once the broker runs.`);
+  return { positions, notes };
+}
+
+function isRetryTopicOf(topic: string, group: string): boolean {
+  return topic === RETRY_PREFIX + group || topic.startsWith(`${RETRY_PREFIX}${group}+`);
+}
+
+/** More queues than this in `topics.json` are a slip, and no reason to write as many offsets. */
+const MAX_CONFIGURED_QUEUES = 4096;
+
+/** A topic's queues: those configured, with files, or with offsets. A deleted topic has none. */
+function queueIds({ queues }: StoreLayout, { topics }: Tables, known: readonly ConsumerOffset[]) {
+  const configured = topics.kept?.value.topics;
+  const ids = new Map<string, Set<number>>();
+  const add = (topic: string, id: number) => ids.set(topic, (ids.get(topic) ?? new Set()).add(id));
+  for (const { topic, queueId } of queues.values()) add(topic, queueId);
+  for (const { topic, queueId } of known) if (ids.has(topic) || configured?.has(topic) !== false) add(topic, queueId);
+  return (topic: string): number[] => {
+    const length = Math.min(MAX_CONFIGURED_QUEUES, configured?.get(topic)?.readQueueNums ?? 0);
+    const all = new Set([...Array.from({ length }, (_, id) => id), ...(ids.get(topic) ?? [])]);
+    return [...all].filter((id) => id >= 0).sort((a, b) => a - b);
+  };
+}
+
+function checkTopic(layout: StoreLayout, tables: Tables, topic: string, ids: number[], queueId?: number): void {
+  if (!hasPlainQueues(layout, topic))
+    throw badOption(`${excerpt(topic)} has batch or light queues, which mqstore does not read. Use mqadmin.`);
+  if (ids.length === 0) throw unknown('topic', topic, tables.topicNames, topicsWithQueues(layout));
+  if (queueId !== undefined && !ids.includes(queueId))
+    throw badOption(`Topic ${excerpt(topic)} has no queue ${queueId}. Its queues are ${ids[0]!} to ${ids.at(-1)!}.`);
+}
+
+function checkGroup(group: string, tables: Tables, reads: ReadonlyMap<string, unknown>, notes: string[]): string {
+  const all = new Set([...tables.groupNames, ...reads.keys(), ...groupsNamedBy(tables.topicNames)]);
+  if (group !== '' && (all.has(group) || tables.groups.kept?.value.groups.has(group))) return group;
+  const isListed = tables.groups.kept !== undefined || tables.offsets.kept !== undefined;
+  if (isListed || !isValidName(group)) throw unknown('group', group, all, [...all].filter(isUserGroup));
+  notes.push(`Nothing that is left of the store names a group ${excerpt(group)}. Check its spelling.`);
+  return group;
+}
+
+function unknown(noun: string, name: string, all: Iterable<string>, shown: Iterable<string>): Error {
+  const plain = (text: string) => text.toLowerCase().replace(/[^a-z\d]/g, '');
+  const alike = [...all].find((each) => plain(each) === plain(name));
+  const list = listSome(shown);
+  const hint = alike === undefined ? `Its ${noun}s: ${list || 'none'}.` : `Did you mean ${excerpt(alike)}?`;
+  return badOption(`The store has no ${noun} "${excerpt(name)}". ${hint}`);
+}
