@@ -17,7 +17,7 @@ export interface ConfigValueOrigin {
   field?: string;
   value?: string | number;
   basis: 'recovered' | 'guessed';
-  source: 'file' | 'backup' | 'peer' | 'queues' | 'offsets' | 'topics' | 'log' | 'default';
+  source: 'file' | 'backup' | 'peer' | 'queues' | 'offsets' | 'topics' | 'groups' | 'log' | 'default';
 }
 
 export type ConfigStep = Extract<RepairStep, { kind: 'write-config' }> & { values: ConfigValueOrigin[] };

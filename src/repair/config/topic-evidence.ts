@@ -1,7 +1,7 @@
 // The topics that a store shows it had, for when `topics.json` cannot say.
 
 import path from 'node:path';
-import { isUserTopic, topicsWithQueues } from '../../analysis/config/names.js';
+import { isUserTopic, RETRY_PREFIX, topicsWithQueues } from '../../analysis/config/names.js';
 import type { Survey } from '../../analysis/survey.js';
 import { LOST_MARK, SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
 import type { ConsumerOffset } from '../../formats/config/index.js';
@@ -13,7 +13,7 @@ import { HALF_TOPIC } from '../offsets/transactions.js';
 export interface TopicSighting {
   /** One more than the highest queue id seen, or 0 if none was. */
   queues: number;
-  source: 'queues' | 'offsets' | 'log';
+  source: 'queues' | 'offsets' | 'groups' | 'log';
 }
 
 /** A higher queue id is a damaged one. */
@@ -34,6 +34,7 @@ export class Sightings extends Map<string, TopicSighting> {
 export function findAllTopics(
   survey: Survey,
   offsets: readonly ConsumerOffset[],
+  groups: Iterable<string>,
 ): { found: Sightings; deleted: Set<string> } {
   const { layout, audits, ledger } = survey;
   const found = new Sightings();
@@ -57,6 +58,7 @@ export function findAllTopics(
   for (const { topic, queueId } of offsets) if (!gone.has(topic)) found.note(topic, queueId, 'offsets');
   for (const { topic, queueId } of parkedTargets(survey)) if (!gone.has(topic)) found.note(topic, queueId, 'log');
   for (const topic of ledger.targets) if (!gone.has(topic)) found.note(topic, -1, 'log');
+  for (const group of groups) if (!gone.has(RETRY_PREFIX + group)) found.note(RETRY_PREFIX + group, -1, 'groups');
   return { found, deleted };
 }
 

@@ -15,7 +15,7 @@ const READ_WRITE = 6;
 /** Writes `topics.json` from the best copy, and adds what the store shows that it lacks. Also returns the names. */
 export function planTopics(
   { survey, edits }: RepairContext,
-  { topics }: Tables,
+  { topics, groupNames }: Tables,
   source: Source<Topics> | undefined,
   offsets: readonly ConsumerOffset[],
 ): { part: PlanPart; names: Set<string> } {
@@ -23,7 +23,7 @@ export function planTopics(
   const known = new Map([...(source?.value.topics ?? [])].map(([name, { readQueueNums }]) => [name, readQueueNums]));
   const savedAt = Number(source?.value.dataVersion?.timestamp ?? 0);
   const { found, deleted } = !source
-    ? findAllTopics(survey, offsets)
+    ? findAllTopics(survey, offsets, groupNames)
     : { found: source.kind === 'file' ? new Sightings() : findTopicsSince(survey, savedAt, known), deleted: undefined };
 
   const values: ConfigValueOrigin[] = source ? [{ basis: 'recovered', source: source.kind }] : [];
