@@ -60,8 +60,11 @@ export function judgeTables({ layout, config, role }: Evidence): Tables | undefi
 
   const retrying = groupsNamedBy(topicNames);
   const groups = judgeVersioned(config.groups, (value) => value.groups, expected(retrying), 'group');
-  if (isAbsent(config.groups) && expected(retrying).size > 0 && !isEmbedded)
-    groups.missing = `The store has retry topics of ${countNamed(retrying, 'group')}.`;
+  if (isAbsent(config.groups) && !isEmbedded) {
+    const reading = (config.consumerOffsets.loaded?.offsets ?? []).map(({ group }) => group).filter(isUserGroup);
+    const used = expected(new Set([...retrying, ...reading]));
+    if (used.size > 0) groups.missing = `The store has retry topics or offsets of ${countNamed(used, 'group')}.`;
+  }
   const configured = [...(groups.kept?.value.groups.keys() ?? [])].filter(isUserGroup);
   const groupNames = new Set([...configured, ...(isSound(groups) ? [] : retrying)]);
 
