@@ -59,7 +59,7 @@ export const CONFIG_FINDINGS = {
   'config-wiped': {
     severity: 'error',
     meaning: 'A config file reads well, but has lost its content. A start that fails saves such files.',
-    consequence: 'The next start loads the empty table and overwrites the .bak. Messages are then repeated or skipped.',
+    consequence: 'The next start loads it as it is and overwrites the .bak. Messages are then repeated or skipped.',
     remedy: 'Stop the supervisor, and restore the table from the .bak.',
   },
 } as const satisfies Record<string, Entry>;
