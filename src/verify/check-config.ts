@@ -50,8 +50,6 @@ export function* checkTables(context: FileContext): Generator<Finding> {
         "Stop the supervisor. Offsets cannot be derived: take a replica's with --peer, or choose where the groups resume, with --to-time or --to start|end.",
       command: context.command('reset-offsets', '--all-groups', '--to', 'start', '--dry-run'),
     };
-    const fromEnd = 'Consumers then begin where their clients choose, by default at the end, past what is unread.';
-    yield* checkTable(context, offsets, choose, `The broker starts without offsets. ${fromEnd}`);
     yield* checkTable(
       context,
       topics,
@@ -59,6 +57,8 @@ export function* checkTables(context: FileContext): Generator<Finding> {
       'The broker starts without those topics, and clients cannot find them.',
     );
     yield* checkTable(context, groups, rebuild, 'The broker starts without those groups and their settings.');
+    const fromEnd = 'Consumers then begin where their clients choose, by default at the end, past what is unread.';
+    yield* checkTable(context, offsets, choose, `The broker starts without offsets. ${fromEnd}`);
   }
   for (const config of context.config.others) {
     const { file, loaded } = config;

@@ -112,9 +112,14 @@ test.each(['4.5.2', '5.5.0'])('with both files lost on %s, only the open transac
   expect(offsetsOf(copy)['orders@billing']).toEqual({ 0: 0, 1: 0, 2: 0, 3: 0 });
 });
 
+test('a group of which no trace is left can be given offsets on request', async () => {
+  const copy = open('healthy-4.9.7');
+  await reset(copy, { groups: ['untraced'], newGroup: true, topics: ['payments'], to: 'start' });
+  expect(offsetsOf(copy)['payments@untraced']).toEqual({ 0: 0, 1: 0 });
+});
+
 test('a mistake gets a plain error, and changes nothing', async () => {
   const copy = open('healthy-4.9.7');
-  fs.rmSync(inQueue(copy, 'payments', 0, 0)[0]);
   fs.writeFileSync(inQueue(copy, 'payments', 0, 0)[0], 'short');
   const before = tree(copy.store, { withRepairs: true });
   for (const [flags, status, message] of [

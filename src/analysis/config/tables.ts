@@ -130,7 +130,11 @@ function judgeOffsets(
   // Only a push consumer makes the broker create the group's retry topic.
   const consumers = [...groupNames].filter((group) => topicNames.has(RETRY_PREFIX + group) || !topics.kept);
   const whose = () => `${countNamed(consumers, 'group')} ${consumers.length === 1 ? 'has' : 'have'} consumed here.`;
-  if (isAbsent(config)) return consumers.length > 0 && !isSlave ? { ...asItIs, missing: whose() } : asItIs;
+  if (isAbsent(config)) {
+    // A broker saves this file within seconds of its first start, consumers or none.
+    const missing = groupNames.size > 0 && !isSlave ? `The store has ${countNamed(groupNames, 'group')}.` : undefined;
+    return { ...asItIs, missing };
+  }
   if (!loaded || hasEntries(loaded) || loaded.quirks.length > 0) return asItIs;
 
   if (backup.state === 'read' && hasEntries(backup.value)) {

@@ -8,6 +8,7 @@ import { parseTime } from '../time.js';
 interface Flags extends PlanFlags {
   group?: string[];
   allGroups?: boolean;
+  newGroup?: boolean;
   topic?: string[];
   queue?: bigint;
   to?: 'start' | 'end';
@@ -30,6 +31,7 @@ export function addResetOffsets(program: Command, session: Session): void {
   const command = addCommand(program, 'reset-offsets', 'move a consumer group')
     .option('--group <name>', 'the group to move (repeatable)', collect)
     .option('--all-groups', "move every group but the broker's own")
+    .option('--new-group', 'with --group: allow a name that the store does not know')
     .option('--topic <name>', 'on this topic only (repeatable)', collect)
     .option('--queue <id>', 'with --topic: on this queue only', parseWhole)
     .addOption(target('--to <where>', 'to the oldest message, or past the newest').choices(['start', 'end']))
@@ -48,6 +50,7 @@ export function addResetOffsets(program: Command, session: Session): void {
             ...options,
             groups: flags.group,
             allGroups: flags.allGroups,
+            newGroup: flags.newGroup,
             topics: flags.topic,
             queueId: flags.queue === undefined ? undefined : Number(flags.queue),
             to: flags.toTime === undefined ? (flags.to ?? flags.toOffset) : parseTime(flags.toTime, zone),

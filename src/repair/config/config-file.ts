@@ -31,6 +31,10 @@ export interface Source<T> {
 
 export const SOURCE_NAMES = { file: 'the file itself', backup: 'its .bak', peer: "the peer's copy" };
 
+export function backupNote(file: string): string {
+  return `The .bak of ${file} is one save old, and may lack the last change that was made.`;
+}
+
 /** The store's own better copy, or else the peer's. */
 export function chooseSource<T extends Decoded>(
   layout: StoreLayout,

@@ -57,12 +57,7 @@ export function planConsumerOffsets(
 
   const notes = [];
   if (restores && source.kind !== 'file')
-    notes.push(
-      `Consumers get again what they read after ${SOURCE_NAMES[source.kind]} of ${FILE} was saved.`.replace(
-        'its .bak',
-        'the .bak',
-      ),
-    );
+    notes.push('Consumers get again what they read after those offsets were saved.');
   if (left[0]) {
     const { group, topic, queueId } = left[0];
     const queue = ['--group', group, '--topic', topic, '--queue', String(queueId)];

@@ -5,7 +5,7 @@ import { draftGroups, encodeTable } from '../../formats/config/drafts.js';
 import type { ConfigValue, ConsumerOffset, SubscriptionGroups } from '../../formats/config/index.js';
 import { GROUPS_FILE } from '../../store/config-files.js';
 import type { PlanPart, RepairContext } from '../part.js';
-import { nextVersion, rewrite, SOURCE_NAMES, type ConfigValueOrigin, type Source } from './config-file.js';
+import { backupNote, nextVersion, rewrite, SOURCE_NAMES, type ConfigValueOrigin, type Source } from './config-file.js';
 
 /** What a broker gives a group that it creates for a new consumer. */
 const DEFAULTS = {
@@ -18,6 +18,9 @@ const DEFAULTS = {
   retryQueueNums: 1,
   whichBrokerWhenConsumeSlowly: 1,
 };
+
+export const UNTRACED_GROUPS =
+  'With both the groups and their offsets lost, some groups may have left no trace. Give each of those its offsets with reset-offsets --group <name> --new-group, or it begins where its client chooses.';
 
 /** Writes `subscriptionGroup.json` from the best copy, and adds the groups that the store shows it to lack. */
 export function planGroups(
@@ -52,5 +55,7 @@ export function planGroups(
     source && found.size === 0 && source.value.quirks.length === 0
       ? source.bytes
       : encodeTable(draft, nextVersion(version, survey.log.lastTimestamp));
-  return rewrite(edits, GROUPS_FILE, bytes, how.join(' '), values);
+  const notes = source?.kind === 'backup' ? [backupNote(GROUPS_FILE)] : [];
+  if (!source && offsets.length === 0) notes.push(UNTRACED_GROUPS);
+  return { ...rewrite(edits, GROUPS_FILE, bytes, how.join(' '), values), notes };
 }

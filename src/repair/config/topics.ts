@@ -1,11 +1,12 @@
-import { countNamed, DEAD_LETTER_PREFIX, listSome, RETRY_PREFIX } from '../../analysis/config/names.js';
+import type { Finding } from '../../analysis/catalogue.js';
+import { countNamed, DEAD_LETTER_PREFIX, isUserTopic, listSome, RETRY_PREFIX } from '../../analysis/config/names.js';
 import type { Tables } from '../../analysis/config/tables.js';
 import { count } from '../../analysis/wording.js';
 import { draftTopics, encodeTable, type Fields } from '../../formats/config/drafts.js';
 import type { ConfigValue, ConsumerOffset, Topics } from '../../formats/config/index.js';
 import { TOPICS_FILE } from '../../store/config-files.js';
 import type { PlanPart, RepairContext } from '../part.js';
-import { nextVersion, rewrite, SOURCE_NAMES, type ConfigValueOrigin, type Source } from './config-file.js';
+import { backupNote, nextVersion, rewrite, SOURCE_NAMES, type ConfigValueOrigin, type Source } from './config-file.js';
 import { attributesOf, findAllTopics, findTopicsSince, Sightings } from './topic-evidence.js';
 
 /** As many as a topic can get that a producer creates by sending to it. */
@@ -49,35 +50,36 @@ export function planTopics(
     sizes.push(`${entry} ${queues}`);
   }
 
-  const added = [...found.keys()].filter((name) => !known.has(name));
-  const how = [
-    source && `Recovered from ${SOURCE_NAMES[source.kind]}: ${count(known.size, 'topic')}.`,
-    added.length > 0 && `Recovered from queues, offsets and log: the names of ${count(added.length, 'topic')}.`,
-    found.size > 0 && `Guessed: queue counts, from the highest queue in use (${listSome(sizes)})`,
-    found.size > 0 && (added.length > 0 ? '; read and write permission; the defaults for all else.' : '.'),
-    !source && found.size === 0 && 'The store shows no topics but the built-in ones, which the broker adds itself.',
-  ];
   const version = source?.value.dataVersion ?? topics.config.loaded?.dataVersion;
   const bytes =
     source && found.size === 0 && source.value.quirks.length === 0
       ? source.bytes
       : encodeTable(draft, nextVersion(version, survey.log.lastTimestamp));
-  const part = rewrite(
-    edits,
-    TOPICS_FILE,
-    bytes,
-    how
-      .filter(Boolean)
-      .join(' ')
-      .replace(/\) ([;.])/, ')$1'),
-    values,
-  );
-  part.notes = source ? [] : [REBUILT];
+  const names = new Set(draft.entries.keys());
+  const written = rewrite(edits, TOPICS_FILE, bytes, describe(source, names.size - known.size, sizes), values);
+
+  const notes = !source ? [REBUILT] : source.kind === 'backup' ? [backupNote(TOPICS_FILE)] : [];
   if (deleted?.size) {
-    const them = countNamed(deleted, 'topic');
-    part.notes.push(`Left out as deleted, with records in the log but no queue folder: ${them}.`);
+    notes.push(
+      `Left out as deleted, with records in the log but no queue folder: ${countNamed(deleted, 'topic')}. To get one back, add it to ${TOPICS_FILE} and repair again.`,
+    );
   }
-  return { part, names: new Set(draft.entries.keys()) };
+  // A deleted topic's records need no units.
+  const isOfDeleted = ({ code, topic = '' }: Finding) =>
+    code === 'queue-units-missing' && isUserTopic(topic) && !names.has(topic);
+  return { part: { ...written, notes, mends: (finding) => written.mends!(finding) || isOfDeleted(finding) }, names };
+}
+
+function describe(source: Source<Topics> | undefined, added: number, sizes: readonly string[]): string {
+  if (!source && added === 0) return 'The store shows no topics but the built-in ones, which the broker adds itself.';
+  const rest = added > 0 ? '; read and write permission; the defaults for all else' : '';
+  return [
+    source && `Recovered from ${SOURCE_NAMES[source.kind]}: ${count(source.value.topics.size, 'topic')}.`,
+    added > 0 && `Recovered from queues, offsets and log: the names of ${count(added, 'topic')}.`,
+    sizes.length > 0 && `Guessed: queue counts, from the highest queue in use (${listSome(sizes)})${rest}.`,
+  ]
+    .filter(Boolean)
+    .join(' ');
 }
 
 const REBUILT =

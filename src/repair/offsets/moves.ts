@@ -3,6 +3,7 @@ import type { ConsumerOffset } from '../../formats/config/index.js';
 import { queueKey, type StoreLayout } from '../../store/layout.js';
 import { QueueMessages } from '../../store/queue-messages.js';
 import { hasBadFiles } from '../../store/segment-set.js';
+import { Turns } from '../../store/turns.js';
 import { RefusalError } from '../refusal.js';
 import { badOption, type OffsetResetOptions } from './options.js';
 import type { Position, Selection } from './selection.js';
@@ -45,8 +46,24 @@ interface Basis {
   repair: string;
 }
 
+export async function findMoves(
+  known: Pick<Basis, 'layout' | 'repair'> & Record<'ours' | 'theirs', readonly ConsumerOffset[]>,
+  positions: Selection['positions'],
+  { to, signal }: OffsetResetOptions,
+): Promise<OffsetMove[]> {
+  const move = mover({ ...known, to, ours: byPosition(known.ours), theirs: byPosition(known.theirs) });
+  const moves: OffsetMove[] = [];
+  const turns = new Turns(signal);
+  for (const position of positions) {
+    const each = move(position);
+    if (each) moves.push(each);
+    if (turns.isOver) await turns.pass();
+  }
+  return moves;
+}
+
 /** Returns a function from a position to its move, or to undefined if the offset stays. Each queue is searched once. */
-export function mover(basis: Basis): (position: Selection['positions'][number]) => OffsetMove | undefined {
+function mover(basis: Basis): (position: Selection['positions'][number]) => OffsetMove | undefined {
   const queues = new Map<
     string,
     { queue: QueueMessages; target: number | undefined; times: Map<number, number | null> }

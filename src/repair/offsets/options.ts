@@ -6,6 +6,8 @@ export interface OffsetResetOptions extends SurveyOptions {
   groups?: readonly string[];
   /** Every group but the broker's own. */
   allGroups?: boolean;
+  /** Allows names in `groups` that the store does not know. */
+  newGroup?: boolean;
   /** By default, the topics on which a group has offsets. */
   topics?: readonly string[];
   queueId?: number;

@@ -36,7 +36,7 @@ export function selectPositions(
   options: OffsetResetOptions,
 ): Selection {
   const { topics: named = [], queueId, peer } = options;
-  const isLost = known.length === 0 && !tables.offsets.kept?.value.offsets.length;
+  const isLost = known.length === 0;
   const reads = new Map<string, Set<string>>();
   for (const { group, topic } of known) reads.set(group, (reads.get(group) ?? new Set()).add(topic));
   const queuesOf = queueIds(layout, tables, known);
@@ -49,7 +49,7 @@ export function selectPositions(
   );
   const groups = options.allGroups
     ? [...(isLost ? tables.groupNames : reads.keys())].filter(isUserGroup)
-    : [...new Set(options.groups)].map((group) => checkGroup(group, tables, reads, notes));
+    : [...new Set(options.groups)].map((group) => checkGroup(group, tables, reads, options, notes));
 
   const positions: Selection['positions'] = [];
   const [guessing, unsupported] = [new Set<string>(), new Set<string>()];
@@ -105,24 +105,33 @@ function queueIds({ queues }: StoreLayout, { topics }: Tables, known: readonly C
 function checkTopic(layout: StoreLayout, tables: Tables, topic: string, ids: number[], queueId?: number): void {
   if (!hasPlainQueues(layout, topic))
     throw badOption(`${excerpt(topic)} has batch or light queues, which mqstore does not read. Use mqadmin.`);
-  if (ids.length === 0) throw unknown('topic', topic, tables.topicNames, topicsWithQueues(layout));
+  if (ids.length === 0) throw badOption(describeUnknown('topic', topic, tables.topicNames, topicsWithQueues(layout)));
   if (queueId !== undefined && !ids.includes(queueId))
     throw badOption(`Topic ${excerpt(topic)} has no queue ${queueId}. Its queues are ${ids[0]!} to ${ids.at(-1)!}.`);
 }
 
-function checkGroup(group: string, tables: Tables, reads: ReadonlyMap<string, unknown>, notes: string[]): string {
+function checkGroup(
+  group: string,
+  tables: Tables,
+  reads: ReadonlyMap<string, unknown>,
+  { newGroup }: OffsetResetOptions,
+  notes: string[],
+): string {
   const all = new Set([...tables.groupNames, ...reads.keys(), ...groupsNamedBy(tables.topicNames)]);
   if (group !== '' && (all.has(group) || tables.groups.kept?.value.groups.has(group))) return group;
-  const isListed = tables.groups.kept !== undefined || tables.offsets.kept !== undefined;
-  if (isListed || !isValidName(group)) throw unknown('group', group, all, [...all].filter(isUserGroup));
-  notes.push(`Nothing that is left of the store names a group ${excerpt(group)}. Check its spelling.`);
+  if (!isValidName(group)) throw badOption(`"${excerpt(group)}" cannot be the name of a group.`);
+  if (!newGroup && (tables.groups.kept ?? tables.offsets.kept)) {
+    const message = describeUnknown('group', group, all, [...all].filter(isUserGroup));
+    throw badOption(`${message} If the name is right, add --new-group.`);
+  }
+  notes.push(`Nothing in the store names a group ${excerpt(group)}. Check its spelling.`);
   return group;
 }
 
-function unknown(noun: string, name: string, all: Iterable<string>, shown: Iterable<string>): Error {
+function describeUnknown(noun: string, name: string, all: Iterable<string>, shown: Iterable<string>): string {
   const plain = (text: string) => text.toLowerCase().replace(/[^a-z\d]/g, '');
   const alike = [...all].find((each) => plain(each) === plain(name));
   const list = listSome(shown);
   const hint = alike === undefined ? `Its ${noun}s: ${list || 'none'}.` : `Did you mean ${excerpt(alike)}?`;
-  return badOption(`The store has no ${noun} "${excerpt(name)}". ${hint}`);
+  return `The store has no ${noun} "${excerpt(name)}". ${hint}`;
 }

@@ -1,0 +1,48 @@
+import { isUserGroup } from '../../analysis/config/names.js';
+import type { OffsetTable } from '../../analysis/config/tables.js';
+import { encodeConsumerOffsets } from '../../formats/config/drafts.js';
+import type { ConsumerOffset } from '../../formats/config/index.js';
+import { CONSUMER_OFFSET_FILE as FILE } from '../../store/config-files.js';
+import type { StoreLayout } from '../../store/layout.js';
+import { chooseSource, faultsOf, nextVersion, rewrite, SOURCE_NAMES, writeBoth } from '../config/config-file.js';
+import type { Edits } from '../edits.js';
+import type { PlanPart } from '../part.js';
+import { byPosition, type OffsetMove } from './moves.js';
+import { deriveTransactionOffsets, TRANSACTION_GROUP } from './transactions.js';
+
+/** Lays the moves over what is left of the table, and mends the file too. Returns the new table. */
+export function writeOffsets(
+  layout: StoreLayout,
+  edits: Edits,
+  table: OffsetTable,
+  moves: readonly OffsetMove[],
+  theirs: readonly ConsumerOffset[],
+): { part: PlanPart; offsets: ConsumerOffset[] } {
+  const source = chooseSource(layout, table);
+  const ours = source?.value.offsets ?? [];
+  const isFaulty = faultsOf(table).length > 0;
+  if (!isFaulty && moves.length === 0) return { part: { steps: [] }, offsets: ours };
+
+  const base = ours.length > 0 ? ours : systemOffsets(layout, theirs);
+  const moved = moves.map(({ group, topic, queueId, to }) => ({ group, topic, queueId, offset: to }));
+  const offsets = [...byPosition([...base, ...moved]).values()];
+  const version = source?.value.dataVersion;
+  const bytes = encodeConsumerOffsets(offsets, source?.bytes, version && nextVersion(version));
+
+  const derives = ours.length === 0 && base.some(({ group }) => group === TRANSACTION_GROUP);
+  if (!isFaulty && !derives) {
+    writeBoth(edits, FILE, bytes);
+    return { part: { steps: [] }, offsets };
+  }
+  const how = [
+    source ? `Other offsets are those of ${SOURCE_NAMES[source.kind]}.` : 'Its old offsets are lost.',
+    ...(derives ? [`${TRANSACTION_GROUP} resumes at the first open transaction.`] : []),
+  ];
+  return { part: rewrite(edits, FILE, bytes, how.join(' '), []), offsets };
+}
+
+/** What a new table must have for the broker's own groups. */
+function systemOffsets(layout: StoreLayout, theirs: readonly ConsumerOffset[]): ConsumerOffset[] {
+  const others = theirs.filter(({ group }) => !isUserGroup(group) && group !== TRANSACTION_GROUP);
+  return [...deriveTransactionOffsets(layout), ...others];
+}
