@@ -1,4 +1,5 @@
-// Usage: npm run bench -- [case...] [--all] [--dir folder] [--rounds n]. docs/performance.md has the method.
+// Usage: npm run bench -- [case...] [--all] [--dir folder] [--rounds n] [--gib 1,4].
+// docs/performance.md has the method.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
@@ -6,9 +7,10 @@ import os from 'node:os';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
+import { FAULTS } from './faults.js';
 import { compileStores } from './java.js';
 import { interleave } from './measure.js';
-import { logFiles, storesIn } from './stores.js';
+import { filesUnder, logFiles, storesIn } from './stores.js';
 
 const inProject = (file) => fileURLToPath(new URL(`../${file}`, import.meta.url));
 const cache = path.join(process.env.XDG_CACHE_HOME || path.join(os.homedir(), '.cache'), 'mqstore', 'bench');
@@ -16,6 +18,7 @@ const { values, positionals } = parseArgs({
   options: {
     all: { type: 'boolean' },
     dir: { type: 'string', default: cache },
+    gib: { type: 'string', default: '1,4' },
     rounds: { type: 'string', default: '5' },
   },
   allowPositionals: true,
@@ -37,6 +40,7 @@ const time = ({ seconds }) => `${seconds.toFixed(2)} s`;
 const both = (run) => `${time(run)}, ${run.mib.toFixed(0)} MiB`;
 const ratio = (a, b) => (a.seconds / b.seconds).toFixed(2);
 const share = (a, b) => `${((a.seconds / b.seconds) * 100).toFixed(1)}%`;
+const space = (bytes) => (bytes < 2 ** 20 ? `${Math.round(bytes / 1024)} KiB` : `${(bytes / 2 ** 20).toFixed(1)} MiB`);
 const row = (work, result) => console.log(`| ${work} | ${result} |`);
 
 const CASES = {
@@ -110,6 +114,36 @@ const CASES = {
         `\`verify\`, 2 GiB of small records, ${name}`,
         `${both(run)}, a report of ${run.stdout.split('\n').length - 1} lines`,
       );
+    }
+  },
+
+  repair() {
+    for (const [name, { harm, step }] of Object.entries(FAULTS)) {
+      for (const gib of values.gib.split(',').map(Number)) {
+        const store = stores.damaged(stores.traffic('large', gib), name, harm);
+        let backup;
+        const { verify, repair } = measure({
+          verify: { command: mqstore('verify', store, '--json'), status: 1, countsReads: true },
+          repair: {
+            command: mqstore('repair', store, '--json', '--accept-loss'),
+            countsReads: true,
+            check(stdout) {
+              const { steps, backup: folder } = JSON.parse(stdout);
+              assert(steps.some(({ kind }) => kind === step));
+              // The first round is not timed, and shows that the repair works: an error would throw.
+              if (backup === undefined) execFileSync(process.execPath, [inProject('bin/mqstore.js'), 'verify', store]);
+              backup = filesUnder(folder).reduce((sum, file) => sum + fs.statSync(file).blocks * 512, 0);
+              execFileSync(process.execPath, [inProject('bin/mqstore.js'), 'undo', store]);
+              fs.rmSync(path.join(store, '.mqstore'), { recursive: true });
+            },
+          },
+        });
+        const more = `${(repair.seconds - verify.seconds).toFixed(2)} s and ${space(repair.read - verify.read)} of reads`;
+        row(
+          `\`repair\`, ${gib} GiB, ${name}`,
+          `${both(repair)}: ${more} more than \`verify\` (${both(verify)}). Backup: ${space(backup)}`,
+        );
+      }
     }
   },
 

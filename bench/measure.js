@@ -3,12 +3,16 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 
+/** The kernel adds what a process has read to the counts of the parent that waited for it. */
+const COUNTING_READS = ['sh', '-c', 'out=$1; shift; "$@"; status=$?; cat /proc/$$/io > "$out"; exit $status', 'sh'];
+
 /** Runs a whole process. GNU time supplies its peak memory, which includes every thread's. */
-function runOnce({ command, status = 0, check }) {
+function runOnce({ command, status = 0, check, countsReads = false }) {
   const dir = fs.mkdtempSync(path.join(os.tmpdir(), 'mqstore-bench-'));
   try {
+    const wrapper = countsReads ? [...COUNTING_READS, `${dir}/io`] : [];
     const began = performance.now();
-    const result = spawnSync('time', ['-q', '-f', '%M', '-o', `${dir}/kib`, ...command], {
+    const result = spawnSync('time', ['-q', '-f', '%M', '-o', `${dir}/kib`, ...wrapper, ...command], {
       encoding: 'utf8',
       maxBuffer: 1 << 28,
     });
@@ -17,7 +21,8 @@ function runOnce({ command, status = 0, check }) {
     if (result.status !== status)
       throw new Error(`${command.join(' ')} exited with ${result.status}:\n${result.stdout}${result.stderr}`);
     check?.(result.stdout);
-    return { seconds, mib: Number(fs.readFileSync(`${dir}/kib`, 'utf8')) / 1024, stdout: result.stdout };
+    const read = countsReads ? Number(/rchar: (\d+)/.exec(fs.readFileSync(`${dir}/io`, 'utf8'))[1]) : undefined;
+    return { seconds, read, mib: Number(fs.readFileSync(`${dir}/kib`, 'utf8')) / 1024, stdout: result.stdout };
   } finally {
     fs.rmSync(dir, { recursive: true });
   }
@@ -25,7 +30,7 @@ function runOnce({ command, status = 0, check }) {
 
 /**
  * Runs the contenders in turn, `rounds` times over, after one round that fills the page cache.
- * Gives each one's median time, its highest peak memory and its last output.
+ * Gives each one's median time, its highest peak memory and its last output and bytes `read`.
  */
 export function interleave(contenders, rounds) {
   const runs = Object.fromEntries(Object.keys(contenders).map((name) => [name, []]));
@@ -39,6 +44,7 @@ export function interleave(contenders, rounds) {
     seconds: all.map(({ seconds }) => seconds).sort((a, b) => a - b)[all.length >> 1],
     mib: Math.max(...all.map(({ mib }) => mib)),
     stdout: all.at(-1).stdout,
+    read: all.at(-1).read,
   });
   return Object.fromEntries(Object.entries(runs).map(([name, all]) => [name, summarise(all)]));
 }

@@ -7,7 +7,7 @@ import { runTool } from '../test/broker/harness/tools.js';
 /** Mean body sizes that give records of about 1 KiB and 240 B. */
 const BODY = { large: 850, small: 66 };
 
-const filesUnder = (dir) =>
+export const filesUnder = (dir) =>
   fs
     .readdirSync(dir, { recursive: true, withFileTypes: true })
     .filter((entry) => entry.isFile())
@@ -15,6 +15,13 @@ const filesUnder = (dir) =>
     .sort();
 
 export const logFiles = (store) => filesUnder(path.join(store, 'commitlog'));
+
+/** Gives a store its own copy of a file that it shares through a hard link. */
+export function unshare(file) {
+  execFileSync('cp', [file, `${file}.copy`]);
+  fs.renameSync(`${file}.copy`, file);
+  return file;
+}
 
 /** Writes each store on first use, and keeps it in `dir` for later runs. */
 export function storesIn(dir, java) {
@@ -47,6 +54,8 @@ export function storesIn(dir, java) {
 
   return {
     traffic,
+    damaged: (original, name, harm) =>
+      variant(`${path.basename(original)}-${name.replaceAll(' ', '-')}`, original, harm),
     pending: (count) => byBroker(`pending-${count}`, 'park', count),
     wrongUnits: (original) =>
       variant(`${path.basename(original)}-wrong-units`, original, (store) => {
@@ -68,9 +77,7 @@ export function storesIn(dir, java) {
     /** As in an incident: level 1 gets a cursor far beyond its queue, and the broker takes more messages. */
     stalled: (original) =>
       variant(`${path.basename(original)}-stalled`, original, (store) => {
-        const last = logFiles(store).at(-1);
-        execFileSync('cp', [last, `${store}/copy`]);
-        fs.renameSync(`${store}/copy`, last);
+        unshare(logFiles(store).at(-1));
         runTool([...java, 'stall', store]);
         const file = path.join(store, 'config/delayOffset.json');
         fs.writeFileSync(file, fs.readFileSync(file, 'utf8').replace(/\b1:\d+/, '1:25477423'));

@@ -71,7 +71,12 @@ async function expectNoFalseAlarm(release, killed, { lost, unindexed }, label) {
   expect(json.findings, output).toBeDefined();
   const isReal = ({ code }) => (code.startsWith('index-') ? unindexed : lost).length > 0;
   const errors = json.findings.filter(({ severity }) => severity === 'error');
-  expect.soft(errors.filter((finding) => !isReal(finding)), `${label}: errors, and nothing is lost`).toEqual([]);
+  expect
+    .soft(
+      errors.filter((finding) => !isReal(finding)),
+      `${label}: errors, and nothing is lost`,
+    )
+    .toEqual([]);
   if (errors.length === 0) expect.soft(lost, `${label}: lost, with no error`).toEqual([]);
   if (lost.length > 0) return;
 
