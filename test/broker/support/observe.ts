@@ -48,11 +48,12 @@ async function deliverAll(broker, release, queues, truth) {
   if (timers.length > 0) markers.push(['the timer wheel', { TIMER_DELAY_MS: 1000 }]);
 
   const keyOf = (what) => `proof-${broker.pid}-${what.replaceAll(' ', '-')}`;
-  for (const [what, properties] of markers) await broker.put(MARKERS, 0, keyOf(what), properties);
+  // First, or a marker could go into a part of the wheel that an earlier start has been taken past.
   if (timers.length > 0) {
     const dueTimes = timers.map(({ properties }) => Number(properties.TIMER_OUT_MS) || 0);
     await broker.advanceTimers(Math.max(Date.now(), ...dueTimes) + 3000);
   }
+  for (const [what, properties] of markers) await broker.put(MARKERS, 0, keyOf(what), properties);
   for (const [what] of markers) {
     const isServed = async () =>
       (await broker.pull(MARKERS, 0)).messages.some(({ properties }) => properties.KEYS === keyOf(what));

@@ -43,6 +43,7 @@ export function judgeMessages(truth, queues, { lost = [], undelivered = [], repe
     lost.some((each) => (each?.properties ? each.commitLogOffset === record.commitLogOffset : each === keyOf(record)));
   const [problems, gone, additions, ends] = [[], new Set(), [], new Map()];
   const copies = new Set(truth.records.filter((record) => !isParked(record)).map(identityOf));
+  const parked = new Set(truth.records.filter(isParked).map(identityOf));
 
   for (const { name, end: servedEnd, messages } of queues.values()) {
     const { records = [], end: oldEnd = 0 } = truth.queues.get(name) ?? {};
@@ -56,10 +57,10 @@ export function judgeMessages(truth, queues, { lost = [], undelivered = [], repe
     for (const record of records.filter((each) => !survives(each))) {
       const slot = record.queueOffset;
       const what = `${name}: slot ${slot} serves ${served.has(slot) ? nameOf(served.get(slot)) : 'nothing'}`;
-      // A parked record that has been delivered is no longer needed, so its message survives it.
-      const isSpent = isParked(record) && copies.has(identityOf(record));
+      // A delayed message can outlive one of its two records, which `judgeDeliveries` looks into.
+      const hasTwin = (isParked(record) ? copies : parked).has(identityOf(record));
       gone.add(record);
-      if (!mayBeLost(record) && !isSpent) problems.push(`${what}, not ${nameOf(record)} as it was`);
+      if (!mayBeLost(record) && !hasTwin) problems.push(`${what}, not ${nameOf(record)} as it was`);
       else if (slot < end && !isMarked(record) && (slot > first || served.has(slot))) {
         problems.push(`${what}, not a placeholder`);
       }
@@ -79,11 +80,11 @@ export function judgeMessages(truth, queues, { lost = [], undelivered = [], repe
   for (const each of lost.filter((each) => each !== undefined && wasServed(each) && !isLost(each))) {
     problems.push(`${each.properties ? nameOf(each) : each} is said to be lost, and is served`);
   }
-  problems.push(...judgeDeliveries(truth, gone, additions, { undelivered, repeated }));
+  problems.push(...judgeDeliveries(truth, gone, additions, { mayBeLost, undelivered, repeated }));
   return { problems, ends, survivors: [...queued].filter((record) => !gone.has(record)) };
 }
 
-function judgeDeliveries(truth, gone, additions, { undelivered, repeated }) {
+function judgeDeliveries(truth, gone, additions, { mayBeLost, undelivered, repeated }) {
   const count = (records, identity) => records.filter((record) => identityOf(record) === identity).length;
   const parked = new Map(truth.records.filter(isParked).map((record) => [identityOf(record), record]));
   const copies = truth.records.filter((record) => !isParked(record) && parked.has(identityOf(record)));
@@ -97,9 +98,11 @@ function judgeDeliveries(truth, gone, additions, { undelivered, repeated }) {
       (message) => `${message.topic}/${message.queueId}: slot ${message.slot} serves ${nameOf(message)}, from nowhere`,
     );
   for (const [identity, record] of parked) {
-    const isOwed = !oldCopies.has(identity) && !gone.has(record) && !undelivered.includes(keyOf(record));
+    const lostCopy = lostCopies.find((copy) => identityOf(copy) === identity);
+    const isPending = !oldCopies.has(identity) && !gone.has(record) && !undelivered.includes(keyOf(record));
+    const isOwed = isPending || (lostCopy !== undefined && !mayBeLost(lostCopy));
     const isTooOld = record.topic === TIMER_TOPIC && record.properties.TIMER_OUT_MS < Date.now() - TIMER_REACH_MS;
-    const most = isOwed || repeated.includes(keyOf(record)) || count(lostCopies, identity) > 0 ? 1 : 0;
+    const most = isOwed || repeated.includes(keyOf(record)) || lostCopy ? 1 : 0;
     const times = count(deliveries, identity);
     if (times > most)
       problems.push(`${keyOf(record)} is delivered ${most === 0 ? 'again, or unasked' : `${times} times`}`);
