@@ -1,7 +1,9 @@
+import { CHECKPOINT_FINDINGS } from './findings/checkpoint.js';
 import { CONFIG_FINDINGS } from './findings/config.js';
 import { DELAY_FINDINGS } from './findings/delay.js';
-import { INDEX_FINDINGS } from './findings/index.js';
+import { INDEX_FINDINGS } from './findings/key-index.js';
 import { LOG_FINDINGS } from './findings/log.js';
+import { OWNERSHIP_FINDINGS } from './findings/ownership.js';
 import { QUEUE_FINDINGS } from './findings/queue.js';
 import { REPAIR_FINDINGS } from './findings/repair.js';
 import { START_FINDINGS } from './findings/start.js';
@@ -17,6 +19,8 @@ export const CATALOGUE = {
   ...QUEUE_FINDINGS,
   ...CONFIG_FINDINGS,
   ...INDEX_FINDINGS,
+  ...CHECKPOINT_FINDINGS,
+  ...OWNERSHIP_FINDINGS,
   ...REPAIR_FINDINGS,
 };
 

@@ -1,5 +1,7 @@
 import { Parser } from 'binary-parser';
-import { requireBytes } from './bytes.js';
+import { requireBytes, viewOf } from './bytes.js';
+
+export const CHECKPOINT_SIZE = 4096;
 
 /** The broker's flush marks. Times are store times in Unix milliseconds, and 0 where nothing was flushed. */
 export interface Checkpoint {
@@ -12,7 +14,7 @@ export interface Checkpoint {
   confirmOffset: bigint;
 }
 
-/** As `StoreCheckpoint.flush` writes it. Zeros fill the rest of the 4,096 bytes. */
+/** As `StoreCheckpoint.flush` writes it. 5.5.0 adds a sixth field, and zeros fill the rest. */
 const layout = new Parser()
   .int64be('logFlushedAt')
   .int64be('queuesFlushedAt')
@@ -29,4 +31,18 @@ export function decodeCheckpoint(bytes: Uint8Array): Checkpoint {
     queuesFlushedAt: Number(raw.queuesFlushedAt),
     indexFlushedAt: Number(raw.indexFlushedAt),
   };
+}
+
+const TIMES = ['logFlushedAt', 'queuesFlushedAt', 'indexFlushedAt'] as const;
+
+export type CheckpointTimes = Pick<Checkpoint, (typeof TIMES)[number]>;
+
+/** A whole checkpoint with these times, and otherwise the bytes of `old`. */
+export function encodeCheckpoint(times: Partial<CheckpointTimes>, old: Uint8Array): Uint8Array {
+  const bytes = new Uint8Array(CHECKPOINT_SIZE);
+  bytes.set(old.subarray(0, CHECKPOINT_SIZE));
+  TIMES.forEach((name, i) => {
+    if (times[name] !== undefined) viewOf(bytes).setBigInt64(8 * i, BigInt(times[name]));
+  });
+  return bytes;
 }

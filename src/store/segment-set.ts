@@ -3,6 +3,12 @@ import { decodeSegmentName } from '../formats/segment-name.js';
 import type { Patch } from './patches.js';
 import { listNames, statOf } from './read.js';
 
+export interface Access {
+  uid: number;
+  gid: number;
+  mode: number;
+}
+
 /** One of the equal-sized files that make up the log or a queue. */
 export interface Segment {
   path: string;
@@ -11,6 +17,8 @@ export interface Segment {
   size: number;
   /** The disk space it takes, which for a sparse file is about what was written. */
   allocated: number;
+  /** Its owner and mode, unless a plan has yet to create it. */
+  access?: Access;
   /** What a plan will write to it. With these, its file may be short or absent. */
   patches?: Patch[];
 }
@@ -36,7 +44,10 @@ export function listSegments(dirs: readonly string[]): SegmentSet {
       if (!stats && start !== undefined) continue;
       if (start === undefined || !stats?.isFile()) strays.push(file);
       else if (byStart.has(start)) twins.push(file);
-      else byStart.set(start, { path: file, start, size: stats.size, allocated: stats.blocks * 512 });
+      else {
+        const { size, blocks, uid, gid, mode } = stats;
+        byStart.set(start, { path: file, start, size, allocated: blocks * 512, access: { uid, gid, mode } });
+      }
     }
   }
   return { segments: [...byStart.values()].sort((a, b) => a.start - b.start), strays, twins };

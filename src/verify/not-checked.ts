@@ -1,8 +1,11 @@
 import path from 'node:path';
+import { auditFiles, isMisconfigured } from '../analysis/key-index/audit.js';
+import { READ_IN_FULL } from '../analysis/key-index/file-faults.js';
 import { isComplete } from '../analysis/log-faults.js';
 import { hasPlainQueues } from '../analysis/queue-audit.js';
 import { awaitsReplicas, copiesMayBeElsewhere, type Survey } from '../analysis/survey.js';
-import { count } from '../analysis/wording.js';
+import { count, number } from '../analysis/wording.js';
+import { readIndexFolder } from '../store/index-files.js';
 import { listNames } from '../store/read.js';
 
 /** A part of the store that is there, and of which the report says nothing, good or bad. */
@@ -10,6 +13,8 @@ export interface NotChecked {
   part: string;
   reason: string;
 }
+
+type Part = [applies: boolean, part: string, reason: string];
 
 export function listNotChecked(survey: Survey): NotChecked[] {
   const { layout, compared, role, readFrom } = survey;
@@ -20,7 +25,7 @@ export function listNotChecked(survey: Survey): NotChecked[] {
     ({ topic }) => !hasPlainQueues(layout, topic) && !layout.batchTopics.has(topic),
   );
   const unread = 'mqstore does not read this format.';
-  const parts: [applies: boolean, part: string, reason: string][] = [
+  const parts: Part[] = [
     [
       older > 0,
       'older records',
@@ -45,7 +50,7 @@ export function listNotChecked(survey: Survey): NotChecked[] {
       'With enableRemoteEscape, another broker may have them.',
     ],
     [awaitsReplicas(layout), 'replication state', 'The epoch file and the confirm offset are not read.'],
-    [has('index'), 'key index', unread],
+    ...indexParts(survey),
     [has('timerlog'), 'timers', unread],
     [has('consumequeue_ext'), 'consumequeue_ext', unread],
     [layout.batchTopics.size > 0, 'batch queues', unread],
@@ -54,4 +59,29 @@ export function listNotChecked(survey: Survey): NotChecked[] {
     [has('rocksdbstore') || has('kvStore'), 'other RocksDB state', unread],
   ];
   return parts.filter(([applies]) => applies).map(([, part, reason]) => ({ part, reason }));
+}
+
+function indexParts(survey: Survey): Part[] {
+  const folder = readIndexFolder(survey.layout);
+  if (folder.files.length === 0) return [];
+  if (survey.layout.logKind !== 'plain') return [[true, 'key index', 'It is checked against the log.']];
+  if (!folder.geometry || isMisconfigured(folder)) {
+    return [
+      [true, 'key index', 'That takes the maxHashSlotNum and maxIndexNum that it was written with, from --conf.'],
+    ];
+  }
+  if (survey.readFrom !== undefined) return [[true, 'index entries', 'A quick check reads only the headers.']];
+  const files = auditFiles(survey, folder);
+  return [
+    [
+      files.some(({ isOpen, header }) => !isOpen && header.indexCount - 1 > READ_IN_FULL),
+      'most index entries',
+      `Of each file, ${number(READ_IN_FULL)} entries are read.`,
+    ],
+    [
+      files.some(({ isOpen }) => isOpen),
+      'newest index entries',
+      survey.broker ? 'The broker is writing them.' : 'After a crash, the broker deletes their file.',
+    ],
+  ];
 }

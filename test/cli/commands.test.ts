@@ -52,7 +52,7 @@ test('JSON has the promised fields, and exact digits', async () => {
       store: copy.store,
       ok: false,
       findings: [{ code: 'delay-offset-beyond-queue', severity: 'error', file: 'config/delayOffset.json' }],
-      notChecked: [{ part: 'key index' }],
+      notChecked: [],
     },
   });
   const write = async (...args) => (await run([...args, copy.store, '--json'])).json;

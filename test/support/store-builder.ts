@@ -122,6 +122,7 @@ export class StoreBuilder {
     const table = Object.fromEntries(topics.map((topicName) => [topicName, { topicName }]));
     save('config/topics.json', JSON.stringify({ topicConfigTable: table }));
     save('config/delayOffset.json', JSON.stringify({ offsetTable: cursors }));
+    save('checkpoint', Buffer.concat([int(8, this.time), int(8, this.time)]), 4096);
     save('lock', 'lock');
     return built;
   }

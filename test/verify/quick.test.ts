@@ -38,7 +38,7 @@ test.each([
     'commitlog-damaged',
     (copy) =>
       overwrite(...inLog(copy, 100), [0]) ??
-      fs.rmSync(copy.file('checkpoint')) ??
+      overwrite(copy.file('checkpoint'), 0, Buffer.alloc(16)) ??
       fs.writeFileSync(copy.file('abort'), ''),
   ],
   ['commitlog-file-missing', (copy) => fs.rmSync(inLog(copy, 65536)[0])],

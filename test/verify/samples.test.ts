@@ -26,7 +26,7 @@ test.each([...PLAIN_HEALTHY, 'dledger-4.9.7', 'rocksdb-5.3.3'])(
 test.each([
   ['dledger-4.9.7', ['DLedger log', 'delay cursors']],
   ['rocksdb-5.3.3', ['RocksDB queues', 'RocksDB config', 'timers']],
-  ['ext-ipv6-4.9.7', ['consumequeue_ext', 'key index']],
+  ['ext-ipv6-4.9.7', ['consumequeue_ext']],
 ])('%s lists what was not checked', async (name, parts) => {
   expect((await verify(open(name).store)).notChecked.map(({ part }) => part)).toEqual(expect.arrayContaining(parts));
 });
@@ -51,7 +51,7 @@ test.each([
 ])('the delay levels of %s', async (name, expected, messages, rows) => {
   const report = await verify(open(name).store);
   expect(faults(report)).toEqual(expected);
-  expect(report.findings.map((finding) => finding.messages)).toEqual(messages);
+  expect(report.findings.flatMap((finding) => finding.messages ?? [])).toEqual(messages);
   expect(report.delayLevels.map((level) => Object.values(level).join())).toEqual(rows);
 });
 

@@ -1,8 +1,9 @@
 import type { IndexImage, IndexKey } from '../../formats/key-index/image.js';
-import type { IndexHeader } from '../../formats/key-index/layout.js';
+import { DEFAULT_GEOMETRY, type IndexGeometry, type IndexHeader } from '../../formats/key-index/layout.js';
 import { readCheckpoint } from '../../store/config-files.js';
 import { ifPresent } from '../../store/errors.js';
 import { isIndexOff, openIndexFile, type IndexFile, type IndexFolder } from '../../store/index-files.js';
+import type { StoreLayout } from '../../store/layout.js';
 import { recordAt } from '../../store/log-reader.js';
 import { statOf } from '../../store/read.js';
 import { listSegments } from '../../store/segment-set.js';
@@ -32,8 +33,14 @@ export function isMisconfigured({ seen, geometry }: IndexFolder): boolean {
   return seen.maxIndexNum !== undefined && geometry?.maxHashSlotNum !== seen.maxHashSlotNum;
 }
 
+/** With no file and no conf to tell, a store whose other files have the default sizes is taken to have the default. */
+export function geometryForRebuild(layout: StoreLayout, { geometry, files }: IndexFolder): IndexGeometry | undefined {
+  const hasDefaults = layout.logFileSize === 1 << 30 && layout.queueFileSize === 6_000_000;
+  return geometry ?? (hasDefaults && files.every(({ size }) => size === 0) ? DEFAULT_GEOMETRY : undefined);
+}
+
 /** With `abort` present, a start deletes each file that is newer than the checkpoint's index time. */
-export function openFiles({ layout, broker }: Survey, { files }: IndexFolder): IndexFile[] {
+function openFiles({ layout, broker }: Survey, { files }: IndexFolder): IndexFile[] {
   if (!layout.aborted && !broker) return [];
   const { indexFlushedAt } = readCheckpoint(layout.root);
   return files.filter(
@@ -85,14 +92,14 @@ export function gapsOf(survey: Survey, files: readonly AuditedFile[]): Gap[] {
   return gapsAround(images, log.start, end).filter(({ before }) => !broker || before);
 }
 
-/** Undefined if the gap has no keys, or if the next start indexes them. */
-export function auditGap(survey: Survey, folder: IndexFolder, gap: Gap): AuditedGap | undefined {
+/** Undefined if the gap has no keys, or if the next start indexes them. With `noReplay`, that is not counted on. */
+export function auditGap(survey: Survey, folder: IndexFolder, gap: Gap, noReplay = false): AuditedGap | undefined {
   const { layout } = survey;
   const key = ifPresent(() => probeGap(layout, gap));
   if (!key) return undefined;
   const { after, before } = gap;
   const { indexFlushedAt } = readCheckpoint(layout.root);
-  if (layout.aborted && !survey.broker) {
+  if (layout.aborted && !survey.broker && !noReplay) {
     const isLast = !before || before.image.header.endTimestamp > indexFlushedAt;
     if (isLast && key.physicalOffset >= replayStart(layout)) return undefined;
   }

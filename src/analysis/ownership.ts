@@ -1,0 +1,50 @@
+import path from 'node:path';
+import { accessOf, isFolder, listWritten, type Written } from '../store/access.js';
+import type { Access } from '../store/segment-set.js';
+import type { Survey } from './survey.js';
+
+/** The broker makes these at its first start and never replaces them, so they stay its first user's. */
+const MADE_ONCE = ['lock', 'checkpoint', 'config', 'consumequeue', 'commitlog'];
+/** It replaces this every few seconds, so it is the last user's. */
+const MADE_LAST = 'config/consumerOffset.json';
+
+export interface OwnershipFault {
+  user: { uid: number; gid: number };
+  /** What belongs to others, and what is the user's own but lacks the permission. */
+  foreign: Written[];
+  readOnly: Written[];
+  /** A broker that runs as root on files that it inherited leaves the same traces as one that root started once. */
+  mayRunAsRoot: boolean;
+}
+
+/** Undefined if the broker's user may write everywhere, or the store gives no reason to think otherwise. */
+export function ownershipFault({ layout, broker }: Survey): OwnershipFault | undefined {
+  const at = (name: string) => accessOf(path.join(layout.root, name));
+  const witnesses = MADE_ONCE.flatMap((name) => at(name) ?? []);
+  const user = brokersUser(witnesses, at('.'));
+  if (!user || (broker?.pid !== undefined && accessOf(`/proc/${broker.pid}`)?.uid === 0)) return undefined;
+  // Someone has made the whole of this copy read-only.
+  if (witnesses.every((each) => isFolder(each) || (each.mode & 0o222) === 0)) return undefined;
+
+  const foreign = [];
+  const readOnly = [];
+  for (const each of listWritten(layout)) {
+    const needed = isFolder(each) ? 0o7 : 0o6;
+    const allows = (shift: number) => ((each.mode >> shift) & needed) === needed;
+    const isOwn = each.uid === user.uid;
+    // The user's groups are not known here, and with an ACL the group bits are its mask. So those bits are believed.
+    if (!isOwn && (allows(3) || allows(0))) continue;
+    if (!isOwn) foreign.push(each);
+    if (!allows(6)) readOnly.push(each);
+  }
+  if (foreign.length + readOnly.length === 0) return undefined;
+  return { user, foreign, readOnly, mayRunAsRoot: at(MADE_LAST)?.uid === 0 };
+}
+
+/** Undefined for root, who may write anything. It takes two witnesses to outweigh root, which copies files in. */
+function brokersUser(witnesses: Access[], top: Access | undefined): Access | undefined {
+  const others = [...witnesses, ...(top ? [top] : [])].filter(({ uid }) => uid !== 0);
+  const votesFor = ({ uid }: Access) => others.filter((each) => each.uid === uid).length;
+  const [best] = others.toSorted((a, b) => votesFor(b) - votesFor(a));
+  return best && votesFor(best) >= 2 ? best : undefined;
+}
