@@ -13,6 +13,10 @@ for (const release of PROOF_RELEASES) {
   });
 }
 
+caseIf(false)('a store with expired files and an idle queue passes on 4.9.7', async () => {
+  await prove(await setUp({ sample: 'retention-4.9.7' }, '4.9.7'), {});
+});
+
 const remove = (copy, ...names) => names.forEach((name) => fs.rmSync(copy.file(name), { recursive: true }));
 const recordOf = (copy, key) => copy.records().find(({ properties }) => properties.KEYS === key);
 

@@ -35,9 +35,17 @@ export async function pullAll(broker, copy, truth) {
   const queues = new Map();
   for (const { name, topic, queueId } of [...truth.queues.values(), ...listQueues(copy)]) {
     if (topic === MARKERS || queues.has(name)) continue;
-    queues.set(name, { name, topic, queueId, ...(await broker.pull(topic, queueId)) });
+    const pulled = await broker.pull(topic, queueId);
+    const messages = pulled.messages.filter((message) => !isExpiredFirst(message, name, truth));
+    queues.set(name, { name, topic, queueId, ...pulled, messages });
   }
   return queues;
+}
+
+/** On a healthy store too, 4.x answers a unit for the expired record at offset 0 with the oldest record that it has. */
+function isExpiredFirst({ slot, commitLogOffset }, name, { queues, records }) {
+  const isIdle = queues.get(name)?.end > 0 && queues.get(name).records.length === 0;
+  return isIdle && slot === 0 && commitLogOffset === records[0].commitLogOffset;
 }
 
 /** Each level, and the timer queue, is read in order. It is through with the old messages once a new one arrives. */
