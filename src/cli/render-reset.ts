@@ -8,8 +8,10 @@ import { formatTime, type Zone } from './time.js';
 const MOVES_SHOWN = 40;
 
 export function renderReset(plan: OffsetResetPlan, zone: Zone): void {
-  const { moves, steps, provisional, cost, notes } = plan;
-  if (moves.length === 0) return renderPlan(plan, zone);
+  (plan.moves.length === 0 ? renderPlan : renderMoves)(plan, zone);
+}
+
+function renderMoves({ moves, steps, provisional, cost, notes }: OffsetResetPlan, zone: Zone): void {
   out.blank();
   out.line(provisional ? 'Provisional plan, since the store is live or read-only:' : 'Plan:');
   for (const { kind, description } of steps) if (kind !== 'set-offset') out.paragraph('  ', description);

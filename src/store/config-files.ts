@@ -65,18 +65,31 @@ export interface StoreConfig {
   consumerOffsets: ConfigFile<ConsumerOffsets> | undefined;
   topics: ConfigFile<Topics> | undefined;
   groups: ConfigFile<SubscriptionGroups> | undefined;
+  /** The groups and the minor files. */
   others: ConfigFile[];
+}
+
+export function minorFiles({ others, groups }: StoreConfig): ConfigFile[] {
+  return others.filter((other) => other !== groups);
+}
+
+export function hasLmqOffsets({ others }: StoreConfig): boolean {
+  return others.some((other) => other.file === LMQ_OFFSET_FILE && !isAbsent(other));
 }
 
 export async function readConfig(layout: StoreLayout): Promise<StoreConfig> {
   const quirksOnly = (bytes: Uint8Array) => ({ quirks: decodeConfig(bytes).quirks });
   const inFiles = !layout.configInRocksDb;
-  const others = MINOR_FILES.map((name) => readConfigFile(layout, `config/${name}`, quirksOnly));
+  const minor = MINOR_FILES.map((name) => readConfigFile(layout, `config/${name}`, quirksOnly));
+  const [groups, ...others] = await Promise.all([
+    inFiles ? readConfigFile(layout, GROUPS_FILE, decodeSubscriptionGroups) : undefined,
+    ...minor,
+  ]);
   return {
-    others: await Promise.all(others),
+    others: groups ? [...others, groups] : others,
     delayOffsets: await readDelayOffsets(layout),
     consumerOffsets: inFiles ? await readConfigFile(layout, CONSUMER_OFFSET_FILE, decodeConsumerOffsets) : undefined,
-    groups: inFiles ? await readConfigFile(layout, GROUPS_FILE, decodeSubscriptionGroups) : undefined,
+    groups,
     topics: await readTopics(layout),
   };
 }

@@ -7,6 +7,7 @@ import {
   CONSUMER_OFFSET_FILE,
   isAbsent,
   LMQ_OFFSET_FILE,
+  minorFiles,
   type ConfigCopy,
   type ConfigFile,
   type Decoded,
@@ -60,7 +61,7 @@ export function* checkTables(context: FileContext): Generator<Finding> {
     const fromEnd = 'Consumers then begin where their clients choose, by default at the end, past what is unread.';
     yield* checkTable(context, offsets, choose, `The broker starts without offsets. ${fromEnd}`);
   }
-  for (const config of context.config.others) {
+  for (const config of minorFiles(context.config)) {
     const { file, loaded } = config;
     const remedy = "Take a replica's copy with --peer, or else set both files aside: the broker starts a new one.";
     const advice = loaded ? { command } : file === LMQ_OFFSET_FILE ? LMQ_ADVICE : { remedy, command };
@@ -88,7 +89,10 @@ function* checkTable(
     const details = kept ? { consequence: `${consequence} Its next save overwrites the .bak.` } : { consequence };
     yield finding('config-wiped', `${file} has been wiped. ${wiped}`, { file, ...details, ...advice });
   } else if (missing !== undefined) {
+    // A broker that was killed may not have got to its first save.
+    const severity = file === CONSUMER_OFFSET_FILE && !context.layout.aborted ? 'error' : 'warning';
     yield finding('config-missing', `${file} and its .bak are both absent. ${missing}`, {
+      severity,
       file,
       consequence,
       ...advice,

@@ -4,7 +4,6 @@ import { expect } from 'vitest';
 import { GROUPS, loseBoth, OFFSETS, TOPICS } from '../support/config-damage.js';
 import { open } from '../support/samples.js';
 import { failedStart, startBroker } from './harness/broker.js';
-import { until } from './harness/until.js';
 import { mqstore } from './support/cli.js';
 import { caseIf } from './support/matrix.js';
 import { proofSettings } from './support/observe.js';
@@ -32,9 +31,10 @@ for (const release of ['4.5.2', '4.9.7', '5.5.0']) {
     await broker.consume('billing', 'payments', { failures: 1 });
     await broker.untilConsumed('billing', 'payments', payments.length);
     const keys = unread.map(({ properties }) => properties.KEYS).sort();
-    const retried = async () => (await broker.keys('%RETRY%billing')).sort();
-    await until('every retry is delivered', async () => (await retried()).length >= keys.length);
-    expect(await retried()).toEqual(keys);
+    await broker.untilServed('%RETRY%billing', keys);
+    // The sample's pending messages may have fallen due since it was written.
+    const stored = new Set(payments.map(({ properties }) => properties.KEYS));
+    expect((await broker.keys('%RETRY%billing')).filter((key) => stored.has(key)).sort()).toEqual(keys);
   });
 }
 

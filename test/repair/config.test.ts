@@ -165,7 +165,7 @@ describe('an empty table of offsets', () => {
     loseBoth(copy, TOPICS);
     [1, 2].forEach(() => wipeOffsets(copy));
     expect((await repair(copy)).otherErrors).toMatchObject([{ code: 'config-wiped' }]);
-    expect(await configFaults(copy)).toEqual(['warning config-missing']);
+    expect(await configFaults(copy)).toEqual(['error config-missing']);
   });
 
   test('is never copied over a .bak that cannot be read', async () => {

@@ -2,17 +2,11 @@
 // loaded, so a file that reads well may still be the wrong one.
 
 import type { ConsumerOffsets, SubscriptionGroups, Topics } from '../../formats/config/index.js';
-import {
-  isAbsent,
-  LMQ_OFFSET_FILE,
-  type ConfigFile,
-  type Decoded,
-  type StoreConfig,
-} from '../../store/config-files.js';
+import { hasLmqOffsets, isAbsent, type ConfigFile, type Decoded, type StoreConfig } from '../../store/config-files.js';
 import type { StoreLayout } from '../../store/layout.js';
 import { QueueMessages } from '../../store/queue-messages.js';
 import { count, excerpt } from '../wording.js';
-import { countNamed, groupsNamedBy, isUserGroup, RETRY_PREFIX, topicsWithQueues } from './names.js';
+import { countNamed, groupsNamedBy, isUserGroup, isUserTopic, RETRY_PREFIX, topicsWithQueues } from './names.js';
 
 export interface Table<T extends Decoded> {
   config: ConfigFile<T>;
@@ -69,8 +63,7 @@ export function judgeTables({ layout, config, role }: Evidence): Tables | undefi
   const groupNames = new Set([...configured, ...(isSound(groups) ? [] : retrying)]);
 
   const tables = { topics, groups, topicNames, groupNames };
-  const hasLmqTable = config.others.some((other) => other.file === LMQ_OFFSET_FILE && !isAbsent(other));
-  const offsets = hasLmqTable
+  const offsets = hasLmqOffsets(config)
     ? { config: config.consumerOffsets, kept: keep(config.consumerOffsets, ({ offsets }) => offsets.length > 0) }
     : judgeOffsets(config.consumerOffsets, layout, tables, role === 'slave');
   return { ...tables, offsets };
@@ -100,11 +93,12 @@ function judgeVersioned<T extends Topics | SubscriptionGroups>(
   config: ConfigFile<T>,
   entriesOf: (value: T) => ReadonlyMap<string, unknown>,
   used: ReadonlySet<string>,
-  noun: string,
+  noun: 'topic' | 'group',
 ): Table<T> {
+  const isUsers = noun === 'topic' ? isUserTopic : isUserGroup;
   const { main, backup, loaded } = config;
   const isAhead = backup.state === 'read' && (backup.value.dataVersion?.counter ?? 0n) > 0n;
-  const inBackup = isAhead && main.state === 'read' ? [...entriesOf(backup.value).keys()] : [];
+  const inBackup = isAhead && main.state === 'read' ? [...entriesOf(backup.value).keys()].filter(isUsers) : [];
   const lacking = (value: T, names: Iterable<string>) =>
     value.dataVersion?.counter === 0n ? [...names].filter((name) => !entriesOf(value).has(name)) : [];
   const lost = (value: T) => new Set([...lacking(value, used), ...lacking(value, inBackup)]);

@@ -27,8 +27,9 @@ export const CONFIG_FINDINGS = {
     remedy: 'Write the file anew, in a form that every release reads alike.',
   },
   'config-missing': {
-    severity: 'warning',
-    meaning: 'The file of topics, groups or consumer offsets is absent, as is its .bak, from a store that has used it.',
+    severity: 'error',
+    meaning:
+      'The file of topics, groups or consumer offsets is absent, as is its .bak, from a store that has used it. Except for offsets after a clean stop, this is a warning.',
     consequence: 'The broker starts with an empty table.',
     remedy: "Take a replica's copy, or else rebuild the file.",
   },

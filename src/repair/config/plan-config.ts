@@ -1,5 +1,5 @@
 import { judgeTables, type Table, type Tables } from '../../analysis/config/tables.js';
-import { readConfig, type Decoded, type StoreConfig } from '../../store/config-files.js';
+import { minorFiles, readConfig, type Decoded, type StoreConfig } from '../../store/config-files.js';
 import type { StoreLayout } from '../../store/layout.js';
 import type { PlanPart, QueueRanges, RepairContext } from '../part.js';
 import { chooseSource, faultsOf } from './config-file.js';
@@ -21,7 +21,7 @@ export async function planConfig(context: RepairContext, ranges: QueueRanges): P
   const tables = judgeTables(survey);
   const parts = [
     ...(tables ? planTables(context, ranges, tables, peer) : []),
-    ...survey.config.others.map((config) => {
+    ...minorFiles(survey.config).map((config) => {
       const theirs = peer?.config.others.find(({ file }) => file === config.file);
       return planMinorFile(context, config, peer && { layout: peer.layout, config: theirs });
     }),

@@ -5,7 +5,7 @@ import { checkBrokerVersion } from '../../analysis/releases.js';
 import { count, excerpt, number } from '../../analysis/wording.js';
 import type { ConsumerOffset } from '../../formats/config/index.js';
 import { findRunningBroker } from '../../store/broker-presence.js';
-import { isAbsent, LMQ_OFFSET_FILE, readConfig } from '../../store/config-files.js';
+import { hasLmqOffsets, LMQ_OFFSET_FILE, readConfig } from '../../store/config-files.js';
 import { explained } from '../../store/errors.js';
 import { readRepairs } from '../../store/journals.js';
 import { readLayout, type StoreLayout } from '../../store/layout.js';
@@ -68,7 +68,7 @@ export function planOffsetReset(store: string, options: OffsetResetOptions): Pro
 async function readTables(layout: StoreLayout, role: string | undefined) {
   const config = await readConfig(layout);
   const tables = judgeTables({ layout, config, role });
-  const hasLmqTable = config.others.some((other) => other.file === LMQ_OFFSET_FILE && !isAbsent(other));
+  const hasLmqTable = hasLmqOffsets(config);
   if (tables && layout.logKind === 'plain' && layout.queueKind === 'files' && !hasLmqTable) return { config, tables };
   const has = hasLmqTable
     ? `keeps its offsets in ${LMQ_OFFSET_FILE}`
