@@ -1,0 +1,3 @@
+import { sweepCases } from './cases.js';
+
+sweepCases(1, 2);
