@@ -1,5 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
+import { MqstoreError } from '../formats/errors.js';
 import { findAnyBroker } from '../store/broker-presence.js';
 import { errnoOf, ifPossible, ifPresent } from '../store/errors.js';
 import { BLOCKING_LINK, parkedLocks, REPAIRS_DIR, startsAreBlocked } from '../store/journals.js';
@@ -122,7 +123,7 @@ export class Guard {
 
   /** The file stays empty, so that it takes no block. Where there are no locks, its size is the holder's pid. */
   private takeMutex(): void {
-    const fd = fs.openSync(this.mutexFile, O_RDWR | O_CREAT | O_NOFOLLOW);
+    const fd = this.openMutex();
     try {
       const outcome = this.test(fd);
       const { ino, size } = fs.fstatSync(fd);
@@ -136,6 +137,17 @@ export class Guard {
       if (this.mutexFd === undefined) fs.closeSync(fd);
     }
     this.refuseUnderOldRelease();
+  }
+
+  private openMutex(): number {
+    try {
+      return fs.openSync(this.mutexFile, O_RDWR | O_CREAT | O_NOFOLLOW);
+    } catch (cause) {
+      if (!isDiskFull(cause)) throw cause;
+      // XFS sets aside a few hundred KiB for any new name, and without one we cannot keep a broker out.
+      const message = `The disk of ${this.layout.root} is too full even for an empty file. Free 1 MiB there, or an inode, then run the command again. Nothing was changed.`;
+      throw new MqstoreError('disk-full', message, { cause });
+    }
   }
 
   /** mqstore 0.1 has its mutex elsewhere. */

@@ -52,7 +52,13 @@ export function interceptWrites(before, after) {
   return () => Object.assign(fs, originals);
 }
 
-// With `node --import`, this kills the CLI for real.
-if (process.env.KILL_BEFORE_WRITE) {
-  interceptWrites((count) => count === Number(process.env.KILL_BEFORE_WRITE) && process.kill(process.pid, 'SIGKILL'));
+// With `node --import`, this kills the CLI for real: before the call of that number, or the first on a path with that end.
+const { KILL_BEFORE_WRITE } = process.env;
+if (KILL_BEFORE_WRITE) {
+  interceptWrites((count, _, file) => {
+    const isLast = /^\d+$/.test(KILL_BEFORE_WRITE)
+      ? count === Number(KILL_BEFORE_WRITE)
+      : file.endsWith(KILL_BEFORE_WRITE);
+    if (isLast) process.kill(process.pid, 'SIGKILL');
+  });
 }

@@ -29,7 +29,9 @@ function kindOfEdit({ path: file, before, after, ranges }) {
 
 async function survey(name, spec) {
   const { copy, args } = await damaged(spec);
-  const sizes = fs.readdirSync(copy.dir, { recursive: true }).map((file) => fs.lstatSync(path.join(copy.dir, file)).size);
+  const sizes = fs
+    .readdirSync(copy.dir, { recursive: true })
+    .map((file) => fs.lstatSync(path.join(copy.dir, file)).size);
   const [plan] = (Math.max(...sizes) <= MAX_FILE_SIZE && (await planOf(args))) || [];
   fs.rmSync(copy.dir, { recursive: true });
   const edits = plan && workOf(plan).change?.edits;
@@ -61,7 +63,9 @@ export function sweepCases(share, shares) {
       const { copy, args } = await damaged(CASES[name]);
       const subject = new Subject(copy, args);
       const started = performance.now();
-      await sweep(subject).catch((error) => Promise.reject(Object.assign(error, { message: `${name}: ${error.message}` })));
+      await sweep(subject).catch((error) =>
+        Promise.reject(Object.assign(error, { message: `${name}: ${error.message}` })),
+      );
       const seconds = Math.round((performance.now() - started) / 1000);
       await annotate(`${name}: ${subject.seen.size} states in ${seconds} s (${[...features].join(', ')})`);
     }

@@ -31,7 +31,10 @@ export async function powerCuts(subject, action, stride = 1) {
   expect(subject.storeFacts(trace.imageAfter(Infinity, () => false)), 'Power cut after the end').toEqual(action.end);
   for (const point of points(action, stride)) {
     const label = `Power cut before ${where(action, point)}`;
-    await subject.judge(label, trace.imageAfter(point.n, () => false));
+    await subject.judge(
+      label,
+      trace.imageAfter(point.n, () => false),
+    );
     await subject.judge(`${label}, SWEEP_SEED=${seed}`, trace.imageAfter(point.n, coin(seed * 100_003 + point.n)));
   }
 }

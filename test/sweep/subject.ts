@@ -80,13 +80,22 @@ export class Subject {
     this.images.write(image);
     await this.expectSafe(label, this.storeFacts(image));
     const undo = ['undo', this.copy.store, ...this.logDirs.slice(1).flatMap((dir) => ['--log-dir', dir])];
-    for (const [args, expected] of [[this.args, this.repaired], [undo, this.broken]]) {
+    for (const [args, expected] of [
+      [this.args, this.repaired],
+      [undo, this.broken],
+    ]) {
       if (args === undo) this.images.write(image);
       const { output } = await this.watch(() => runInProcess(args));
       const [message, end] = [`${label}, then ${args[0]}:\n${output}`, this.images.read()];
       expect(this.storeFacts(end), message).toEqual(expected);
-      expect((await listRepairs(this.copy.store)).map(({ state }) => state), message).not.toContain('interrupted');
-      expect([...end.keys()].filter((file) => file.includes('/unexpected')), message).toEqual([]);
+      expect(
+        (await listRepairs(this.copy.store)).map(({ state }) => state),
+        message,
+      ).not.toContain('interrupted');
+      expect(
+        [...end.keys()].filter((file) => file.includes('/unexpected')),
+        message,
+      ).toEqual([]);
     }
   }
 
@@ -100,7 +109,10 @@ export class Subject {
       });
     if (isOneSide()) return;
     const { findings } = await verify(this.copy.store, { ...this.copy.options, quick: true });
-    expect(findings.map(({ severity, code }) => `${severity} ${code}`), label).toContain('error repair-interrupted');
+    expect(
+      findings.map(({ severity, code }) => `${severity} ${code}`),
+      label,
+    ).toContain('error repair-interrupted');
     if (!isOneSide(lock)) expect(() => fs.closeSync(fs.openSync(lock, 'a')), label).toThrow();
   }
 

@@ -39,7 +39,12 @@ export class Trace {
       unlinkSync: () => [this.rebind([[file, undefined]])],
       rmdirSync: () => effects.unlinkSync(),
       rmSync: () => effects.unlinkSync(),
-      renameSync: () => [this.rebind([[file, undefined], [args[1], node]])],
+      renameSync: () => [
+        this.rebind([
+          [file, undefined],
+          [args[1], node],
+        ]),
+      ],
       chownSync: () => set({ uid: args[1], gid: args[2] }),
       chmodSync: () => set({ mode: args[1] }),
       futimesSync: () => set({ mtimeMs: args[2] * 1000 }),
@@ -65,7 +70,8 @@ export class Trace {
     const changed = new Map();
     const get = (node) => {
       const { names, bytes } = this.nodes[node];
-      if (!changed.has(node)) changed.set(node, { ...this.nodes[node], names: new Map(names), bytes: bytes && Buffer.from(bytes) });
+      if (!changed.has(node))
+        changed.set(node, { ...this.nodes[node], names: new Map(names), bytes: bytes && Buffer.from(bytes) });
       return changed.get(node);
     };
     for (const { apply } of kept.reverse()) apply(get);
@@ -91,7 +97,11 @@ export class Trace {
   }
 
   private rebind(pairs) {
-    const places = pairs.map(([file, node]) => ({ dir: this.live.get(path.dirname(file)), name: path.basename(file), node }));
+    const places = pairs.map(([file, node]) => ({
+      dir: this.live.get(path.dirname(file)),
+      name: path.basename(file),
+      node,
+    }));
     for (const [file, node] of pairs) this.live.set(file, node);
     return {
       nodes: places.map(({ dir }) => dir),
