@@ -2,7 +2,6 @@ import { commandLine } from '../analysis/commands.js';
 import { MqstoreError } from '../formats/errors.js';
 import { explain } from '../store/errors.js';
 import { outsideDirs, startsAreBlocked } from '../store/journals.js';
-import { isDiskFull } from './disk.js';
 import type { Guard } from './guard.js';
 import type { Side } from './path-state.js';
 import { RefusalError } from './refusal.js';
@@ -75,7 +74,7 @@ export function setAside(folder: RepairFolder, guard: Guard): void {
 export function withOutcome(error: unknown, outcome: string, couldMoveCopies = false): unknown {
   const known = explain(error);
   if (!(known instanceof MqstoreError) || known instanceof RefusalError) return known;
-  if (couldMoveCopies && isDiskFull(error)) known.message += ' Or give --backup-dir a folder on another disk.';
+  if (couldMoveCopies && isShortOfSpace(known)) known.message += ' Or give --backup-dir a folder on another disk.';
   known.message += ` ${outcome}`;
   return known;
 }
