@@ -112,7 +112,7 @@ export class QueueLives extends Map<string, QueueLife> {
       if (isKept) this.unitCount += run.count;
     }
     if (this.unitCount > MAX_RIGHT_UNITS) {
-      const message = `Over ${number(MAX_RIGHT_UNITS)} records lack their units, which is more than one repair rebuilds. The broker can rebuild them all: see "Very large stores" in the runbook.`;
+      const message = `Over ${number(MAX_RIGHT_UNITS)} records lack their units, which is more than one repair rebuilds. The broker can rebuild them all: see "Letting the broker rebuild" in the runbook.`;
       throw new MqstoreError('too-many-units', message);
     }
   }
