@@ -15,6 +15,7 @@ import { scanLog } from '../store/scan/scan-log.js';
 import type { StoredRepair } from '../store/journals.js';
 import { gapsBetween } from '../store/segment-set.js';
 import { signOfBroker } from '../store/witness.js';
+import { knownTopics } from './config/known-topics.js';
 import { DelayLedger } from './delay/ledger.js';
 import { auditQueues, isSystemTopic, type QueueAudit } from './queue-audit.js';
 import { ClaimsByQueue } from './queue-claims.js';
@@ -110,7 +111,7 @@ export async function surveyStore(
   const claims = new ClaimsByQueue();
   const ledger = new DelayLedger(extent.forRebuild);
   const isDeleted = (topic: string, queueId: number) =>
-    config.topics?.loaded?.topics.has(topic) === false &&
+    knownTopics(config.topics)?.has(topic) === false &&
     !isSystemTopic(topic) &&
     !scanned.queues.has(queueKey(topic, queueId));
   const lives = new QueueLives(isDeleted);
@@ -158,7 +159,7 @@ export async function surveyStore(
           settled,
           isUnreadable: covering(unreadable),
         },
-        topics: (broker ? await readTopics(layout) : config.topics)?.loaded?.topics,
+        topics: knownTopics(broker ? await readTopics(layout) : config.topics),
         replayStart: crashReplayStart,
         signal: options.signal,
         undispatchedFrom: awaitsReplicas(layout) && probedEnd > 0 ? probedEnd : settled,

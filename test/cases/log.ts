@@ -83,6 +83,7 @@ export const LOG_CASES = {
       fs.writeFileSync(file, fs.readFileSync(file, 'utf8').replace('0:295,1:295', '0:490,1:490'));
     },
     flags: LOSS,
+    offsets: { 'orders@billing': { 0: 490, 1: 489 } },
   },
   'tail-lost': {
     sample: 'retention-4.9.7',

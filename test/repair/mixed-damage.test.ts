@@ -1,4 +1,4 @@
-// Faults in log and queues, mixed at random. The judge is the broker's own list of the records that the store had.
+// Faults of every kind, mixed at random. The judge is the broker's own list of the records that the store had.
 import fs from 'node:fs';
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
@@ -27,6 +27,9 @@ const fault = fc.record({
     'queue gone',
     'all queues',
     'crash',
+    'config',
+    'index',
+    'checkpoint',
   ),
   where: share,
   position: share,
@@ -46,6 +49,13 @@ const filesIn = (dir) =>
 function harm(copy, { kind, where, position, length }) {
   if (kind === 'all queues') return fs.rmSync(copy.file('consumequeue'), { recursive: true, force: true });
   if (kind === 'crash') return fs.writeFileSync(copy.file('abort'), '');
+  if (kind === 'checkpoint') return fs.rmSync(copy.file('checkpoint'), { force: true });
+  if (kind === 'index') return fs.rmSync(copy.file('index'), { recursive: true, force: true });
+  if (kind === 'config') {
+    const name = ['topics', 'subscriptionGroup', 'delayOffset'][Math.floor(where * 3)];
+    for (const end of position < 0.5 ? [''] : ['', '.bak']) fs.writeFileSync(copy.file(`config/${name}.json${end}`), '<nil>');
+    return undefined;
+  }
   const isQueue = kind.startsWith('queue');
   const files = filesIn(copy.file(isQueue ? 'consumequeue' : 'commitlog'));
   // Without its first file a log looks as it does after retention.

@@ -43,14 +43,4 @@ export function keepPeer(copy) {
     fs.cpSync(copy.file(part), path.join(copy.peer, part), { recursive: true });
 }
 
-/** Where the last record ends. `records.jsonl` may lack one that the broker wrote while it stopped. */
-export function lastRecord(copy) {
-  let last = copy.records().at(-1);
-  for (;;) {
-    const commitLogOffset = last.commitLogOffset + last.storeSize;
-    const [file, position] = inLog(copy, commitLogOffset);
-    const storeSize = fs.readFileSync(file).readInt32BE(position);
-    if (storeSize === 0) return last;
-    last = { commitLogOffset, storeSize, properties: {} };
-  }
-}
+export const lastRecord = (copy) => copy.records().at(-1);

@@ -1,3 +1,4 @@
+import { knownTopics } from '../../analysis/config/known-topics.js';
 import { analyseLevels, type Level } from '../../analysis/delay/levels.js';
 import type { QueueAudit } from '../../analysis/queue-audit.js';
 import { covering, type Survey } from '../../analysis/survey.js';
@@ -103,7 +104,7 @@ function assumeFileSize({ conf, queues, logFileSize, queueFileSize }: StoreLayou
 /** With no list of topics to ask, one that has lost every trace but its records, among others that have not, was deleted. */
 function mayBeDeleted({ config, layout, dispatchedEnd }: Survey, audit: QueueAudit): boolean {
   const { topic } = audit;
-  if (config.topics?.loaded || audit.files || topic === SCHEDULE_TOPIC || audit.recordsEnd > dispatchedEnd)
+  if (knownTopics(config.topics) || audit.files || topic === SCHEDULE_TOPIC || audit.recordsEnd > dispatchedEnd)
     return false;
   return ![...layout.queues.values()].some((files) => files.topic === topic);
 }

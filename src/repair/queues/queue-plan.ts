@@ -1,3 +1,4 @@
+import { knownTopics } from '../../analysis/config/known-topics.js';
 import type { QueueAudit } from '../../analysis/queue-audit.js';
 import type { QueueLife, RightUnits } from '../../analysis/queue-lives.js';
 import type { Survey } from '../../analysis/survey.js';
@@ -36,7 +37,7 @@ export function planQueue(survey: Survey, audit: QueueAudit, isPlaceholder: Offs
   if (!isFolderName(topic) || queueId < 0) return 'no broker makes a queue of that name';
   if (audit.unreadable) return 'some of its records cannot be read';
   if (audit.disputed ?? life?.misnumbered[0]) return "a record's header is in doubt";
-  if (survey.config.topics?.loaded?.topics.get(topic)?.attributes.get('queue.type') === 'BatchCQ')
+  if (knownTopics(survey.config.topics)?.get(topic)?.attributes.get('queue.type') === 'BatchCQ')
     return 'it is a batch queue';
   const plan = { topic, queueId, units: [], recovered: 0, emptySlots: 0, displaced: [] };
   if (!life) {
@@ -110,7 +111,7 @@ function compareWithOld({ layout }: Survey, audit: QueueAudit, life: QueueLife, 
  * the broker from ever adding another.
  */
 export function planIdleQueues({ layout, log, config, audits }: Survey): QueuePlan[] {
-  const topics = config.topics?.loaded?.topics;
+  const topics = knownTopics(config.topics);
   const plans = new Map<string, QueuePlan>();
   const expired = { physicalOffset: BigInt(log.start - MIN_RECORD_SIZE), size: MIN_RECORD_SIZE, tagsCode: 0n };
   for (const { topic, queueId, offset } of log.start > 0 ? (config.consumerOffsets?.loaded?.offsets ?? []) : []) {

@@ -1,0 +1,13 @@
+import type { Topics } from '../../formats/config/index.js';
+import type { ConfigFile } from '../../store/config-files.js';
+
+/**
+ * The table by which a topic that it lacks was deleted. Creating or deleting one raises its counter, so a table at 0,
+ * as a failed start saves it, says nothing about that. Nor does one that is empty only because it is misread.
+ */
+export function knownTopics(config: ConfigFile<Topics> | undefined): Topics['topics'] | undefined {
+  return [config?.main, config?.backup]
+    .flatMap((copy) => (copy?.state === 'read' ? copy.value : []))
+    .find(({ dataVersion, topics, quirks }) => dataVersion?.counter !== 0n && (topics.size > 0 || quirks.length === 0))
+    ?.topics;
+}
