@@ -41,6 +41,8 @@ interface Behaviours {
   unknownRecords: readonly ('ipv6' | 'v2')[];
   /** The settings that the release's recovery obeys, of those that not all do. */
   recoverySettings: readonly ('duplicationEnable' | 'recheckReputOffsetFromCq' | 'forceVerifyPropCRC')[];
+  /** Whether `duplicationEnable` halts dispatch, until a plug-in confirms an offset. */
+  duplicationHaltsDispatch: boolean;
   jsonReader: JsonReader;
 }
 
@@ -137,6 +139,10 @@ const BEHAVIOURS: { [Name in keyof Behaviours]: [since: string, behaviour: Behav
     ['5.0.0', ['duplicationEnable', 'recheckReputOffsetFromCq']],
     ['5.2.0', ['duplicationEnable', 'recheckReputOffsetFromCq', 'forceVerifyPropCRC']],
   ],
+  duplicationHaltsDispatch: [
+    ['4.0.0', true],
+    ['5.0.0', false],
+  ],
   jsonReader: [
     ['4.0.0', 'fastjson1-early'],
     ['5.0.0', 'fastjson1'],
@@ -177,10 +183,15 @@ export interface Era extends Behaviours {
   span: ReleaseSpan;
 }
 
+const byRelease = new Map<string, Behaviours>();
+
 function eraOf(span: ReleaseSpan): Era {
-  const names = Object.keys(BEHAVIOURS) as (keyof Behaviours)[];
-  const entries = names.map((name) => [name, behavioursOf(name, span.from)[0]]);
-  return { ...(Object.fromEntries(entries) as Behaviours), span };
+  if (!byRelease.has(span.from)) {
+    const names = Object.keys(BEHAVIOURS) as (keyof Behaviours)[];
+    const entries = names.map((name) => [name, behavioursOf(name, span.from)[0]]);
+    byRelease.set(span.from, Object.fromEntries(entries) as Behaviours);
+  }
+  return { ...byRelease.get(span.from)!, span };
 }
 
 /** The era that holds just this release. */
@@ -212,7 +223,8 @@ export function joinSpans(spans: readonly ReleaseSpan[]): ReleaseSpan[] {
 export function describeSpans(spans: readonly ReleaseSpan[]): string {
   const describe = ({ from, before }: ReleaseSpan) => {
     if (before === null) return `${from} and later`;
-    return lastBefore(before) === from ? from : `${from} to ${lastBefore(before)}`;
+    const last = lastBefore(before);
+    return [last, last.replace(/x$/, '0')].includes(from) ? last : `${from} to ${last}`;
   };
   return joinSpans(spans).map(describe).join(', ');
 }
@@ -234,7 +246,8 @@ export function behavioursOf<Name extends keyof Behaviours>(
 ): Behaviours[Name][] {
   const entries = BEHAVIOURS[name];
   if (version === undefined) return entries.map(([, behaviour]) => behaviour);
-  return [entries.findLast(([since]) => rank(since) <= rank(version))![1]];
+  const limit = rank(version);
+  return [entries.findLast(([since]) => rank(since) <= limit)![1]];
 }
 
 /** Sentences that say what the given release does, or what each does. `phrase` supplies what follows the subject. */

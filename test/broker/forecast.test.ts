@@ -17,13 +17,14 @@ const TABLES = ['config/consumerOffset.json', 'config/delayOffset.json'];
 const DELIVERY_MS = 2500;
 
 const CHOSEN = {
+  '5.3.3': [],
   '4.5.2': ['bad bytes early, a crash and no checkpoint', 'stalled', 'unreadable topics'],
   '4.9.7': ['bad bytes early, a clean stop', 'a hole in a queue', 'no cursors', 'no queues after a crash'],
   '5.5.0': [
     'bad bytes early, and no queues',
     'queues behind after a clean stop',
     'forceVerifyPropCRC',
-    'a folder in index',
+    'a stray among the log files',
     'stalled',
   ],
 };
@@ -38,7 +39,8 @@ for (const [release, chosen] of Object.entries(CHOSEN)) {
       const [outcome, ...others] = json.forecast.outcomes;
       expect(others).toEqual([]);
       const before = { files: logFiles(copy), tables: TABLES.filter((file) => hasEntries(copy, file)) };
-      const records = copy.records().filter(({ commitLogOffset }) => holds(before.files, commitLogOffset, copy));
+      const all = copy.records();
+      const present = all.filter(({ commitLogOffset }) => holds(before.files, commitLogOffset, copy));
 
       const broker = await loadBroker(release, copy, { clients: false }).catch((error) => {
         if (!(error instanceof DriverExited)) throw error;
@@ -51,19 +53,24 @@ for (const [release, chosen] of Object.entries(CHOSEN)) {
       if (!broker) return;
 
       const logEnd = await broker.logEnd();
-      const isGood = ({ commitLogOffset }) => !spoilt.includes(commitLogOffset);
-      const cut = records.filter((record) => record.commitLogOffset >= logEnd && isGood(record)).length;
-      expect({ logEnd, cut }).toEqual({ logEnd: outcome.logEnd, cut: total(outcome, 'log', 'cut') });
+      // Without a log, the queues go and the forecast counts their messages.
+      const isCut = (record) => record.commitLogOffset >= logEnd && (present.length === 0 || present.includes(record));
+      const cut = all.filter((record) => isCut(record) && !spoilt.includes(record.commitLogOffset)).length;
+      expect({ logEnd, cut }).toEqual({
+        logEnd: outcome.logEnd,
+        cut: total(outcome, 'log', 'cut') + total(outcome, 'queues', 'cut'),
+      });
 
       await broker.start();
       const topics = servedTopics(copy);
+      const byTopic = (fate) => Object.fromEntries(topics.map((topic) => [topic, inTopic(outcome, fate, topic)]));
       const expected = {
-        unqueued: Object.fromEntries(topics.map((topic) => [topic, unqueued(outcome, topic)])),
-        undelivered: total(outcome, 'delay', 'skipped') + total(outcome, 'delay', 'stuck'),
-        repeated: total(outcome, 'delay', 'repeated'),
+        unserved: byTopic('skipped'),
+        shifted: byTopic('shifted'),
+        ...Object.fromEntries(['skipped', 'stuck', 'repeated'].map((fate) => [fate, total(outcome, 'delay', fate)])),
       };
       // A slow machine gets more time to deliver. The last look comes after a pause, to catch one delivery too many.
-      const look = () => observe(broker, copy, topics, logEnd);
+      const look = () => observe(broker, all, topics, logEnd, isCut);
       for (let tries = 0; tries < 40 && !isDeepStrictEqual(await look(), expected); tries++) await setTimeout(250);
       await setTimeout(DELIVERY_MS);
       expect(await look()).toEqual(expected);
@@ -94,11 +101,9 @@ function total({ effects }, part, fate) {
   return matching.reduce((sum, { messages }) => sum + messages, 0);
 }
 
-/** The messages of a topic that stay in the log and are not served. */
-function unqueued({ effects }, name) {
-  const skipped = effects.filter(({ part, fate }) => part === 'queues' && fate === 'skipped');
-  const entries = skipped.flatMap(({ topics }) => topics).filter(({ topic }) => topic === name);
-  return entries.reduce((sum, { messages }) => sum + messages, 0);
+function inTopic({ effects }, fate, name) {
+  const entries = effects.flatMap((effect) => (effect.fate === fate ? (effect.topics ?? []) : []));
+  return entries.filter(({ topic }) => topic === name).reduce((sum, { messages }) => sum + messages, 0);
 }
 
 /** The topics of the sample's users, retries and dead letters included. */
@@ -107,29 +112,36 @@ function servedTopics(copy) {
 }
 
 /** The items of one list that the other lacks, each counted as often as it occurs. */
-function without(items, others) {
-  const rest = [...others];
-  return items.filter((item) => !rest.includes(item) || !rest.splice(rest.indexOf(item), 1));
+function without(items, keys, keyOf = (item) => item) {
+  const rest = [...keys];
+  return items.filter((item) => !rest.includes(keyOf(item)) || !rest.splice(rest.indexOf(keyOf(item)), 1));
 }
 
 /** Compares what a consumer gets with the sample's records, as the broker's own decoder read them. */
-async function observe(broker, copy, topics, logEnd) {
-  const seen = { unqueued: {}, undelivered: 0, repeated: 0 };
-  const all = copy.records();
-  const kept = all.filter(({ commitLogOffset }) => commitLogOffset < logEnd);
-  const keysOf = (records) => records.map(({ properties }) => properties.KEYS);
+async function observe(broker, all, topics, logEnd, isCut) {
+  const seen = { unserved: {}, shifted: {}, skipped: 0, stuck: 0, repeated: 0 };
+  const keyOf = ({ properties }) => properties.KEYS;
+  const { cursors } = await broker.config();
   for (const name of topics) {
-    const parked = (records) =>
-      keysOf(records.filter(({ topic, properties }) => topic === SCHEDULE_TOPIC && properties.REAL_TOPIC === name));
-    const copies = keysOf(all.filter(({ topic, properties }) => topic === name && properties.DELAY > 0));
-    const stored = keysOf(kept.filter(({ topic }) => topic === name));
-    const served = await broker.keys(name);
-    const pending = without(parked(all), copies).filter((key) => parked(kept).includes(key));
-    // Timers deliver too, and are none of the forecast's business.
-    const delivered = without(served, stored).filter((key) => parked(all).includes(key));
-    seen.unqueued[name] = without(stored, served).length;
-    seen.undelivered += without(pending, delivered).length;
-    seen.repeated += without(delivered, pending).length;
+    const own = all.filter(({ topic }) => topic === name);
+    const served = [];
+    for (const queue of new Set(own.map(({ queueId }) => queueId))) {
+      served.push(...(await broker.pull(name, queue)).messages);
+    }
+    const old = served.filter(({ commitLogOffset }) => commitLogOffset < logEnd);
+    seen.unserved[name] = own.filter((record) => !isCut(record)).length - old.length;
+    seen.shifted[name] = old.filter(({ slot, queueOffset }) => slot !== queueOffset).length;
+
+    const isCopy = ({ properties }) => properties.DELAY > 0;
+    const delivered = served.filter((message) => message.commitLogOffset >= logEnd && isCopy(message)).map(keyOf);
+    const parked = all.filter(({ topic, properties }) => topic === SCHEDULE_TOPIC && properties.REAL_TOPIC === name);
+    const pending = without(parked, own.filter(isCopy).map(keyOf), keyOf).filter((record) => !isCut(record));
+    seen.repeated += without(delivered, pending.map(keyOf)).length;
+    for (const { queueId, queueOffset } of without(pending, delivered, keyOf)) {
+      // A stuck message is in its queue, and the level's cursor has not come to rest behind it.
+      const [cursor, end] = [cursors[queueId + 1] ?? 0, await broker.queueEnd(SCHEDULE_TOPIC, queueId)];
+      seen[queueOffset < end && (cursor <= queueOffset || cursor > end) ? 'stuck' : 'skipped']++;
+    }
   }
   return seen;
 }

@@ -49,7 +49,17 @@ export const START_CASES = {
   'queues behind after a crash': { damage: (copy) => (crash(copy), dropNewestUnits(copy, 3)) },
   'a hole in a queue': { damage: (copy) => overwrite(...inQueue(copy, 'orders', 1, 40), Buffer.alloc(20)) },
   'no log files': { damage: (copy) => logFiles(copy).forEach((name) => remove(copy, 'commitlog', name)) },
+  'no second log file': { damage: (copy) => remove(copy, 'commitlog', logFiles(copy)[1]) },
   'no last log file': { damage: (copy) => remove(copy, 'commitlog', logFiles(copy).at(-1)) },
+  'a torn tail': {
+    damage(copy) {
+      const { commitLogOffset, storeSize } = copy.records().at(-1);
+      crash(copy);
+      dropNewestUnits(copy, 2);
+      overwrite(...inLog(copy, commitLogOffset + 60), Buffer.alloc(storeSize - 60));
+      return [commitLogOffset];
+    },
+  },
   'a stray among the log files': { damage: (copy) => fs.writeFileSync(copy.file('commitlog', 'notes.txt'), 'notes') },
   'an empty last queue file': { damage: (copy) => fs.writeFileSync(inQueue(copy, 'orders', 0, 200)[0], '') },
   'a folder among the log files': { damage: (copy) => fs.mkdirSync(copy.file('commitlog', 'old')) },

@@ -20,6 +20,8 @@ export interface DelayStart {
   /** The cursors that the release loads. */
   cursors: ReadonlyMap<number, bigint> | undefined;
   beyondQueue: Era['cursorBeyondQueue'];
+  /** What it delivers gets no unit. */
+  isHalted: boolean;
   log: LogRecovery;
   fates: readonly QueueFate[];
 }
@@ -56,7 +58,7 @@ function* levelFates(
   survey: Survey,
   level: Level,
   fate: QueueFate | undefined,
-  { cursors, beyondQueue, log }: DelayStart,
+  { cursors, beyondQueue, isHalted, log }: DelayStart,
 ): Generator<[cause: Cause, messages: number, isUnseen?: boolean]> {
   const { history } = level;
   const { placements = [], max = 0, kept = 0, unqueued = 0, shifted = 0, wrong = 0 } = fate ?? {};
@@ -66,19 +68,19 @@ function* levelFates(
   if (beyond) yield [beyond, 0];
 
   // A running broker has got further than the cursors that it saved, and saves them again.
-  if (!beyond && !survey.broker && !level.unconfigured) {
+  if (!beyond && !survey.broker && !level.unconfigured && !isHalted) {
     for (const { first, end, at } of placements) {
       const from = Math.min(end, first + Math.max(0, cursor - at));
       yield ['repeated', history.repeatsFrom(from) - history.repeatsFrom(end)];
     }
   }
-  if (!beyond && !isWaiting && unqueued + shifted + wrong === 0 && cursor <= level.skippedBelow) return;
+  if (!beyond && !isWaiting && !isHalted && unqueued + shifted + wrong === 0 && cursor <= level.skippedBelow) return;
 
   const counts = new Tally<Cause>();
   for (const { slot, physicalOffset, unitLost } of history.undeliveredFrom(level.skippedBelow)) {
     if (log.stop && physicalOffset >= log.end) break;
     const place = placements.find(({ first, end }) => first <= slot && slot < end);
-    if (!place || (unitLost && slot < kept)) counts.add('unqueued', 1);
+    if (!place || (unitLost && slot < kept) || (isHalted && !beyond)) counts.add('unqueued', 1);
     else if (beyond) counts.add(beyond, 1);
     else if (place.at + slot - place.first < cursor) counts.add('passed', 1);
     else if (isWaiting) counts.add('waiting', 1);

@@ -59,17 +59,18 @@ export function recoverQueue(queue: OpenedQueue, log: LogRecovery, slots: SlotFi
   const { audit, hasFiles, length } = queue;
   const { missing, unreadable } = audit;
   const last = slotsEnd(audit);
-  const end = log.stop ? slots.slotAt(audit, log.end) : last;
+  const end = log.stop ? slots.slotBefore(audit, log.end) : last;
+  const firstCut = log.stop ? slots.slotAt(audit, log.end) : last;
   const kept = Math.min(length, end);
-  // What lies before the part of the log that was read is taken to be there still.
-  const oldest = !audit.hasFiles && missing && survey.readFrom === undefined ? missing.firstSlot : audit.min;
-  const lacking = Math.min(end, Math.max(kept, audit.hasFiles || survey.readFrom === undefined ? oldest : 0));
+  // Of a queue without files, what lies before the part of the log that was read is taken to be there still.
+  const oldest = audit.hasFiles ? audit.min : survey.readFrom === undefined ? (missing?.firstSlot ?? 0) : 0;
+  const lacking = Math.min(end, Math.max(kept, oldest));
 
   const placements = hasFiles ? [{ first: Math.min(audit.min, kept), end: kept, at: Math.min(audit.min, kept) }] : [];
   let [max, added, shifted] = [kept, 0, 0];
   for (const stretch of lacking < end ? log.dispatched : []) {
     const first = Math.max(lacking, slots.slotAt(audit, stretch.start));
-    const until = stretch.end === log.end ? end : slots.slotAt(audit, stretch.end);
+    const until = stretch.end === log.end ? end : slots.slotBefore(audit, stretch.end);
     if (first >= until) continue;
     // A queue with no file is padded up to the record's own slot. Any other takes the unit wherever it happens to end.
     const at = placements.length === 0 ? first : max;
@@ -84,7 +85,7 @@ export function recoverQueue(queue: OpenedQueue, log: LogRecovery, slots: SlotFi
     kept,
     min: placements[0]?.at ?? 0,
     max,
-    cut: last - end - ((unreadable?.count ?? 0) - countBelow(unreadable, end)),
+    cut: last - firstCut - ((unreadable?.count ?? 0) - countBelow(unreadable, end)),
     unqueued: end - lacking - added,
     wrong: isFaulty(audit) ? countBelow(missing, kept) + countBelow(audit.wrong, kept) : 0,
     shifted,

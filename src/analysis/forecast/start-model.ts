@@ -14,6 +14,14 @@ import type { StartEffect, StartOutcome } from './report.js';
 import { SlotFinder, slotsEnd } from './slot-finder.js';
 import { cutEffects, noLogEffects, queueEffects } from './store-effects.js';
 
+const HALTED: StartEffect = {
+  fate: 'stuck',
+  part: 'queues',
+  messages: 0,
+  precision: 'at-least',
+  message: 'Serves no new message: with duplicationEnable it waits for a plug-in to confirm each.',
+};
+
 /** A release's start, as far as the end of its recovery of the log. */
 export interface Opening {
   loaded: LoadedStore;
@@ -70,12 +78,14 @@ export class StartModel {
     if (!serves) return effects;
 
     effects.push(...this.once(['queues', state], () => [...queueEffects(survey, fates, slots)]));
+    const isHalted = era.duplicationHaltsDispatch && survey.layout.settings.duplicationEnable === true;
+    if (isHalted) effects.push({ ...HALTED });
     if (!isComplete(survey)) return effects;
     const { delayOffsets, consumerOffsets } = survey.config;
     const table = <T>(result: T | string) => (typeof result === 'string' ? undefined : result);
-    const delay = this.once(['delay', state, era.jsonReader, era.cursorBeyondQueue], () => {
+    const delay = this.once(['delay', state, era.jsonReader, era.cursorBeyondQueue, isHalted], () => {
       const cursors = table(loadConfig(delayOffsets, era))?.offsetTable;
-      return delayEffects(survey, this.levels, { cursors, beyondQueue: era.cursorBeyondQueue, log, fates });
+      return delayEffects(survey, this.levels, { cursors, beyondQueue: era.cursorBeyondQueue, isHalted, log, fates });
     });
     const consumers = this.once(['consumers', state, era.jsonReader, era.offsetBeyondQueue], () => {
       const offsets = consumerOffsets && table(loadConfig(consumerOffsets, era));
