@@ -17,15 +17,15 @@ interface Behaviours {
   /** What becomes of an empty file that sorts last in a segment folder, and of a folder there. */
   emptyLastFile: 'has-the-wrong-size' | 'is-deleted';
   folderAmongSegments: 'has-the-wrong-size' | 'is-passed-over';
-  /** What a folder in `index/` does to a start. A plain file there is taken for an index file, and extended. */
+  /** What a folder with a number for its name does in `index/`. No other stray there stops a start. */
   folderInIndex: 'is-ignored' | 'fails';
   /** How the settings for the sizes of log and queue files begin. */
   sizeSettings: 'maped' | 'mapped';
   /** The files in `config/` without which a start fails before it opens the store, in the order of loading. */
   earlyConfig: readonly string[];
-  /** When the delay cursors are loaded, and whether a start that fails before that saves an empty table. */
   loadsCursors: 'before-recovery' | 'after-recovery';
-  failedStartSavesCursors: boolean;
+  /** The tables that a start saves as it gives up: empty, if it has not loaded them. Cursors only once the store is open. */
+  failedStartSaves: readonly ('offsets' | 'cursors')[];
   hasTimers: boolean;
   /** The file at which the check of the log begins after a clean stop. */
   cleanScanFrom: 'third-last' | 'end-of-dispatch';
@@ -101,9 +101,10 @@ const BEHAVIOURS: { [Name in keyof Behaviours]: [since: string, behaviour: Behav
     ['4.0.0', 'before-recovery'],
     ['4.9.2', 'after-recovery'],
   ],
-  failedStartSavesCursors: [
-    ['4.0.0', false],
-    ['5.0.0', true],
+  failedStartSaves: [
+    ['4.0.0', ['offsets']],
+    ['5.0.0', []],
+    ['5.5.0', ['offsets', 'cursors']],
   ],
   hasTimers: [
     ['4.0.0', false],

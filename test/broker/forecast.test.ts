@@ -17,7 +17,6 @@ const TABLES = ['config/consumerOffset.json', 'config/delayOffset.json'];
 const DELIVERY_MS = 2500;
 
 const CHOSEN = {
-  '5.3.3': [],
   '4.5.2': ['bad bytes early, a crash and no checkpoint', 'stalled', 'unreadable topics'],
   '4.9.7': ['bad bytes early, a clean stop', 'a hole in a queue', 'no cursors', 'no queues after a crash'],
   '5.5.0': [

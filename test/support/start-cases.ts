@@ -63,7 +63,10 @@ export const START_CASES = {
   'a stray among the log files': { damage: (copy) => fs.writeFileSync(copy.file('commitlog', 'notes.txt'), 'notes') },
   'an empty last queue file': { damage: (copy) => fs.writeFileSync(inQueue(copy, 'orders', 0, 200)[0], '') },
   'a folder among the log files': { damage: (copy) => fs.mkdirSync(copy.file('commitlog', 'old')) },
-  'a folder in index': { damage: (copy) => fs.mkdirSync(copy.file('index', 'old')) },
+  'strays in index': {
+    damage: (copy) => (fs.mkdirSync(copy.file('index', 'old')), fs.writeFileSync(copy.file('index', 'notes.txt'), '')),
+  },
+  'a numbered folder in index': { damage: (copy) => fs.mkdirSync(copy.file('index', '20240101')) },
   'a short timer wheel': { damage: (copy) => fs.writeFileSync(copy.file('timerwheel'), 'short') },
   'a lock that is a folder': { damage: (copy) => (remove(copy, 'lock'), fs.mkdirSync(copy.file('lock'))) },
   'unreadable topics': { damage: (copy) => unreadable(copy, 'topics.json') },

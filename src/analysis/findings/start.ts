@@ -10,7 +10,7 @@ export const START_FINDINGS = {
   'timer-file-unloadable': {
     severity: 'error',
     meaning: 'The timer wheel has the wrong size, or timerlog/ holds something that is not one of its files.',
-    consequence: 'The broker does not start, and the failed start empties config/delayOffset.json.',
+    consequence: 'The broker does not start, and a failed start can empty config/delayOffset.json.',
     remedy: 'Stop the supervisor. Move a stray file away; copy a damaged one from a backup.',
   },
 } as const satisfies Record<string, Entry>;

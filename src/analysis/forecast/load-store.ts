@@ -55,13 +55,14 @@ function* failures(survey: Survey, era: Era, badFile: string | undefined): Gener
   const { brokerRole, brokerId = 0, messageDelayLevel } = layout.settings;
   if (brokerRole === 'SLAVE' && brokerId <= 0 && hasProblem('brokerId')) yield fail('a slave needs a brokerId above 0');
 
-  const hasCursors = era.failedStartSavesCursors && (config.delayOffsets.loaded?.offsetTable.size ?? 0) > 0;
-  const cursors = hasCursors ? [DELAY_OFFSET_FILE] : [];
+  const saves = era.failedStartSaves;
+  const hasCursors = (config.delayOffsets.loaded?.offsetTable.size ?? 0) > 0;
   const hasOffsets = (config.consumerOffsets?.loaded?.offsets.length ?? 0) > 0;
+  const cursors = hasCursors && saves.includes('cursors') ? [DELAY_OFFSET_FILE] : [];
+  const offsets = hasOffsets && saves.includes('offsets') ? [CONSUMER_OFFSET_FILE] : [];
   for (const [i, name] of era.earlyConfig.entries()) {
-    const wipesOffsets = hasOffsets && i < era.earlyConfig.indexOf('consumerOffset');
     const cause = unloadable(survey, era, `config/${name}.json`);
-    if (cause) yield fail(cause, wipesOffsets ? [CONSUMER_OFFSET_FILE, ...cursors] : cursors);
+    if (cause) yield fail(cause, i < era.earlyConfig.indexOf('consumerOffset') ? offsets : []);
   }
   if (isDirectory(path.join(layout.root, 'lock'))) yield fail('lock is a folder');
 
@@ -71,7 +72,7 @@ function* failures(survey: Survey, era: Era, badFile: string | undefined): Gener
   if (badFile) yield fail(badFile, cursors);
 
   const index = era.folderInIndex === 'fails' ? listNames(path.join(layout.root, 'index')) : [];
-  const folder = index.find((name) => isDirectory(path.join(layout.root, 'index', name)));
+  const folder = index.find((name) => /^\d+$/.test(name) && isDirectory(path.join(layout.root, 'index', name)));
   if (folder !== undefined) yield fail(`index/${excerpt(folder)} is a folder`, cursors, true);
   for (const { cause, file } of timerFaults(survey, era)) yield fail(cause, cursors, file !== 'timerwheel');
   const badMetrics = usesTimers(layout, era) && unloadable(survey, era, 'config/timermetrics');
