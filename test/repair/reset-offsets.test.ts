@@ -142,6 +142,12 @@ test('a mistake gets a plain error, and changes nothing', async () => {
   expect(tree(copy.store, { withRepairs: true })).toEqual(before);
 });
 
+test('it does not take lost queues for empty ones', async () => {
+  const copy = open('healthy-4.9.7');
+  fs.rmSync(copy.file('consumequeue'), { recursive: true });
+  await expect(reset(copy, { allGroups: true, to: 'end' })).rejects.toMatchObject({ code: 'queue-damaged' });
+});
+
 test.each(['rocksdb-5.3.3', 'dledger-4.9.7'])('it refuses %s', async (name) => {
   const plan = planOffsetReset(open(name).store, { allGroups: true, to: 'start' });
   await expect(plan).rejects.toMatchObject({ code: 'unsupported-layout' });

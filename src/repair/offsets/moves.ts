@@ -1,6 +1,7 @@
 import { excerpt, number } from '../../analysis/wording.js';
 import type { ConsumerOffset } from '../../formats/config/index.js';
 import { queueKey, type StoreLayout } from '../../store/layout.js';
+import { recordAt } from '../../store/log-reader.js';
 import { QueueMessages } from '../../store/queue-messages.js';
 import { hasBadFiles } from '../../store/segment-set.js';
 import { Turns } from '../../store/turns.js';
@@ -105,22 +106,25 @@ function mover(basis: Basis): (position: Selection['positions'][number]) => Offs
   };
 }
 
-/** Without a scan we cannot prove a queue sound, but we can see the faults that would misplace its end. */
-function openQueue({ layout, repair, ours }: Basis, position: Position): QueueMessages {
-  const { topic, queueId } = position;
+function openQueue({ layout, repair }: Basis, { topic, queueId }: Position): QueueMessages {
   const queue = new QueueMessages(layout, topic, queueId);
-  const files = layout.queues.get(queueKey(topic, queueId));
-  const fault =
-    files && hasBadFiles(files, layout.queueFileSize, layout.aborted)
-      ? 'lacks a file, or has one of the wrong size'
-      : queue.min < queue.max && queue.at(queue.max - 1)?.queueOffset !== BigInt(queue.max - 1)
-        ? 'ends in a unit that does not lead to its record'
-        : layout.queues.size === 0 && layout.log.segments.length > 0 && ours.get(positionKey(position))?.offset !== 0n
-          ? 'is gone, like every other'
-          : undefined;
+  const fault = findFault(layout, queue);
   if (fault === undefined) return queue;
   const message = `Queue ${excerpt(topic)}/${queueId} ${fault}, so its offsets cannot be told. Run \`${repair}\` first.`;
   throw new RefusalError('queue-damaged', message);
+}
+
+/** Without a scan we cannot prove a queue sound, but we can see the faults that would misplace its end. */
+function findFault(layout: StoreLayout, queue: QueueMessages): string | undefined {
+  const { topic, queueId, min, max } = queue;
+  const files = layout.queues.get(queueKey(topic, queueId));
+  if (files && hasBadFiles(files, layout.queueFileSize, layout.aborted))
+    return 'lacks a file, or has one of the wrong size';
+  if (min < max && queue.at(max - 1)?.queueOffset !== BigInt(max - 1))
+    return 'ends in a unit that does not lead to its record';
+  if (layout.queues.size + layout.batchTopics.size > 0) return undefined;
+  const hasRecords = !(recordAt(layout, layout.log.segments[0]?.start ?? 0) instanceof Error);
+  return hasRecords ? 'is gone, like every other' : undefined;
 }
 
 function findTarget(queue: QueueMessages, to: OffsetResetOptions['to']): number | undefined {
