@@ -17,6 +17,10 @@ caseIf(false)('a store with expired files and an idle queue passes on 4.9.7', as
   await prove(await setUp({ sample: 'retention-4.9.7' }, '4.9.7'), {});
 });
 
+caseIf(false)('a store with deleted topics passes on 5.5.0', async () => {
+  await prove(await setUp({ sample: 'features-5.3.3' }, '5.5.0'), {});
+});
+
 const remove = (copy, ...names) => names.forEach((name) => fs.rmSync(copy.file(name), { recursive: true }));
 const recordOf = (copy, key) => copy.records().find(({ properties }) => properties.KEYS === key);
 

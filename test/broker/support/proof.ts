@@ -46,7 +46,7 @@ export async function prove(trial, { survivesRebuild, proves }) {
     for (const [name, { topic, queueId }] of served) {
       if (!queues.has(name)) queues.set(name, { name, topic, queueId, ...(await broker.pull(topic, queueId)) });
     }
-    expectNone([...judgeRestart(served, queues), ...judgePulls(queues)], `At the ${round} start`);
+    expectNone([...judgeRestart(truth, served, queues), ...judgePulls(queues)], `At the ${round} start`);
     expect(config.offsets).toEqual(first.config.offsets);
     expect(Object.keys(config.topics)).toEqual(expect.arrayContaining(Object.keys(first.config.topics)));
     served = await writeAndKill(broker, trial, round);

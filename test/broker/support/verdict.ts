@@ -145,7 +145,10 @@ export function judgeConfig(truth, config, ends, { offsets = {} }) {
 }
 
 /** A later start serves what the one before it served, and nothing else that is not ours. */
-export function judgeRestart(before, after) {
+export function judgeRestart(truth, before, after) {
+  // On a healthy store too, the replay after a kill gives units back to the records of a deleted topic.
+  const isRevived = (name, message) =>
+    !truth.queues.has(name) && truth.records.some((record) => isSame(message, record));
   return [...after.values()].flatMap(({ name, end, messages }) => {
     const old = before.get(name) ?? { end: 0, messages: [] };
     const served = new Map(messages.map((message) => [message.slot, message]));
@@ -156,7 +159,7 @@ export function judgeRestart(before, after) {
         .filter((message) => !served.has(message.slot) || !isSame(served.get(message.slot), message))
         .map((message) => `${name}: slot ${message.slot} no longer serves ${nameOf(message)}`),
       ...messages
-        .filter((message) => !known.has(message.slot) && !isOurs(message))
+        .filter((message) => !known.has(message.slot) && !isOurs(message) && !isRevived(name, message))
         .map((message) => `${name}: slot ${message.slot} now serves ${nameOf(message)}`),
     ];
   });
