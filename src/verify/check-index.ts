@@ -44,7 +44,7 @@ export function* checkIndex(context: CheckContext): Generator<Finding> {
   const isKnown = files.every(({ image, fault, header }) => !fault && (image ?? header.indexCount === 1));
   if (readFrom !== undefined || !isKnown) return;
   for (const gap of gapsOf(context, files)) {
-    const audited = auditGap(context, folder, gap);
+    const audited = auditGap(context, gap);
     if (audited) yield gapFinding(context, audited, advice);
   }
 }
@@ -81,9 +81,12 @@ function gapFinding(context: CheckContext, gap: AuditedGap, advice: Partial<Find
   const place = { file: 'index', physicalOffset: BigInt(key.physicalOffset) };
   const end = before ? `${before.image.header.beginPhyOffset}, where index/${before.name} begins` : 'its end';
   const message = `No index file covers the log${after || before ? ` from offset ${key.physicalOffset} to ${end}` : ''}.`;
-  if (cause === 'lost') return finding('index-file-missing', message, { ...place, ...advice });
+  if (cause === 'lost') {
+    const doubt = before || context.layout.conf ? '' : ' If the index has been turned off, give --conf.';
+    return finding('index-file-missing', message + doubt, { ...place, ...advice });
+  }
   const why =
-    cause === 'crash' ? 'A start after a crash leaves such a gap.' : 'That is normal with messageIndexEnable=false.';
+    cause === 'crash' ? 'A start after a crash leaves such a gap.' : 'Either files were lost, or messageIndexEnable was false.';
   const how = advice.command ? repairAdvice(context, '--only', 'index-incomplete') : advice;
   return finding('index-incomplete', `${message} ${why}`, { ...place, ...how });
 }

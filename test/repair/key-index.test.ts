@@ -224,6 +224,14 @@ describe('a gap that a broker leaves is no warning', () => {
     expect([await found(copy, { conf: copy.conf }), await stepsOf(copy, { conf: copy.conf })]).toEqual([[], []]);
   });
 
+  test('in an empty folder, which a repair fills if the store has the default sizes', async () => {
+    const copy = open('hand-fixed-4.5.2');
+    fs.rmSync(indexFiles(copy)[0]);
+    expect(await found(copy)).toEqual(['info index-incomplete']);
+    const { steps } = await planRepair(copy.store);
+    expect(steps).toMatchObject([{ kind: 'rebuild-index', description: expect.stringContaining('678 keys') }]);
+  });
+
   test('after the start that follows a crash, and it is filled on request', async () => {
     const copy = open('healthy-4.9.7');
     const early = ['00000000000000000000', '00000000000000065536'];

@@ -93,7 +93,7 @@ export function gapsOf(survey: Survey, files: readonly AuditedFile[]): Gap[] {
 }
 
 /** Undefined if the gap has no keys, or if the next start indexes them. With `noReplay`, that is not counted on. */
-export function auditGap(survey: Survey, folder: IndexFolder, gap: Gap, noReplay = false): AuditedGap | undefined {
+export function auditGap(survey: Survey, gap: Gap, noReplay = false): AuditedGap | undefined {
   const { layout } = survey;
   const key = ifPresent(() => probeGap(layout, gap));
   if (!key) return undefined;
@@ -109,7 +109,6 @@ export function auditGap(survey: Survey, folder: IndexFolder, gap: Gap, noReplay
     indexFlushedAt > (after?.image.header.endTimestamp ?? 0) &&
     indexFlushedAt >= key.storeTimestamp &&
     indexFlushedAt <= (before?.image.header.beginTimestamp ?? Infinity);
-  // The broker makes the folder only for its first file.
-  const isAllGone = !after && !before && (folder.exists || layout.conf !== undefined);
+  const isAllGone = !after && !before && layout.conf !== undefined;
   return { ...gap, key, cause: heldFullFile || isAllGone || after?.image.isFull ? 'lost' : 'off' };
 }

@@ -126,11 +126,13 @@ function gapsToFill(context: RepairContext, folder: IndexFolder, files: VettedFi
     const wasTrimmed = !before && staying.some(({ name, changes }) => name === after?.name && changes.length > 0);
     const isLeftToStart = survey.layout.aborted && !mustStay;
     if (replaces || (after && !before && mustStay) || (wasTrimmed && !isLeftToStart)) return true;
-    const cause = auditGap(survey, folder, gap, mustStay)?.cause;
+    const cause = auditGap(survey, gap, mustStay)?.cause;
     if (cause === undefined) return false;
     if (cause === 'lost') return wants('index-file-missing');
     if (isAskedFor) return true;
     if (after && patched.some((stretch) => stretch.from < until && stretch.until > from)) return true;
-    return cause === 'off' && wants('index-incomplete') && (before ?? survey.layout.conf) !== undefined;
+    // The broker makes the folder only for its first file.
+    const isInUse = before !== undefined || survey.layout.conf !== undefined || (!after && folder.exists);
+    return cause === 'off' && isInUse && wants('index-incomplete');
   });
 }
