@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
-import { applyRepair, planRepair, verify } from '../../src/index.js';
+import { applyRepair, planDelayRepair, planRepair, verify } from '../../src/index.js';
 import { overwrite } from '../support/damage.js';
 import {
   crash,
@@ -287,4 +287,15 @@ test('after a crash, the checkpoint keeps the next start from deleting what was 
   await mend(copy);
   expect(hex(copy)).toEqual(original);
   expect(fs.readFileSync(copy.file('checkpoint')).readBigInt64BE(16)).toBe(indexBytes(copy)[1].readBigInt64BE(8));
+});
+
+test('records that a plan appends are indexed', async () => {
+  const copy = open('clamped-4.9.7');
+  const end = lastRecord(copy).commitLogOffset;
+  await applyRepair(await planDelayRepair(copy.store, { recoverSkipped: true }));
+  const appended = copy
+    .records()
+    .flatMap(({ properties }) => query(copy, 'orders', properties.UNIQ_KEY))
+    .filter((offset) => offset > end);
+  expect([new Set(appended).size, await found(copy, { conf: copy.conf })]).toEqual([15, []]);
 });
