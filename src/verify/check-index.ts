@@ -86,7 +86,9 @@ function gapFinding(context: CheckContext, gap: AuditedGap, advice: Partial<Find
     return finding('index-file-missing', message + doubt, { ...place, ...advice });
   }
   const why =
-    cause === 'crash' ? 'A start after a crash leaves such a gap.' : 'Either files were lost, or messageIndexEnable was false.';
+    cause === 'crash'
+      ? 'A start after a crash leaves such a gap.'
+      : 'Either files were lost, or messageIndexEnable was false.';
   const how = advice.command ? repairAdvice(context, '--only', 'index-incomplete') : advice;
   return finding('index-incomplete', `${message} ${why}`, { ...place, ...how });
 }

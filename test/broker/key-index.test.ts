@@ -61,15 +61,18 @@ for (const release of PROOF_RELEASES) {
     expect(await findable(after, ['plain-0', 'between', 'new'])).toEqual(['plain-0', 'between', 'new']);
   });
 
-  caseIf(release === '5.5.0')(`the gaps that ${release} leaves after a crash, or with its index off, are no warning`, async () => {
-    const sample = unpack(`healthy-${release}`);
-    const warnings = async () => (await indexFindings(sample)).filter((each) => !each.startsWith('info'));
-    for (const messageIndexEnable of [false, true, true]) {
-      const broker = await start(release, sample, { messageIndexEnable });
-      await put(broker, 'more');
-      expect(await warnings()).toEqual([]);
-      await broker.kill();
-      expect(await warnings()).toEqual([]);
-    }
-  });
+  caseIf(release === '5.5.0')(
+    `the gaps that ${release} leaves after a crash, or with its index off, are no warning`,
+    async () => {
+      const sample = unpack(`healthy-${release}`);
+      const warnings = async () => (await indexFindings(sample)).filter((each) => !each.startsWith('info'));
+      for (const messageIndexEnable of [false, true, true]) {
+        const broker = await start(release, sample, { messageIndexEnable });
+        await put(broker, 'more');
+        expect(await warnings()).toEqual([]);
+        await broker.kill();
+        expect(await warnings()).toEqual([]);
+      }
+    },
+  );
 }
