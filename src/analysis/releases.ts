@@ -236,8 +236,16 @@ export function checkBrokerVersion(version: string | undefined): void {
   }
 }
 
+/** A forecast asks for a few releases' ranks thousands of times. */
+const ranks = new Map<string, number>();
+
 function rank(version: string): number {
-  return version.split('.').reduce((sum, part) => sum * 100 + Number(part), 0);
+  let value = ranks.get(version);
+  if (value === undefined) {
+    value = version.split('.').reduce((sum, part) => sum * 100 + Number(part), 0);
+    ranks.set(version, value);
+  }
+  return value;
 }
 
 /** The behaviour of the given release, or of each in turn if we do not know which will run. */
