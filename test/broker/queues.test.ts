@@ -3,7 +3,6 @@ import fs from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { queueFaults, scheduleQueue } from '../support/damage.js';
 import { unpack } from '../support/fixtures.js';
-import { startBroker } from './harness/broker.js';
 import { mqstore, REFUSED, repair } from './support/cli.js';
 import { expectEachOnce } from './support/judge.js';
 import { caseIf, TROUBLED } from './support/matrix.js';
@@ -47,14 +46,9 @@ for (const release of ['4.5.2', '4.9.7', '5.3.3', '5.5.0']) {
       const sample = unpack('stalled-4.5.2');
       fs.rmSync(sample.file('consumequeue'), { recursive: true });
       const { status, json } = await mqstore('repair-delay', sample);
-      const settings = { brokerRole: 'SLAVE', brokerId: 1, recheckReputOffsetFromCq: true };
-      expect(status).toBe(REFUSED);
-      for (const setting of Object.entries(settings)) expect(json.error.message).toContain(setting.join('='));
-
-      const cursors = fs.readFileSync(sample.file('config/delayOffset.json'));
-      await (await startBroker(release, sample, { settings, clients: false })).stop();
-      fs.writeFileSync(sample.file('config/delayOffset.json'), cursors);
-      await repair(sample);
+      expect([status, json.error.message]).toEqual([REFUSED, expect.stringContaining('`mqstore repair`')]);
+      const repaired = await mqstore('repair', sample);
+      expect(repaired.status, repaired.output).toBe(0);
       await expectEachOnce(release, sample, 113);
     },
   );

@@ -2,6 +2,7 @@ import type { Parked } from '../../../analysis/delay/history.js';
 import { fateOf } from '../../../analysis/delay/levels.js';
 import { SCHEDULE_TOPIC } from '../../../formats/commit-log/layout.js';
 import { queueKey } from '../../../store/layout.js';
+import { extendIndex } from '../../key-index/extend-index.js';
 import type { PlanPart, QueueRanges } from '../../part.js';
 import type { DelayContext } from '../delay-part.js';
 import { outcomeOf, type LevelPlan } from '../level-plan.js';
@@ -55,7 +56,7 @@ export function planRecovery(context: DelayContext, plans: readonly LevelPlan[])
   const notes = [...left].map(([why, each]) => noteOnLeft(why, each, mostAppended));
   if (steps.length === 0) return { steps, notes, cost: { duplicated } };
 
-  appender.write(edits);
+  extendIndex(edits, appender.write(edits), survey.log.end, appender.logEnd);
   return {
     steps,
     notes: [...notes, ...notesOnAppending(survey, recoveries)],
