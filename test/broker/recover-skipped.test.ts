@@ -1,7 +1,8 @@
 // After `repair-delay --recover-skipped`, a real broker serves each skipped message once, and none early.
 import fs from 'node:fs';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { sample as sampleAt, scratch, unpack } from '../support/fixtures.js';
+import { repair } from '../support/repair.js';
 import { inLog } from '../support/samples.js';
 import { numbered, startBroker } from './harness/broker.js';
 import { SLAVE, SMALL_FILES, writeConf } from './harness/settings.js';
@@ -77,7 +78,10 @@ for (const release of ['4.5.2', '4.9.7', '5.5.0']) {
       for (const name of ['abort', 'consumequeue/SCHEDULE_TOPIC_XXXX'])
         fs.rmSync(sample.file(name), { recursive: true });
       await parkAndKill('new');
-      expect((await recover(sample, 1)).steps).toMatchObject([{ description: expect.stringContaining('park 1') }]);
+      // However long those starts took, the plan is made before the due time.
+      vi.useFakeTimers({ toFake: ['Date'], now: dueAt - delay });
+      const { steps } = await repair(sample, { recoverSkipped: true }).finally(() => vi.useRealTimers());
+      expect(steps).toMatchObject([{ description: expect.stringContaining('park 1') }]);
 
       if (event !== 'nothing') await (await startBroker(release, sample, { clients: false })).kill();
       // At a clean start: the crash recovery of 4.9.2 to 4.9.8 makes every unit that it rebuilds due at once.

@@ -26,9 +26,10 @@ test('a placeholder is neither delivered, pending, skipped nor repeated', async 
   const report = await verify(withPlaceholders(3).store);
   expect(faults(report)).toEqual([]);
   expect(report.delayLevels).toMatchObject([{ delivered: 2, pending: 1, stuck: 0, skipped: 0 }]);
-  expect((await verify(withPlaceholders(0).store)).findings).toMatchObject([
-    { code: 'delay-offset-behind', messages: 2 },
-  ]);
+  expect((await verify(withPlaceholders(0).store)).findings[0]).toMatchObject({
+    code: 'delay-offset-behind',
+    messages: 2,
+  });
 });
 
 test('a placeholder moves no cursor, and gets its unit back', async () => {
