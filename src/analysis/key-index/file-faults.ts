@@ -14,6 +14,8 @@ const SAMPLES = 8;
 /** Of the entries in a sample, this many have their links followed out of it, at a random read or two each. */
 const PROBES = 4;
 const SMALL_TABLE = 1 << 16;
+/** With a larger table, as the default is, only the last few entries of a sample are held against their records. */
+const HELD_AGAINST_LOG = 32;
 const LOG_BYTES_PER_ENTRY = 2048;
 
 /** The log that entries are held against. */
@@ -52,7 +54,9 @@ export function inwardFault(log: IndexedLog, image: IndexImage): string | undefi
   const samples = length === indexCount - 1 ? 1 : SAMPLES;
   for (let i = 0; i < samples && !fault; i++) {
     const first = 1 + Math.floor(((indexCount - 1 - length) * i) / (SAMPLES - 1));
-    fault = chainFault(image, first, first + length) ?? recordFault(log, image, first, first + length);
+    const end = first + length;
+    const held = image.geometry.maxHashSlotNum <= SMALL_TABLE ? length : Math.min(length, HELD_AGAINST_LOG);
+    fault = chainFault(image, first, end) ?? recordFault(log, image, end - held, end);
   }
   return fault;
 }
