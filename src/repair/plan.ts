@@ -154,8 +154,7 @@ export function joinParts(basis: Basis, edits: Edits, parts: readonly PlanPart[]
     losses,
     check: async () => (await Promise.all(parts.map(async ({ check }) => (await check?.()) ?? []))).flat(),
   };
-  const isMended = (finding: Finding) =>
-    (finding.code === 'lock-is-a-folder' && unfinished !== undefined) || parts.some(({ mends }) => mends?.(finding));
+  const isMended = (finding: Finding) => parts.some(({ mends }) => mends?.(finding));
   return makePlan(
     { command, layout, live, unfinished, change: steps.length > 0 ? change : undefined },
     {

@@ -3,6 +3,7 @@ import { encodeMarker } from '../formats/journal-marker.js';
 import {
   findUnfinished,
   JOURNAL_FILE,
+  readRepairs,
   REPAIRS_DIR,
   startsAreBlocked,
   unnamedDirs,
@@ -15,7 +16,9 @@ export function* checkRepairs({ layout, command }: CheckContext, repairs: readon
   const unfinished = findUnfinished(repairs);
   const isBlocked = startsAreBlocked(layout.root);
   if (!unfinished) {
-    if (isBlocked) yield finding('lock-is-a-folder', 'lock is a folder, expected a file.', { file: 'lock' });
+    // Planners pass no repairs, as they see to an interrupted one themselves. Its block is no fault of the store.
+    if (isBlocked && !findUnfinished(readRepairs(layout.root, () => undefined)))
+      yield finding('lock-is-a-folder', 'lock is a folder, expected a file.', { file: 'lock' });
     return;
   }
   const { id, journal, marker } = unfinished;

@@ -35,6 +35,19 @@ test('a disk that is too full for the copies suggests --backup-dir, and keeps no
   expect(tree(copy.store, { withRepairs: true })).toEqual(before);
 });
 
+test('the block of a repair that had not begun does not narrow the next plan', async () => {
+  const copy = brokenStore();
+  const kinds = async () => (await planRepair(copy.store, { conf: copy.conf })).steps.map(({ kind }) => kind);
+  fs.writeFileSync(copy.file('checkpoint'), Buffer.alloc(4096));
+  const planned = await kinds();
+  await dieAt(
+    (_, file) => file.endsWith('pack'),
+    () => finish(copy),
+  );
+  expect(planned).toContain('write-checkpoint');
+  expect(await kinds()).toEqual(['clear-repair', ...planned]);
+});
+
 describe('a repair that died with half its files in place', () => {
   async function halfRepaired() {
     const copy = brokenStore();
