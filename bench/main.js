@@ -1,4 +1,4 @@
-// Usage: npm run bench -- [case...] [--all] [--dir folder] [--rounds n] [--gib 1,4].
+// Usage: npm run bench -- [case...] [--all] [--dir folder] [--rounds n] [--gib 1,4] [--fault word].
 // docs/performance.md has the method.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
@@ -18,6 +18,7 @@ const { values, positionals } = parseArgs({
   options: {
     all: { type: 'boolean' },
     dir: { type: 'string', default: cache },
+    fault: { type: 'string', default: '' },
     gib: { type: 'string', default: '1,4' },
     rounds: { type: 'string', default: '5' },
   },
@@ -118,14 +119,16 @@ const CASES = {
   },
 
   repair() {
+    const conf = ['--conf', stores.conf()];
     for (const [name, { harm, step }] of Object.entries(FAULTS)) {
+      if (!name.includes(values.fault)) continue;
       for (const gib of values.gib.split(',').map(Number)) {
         const store = stores.damaged(stores.traffic('large', gib), name, harm);
         let backup;
         const { verify, repair } = measure({
-          verify: { command: mqstore('verify', store, '--json'), status: 1, countsReads: true },
+          verify: { command: mqstore('verify', store, '--json', ...conf), status: 1, countsReads: true },
           repair: {
-            command: mqstore('repair', store, '--json', '--accept-loss'),
+            command: mqstore('repair', store, '--json', '--accept-loss', ...conf),
             countsReads: true,
             check(stdout) {
               const { steps, backup: folder } = JSON.parse(stdout);

@@ -54,6 +54,15 @@ export function storesIn(dir, java) {
 
   return {
     traffic,
+    /** The settings of Stores.java, which a store that has lost all its queues cannot tell. */
+    conf() {
+      const file = path.join(dir, 'broker.conf');
+      fs.writeFileSync(
+        file,
+        'mappedFileSizeCommitLog=268435456\nmessageDelayLevel=1s 3s 365d\nmessageIndexEnable=false\n',
+      );
+      return file;
+    },
     damaged: (original, name, harm) =>
       variant(`${path.basename(original)}-${name.replaceAll(' ', '-')}`, original, harm),
     pending: (count) => byBroker(`pending-${count}`, 'park', count),
