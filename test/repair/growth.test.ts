@@ -15,7 +15,8 @@ vi.mock('../../src/store/broker-presence.js', () => ({
 
 /** Records of one size, so that the stores end alike: 50 fill a log file, and 200 a file of each queue. */
 const BODY = 'x'.repeat(1200);
-const [SMALL, LARGE] = [430, 2430];
+/** Both are longer than the stretch that is searched for keys where there is no index. */
+const [SMALL, LARGE] = [1030, 3030];
 
 const DAMAGE = {
   'a lost queue file': (copy) => fs.rmSync(inQueue(copy, 'orders', 1, 100)[0]),
@@ -56,9 +57,9 @@ async function costOf(damage, count) {
   return { scan, beyondScan: read - scan, backup: sizeOf(copy.file('.mqstore')) };
 }
 
-test.each(Object.entries(DAMAGE))('%s costs the same in a store five times as large', async (_, damage) => {
+test.each(Object.entries(DAMAGE))('%s costs the same in a store three times as large', async (_, damage) => {
   const [small, large] = [await costOf(damage, SMALL), await costOf(damage, LARGE)];
-  expect(large.scan).toBeGreaterThan(small.scan * 4);
+  expect(large.scan - small.scan).toBeGreaterThan((LARGE - SMALL) * BODY.length);
   // Less than the added units take, so that even one more pass over a queue shows.
   expect(large.beyondScan - small.beyondScan).toBeLessThan((LARGE - SMALL) * 5);
   // Offsets in the journal have more digits.
