@@ -1,5 +1,6 @@
 import path from 'node:path';
 import { accessOf, isFolder, listWritten, type Written } from '../store/access.js';
+import { storePath } from '../store/layout.js';
 import type { Access } from '../store/segment-set.js';
 import type { Survey } from './survey.js';
 
@@ -39,6 +40,19 @@ export function ownershipFault({ layout, broker }: Survey): OwnershipFault | und
   }
   if (foreign.length + readOnly.length === 0) return undefined;
   return { user, foreign, readOnly, mayRunAsRoot: at(MADE_LAST)?.uid === 0 };
+}
+
+const closedFiles = new WeakMap<Survey, string | undefined>();
+
+/** A log or queue file that the broker will fail to open, relative to the store. It opens them all as it starts. */
+export function closedToBroker(survey: Survey): string | undefined {
+  if (!closedFiles.has(survey)) {
+    const fault = survey.broker ? undefined : ownershipFault(survey);
+    const paths = fault && !fault.mayRunAsRoot ? [...fault.foreign, ...fault.readOnly] : [];
+    const segment = paths.find((each) => !isFolder(each) && /(^|[\\/])\d{20}$/.test(each.path));
+    closedFiles.set(survey, segment && storePath(survey.layout.root, segment.path));
+  }
+  return closedFiles.get(survey);
 }
 
 /** Undefined for root, who may write anything. It takes two witnesses to outweigh root, which copies files in. */

@@ -4,6 +4,7 @@ import { CONSUMER_OFFSET_FILE, DELAY_OFFSET_FILE, type ConfigFile } from '../../
 import { storePath, type QueueFiles, type StoreLayout } from '../../store/layout.js';
 import { isDirectory, listNames, statOf } from '../../store/read.js';
 import { commonFileSize, listSegments } from '../../store/segment-set.js';
+import { closedToBroker } from '../ownership.js';
 import type { Era } from '../releases.js';
 import type { Survey } from '../survey.js';
 import { excerpt, number } from '../wording.js';
@@ -70,6 +71,8 @@ function* failures(survey: Survey, era: Era, badFile: string | undefined): Gener
   const badDelay = hasBadLevels ? 'it cannot read messageDelayLevel' : unloadable(survey, era, DELAY_OFFSET_FILE);
   if (badDelay && era.loadsCursors === 'before-recovery') yield fail(badDelay);
   if (badFile) yield fail(badFile, cursors);
+  const closed = closedToBroker(survey);
+  if (closed !== undefined) yield fail(`its user may not write to ${excerpt(closed)}`, cursors);
 
   const index = era.folderInIndex === 'fails' ? listNames(path.join(layout.root, 'index')) : [];
   const folder = index.find((name) => /^\d+$/.test(name) && isDirectory(path.join(layout.root, 'index', name)));

@@ -1,7 +1,7 @@
 import { viewOf } from '../bytes.js';
 import { maskedCrc32 } from '../crc32.js';
 import { encodeHost } from '../host.js';
-import { BLANK_HEADER_SIZE, BORN_HOST_V6, MAGIC_BLANK, MAGIC_V1, MAGIC_V2, STORE_HOST_V6 } from './layout.js';
+import { BLANK_HEADER_SIZE, BORN_HOST_V6, FIELD_AT, MAGIC_BLANK, MAGIC_V1, MAGIC_V2, STORE_HOST_V6 } from './layout.js';
 import type { CommitLogRecord } from './record.js';
 
 export const RECORD_CRC_NAME = '__CRC32#';
@@ -51,11 +51,27 @@ export function encodeRecord(fields: RecordFields): Uint8Array {
   raw(topic);
   at = bytes.writeInt16BE(propertiesLength, at);
   raw(properties);
-  if (fields.withRecordCrc) {
-    const digits = Buffer.from(String(maskedCrc32(viewOf(bytes), 0, at)).padStart(10, '0')).reverse();
-    bytes.write(`${RECORD_CRC_NAME}\x01${digits.toString()}\x02`, at);
-  }
+  if (fields.withRecordCrc) writeRecordCrc(bytes);
   return bytes;
+}
+
+/** Gives an encoded record another place, which is much quicker than encoding many that differ in nothing else. */
+export function moveRecord(
+  bytes: Uint8Array,
+  physicalOffset: number,
+  queueOffset: number,
+  withRecordCrc: boolean,
+): void {
+  const view = viewOf(bytes);
+  view.setBigInt64(FIELD_AT.queueOffset, BigInt(queueOffset));
+  view.setBigInt64(FIELD_AT.physicalOffset, BigInt(physicalOffset));
+  if (withRecordCrc) writeRecordCrc(bytes);
+}
+
+function writeRecordCrc(bytes: Uint8Array): void {
+  const at = bytes.length - RECORD_CRC_SIZE;
+  const digits = Buffer.from(String(maskedCrc32(viewOf(bytes), 0, at)).padStart(10, '0')).reverse();
+  bytes.set(Buffer.from(`${RECORD_CRC_NAME}\x01${digits.toString()}\x02`), at);
 }
 
 /** The entry that closes a log file with this many bytes to go. */

@@ -9,6 +9,16 @@ export const MIN_RECORD_SIZE = 91;
 /** Everything before the body, with two IPv6 hosts. */
 export const MAX_HEADER_SIZE = 112;
 
+/** Where in a record the fields lie that a repair may rewrite. */
+export enum FIELD_AT {
+  totalSize = 0,
+  magic = 4,
+  bodyCRC = 8,
+  queueId = 12,
+  queueOffset = 20,
+  physicalOffset = 28,
+}
+
 export const BORN_HOST_V6 = 0x10;
 export const STORE_HOST_V6 = 0x20;
 /** Set in the transaction states prepared and rollback, whose records take no queue slot. */

@@ -8,7 +8,7 @@ import { recordAt } from '../../store/log-reader.js';
 import { walkLog } from '../../store/walk-log.js';
 import { holesOf, type LogPart } from './holes.js';
 import { lostLines, nameLost } from './lost-lines.js';
-import { findLostSlots, type Hole } from './lost-slots.js';
+import { countLost, findLostSlots, type Hole } from './lost-slots.js';
 import { fillHole, type Template } from './placeholders.js';
 
 /** Fills the holes that nothing can restore, so that recovery goes on to the records behind them. */
@@ -32,7 +32,7 @@ export function fillHoles(survey: Survey): LogPart {
     const content =
       lost.length === 0
         ? 'padding'
-        : `placeholders for ${count(lost.length, 'lost message')}: ${nameLost(layout, lost)}`;
+        : `placeholders for ${count(countLost(lost), 'lost message')}: ${nameLost(survey, lost)}`;
     const description = `Fill the hole of ${size(end - start)} at offset ${start} with ${content}.`;
     part.steps.push({ kind: 'fill-log', physicalOffset: BigInt(start), length: end - start, description });
     for (const patch of patches) part.patches.push(patch);
@@ -40,10 +40,10 @@ export function fillHoles(survey: Survey): LogPart {
   }
 
   const lossy = filled.filter((hole) => mayHoldMessages(survey, hole));
-  const skipped = lossy.reduce((sum, { lost }) => sum + lost.length, 0);
+  const skipped = lossy.reduce((sum, { lost }) => sum + countLost(lost), 0);
   const what = `${skipped > 0 ? count(skipped, 'unreadable message') : 'the bytes'} in ${count(lossy.length, 'hole')} of the log`;
   function* lines() {
-    for (const hole of lossy) yield* lostLines(layout, hole.lost, hole);
+    for (const hole of lossy) yield* lostLines(survey, hole.lost, hole);
   }
   part.notes.push(...notesOn(survey, lossy));
   return { ...part, cost: { skipped }, losses: lossy.length > 0 ? [{ what, lines }] : [] };

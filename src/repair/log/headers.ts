@@ -1,7 +1,7 @@
 import type { Survey } from '../../analysis/survey.js';
 import { excerpt } from '../../analysis/wording.js';
 import { viewOf } from '../../formats/bytes.js';
-import { MAGIC_V1, MAGIC_V2, MAX_HEADER_SIZE, MIN_RECORD_SIZE } from '../../formats/commit-log/layout.js';
+import { FIELD_AT, MAGIC_V1, MAGIC_V2, MAX_HEADER_SIZE, MIN_RECORD_SIZE } from '../../formats/commit-log/layout.js';
 import { RecordView } from '../../formats/commit-log/record-view.js';
 import { decodeRecord } from '../../formats/commit-log/record.js';
 import type { StoreLayout } from '../../store/layout.js';
@@ -10,8 +10,6 @@ import { patchOf, readSegment } from '../../store/patches.js';
 import { segmentAt } from '../../store/segment-set.js';
 import { holesOf, Units, type LogPart, type Stretch } from './holes.js';
 
-/** Where a record's header has these fields. */
-const [SIZE, MAGIC, QUEUE_ID, QUEUE_OFFSET, PHYSICAL_OFFSET] = [0, 4, 12, 20, 28];
 /** Far above any `maxMessageSize` in use. */
 const MAX_RECORD_SIZE = 256 << 20;
 
@@ -55,15 +53,15 @@ function bytesAt({ log, logFileSize }: StoreLayout, offset: number, length: numb
 /** The record at the start of a hole, if its size, magic code and physical offset were all that was wrong. */
 function reframe(layout: StoreLayout, { start, end }: Stretch, units: Units): Uint8Array | undefined {
   const header = bytesAt(layout, start, MAX_HEADER_SIZE);
-  const sizes = new Set([header ? viewOf(header).getInt32(SIZE) : 0, end - start]);
+  const sizes = new Set([header ? viewOf(header).getInt32(FIELD_AT.totalSize) : 0, end - start]);
   for (const size of [...sizes].filter((each) => each >= MIN_RECORD_SIZE && each <= end - start)) {
     const bytes = bytesAt(layout, start, size);
     if (!bytes) continue;
     const view = viewOf(bytes);
-    view.setInt32(SIZE, size);
-    view.setBigInt64(PHYSICAL_OFFSET, BigInt(start));
+    view.setInt32(FIELD_AT.totalSize, size);
+    view.setBigInt64(FIELD_AT.physicalOffset, BigInt(start));
     for (const magic of [MAGIC_V1, MAGIC_V2]) {
-      view.setInt32(MAGIC, magic);
+      view.setInt32(FIELD_AT.magic, magic);
       const record = new RecordView();
       if (record.readHeader(view, 0, size) ?? record.readRest()) continue;
       const isChanged = Buffer.compare(bytes, bytesAt(layout, start, size)!) !== 0;
@@ -82,7 +80,7 @@ function readdress(layout: StoreLayout, offset: number, { topic, queueId, slot }
   const name = Buffer.from(topic);
   if (name.length !== record.topicLength) return undefined;
   bytes.set(name, record.topicStart);
-  viewOf(bytes).setInt32(QUEUE_ID, queueId);
-  viewOf(bytes).setBigInt64(QUEUE_OFFSET, BigInt(slot));
+  viewOf(bytes).setInt32(FIELD_AT.queueId, queueId);
+  viewOf(bytes).setBigInt64(FIELD_AT.queueOffset, BigInt(slot));
   return bytes;
 }

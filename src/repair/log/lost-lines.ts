@@ -1,5 +1,7 @@
+import type { Survey } from '../../analysis/survey.js';
 import { count, excerpt, slotRange } from '../../analysis/wording.js';
 import { viewOf } from '../../formats/bytes.js';
+import { FIELD_AT } from '../../formats/commit-log/layout.js';
 import { recordToJson } from '../../formats/commit-log/record-json.js';
 import { RecordView } from '../../formats/commit-log/record-view.js';
 import { decodeRecord, type CommitLogRecord } from '../../formats/commit-log/record.js';
@@ -8,37 +10,43 @@ import { queueKey, type StoreLayout } from '../../store/layout.js';
 import { readSegment } from '../../store/patches.js';
 import { isAllZeros } from '../../store/read.js';
 import { segmentAt } from '../../store/segment-set.js';
-import type { Stretch } from './holes.js';
-import type { LostSlot } from './lost-slots.js';
+import { Units, type Stretch } from './holes.js';
+import { countLost, type LostRun } from './lost-slots.js';
 
 const QUEUES_NAMED = 6;
 const CHUNK = 1 << 20;
-const BODY_CRC = 8;
 
 /** Names lost messages in a sentence: by queue and slot, and a lone one by its keys, if those can be read. */
-export function nameLost(layout: StoreLayout, lost: readonly LostSlot[]): string {
+export function nameLost(survey: Survey, lost: readonly LostRun[]): string {
   const queues = new Map<string, { firstSlot: number; lastSlot: number }>();
-  for (const { topic, queueId, slot } of lost) {
+  for (const { topic, queueId, slot, count } of lost) {
     const key = queueKey(topic, queueId);
-    queues.set(key, { firstSlot: queues.get(key)?.firstSlot ?? slot, lastSlot: slot });
+    queues.set(key, { firstSlot: queues.get(key)?.firstSlot ?? slot, lastSlot: slot + count - 1 });
   }
   const names = [...queues].slice(0, QUEUES_NAMED).map(([key, slots]) => `${excerpt(key)} ${slotRange(slots)}`);
   if (queues.size > QUEUES_NAMED) names.push(`and some of ${count(queues.size - QUEUES_NAMED, 'more queue')}`);
-  const keys = lost.length === 1 ? remainsOf(layout, lost[0]!)?.properties.get('KEYS') : undefined;
+  const [{ topic, queueId, slot }] = lost as [LostRun];
+  const unit = countLost(lost) === 1 ? new Units(survey).at(topic, queueId, slot) : undefined;
+  const keys = remainsOf(survey.layout, unit)?.properties.get('KEYS');
   return `${names.join(', ')}${keys === undefined ? '' : `, with keys ${excerpt(keys)}`}`;
 }
 
 /** The export's lines: each lost message with what can be read of it, and then the bytes that were in their place. */
 export function* lostLines(
-  layout: StoreLayout,
-  lost: Iterable<LostSlot>,
+  survey: Survey,
+  lost: readonly LostRun[],
   { start, end }: Stretch,
 ): Generator<Record<string, unknown>> {
-  for (const each of lost) {
-    const { topic, queueId, slot: queueOffset, unit } = each;
-    const remains = remainsOf(layout, each);
-    const place = { commitLogOffset: unit?.physicalOffset, storeSize: unit?.size, topic, queueId, queueOffset };
-    yield { lost: true, ...(remains && recordToJson(remains)), ...place };
+  const { layout } = survey;
+  const units = new Units(survey);
+  for (const { topic, queueId, slot, count } of lost) {
+    for (let queueOffset = slot; queueOffset < slot + count; queueOffset++) {
+      const found = units.at(topic, queueId, queueOffset);
+      const unit = found && found.physicalOffset >= start && found.physicalOffset < end ? found : undefined;
+      const remains = remainsOf(layout, unit);
+      const place = { commitLogOffset: unit?.physicalOffset, storeSize: unit?.size, topic, queueId, queueOffset };
+      yield { lost: true, ...(remains && recordToJson(remains)), ...place };
+    }
   }
   for (const segment of layout.log.segments) {
     const until = Math.min(end, segment.start + segment.size);
@@ -50,7 +58,7 @@ export function* lostLines(
 }
 
 /** A record whose frame holds, whatever its body has become. */
-function remainsOf({ log, logFileSize }: StoreLayout, { unit }: LostSlot): CommitLogRecord | undefined {
+function remainsOf({ log, logFileSize }: StoreLayout, unit: ReturnType<Units['at']>): CommitLogRecord | undefined {
   const segment = unit && segmentAt(log, unit.physicalOffset, logFileSize);
   if (!segment || unit.physicalOffset + unit.size > segment.start + segment.size) return undefined;
   const bytes = readSegment(segment, unit.physicalOffset - segment.start, unit.size);
@@ -58,6 +66,6 @@ function remainsOf({ log, logFileSize }: StoreLayout, { unit }: LostSlot): Commi
   const frame = new RecordView();
   if (frame.readHeader(view, 0, bytes.length) ?? ![undefined, 'bad-crc'].includes(frame.readRest())) return undefined;
   const { bodyCRC } = frame;
-  view.setInt32(BODY_CRC, maskedCrc32(view, frame.bodyStart, frame.bodyLength));
+  view.setInt32(FIELD_AT.bodyCRC, maskedCrc32(view, frame.bodyStart, frame.bodyLength));
   return { ...decodeRecord(bytes), bodyCRC };
 }

@@ -7,17 +7,21 @@ import { bisect } from '../../store/bisect.js';
 import { queueKey } from '../../store/layout.js';
 import { Units, type holesOf, type Stretch } from './holes.js';
 
-/** A slot whose record is gone. Its unit, if that survived, says where the record was. */
-export interface LostSlot {
+/** Consecutive slots of one queue whose records are gone. */
+export interface LostRun {
   topic: string;
   queueId: number;
   slot: number;
-  unit: { physicalOffset: number; size: number } | undefined;
+  count: number;
 }
 
 export interface Hole extends Stretch {
   /** Those of one queue are in slot order. */
-  lost: LostSlot[];
+  lost: LostRun[];
+}
+
+export function countLost(lost: readonly LostRun[]): number {
+  return lost.reduce((sum, { count }) => sum + count, 0);
 }
 
 /** Finds the slots that each hole has swallowed: those that units point into it for, and those that the records skip. */
@@ -38,33 +42,33 @@ export function findLostSlots(survey: Survey, stretches: ReturnType<typeof holes
     for (const { from, until, after, before } of gapsOf(survey, audit, survey.lives.get(key))) {
       const between = holes.slice(indexOf(after), indexOf(before));
       if (between.length === 0) continue;
-      const lostAt = (slot: number): LostSlot => {
+      const unitInHole = (slot: number) => {
         const unit = units.at(topic, queueId, slot);
-        const isInside = unit && unit.physicalOffset >= after && unit.physicalOffset < before;
-        const hole = isInside ? holes[indexOf(unit.physicalOffset)] : undefined;
-        return { topic, queueId, slot, unit: hole && hole.start <= unit!.physicalOffset ? unit : undefined };
+        if (!unit || unit.physicalOffset < after || unit.physicalOffset >= before) return undefined;
+        return (holes[indexOf(unit.physicalOffset)]?.start ?? Infinity) <= unit.physicalOffset ? unit : undefined;
       };
       let [first, end] = [from ?? until!, until ?? from!];
-      if (from === undefined) while (first > 0 && lostAt(first - 1).unit) first--;
-      if (until === undefined) while (lostAt(end).unit) end++;
+      if (from === undefined) while (first > 0 && unitInHole(first - 1)) first--;
+      if (until === undefined) while (unitInHole(end)) end++;
       const needed = MIN_RECORD_SIZE + Buffer.byteLength(topic);
       // A jump that the holes could not have held has another cause.
       if ((end - first) * needed > between.reduce((sum, hole) => sum + hole.end - hole.start, 0)) continue;
 
-      const lost = Array.from({ length: end - first }, (_, i) => lostAt(first + i));
       const place = () => {
-        let index = 0;
-        for (const each of lost) {
-          const size = each.unit?.size ?? needed;
-          const isPast = ({ start, end, used }: (typeof holes)[number]) =>
-            each.unit ? end <= each.unit.physicalOffset : used + size > end - start;
-          while (index < between.length - 1 && isPast(between[index]!)) index++;
-          between[index]!.lost.push(each);
+        let run: LostRun | undefined;
+        for (let slot = first, index = 0; slot < end; slot++) {
+          const unit = unitInHole(slot);
+          const size = unit?.size ?? needed;
+          const isPast = (hole: (typeof holes)[number]) =>
+            unit ? hole.end <= unit.physicalOffset : hole.used + size > hole.end - hole.start;
+          for (; index < between.length - 1 && isPast(between[index]!); index++) run = undefined;
+          if (run) run.count++;
+          else between[index]!.lost.push((run = { topic, queueId, slot, count: 1 }));
           between[index]!.used += size;
         }
       };
       // Slots that could be in any of several holes take the room that the others leave.
-      if (between.length > 1 && lost.some(({ unit }) => !unit)) unplaced.push(place);
+      if (between.length > 1 && first < end && !(unitInHole(first) && unitInHole(end - 1))) unplaced.push(place);
       else place();
     }
   }
@@ -72,11 +76,11 @@ export function findLostSlots(survey: Survey, stretches: ReturnType<typeof holes
   return holes;
 }
 
-function slotOf(record: CommitLogRecord | undefined, { audits }: Survey): LostSlot[] {
+function slotOf(record: CommitLogRecord | undefined, { audits }: Survey): LostRun[] {
   if (!record || record.sysFlag & NOT_QUEUED) return [];
-  const { topic, queueId, queueOffset, physicalOffset, totalSize: size } = record;
-  if (audits.get(queueKey(topic, queueId))?.nextSlot === undefined) return [];
-  return [{ topic, queueId, slot: Number(queueOffset), unit: { physicalOffset: Number(physicalOffset), size } }];
+  const { topic, queueId, queueOffset } = record;
+  const isQueued = audits.get(queueKey(topic, queueId))?.nextSlot !== undefined;
+  return isQueued ? [{ topic, queueId, slot: Number(queueOffset), count: 1 }] : [];
 }
 
 /** Slots without a record, between two physical offsets. An open side reaches as far as units point into a hole. */

@@ -1,4 +1,4 @@
-import { encodeBlank, encodeRecord, type RecordFields } from '../../formats/commit-log/encode-record.js';
+import { encodeBlank, encodeRecord, moveRecord, type RecordFields } from '../../formats/commit-log/encode-record.js';
 import {
   BLANK_HEADER_SIZE,
   LOST_FLAG,
@@ -7,14 +7,14 @@ import {
   SCHEDULE_TOPIC,
 } from '../../formats/commit-log/layout.js';
 import { encodeProperties } from '../../formats/commit-log/properties.js';
+import { TIMER_TOPIC } from '../../formats/config/timers.js';
 import { patchOf, type Patch } from '../../store/patches.js';
-import type { Hole, LostSlot } from './lost-slots.js';
+import { HALF_TOPIC } from '../offsets/transactions.js';
+import type { Stretch } from './holes.js';
+import type { Hole, LostRun } from './lost-slots.js';
 
 /** What placeholders take from a neighbouring record. */
 export type Template = Pick<RecordFields, 'storeTimestamp' | 'storeHost' | 'withRecordCrc'>;
-
-type Content = Pick<RecordFields, 'topic' | 'queueId' | 'queueOffset' | 'sysFlag' | 'properties' | 'body'> &
-  Partial<RecordFields>;
 
 const NOTHING = new Uint8Array(0);
 const TEXT = Buffer.from('mqstore: the message at this offset was lost');
@@ -34,83 +34,102 @@ const MAX_PADDING = 1 << 20;
  */
 export function fillHole(hole: Hole, template: Template, fileSize: number): Patch[] | undefined {
   for (const style of STYLES) {
-    const contents = hole.lost.map((lost) => placeholder(lost, template, style));
-    const patches = pack(hole, contents, template, fileSize);
+    const runs = hole.lost.map((run) => ({ ...run, fields: placeholder(run, template, style) }));
+    const patches = pack(hole, runs, template, fileSize);
     if (patches) return patches;
   }
   return undefined;
 }
 
-function placeholder({ topic, queueId, slot }: LostSlot, template: Template, style: (typeof STYLES)[number]): Content {
+function fieldsOf(template: Template, content: Partial<RecordFields> & { topic: string }): RecordFields {
+  return {
+    ...template,
+    queueId: 0,
+    flag: LOST_FLAG,
+    queueOffset: 0n,
+    physicalOffset: 0n,
+    sysFlag: 0,
+    bornTimestamp: template.storeTimestamp,
+    bornHost: { address: '0.0.0.0', port: 0 },
+    reconsumeTimes: 0,
+    preparedTransactionOffset: 0n,
+    body: NOTHING,
+    properties: NOTHING,
+    ...content,
+  };
+}
+
+function placeholder({ topic, queueId }: LostRun, template: Template, style: (typeof STYLES)[number]): RecordFields {
   // The broker's own services read these queues, and stop at a record that lacks what they look for.
   const target = [['REAL_TOPIC', LOST_MARK] as const, ['REAL_QID', '0'] as const];
   const needed = new Map<string, (readonly [string, string])[]>([
     [SCHEDULE_TOPIC, [['DELAY', `${queueId + 1}`], ...target]],
-    ['rmq_sys_wheel_timer', [['TIMER_OUT_MS', `${template.storeTimestamp}`], ...target]],
+    [TIMER_TOPIC, [['TIMER_OUT_MS', `${template.storeTimestamp}`], ...target]],
   ]).get(topic);
-  return {
+  return fieldsOf(template, {
     topic,
     queueId,
-    queueOffset: BigInt(slot),
-    sysFlag: 0,
     body: style.body,
     properties: encodeProperties(needed ?? style.tags),
     // A half message this old is dropped without asking a producer about it.
-    ...(topic === 'RMQ_SYS_TRANS_HALF_TOPIC' && { bornTimestamp: 0 }),
-  };
+    ...(topic === HALF_TOPIC && { bornTimestamp: 0 }),
+  });
 }
 
-function pack({ start, end }: Hole, contents: Content[], template: Template, fileSize: number): Patch[] | undefined {
-  const encode = (content: Content, at: number, extra = 0) =>
-    encodeRecord({
-      ...template,
-      flag: LOST_FLAG,
-      physicalOffset: BigInt(at),
-      bornTimestamp: template.storeTimestamp,
-      bornHost: { address: '0.0.0.0', port: 0 },
-      reconsumeTimes: 0,
-      preparedTransactionOffset: 0n,
-      ...content,
-      body: extra > 0 ? Buffer.concat([content.body], content.body.length + extra) : content.body,
-    });
-  const padding = { topic: '_', queueId: 0, queueOffset: 0n, sysFlag: ROLLED_BACK, body: NOTHING, properties: NOTHING };
-  const leastPadding = encode(padding, 0).length;
+function padded(fields: RecordFields, extra: number): RecordFields {
+  return { ...fields, body: Buffer.concat([fields.body], fields.body.length + extra) };
+}
+
+function pack(hole: Stretch, runs: (LostRun & { fields: RecordFields })[], template: Template, fileSize: number) {
+  const padding = fieldsOf(template, { topic: '_', sysFlag: ROLLED_BACK });
+  const leastPadding = encodeRecord(padding).length;
+  const sized = runs.map((run) => ({ ...run, bytes: encodeRecord(run.fields) }));
+  let bytesLeft = sized.reduce((sum, { count, bytes }) => sum + count * bytes.length, 0);
+  if (bytesLeft > hole.end - hole.start) return undefined;
 
   const patches: Patch[] = [];
-  let next = 0;
-  for (let at = start; at < end;) {
-    const fileEnd = at - (at % fileSize) + fileSize;
-    const closesFile = end >= fileEnd;
-    const limit = closesFile ? fileEnd - BLANK_HEADER_SIZE : end;
-    const from = at;
-    const records: Uint8Array[] = [];
-    for (let content; (content = contents[next]); next++) {
-      let bytes = encode(content, at);
-      const rest = limit - at - bytes.length;
-      if (rest < 0) break;
-      if (!closesFile && next === contents.length - 1 && rest < leastPadding) bytes = encode(content, at, rest);
-      records.push(bytes);
-      at += bytes.length;
-    }
-    // The broker reads a file's age off its first record.
-    if (closesFile && at % fileSize === 0) at += records[records.push(encode(padding, at)) - 1]!.length;
-    if (at > limit) return undefined;
-    if (closesFile) records.push(encodeBlank(fileEnd - at));
-    const written = Buffer.concat(records);
-    const until = Math.min(end, fileEnd);
-    patches.push(patchOf(from, written), { position: from + written.length, length: until - from - written.length });
+  let [index, done] = [0, 0];
+  for (let from = hole.start; from < hole.end;) {
+    const fileEnd = from - (from % fileSize) + fileSize;
+    const closesFile = hole.end >= fileEnd;
+    const until = Math.min(hole.end, fileEnd);
+    const room = until - from - (closesFile ? BLANK_HEADER_SIZE : 0);
+    // Shared memory, so that the scan's threads do not each get a copy of a whole file's placeholders.
+    const length = Math.min(until - from, bytesLeft + leastPadding + BLANK_HEADER_SIZE);
+    const out = new Uint8Array(length > MAX_PADDING ? new SharedArrayBuffer(length) : new ArrayBuffer(length));
+    let used = 0;
+    const put = (bytes: Uint8Array, slot = 0) => {
+      out.set(bytes, used);
+      moveRecord(out.subarray(used, used + bytes.length), from + used, slot, template.withRecordCrc);
+      used += bytes.length;
+    };
 
-    while (!closesFile && at < end) {
-      if (end - at < leastPadding) return undefined;
-      const size = end - at > 2 * MAX_PADDING ? MAX_PADDING : end - at;
-      const bytes = encode(padding, at, size - leastPadding);
+    for (let run; (run = sized[index]) && used + run.bytes.length <= room;) {
+      bytesLeft -= run.bytes.length;
+      const rest = room - used - run.bytes.length;
+      const takesRest = !closesFile && bytesLeft === 0 && rest < leastPadding;
+      put(takesRest ? encodeRecord(padded(run.fields, rest)) : run.bytes, run.slot + done);
+      if (++done === run.count) [index, done] = [index + 1, 0];
+    }
+    if (closesFile) {
+      // The broker reads a file's age off its first record.
+      if ((from + used) % fileSize === 0) put(encodeRecord(padding));
+      if (used > room) return undefined;
+      out.set(encodeBlank(until - from - used), used);
+      used += BLANK_HEADER_SIZE;
+    }
+    patches.push(patchOf(from, out.subarray(0, used)), { position: from + used, length: until - from - used });
+
+    for (let at = from + used; !closesFile && at < until;) {
+      if (until - at < leastPadding) return undefined;
+      const size = until - at > 2 * MAX_PADDING ? MAX_PADDING : until - at;
+      const bytes = encodeRecord({ ...padded(padding, size - leastPadding), physicalOffset: BigInt(at) });
       // Its body is the zeros that are there already.
-      const edge = Math.min(size, leastPadding);
-      patches.push(patchOf(at, new Uint8Array(bytes.subarray(0, edge))));
-      patches.push(patchOf(at + size - edge, new Uint8Array(bytes.subarray(size - edge))));
+      patches.push(patchOf(at, new Uint8Array(bytes.subarray(0, leastPadding))));
+      patches.push(patchOf(at + size - leastPadding, new Uint8Array(bytes.subarray(-leastPadding))));
       at += size;
     }
-    at = until;
+    from = until;
   }
-  return next === contents.length ? patches : undefined;
+  return bytesLeft === 0 ? patches : undefined;
 }

@@ -29,7 +29,7 @@ const MAX_ROUNDS = 16;
 
 /**
  * Mends the log in stages, from what loses nothing to what does. Each stage sees the one before through `resurvey`,
- * which reads only the patched files again.
+ * which reads only the patched parts again.
  */
 export async function planLog(
   context: RepairContext,

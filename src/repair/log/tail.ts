@@ -5,7 +5,7 @@ import { recordToJson } from '../../formats/commit-log/record-json.js';
 import type { PlanPart } from '../part.js';
 import { Units, type LogPart, type Stretch } from './holes.js';
 import { lostLines, nameLost } from './lost-lines.js';
-import type { LostSlot } from './lost-slots.js';
+import { countLost } from './lost-slots.js';
 
 /** What must go from the end of the log. Old bytes that an earlier recovery left there do no harm by themselves. */
 export function tornTail(survey: Survey): Stretch | undefined {
@@ -35,25 +35,21 @@ export function cutTail(survey: Survey): LogPart {
  * their offsets out again. `torn` is the store before its tail was cut.
  */
 export function lostTail(torn: Survey, mended: Survey): PlanPart {
-  const { layout, zeroedTail } = torn;
+  const { zeroedTail } = torn;
   const cut = mended.log.end < torn.log.end || torn.log.tail?.end !== mended.log.tail?.end ? tornTail(torn) : undefined;
   const ahead = cut || ordinaryQueuesAhead(mended).length > 0 ? [...mended.audits.values()] : [];
-  const units = new Units(mended);
   const lost = ahead.flatMap(({ topic, queueId, ahead: slots }) =>
-    Array.from({ length: slots?.count ?? 0 }, (_, i): LostSlot => {
-      const slot = slots!.firstSlot + i;
-      return { topic, queueId, slot, unit: units.at(topic, queueId, slot) };
-    }),
+    slots ? { topic, queueId, slot: slots.firstSlot, count: slots.count } : [],
   );
-  const unqueued = cut && zeroedTail && !units.vouchFor(zeroedTail) ? zeroedTail : undefined;
-  const skipped = lost.length + Number(unqueued !== undefined);
+  const unqueued = cut && zeroedTail && !new Units(mended).vouchFor(zeroedTail) ? zeroedTail : undefined;
+  const skipped = countLost(lost) + Number(unqueued !== undefined);
   if (skipped === 0) return { steps: [] };
 
   function* lines() {
     if (unqueued) yield { lost: true, ...recordToJson(unqueued) };
-    yield* lostLines(layout, lost, cut ?? { start: 0, end: 0 });
+    yield* lostLines(torn, lost, { start: mended.log.end, end: Math.max(cut?.end ?? 0, mended.dispatchedEnd) });
   }
-  const names = lost.length > 0 ? ` (${nameLost(layout, lost)})` : '';
+  const names = lost.length > 0 ? ` (${nameLost(torn, lost)})` : '';
   const notes = ['A replica or a backup can give these messages back: name its store with --peer.'];
   if (mended.log.endsInBlank && !cut)
     notes.unshift('If the absent log files are in another folder, do not go ahead: name it with --conf or --log-dir.');

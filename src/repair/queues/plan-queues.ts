@@ -3,6 +3,7 @@ import { hasPlainQueues, isSystemTopic, type QueueAudit } from '../../analysis/q
 import type { Survey } from '../../analysis/survey.js';
 import { count, excerpt, number } from '../../analysis/wording.js';
 import { SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
+import { QUEUE_UNIT_SIZE } from '../../formats/queue-unit.js';
 import { queueKey } from '../../store/layout.js';
 import { recordLines, type PlanPart, type RepairContext } from '../part.js';
 import type { RepairStep } from '../plan.js';
@@ -68,17 +69,19 @@ function refuseStranding(what: string): never {
   throw new RefusalError('other-queues-lack-units', message);
 }
 
-function stepOf({ topic, queueId, min, max, recovered, emptySlots }: QueuePlan, { audits }: Survey): RepairStep {
+function stepOf({ topic, queueId, min, max, units, recovered, emptySlots }: QueuePlan, { audits }: Survey): RepairStep {
   const audit = audits.get(queueKey(topic, queueId));
   const name = `${excerpt(topic)}/${queueId}`;
+  const written = units.reduce((sum, { bytes }) => sum + bytes.length / QUEUE_UNIT_SIZE, 0);
   const changes = [
+    written > recovered + emptySlots && `${count(written, 'unit')} written`,
     recovered > 0 && `${count(recovered, 'message')} recovered`,
     emptySlots > 0 && `${count(emptySlots, 'slot')} without a record marked as empty`,
     audit?.ahead && `${count(audit.ahead.count, 'unit')} past the log's end dropped`,
   ].filter(Boolean);
   const description =
     audit && faultsOf(audit).length > 0
-      ? `Rebuild queue ${name}, from ${number(min)} to ${number(max)}${changes.length > 0 ? `: ${changes.join(', ')}` : ''}.`
+      ? `${audit.hasFiles ? 'Mend' : 'Rebuild'} queue ${name}, from ${number(min)} to ${number(max)}${changes.length > 0 ? `: ${changes.join(', ')}` : ''}.`
       : `Put the idle queue ${name} back at ${number(max)}, where its furthest group is.`;
   return { kind: 'rebuild-queue', topic, queueId, minOffset: BigInt(min), maxOffset: BigInt(max), description };
 }

@@ -83,7 +83,11 @@ function compareWithOld({ layout }: Survey, audit: QueueAudit, life: QueueLife, 
   const replaced = new Set<number>();
   const note = (from: number, until: number) => {
     for (let slot = from; slot < Math.min(until, audit.max); slot++)
-      if (reader.read(slot) === 'message' && reader.physicalOffset >= life.rebornAt)
+      if (
+        reader.read(slot) === 'message' &&
+        reader.physicalOffset >= life.rebornAt &&
+        !isPlaceholder(reader.physicalOffset)
+      )
         replaced.add(reader.physicalOffset);
   };
   for (const { slot, bytes } of life.rightUnits) note(slot, slot + bytes.length / QUEUE_UNIT_SIZE);

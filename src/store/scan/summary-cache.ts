@@ -5,9 +5,10 @@ import type { LogRange, RangeSummary } from './summary.js';
 const MAX_BYTES = 256 << 20;
 const BYTES_PER_QUEUE = 64;
 
-/** Keeps one scan's summaries, so that a look at the same log with patches on it reads only the patched files. */
+/** Keeps one scan's summaries, so that a look at the same log with patches on it reads only the patched ranges. */
 export class SummaryCache {
-  private readonly summaries = new Map<string, RangeSummary>();
+  /** A plan only ever adds patches to a file, so their number tells which are new. */
+  private readonly entries = new Map<string, { summary: RangeSummary; patches: number }>();
   private bytes = 0;
 
   around(scanners: Scanners): Scanners {
@@ -18,7 +19,7 @@ export class SummaryCache {
       },
       close: () => scanners.close(),
       scan: async (range, urgent) => {
-        const known = this.summaries.get(keyOf(range));
+        const known = this.find(range);
         const summary = known ?? (await scanners.scan(range, urgent));
         if (summary && !known) this.keep(range, summary);
         return summary;
@@ -26,13 +27,25 @@ export class SummaryCache {
     };
   }
 
+  private find(range: LogRange): RangeSummary | undefined {
+    const entry = this.entries.get(keyOf(range));
+    if (!entry) return undefined;
+    const { summary } = entry;
+    // Past damage, and past the last record, the walk has looked further ahead than it went.
+    const reach = summary.ending || summary.damages.length > 0 ? Infinity : Math.max(range.until, summary.next);
+    const added = range.segment.patches?.slice(entry.patches) ?? [];
+    return added.some(({ position, length }) => position < reach && position + length > range.from)
+      ? undefined
+      : summary;
+  }
+
   private keep(range: LogRange, summary: RangeSummary): void {
     this.bytes += summary.runs.byteLength + summary.delayEvents.byteLength + summary.topics.length * BYTES_PER_QUEUE;
-    if (this.bytes <= MAX_BYTES) this.summaries.set(keyOf(range), summary);
+    if (this.bytes <= MAX_BYTES)
+      this.entries.set(keyOf(range), { summary, patches: range.segment.patches?.length ?? 0 });
   }
 }
 
-/** A plan only ever adds patches, so their number tells the states of a file apart. */
 function keyOf({ segment, from, lastTimestamp }: LogRange): string {
-  return [segment.start, segment.patches?.length, from, lastTimestamp].join();
+  return [segment.start, segment.size, from, lastTimestamp].join();
 }
