@@ -103,7 +103,7 @@ export function renderOutcome(
   } else if (result.applied) {
     out.paragraph(
       '',
-      `Now start the broker. To confirm, run \`${command('verify')}\` a minute later: nothing should be stuck.`,
+      `${plan.notes.length > 0 ? 'See to the notes above, and' : 'Now'} start the broker. To confirm, run \`${command('verify')}\` a minute later: nothing should be stuck.`,
     );
   }
 }

@@ -115,12 +115,10 @@ export class Edits {
 
 /**
  * The time for a new log file. Retention stops at the first file that is too young, and with the next file's time this
- * one neither holds that one up nor expires before its messages are due to.
+ * one neither holds that one up nor expires before its messages are due to. A new last file gets the present time.
  */
 function timeAmong(segments: readonly Segment[], start: number): number | undefined {
-  const later = segments.filter((segment) => segment.start > start);
-  const earlier = segments.filter((segment) => segment.start < start).reverse();
-  for (const { path: file } of [...later, ...earlier]) {
+  for (const { path: file } of segments.filter((segment) => segment.start > start)) {
     const stats = statOf(file);
     if (stats?.isFile()) return stats.mtimeMs;
   }

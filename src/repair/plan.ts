@@ -9,6 +9,7 @@ import { signSince, takeWitness } from '../store/witness.js';
 import type { Edit } from './draft.js';
 import type { Edits } from './edits.js';
 import { requireNamedDirs } from './outside.js';
+import type { ConfigValueOrigin } from './config/config-file.js';
 import type { Loss, PlanPart } from './part.js';
 import { SavedConfig } from './saved-config.js';
 
@@ -16,7 +17,7 @@ import { SavedConfig } from './saved-config.js';
 export type RepairStep = { description: string } & (
   | { kind: 'set-cursor'; level: number; from: bigint | null; to: bigint }
   | { kind: 'rebuild-queue'; topic: string; queueId: number; minOffset: bigint; maxOffset: bigint }
-  | { kind: 'write-config'; file: string }
+  | { kind: 'write-config'; file: string; values?: ConfigValueOrigin[] }
   | { kind: 'set-offset'; group: string; topic: string; queueId: number; from: bigint | null; to: bigint }
   | { kind: 'restore-log' | 'fill-log' | 'cut-log'; physicalOffset: bigint; length: number }
   | { kind: 'append'; level: number; messages: number }

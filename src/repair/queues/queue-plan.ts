@@ -1,4 +1,5 @@
 import { knownTopics } from '../../analysis/config/known-topics.js';
+import { judgeTables } from '../../analysis/config/tables.js';
 import type { QueueAudit } from '../../analysis/queue-audit.js';
 import type { QueueLife, RightUnits } from '../../analysis/queue-lives.js';
 import type { Survey } from '../../analysis/survey.js';
@@ -114,11 +115,14 @@ function compareWithOld({ layout }: Survey, audit: QueueAudit, life: QueueLife, 
  * group's offset is the best that is left. The last unit stands for an expired record, since one of filler would keep
  * the broker from ever adding another.
  */
-export function planIdleQueues({ layout, log, config, audits }: Survey): QueuePlan[] {
+export function planIdleQueues(survey: Survey): QueuePlan[] {
+  const { layout, log, config, audits } = survey;
   const topics = knownTopics(config.topics);
   const plans = new Map<string, QueuePlan>();
   const expired = { physicalOffset: BigInt(log.start - MIN_RECORD_SIZE), size: MIN_RECORD_SIZE, tagsCode: 0n };
-  for (const { topic, queueId, offset } of log.start > 0 ? (config.consumerOffsets?.loaded?.offsets ?? []) : []) {
+  for (const { topic, queueId, offset } of log.start > 0
+    ? (judgeTables(survey)?.offsets.kept?.value.offsets ?? [])
+    : []) {
     const key = queueKey(topic, queueId);
     const audit = audits.get(key);
     const known = topics?.get(topic);
