@@ -179,7 +179,10 @@ test('records without keys need no index', async () => {
 
 test('another maxHashSlotNum in the conf changes no data', async () => {
   const copy = open('healthy-4.9.7');
-  fs.writeFileSync(copy.conf, 'maxHashSlotNum=505\nmaxIndexNum=1999\n');
+  fs.writeFileSync(
+    copy.conf,
+    fs.readFileSync(copy.conf, 'utf8').replace('Num=500', 'Num=505').replace('Num=2000', 'Num=1999'),
+  );
   const { findings } = await verify(copy.store, { conf: copy.conf });
   expect(findings).toMatchObject([
     { code: 'index-size-setting', remedy: expect.stringContaining('maxHashSlotNum=500') },

@@ -4,6 +4,7 @@ import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { applyRepair, openStore, planRepair, undoRepair, verify } from '../../src/index.js';
 import { overwrite } from '../support/damage.js';
+import { effort } from '../support/effort.js';
 import { keepPeer, LOG_FILE_SIZE } from '../support/log-damage.js';
 import { collect, open } from '../support/samples.js';
 import { tree } from '../support/tree.js';
@@ -13,7 +14,7 @@ vi.mock('../../src/store/broker-presence.js', () => ({
   findRunningBroker: () => undefined,
 }));
 
-const RUNS = Number(process.env.RUNS ?? 8);
+const RUNS = Number(process.env.RUNS ?? effort(3, 40));
 const share = fc.integer({ min: 0, max: 99_999 }).map((n) => n / 100_000);
 const fault = fc.record({
   kind: fc.constantFrom(
@@ -53,7 +54,8 @@ function harm(copy, { kind, where, position, length }) {
   if (kind === 'index') return fs.rmSync(copy.file('index'), { recursive: true, force: true });
   if (kind === 'config') {
     const name = ['topics', 'subscriptionGroup', 'delayOffset'][Math.floor(where * 3)];
-    for (const end of position < 0.5 ? [''] : ['', '.bak']) fs.writeFileSync(copy.file(`config/${name}.json${end}`), '<nil>');
+    for (const end of position < 0.5 ? [''] : ['', '.bak'])
+      fs.writeFileSync(copy.file(`config/${name}.json${end}`), '<nil>');
     return undefined;
   }
   const isQueue = kind.startsWith('queue');

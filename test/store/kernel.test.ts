@@ -157,8 +157,8 @@ test('records across the edge of its window, larger than that, and in thousands 
   builder.deliver(...parked.slice(0, 3));
   for (let i = 0; i < 1200; i++) builder.put(`t${i % 40}`, { queueId: i % 30 === 0 ? 0 : i });
   const report = await verify(builder.write({ cursors: { 1: 3 } }).store);
-  expect([report.findings, report.checked.records, report.delayLevels]).toMatchObject([
-    [],
+  expect([report.findings.map(({ code }) => code), report.checked.records, report.delayLevels]).toMatchObject([
+    ['index-incomplete'],
     1207,
     [{ delivered: 3, pending: 1 }],
   ]);

@@ -15,8 +15,8 @@ describe('messages', () => {
     const copy = open(name);
     const expected = copy.records();
     const store = await openStore(copy.store, copy.options);
-    // They are compared after the loop, which shows that each stays valid. A broker may write on after its dump.
-    const records = (await collect(store.messages())).slice(0, expected.length);
+    // They are compared after the loop, which shows that each stays valid.
+    const records = await collect(store.messages());
     const lines = records.map((record, i) => {
       const { body, bodyBase64, ...fields } = JSON.parse(toExactJson(recordToJson(record)));
       const bodySha256 = createHash('sha256')

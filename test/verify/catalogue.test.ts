@@ -12,7 +12,7 @@ test('docs/findings.md is the catalogue (npx vitest run -u rewrites it)', async 
     '- **warning**: worth a look, or the broker mends it at no cost but duplicates.',
     '- **info**: context.',
     '',
-    'Codes are stable. `repair-delay` mends the findings about `delayOffset.json` and the schedule queues, and those name it as their command. This page is generated from `src/analysis/catalogue.ts`.',
+    'Codes are stable. In a report, a finding that mqstore can mend names the command. This page is generated from `src/analysis/findings/`.',
     '',
     '| Code | Severity | Meaning | Consequence | Remedy |',
     '|---|---|---|---|---|',

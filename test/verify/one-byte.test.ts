@@ -4,6 +4,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { verify } from '../../src/index.js';
 import { overwrite } from '../support/damage.js';
+import { effort } from '../support/effort.js';
 import { inLog, inQueue, open } from '../support/samples.js';
 
 /** The guarded fields of a record and of its unit, as file, position and length. */
@@ -61,7 +62,7 @@ test.each(['healthy-4.5.2', 'healthy-5.5.0', 'ext-ipv6-4.9.7', 'retention-4.9.7'
         return expectError(copy, records[r], fields[f % fields.length], index, () => value);
       },
     );
-    await fc.assert(property, { seed: 6, numRuns: 120, endOnFailure: true });
+    await fc.assert(property, { seed: 6, numRuns: effort(12, 120), endOnFailure: true });
     expect((await verify(copy.store)).ok).toBe(true);
   },
 );
@@ -75,7 +76,7 @@ test.each([
   const copy = open(name);
   const record = copy.records().at(which);
   for (const field of fieldsOf(copy, record)) {
-    for (let index = 0; index < Math.min(8, field.length); index++) {
+    for (let index = 0; index < Math.min(effort(1, 8), field.length); index++) {
       for (const change of [() => 0, (byte) => byte ^ 0x80, (byte) => (byte + 1) & 255])
         await expectError(copy, record, field, index, change);
     }

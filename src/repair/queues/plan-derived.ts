@@ -85,9 +85,9 @@ function chooseQueues(
   );
   const logChanges = mended.layout.log.segments.some(({ patches }) => patches);
   const mayDrop = ({ ahead, topic }: QueueAudit) => !ahead || dropsTail || topic === SCHEDULE_TOPIC;
-  const asked = faulty.filter((audit) => mayDrop(audit) && (logChanges || wants(...faultsOf(audit))));
+  const isAsked = (audit: QueueAudit) => mayDrop(audit) && (logChanges || wants(...faultsOf(audit)));
   // New units would make the broker pass over the records that other queues still lack.
-  return asked.length > 0 ? faulty.filter((audit) => asked.includes(audit) || awaitsDispatch(survey, audit)) : [];
+  return faulty.some(isAsked) ? faulty.filter((audit) => isAsked(audit) || awaitsDispatch(survey, audit)) : [];
 }
 
 /** A broker does not start on queue files of another size than its own, and with none left only its conf has that. */
