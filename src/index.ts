@@ -4,7 +4,7 @@ export type { Finding, FindingCode, Severity } from './analysis/catalogue.js';
 export type { Forecast, StartEffect, StartOutcome } from './analysis/forecast/report.js';
 export * from './formats/index.js';
 export type { RepairCost } from './formats/journal.js';
-export { applyRepair, type ApplyOptions, type RepairResult } from './repair/apply.js';
+export { applyRepair, type ApplyOptions, type RepairResult } from './repair/executor/apply.js';
 export type { DelayRepairOptions } from './repair/delay/options.js';
 export { planDelayRepair } from './repair/delay/plan-delay.js';
 export type { OffsetMove } from './repair/offsets/moves.js';
@@ -13,7 +13,7 @@ export { planOffsetReset, type OffsetResetPlan } from './repair/offsets/plan-res
 export { planRepair, type RepairOptions } from './repair/plan-repair.js';
 export type { RepairPlan, RepairStep } from './repair/plan.js';
 export { RefusalError } from './repair/refusal.js';
-export { listRepairs, undoRepair, type PastRepair, type UndoOptions, type UndoResult } from './repair/undo.js';
+export { listRepairs, undoRepair, type PastRepair, type UndoOptions, type UndoResult } from './repair/executor/undo.js';
 export type { StoreOptions } from './store/layout.js';
 export type { OffsetCheck } from './store/offset-check.js';
 export type { Progress } from './store/scan/options.js';

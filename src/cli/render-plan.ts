@@ -1,6 +1,6 @@
 import type { Finding } from '../analysis/catalogue.js';
 import { count, duration, excerpt, number } from '../analysis/wording.js';
-import type { RepairResult } from '../repair/apply.js';
+import type { RepairResult } from '../repair/executor/apply.js';
 import type { RepairPlan, RepairStep } from '../repair/plan.js';
 import { countFindings, renderFindings } from './render-findings.js';
 import { out } from './terminal.js';

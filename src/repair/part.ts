@@ -4,7 +4,7 @@ import { recordToJson } from '../formats/commit-log/record-json.js';
 import type { RepairCost } from '../formats/journal.js';
 import type { StoreLayout } from '../store/layout.js';
 import { recordAt } from '../store/log-reader.js';
-import type { Edits } from './edits.js';
+import type { Edits } from './executor/edits.js';
 import type { Release, RepairStep } from './plan.js';
 
 /** Something that a plan gives up. */

@@ -6,12 +6,12 @@ import { ifPossible } from '../store/errors.js';
 import { findUnfinished, startsAreBlocked, type StoredRepair } from '../store/journals.js';
 import type { StoreLayout } from '../store/layout.js';
 import { signSince, takeWitness } from '../store/witness.js';
-import type { Edit } from './draft.js';
-import type { Edits } from './edits.js';
-import { requireNamedDirs } from './outside.js';
+import type { Edit } from './executor/draft.js';
+import type { Edits } from './executor/edits.js';
+import { requireNamedDirs } from './executor/outside.js';
 import type { ConfigValueOrigin } from './config/config-file.js';
 import type { Loss, PlanPart } from './part.js';
-import { SavedConfig } from './saved-config.js';
+import { SavedConfig } from './executor/saved-config.js';
 
 /** Later releases add kinds. */
 export type RepairStep = { description: string } & (

@@ -68,7 +68,7 @@ export function readLayout(store: string, options: StoreOptions, knownConf?: Bro
     settings,
     logDirs,
     log,
-    logFileSize: commonFileSize([log], 1, settings.mappedFileSizeCommitLog ?? DEFAULT_LOG_FILE_SIZE),
+    logFileSize: logFileSizeOf(log, settings.mappedFileSizeCommitLog),
     queues,
     queueFileSize: commonFileSize(
       [...queues.values()],
@@ -82,6 +82,14 @@ export function readLayout(store: string, options: StoreOptions, knownConf?: Bro
     configInRocksDb: ROCKSDB_CONFIG.some((name) => isRocksDb(`config/${name}`)),
     batchTopics: new Set(listNames(path.join(root, 'batchconsumequeue'))),
   };
+}
+
+/** A lone file that is shorter than the conf says, and of a size that nobody would configure, has been cut short. */
+function logFileSizeOf(log: SegmentSet, configured: number | undefined): number {
+  const size = commonFileSize([log], 1, configured ?? DEFAULT_LOG_FILE_SIZE);
+  return log.segments.length === 1 && configured !== undefined && size < configured && size % 1024 !== 0
+    ? configured
+    : size;
 }
 
 /** A queue with no folder has no files. */

@@ -3,12 +3,12 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { applyRepair, planDelayRepair, undoRepair } from '../../src/index.js';
-import { tryLock } from '../../src/repair/file-lock.js';
+import { tryLock } from '../../src/repair/executor/file-lock.js';
 import * as presence from '../../src/store/broker-presence.js';
 import { cursorsOf, refusal, repair } from '../support/repair.js';
 import { open } from '../support/samples.js';
 
-vi.mock('../../src/repair/file-lock.js', { spy: true });
+vi.mock('../../src/repair/executor/file-lock.js', { spy: true });
 vi.mock('../../src/store/broker-presence.js', { spy: true });
 afterEach(() => {
   vi.restoreAllMocks();

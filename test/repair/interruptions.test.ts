@@ -16,7 +16,7 @@ vi.mock('../../src/store/broker-presence.js', () => ({
   findAnyBroker: () => undefined,
   findRunningBroker: () => undefined,
 }));
-vi.mock('../../src/repair/apply.js', { spy: true });
+vi.mock('../../src/repair/executor/apply.js', { spy: true });
 
 const finish = (copy) => repair(copy, { conf: copy.conf });
 

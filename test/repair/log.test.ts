@@ -185,6 +185,15 @@ describe('the files of the log', () => {
     expect(tree(copy.store)).toEqual(before);
   });
 
+  test('get their size from the conf, if there is one file and that was cut short', async () => {
+    const copy = open('clamped-4.9.7');
+    const before = tree(copy.store);
+    const { commitLogOffset, storeSize } = copy.records().at(-1);
+    fs.truncateSync(...inLog(copy, commitLogOffset + storeSize));
+    expect(kindsOf(await repairAll(copy, { conf: copy.conf }))).toEqual(['resize-file']);
+    expect(tree(copy.store)).toEqual(before);
+  });
+
   test('must not all be gone', async () => {
     const copy = open('healthy-4.9.7');
     fs.rmSync(copy.file('commitlog'), { recursive: true });

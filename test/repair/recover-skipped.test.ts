@@ -5,7 +5,7 @@ import { analyseLevels } from '../../src/analysis/delay/levels.js';
 import { surveyStore } from '../../src/analysis/survey.js';
 import { applyRepair, decodeQueueUnit, planDelayRepair, verify } from '../../src/index.js';
 import { planDelayPart } from '../../src/repair/delay/delay-part.js';
-import { Edits } from '../../src/repair/edits.js';
+import { Edits } from '../../src/repair/executor/edits.js';
 import { joinParts } from '../../src/repair/plan.js';
 import { readLayout } from '../../src/store/layout.js';
 import { recordAt } from '../../src/store/log-reader.js';

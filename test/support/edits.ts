@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { expect } from 'vitest';
-import { Edits } from '../../src/repair/edits.js';
+import { Edits } from '../../src/repair/executor/edits.js';
 import { joinParts } from '../../src/repair/plan.js';
 import { readRepairs } from '../../src/store/journals.js';
 import { readLayout } from '../../src/store/layout.js';

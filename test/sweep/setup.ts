@@ -6,4 +6,4 @@ vi.mock('../../src/store/broker-presence.js', () => ({
   findRunningBroker: () => undefined,
 }));
 
-vi.mock('../../src/repair/apply.js', { spy: true });
+vi.mock('../../src/repair/executor/apply.js', { spy: true });

@@ -2,8 +2,8 @@
 import crypto from 'node:crypto';
 import fs from 'node:fs';
 import { expect, onTestFinished, vi } from 'vitest';
-import { applyRepair } from '../../src/repair/apply.js';
-import { listRepairs, undoRepair } from '../../src/repair/undo.js';
+import { applyRepair } from '../../src/repair/executor/apply.js';
+import { listRepairs, undoRepair } from '../../src/repair/executor/undo.js';
 import { verify } from '../../src/verify/verify.js';
 import { interceptWrites } from '../support/faulty-disk.js';
 import { runInProcess } from '../support/in-process.js';

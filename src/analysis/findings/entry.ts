@@ -7,5 +7,3 @@ export interface Entry {
   consequence: string;
   remedy: string;
 }
-
-export const FROM_REPLICA = 'Copy the file from a replica or a backup.';

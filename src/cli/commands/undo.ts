@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { count, number, size } from '../../analysis/wording.js';
-import { listRepairs, undoRepair, type PastRepair, type UndoResult } from '../../repair/undo.js';
+import { listRepairs, undoRepair, type PastRepair, type UndoResult } from '../../repair/executor/undo.js';
 import { addCommand, addWritingFlags, EXIT, NO_COST, type CommonFlags, type Session } from '../session.js';
 import { out, printJson } from '../terminal.js';
 import { formatTime, parseZone, type Zone } from '../time.js';

@@ -64,3 +64,7 @@ function readTopic(scanner: Scanner, topicName: string): TopicConfig {
     ...readFields(scanner, 'A topic', TOPIC_FIELDS),
   };
 }
+
+export function hasBatchQueues(topic: TopicConfig | undefined): boolean {
+  return topic?.attributes.get('queue.type') === 'BatchCQ';
+}

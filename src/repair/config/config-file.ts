@@ -5,7 +5,7 @@ import type { Table } from '../../analysis/config/tables.js';
 import type { DataVersion } from '../../formats/config/index.js';
 import { isAbsent, type Decoded } from '../../store/config-files.js';
 import type { StoreLayout } from '../../store/layout.js';
-import type { Edits } from '../edits.js';
+import type { Edits } from '../executor/edits.js';
 import type { PlanPart } from '../part.js';
 import type { RepairStep } from '../plan.js';
 

@@ -3,7 +3,7 @@ import { fateOf, type Level } from '../../analysis/delay/levels.js';
 import type { Survey } from '../../analysis/survey.js';
 import { MqstoreError } from '../../formats/errors.js';
 import { bisect } from '../../store/bisect.js';
-import type { Edits } from '../edits.js';
+import type { Edits } from '../executor/edits.js';
 import { RefusalError } from '../refusal.js';
 import { hasCursorTable } from './cursor-file.js';
 import type { DelayRepairOptions } from './options.js';

@@ -5,7 +5,7 @@ import { explained } from '../../store/errors.js';
 import { readRepairs } from '../../store/journals.js';
 import { readLayout } from '../../store/layout.js';
 import { runChecks } from '../../verify/verify.js';
-import { Edits } from '../edits.js';
+import { Edits } from '../executor/edits.js';
 import { joinParts, planResumption, type RepairPlan } from '../plan.js';
 import { RefusalError } from '../refusal.js';
 import { isCursorFileFaulty } from './cursor-file.js';

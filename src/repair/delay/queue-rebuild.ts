@@ -3,7 +3,7 @@ import type { RightUnits } from '../../analysis/queue-lives.js';
 import type { Survey } from '../../analysis/survey.js';
 import { SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
 import { encodeQueueUnit } from '../../formats/queue-unit.js';
-import type { Edits } from '../edits.js';
+import type { Edits } from '../executor/edits.js';
 import { QueueWriter } from '../queues/write-queue.js';
 
 const UNITS_AT_ONCE = 4096;

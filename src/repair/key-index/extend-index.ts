@@ -4,7 +4,7 @@ import { outwardFault } from '../../analysis/key-index/file-faults.js';
 import { gapsAround, probeGap } from '../../analysis/key-index/gaps.js';
 import { isIndexOff, openIndexFile, readIndexFolder } from '../../store/index-files.js';
 import type { StoreLayout } from '../../store/layout.js';
-import type { Edits } from '../edits.js';
+import type { Edits } from '../executor/edits.js';
 import { fillGap, saveChanges } from './write-index.js';
 
 /**

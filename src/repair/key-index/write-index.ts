@@ -4,7 +4,7 @@ import { IndexImage } from '../../formats/key-index/image.js';
 import { decodeIndexName, encodeIndexName, indexFileSize, type IndexGeometry } from '../../formats/key-index/layout.js';
 import type { StoreLayout } from '../../store/layout.js';
 import { patchOf } from '../../store/patches.js';
-import type { Edits } from '../edits.js';
+import type { Edits } from '../executor/edits.js';
 
 /** No wall clock is further behind UTC. */
 const WESTERNMOST = 12 * 3_600_000;

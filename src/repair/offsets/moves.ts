@@ -30,7 +30,7 @@ export interface OffsetMove {
   guessed: boolean;
 }
 
-export function positionKey({ group, topic, queueId }: Position): string {
+function positionKey({ group, topic, queueId }: Position): string {
   return `${topic}@${group}/${queueId}`;
 }
 

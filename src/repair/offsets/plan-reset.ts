@@ -12,7 +12,7 @@ import { readLayout, type StoreLayout } from '../../store/layout.js';
 import { recordAt } from '../../store/log-reader.js';
 import { probeDispatchedEnd } from '../../store/queue-reader.js';
 import { checkTables } from '../../verify/check-config.js';
-import { Edits } from '../edits.js';
+import { Edits } from '../executor/edits.js';
 import type { Loss } from '../part.js';
 import { openPeer } from '../peer.js';
 import { joinParts, planResumption, type RepairPlan, type RepairStep } from '../plan.js';

@@ -5,7 +5,7 @@ import type { ConsumerOffset } from '../../formats/config/index.js';
 import { CONSUMER_OFFSET_FILE as FILE } from '../../store/config-files.js';
 import type { StoreLayout } from '../../store/layout.js';
 import { chooseSource, faultsOf, nextVersion, rewrite, SOURCE_NAMES, writeBoth } from '../config/config-file.js';
-import type { Edits } from '../edits.js';
+import type { Edits } from '../executor/edits.js';
 import type { PlanPart } from '../part.js';
 import { byPosition, type OffsetMove } from './moves.js';
 import { deriveTransactionOffsets, TRANSACTION_GROUP } from './transactions.js';

@@ -5,6 +5,7 @@ import type { QueueLife, RightUnits } from '../../analysis/queue-lives.js';
 import type { Survey } from '../../analysis/survey.js';
 import { getInt64, viewOf } from '../../formats/bytes.js';
 import { MIN_RECORD_SIZE } from '../../formats/commit-log/layout.js';
+import { hasBatchQueues } from '../../formats/config/topics.js';
 import { encodeQueueUnit, QUEUE_UNIT_SIZE } from '../../formats/queue-unit.js';
 import { queueKey } from '../../store/layout.js';
 import { recordAt } from '../../store/log-reader.js';
@@ -38,8 +39,7 @@ export function planQueue(survey: Survey, audit: QueueAudit, isPlaceholder: Offs
   if (!isFolderName(topic) || queueId < 0) return 'no broker makes a queue of that name';
   if (audit.unreadable) return 'some of its records cannot be read';
   if (audit.disputed ?? life?.misnumbered[0]) return "a record's header is in doubt";
-  if (knownTopics(survey.config.topics)?.get(topic)?.attributes.get('queue.type') === 'BatchCQ')
-    return 'it is a batch queue';
+  if (hasBatchQueues(knownTopics(survey.config.topics)?.get(topic))) return 'it is a batch queue';
   const plan = { topic, queueId, units: [], recovered: 0, emptySlots: 0, displaced: [] };
   if (!life) {
     const length = new QueueWriter(survey.layout, topic, queueId).lengthLeft();
@@ -127,7 +127,7 @@ export function planIdleQueues(survey: Survey): QueuePlan[] {
     const audit = audits.get(key);
     const known = topics?.get(topic);
     const isLost = !audit?.hasFiles && (audit?.recordsEnd ?? 0) === 0 && !layout.batchTopics.has(topic);
-    const isPlain = known && known.attributes.get('queue.type') !== 'BatchCQ' && isFolderName(topic) && queueId >= 0;
+    const isPlain = known && !hasBatchQueues(known) && isFolderName(topic) && queueId >= 0;
     const max = Number(offset);
     // Each message took some bytes of the log that has expired.
     if (!isLost || !isPlain || max <= (plans.get(key)?.max ?? 0) || max * MIN_RECORD_SIZE > log.start) continue;

@@ -7,10 +7,10 @@ import { queueKey, storePath, type StoreLayout } from '../../store/layout.js';
 import { patchOf, type Patch } from '../../store/patches.js';
 import { readUnits } from '../../store/queue-reader.js';
 import { isAllZeros } from '../../store/read.js';
-import type { Edits } from '../edits.js';
+import { PAGE } from '../executor/blocks.js';
+import type { Edits } from '../executor/edits.js';
 
 const FILLER = encodeQueueUnit({ physicalOffset: 0n, size: FILLER_SIZE, tagsCode: 0n });
-const PAGE = 4096;
 
 export function filler(slot: number, count: number): RightUnits {
   return { slot, bytes: Buffer.alloc(count * QUEUE_UNIT_SIZE, FILLER) };

@@ -7,7 +7,7 @@ import { queueKey, readLayout, readQueue, type StoreLayout } from '../../../stor
 import { recordAt } from '../../../store/log-reader.js';
 import { patchLog, patchOf, type Patch } from '../../../store/patches.js';
 import { QueueReader } from '../../../store/queue-reader.js';
-import type { Edits } from '../../edits.js';
+import type { Edits } from '../../executor/edits.js';
 import type { QueueRanges } from '../../part.js';
 
 /** A record that has no place yet, and the tagsCode of its unit. */

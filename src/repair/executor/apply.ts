@@ -1,18 +1,18 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { toExactJson } from '../formats/exact-json.js';
-import { JOURNAL_VERSION } from '../formats/journal.js';
-import { explained, ifPossible } from '../store/errors.js';
-import { findUnfinished, readRepairs } from '../store/journals.js';
-import { statOf } from '../store/read.js';
-import { PROBE_SIZE, signOfBroker } from '../store/witness.js';
+import { toExactJson } from '../../formats/exact-json.js';
+import { JOURNAL_VERSION } from '../../formats/journal.js';
+import { explained, ifPossible } from '../../store/errors.js';
+import { findUnfinished, readRepairs } from '../../store/journals.js';
+import { statOf } from '../../store/read.js';
+import { PROBE_SIZE, signOfBroker } from '../../store/witness.js';
 import { BLOCK } from './blocks.js';
 import { Disk } from './disk.js';
 import { Guard, refuseUnderBroker, type GuardOptions } from './guard.js';
 import { requireNamedDirs } from './outside.js';
-import type { Loss } from './part.js';
-import { findResumable, hasConfigToRestore, workOf, type RepairPlan, type Work } from './plan.js';
-import { RefusalError, storeChanged } from './refusal.js';
+import type { Loss } from '../part.js';
+import { findResumable, hasConfigToRestore, workOf, type RepairPlan, type Work } from '../plan.js';
+import { RefusalError, storeChanged } from '../refusal.js';
 import { RepairFolder, resolveBackupDir } from './repair-folder.js';
 import { setAside, transition, withOutcome } from './transition.js';
 

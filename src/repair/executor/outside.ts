@@ -1,9 +1,9 @@
 import fs from 'node:fs';
-import { commandLine } from '../analysis/commands.js';
-import { excerpt } from '../analysis/wording.js';
-import { outsideDirs, unnamedDirs, type StoredRepair } from '../store/journals.js';
-import type { StoreLayout } from '../store/layout.js';
-import { RefusalError } from './refusal.js';
+import { commandLine } from '../../analysis/commands.js';
+import { excerpt } from '../../analysis/wording.js';
+import { outsideDirs, unnamedDirs, type StoredRepair } from '../../store/journals.js';
+import type { StoreLayout } from '../../store/layout.js';
+import { RefusalError } from '../refusal.js';
 
 /**
  * Whoever can write to the store can write a journal, and a copy of a store has the original's. So a journal leads out

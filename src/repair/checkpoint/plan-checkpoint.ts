@@ -1,16 +1,16 @@
 import path from 'node:path';
-import type { Finding } from '../analysis/catalogue.js';
-import { checkpointFault } from '../analysis/checkpoint.js';
-import { geometryForRebuild, isMisconfigured } from '../analysis/key-index/audit.js';
-import { hasAcceleratedRecovery } from '../analysis/key-index/gaps.js';
-import { hasPlainQueues } from '../analysis/queue-audit.js';
-import { awaitsReplicas } from '../analysis/survey.js';
-import { readCheckpoint } from '../store/config-files.js';
-import { openIndexFile, readIndexFolder } from '../store/index-files.js';
-import { queueKey } from '../store/layout.js';
-import { listNames } from '../store/read.js';
+import type { Finding } from '../../analysis/catalogue.js';
+import { checkpointFault } from '../../analysis/checkpoint.js';
+import { geometryForRebuild, isMisconfigured } from '../../analysis/key-index/audit.js';
+import { hasAcceleratedRecovery } from '../../analysis/key-index/gaps.js';
+import { hasPlainQueues } from '../../analysis/queue-audit.js';
+import { awaitsReplicas } from '../../analysis/survey.js';
+import { readCheckpoint } from '../../store/config-files.js';
+import { openIndexFile, readIndexFolder } from '../../store/index-files.js';
+import { queueKey } from '../../store/layout.js';
+import { listNames } from '../../store/read.js';
 import { plannedTimes, setCheckpointTimes } from './checkpoint-file.js';
-import type { PlanPart, RepairContext } from './part.js';
+import type { PlanPart, RepairContext } from '../part.js';
 
 /** Whether the plan will write a checkpoint if the rest of the store allows it. */
 export function wantsCheckpoint({ survey, wants }: RepairContext): boolean {

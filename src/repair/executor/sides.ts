@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import type { FileState, Journal, PathChange, PathState } from '../formats/journal.js';
-import { isDirectory } from '../store/read.js';
+import type { FileState, Journal, PathChange, PathState } from '../../formats/journal.js';
+import { isDirectory } from '../../store/read.js';
 import { readBlocks, type Block } from './blocks.js';
 import type { Copies } from './copies.js';
 import { isDiskFull, TEMP_NAME, type Attributes, type Disk } from './disk.js';

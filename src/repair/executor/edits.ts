@@ -1,10 +1,10 @@
 import path from 'node:path';
-import type { Ownership } from '../formats/journal.js';
-import { decodeSegmentName } from '../formats/segment-name.js';
-import { storePath, type StoreLayout } from '../store/layout.js';
-import type { Patch } from '../store/patches.js';
-import { isDirectory, listNames, statOf } from '../store/read.js';
-import { listSegments, type Segment } from '../store/segment-set.js';
+import type { Ownership } from '../../formats/journal.js';
+import { decodeSegmentName } from '../../formats/segment-name.js';
+import { storePath, type StoreLayout } from '../../store/layout.js';
+import type { Patch } from '../../store/patches.js';
+import { isDirectory, listNames, statOf } from '../../store/read.js';
+import { listSegments, type Segment } from '../../store/segment-set.js';
 import { Draft, type Content, type Edit } from './draft.js';
 import { lstatOf, ownershipOf, stateOf } from './path-state.js';
 

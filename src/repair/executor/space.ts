@@ -1,10 +1,10 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { size } from '../analysis/wording.js';
-import { MqstoreError } from '../formats/errors.js';
-import type { PathChange } from '../formats/journal.js';
-import { ifPossible } from '../store/errors.js';
-import { isDirectory } from '../store/read.js';
+import { size } from '../../analysis/wording.js';
+import { MqstoreError } from '../../formats/errors.js';
+import type { PathChange } from '../../formats/journal.js';
+import { ifPossible } from '../../store/errors.js';
+import { isDirectory } from '../../store/read.js';
 import { dataOf, PAGE, readBlocks, roundUpToPage, type Block } from './blocks.js';
 import type { Copies } from './copies.js';
 import { lstatOf, type Side } from './path-state.js';

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
-import { MqstoreError } from '../formats/errors.js';
-import type { ByteRange, FileState, Ownership, PathChange, PathState } from '../formats/journal.js';
-import { ifPresent } from '../store/errors.js';
+import { MqstoreError } from '../../formats/errors.js';
+import type { ByteRange, FileState, Ownership, PathChange, PathState } from '../../formats/journal.js';
+import { ifPresent } from '../../store/errors.js';
 import { digestOf, readBlocks } from './blocks.js';
 
 export type Side = 'before' | 'after';

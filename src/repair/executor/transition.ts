@@ -1,10 +1,10 @@
-import { commandLine } from '../analysis/commands.js';
-import { MqstoreError } from '../formats/errors.js';
-import { explain } from '../store/errors.js';
-import { outsideDirs, startsAreBlocked } from '../store/journals.js';
+import { commandLine } from '../../analysis/commands.js';
+import { MqstoreError } from '../../formats/errors.js';
+import { explain } from '../../store/errors.js';
+import { outsideDirs, startsAreBlocked } from '../../store/journals.js';
 import type { Guard } from './guard.js';
 import type { Side } from './path-state.js';
-import { RefusalError } from './refusal.js';
+import { RefusalError } from '../refusal.js';
 import type { RepairFolder } from './repair-folder.js';
 
 /** Takes the store to one side of a repair while starts are blocked, checks the result, and lets the broker back in. */

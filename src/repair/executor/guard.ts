@@ -1,15 +1,15 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { MqstoreError } from '../formats/errors.js';
-import { findAnyBroker } from '../store/broker-presence.js';
-import { errnoOf, ifPossible, ifPresent } from '../store/errors.js';
-import { BLOCKING_LINK, parkedLocks, REPAIRS_DIR, startsAreBlocked } from '../store/journals.js';
-import type { StoreLayout } from '../store/layout.js';
-import { isDirectory, listNames, statOf } from '../store/read.js';
+import { MqstoreError } from '../../formats/errors.js';
+import { findAnyBroker } from '../../store/broker-presence.js';
+import { errnoOf, ifPossible, ifPresent } from '../../store/errors.js';
+import { BLOCKING_LINK, parkedLocks, REPAIRS_DIR, startsAreBlocked } from '../../store/journals.js';
+import type { StoreLayout } from '../../store/layout.js';
+import { isDirectory, listNames, statOf } from '../../store/read.js';
 import { isDiskFull, type Disk } from './disk.js';
 import { tryLock } from './file-lock.js';
 import { lstatOf } from './path-state.js';
-import { RefusalError } from './refusal.js';
+import { RefusalError } from '../refusal.js';
 
 export interface GuardOptions {
   /** Your word that no broker runs, for where its lock cannot be tested. It never overrides a broker that we can see. */

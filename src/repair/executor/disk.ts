@@ -1,8 +1,8 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import type { Ownership } from '../formats/journal.js';
-import { errnoOf, onFile } from '../store/errors.js';
-import { isDirectory } from '../store/read.js';
+import type { Ownership } from '../../formats/journal.js';
+import { errnoOf, onFile } from '../../store/errors.js';
+import { isDirectory } from '../../store/read.js';
 import type { Block } from './blocks.js';
 import { OpenFile } from './open-file.js';
 import { lstatOf, ownershipOf } from './path-state.js';

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
-import { onFile } from '../store/errors.js';
-import { isAllZeros, readFully } from '../store/read.js';
+import { onFile } from '../../store/errors.js';
+import { isAllZeros, readFully } from '../../store/read.js';
 import { dataOf, pageRuns, type Block } from './blocks.js';
 
 const { O_RDWR, O_NOFOLLOW, O_NONBLOCK } = fs.constants;

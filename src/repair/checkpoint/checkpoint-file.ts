@@ -1,10 +1,10 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { CHECKPOINT_SIZE, encodeCheckpoint, type CheckpointTimes } from '../formats/checkpoint.js';
-import { ifPresent, onFile } from '../store/errors.js';
-import type { StoreLayout } from '../store/layout.js';
-import { listNames, openForReading, readBytes, statOf } from '../store/read.js';
-import type { Edits } from './edits.js';
+import { CHECKPOINT_SIZE, encodeCheckpoint, type CheckpointTimes } from '../../formats/checkpoint.js';
+import { ifPresent, onFile } from '../../store/errors.js';
+import type { StoreLayout } from '../../store/layout.js';
+import { listNames, openForReading, readBytes, statOf } from '../../store/read.js';
+import type { Edits } from '../executor/edits.js';
 
 /** The kernel writes a changed page back within a minute or so. */
 const SURELY_WRITTEN_MS = 3_600_000;

@@ -1,10 +1,10 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { MAX_CONFIG_BYTES } from '../formats/config/index.js';
-import { decodeSavedConfig, encodeSavedConfig, isSavedName, type SavedFile } from '../formats/saved-config.js';
-import { ifPossible } from '../store/errors.js';
-import type { StoredRepair } from '../store/journals.js';
-import { isDirectory, listNames, readBytes, statOf } from '../store/read.js';
+import { MAX_CONFIG_BYTES } from '../../formats/config/index.js';
+import { decodeSavedConfig, encodeSavedConfig, isSavedName, type SavedFile } from '../../formats/saved-config.js';
+import { ifPossible } from '../../store/errors.js';
+import type { StoredRepair } from '../../store/journals.js';
+import { isDirectory, listNames, readBytes, statOf } from '../../store/read.js';
 import { blocksOf, digestOf, readBlocks } from './blocks.js';
 import { copiesDir, type Copies } from './copies.js';
 import type { Disk } from './disk.js';
