@@ -1,6 +1,7 @@
 import { SCHEDULE_TOPIC } from '../formats/commit-log/layout.js';
 import type { CommitLogRecord } from '../formats/commit-log/record.js';
 import { queueKey, type QueueFiles, type StoreLayout } from '../store/layout.js';
+import { recordAt } from '../store/log-reader.js';
 import { QueueReader } from '../store/queue-reader.js';
 import { UNIT_MATCHES, UNIT_MISSING, UNIT_TAG_DIFFERS } from '../store/scan/cells.js';
 import { hasBadFiles } from '../store/segment-set.js';
@@ -50,6 +51,8 @@ export interface AuditContext {
   log: LogBounds;
   /** The topics that exist, if `topics.json` can be read. */
   topics: ReadonlyMap<string, unknown> | undefined;
+  /** Topics whose records are younger than this may exist although that table lacks them. */
+  topicsKnownUntil: number;
   /** Where crash recovery starts to dispatch; infinity after a clean stop. */
   replayStart: number;
   /** Records from here on may lack units: the store is live, or the replicas have not confirmed them. */
@@ -121,12 +124,18 @@ function auditQueue(context: AuditContext, topic: string, queueId: number, topic
   };
   if (claims) addClaims(audit, claims, context);
 
-  const topicIsGone = context.topics?.has(topic) === false || audit.recordsEnd <= topicRebornAt;
+  const topicIsGone =
+    (context.topics?.has(topic) === false && !isNewerThanTable(audit, context)) || audit.recordsEnd <= topicRebornAt;
   if (!hasFiles && topicIsGone && !isSystemTopic(topic)) {
     audit.retired += audit.missing?.count ?? 0;
     audit.missing = audit.nextSlot = undefined;
   }
   return audit;
+}
+
+function isNewerThanTable({ missing }: QueueAudit, { layout, topicsKnownUntil }: AuditContext): boolean {
+  const first = missing && topicsKnownUntil < Infinity ? recordAt(layout, missing.physicalOffset) : undefined;
+  return first !== undefined && !(first instanceof Error) && first.storeTimestamp > topicsKnownUntil;
 }
 
 /** Narrows `min` and `max` from what the files hold to what the broker will make of them. */

@@ -30,7 +30,7 @@ export interface RightUnits {
 export class QueueLife {
   readonly spans: Span[] = [];
   readonly rightUnits: RightUnits[] = [];
-  /** Records whose header names another slot than the one that their two neighbours leave free. */
+  /** Records whose header names another slot than the one that their neighbours leave free. */
   readonly misnumbered: { physicalOffset: number; slot: number }[] = [];
   /** Where its last record ends, and where the first record after the last fall back to slot 0 begins. */
   lastEnd = 0;
@@ -43,19 +43,23 @@ export class QueueLife {
   }
 
   add(run: Run, units: Uint8Array | undefined): void {
-    const { doubtful, end } = this;
-    if (doubtful && run.slot === end! + 1) {
-      this.misnumbered.push({ physicalOffset: doubtful[0].firstOffset, slot: end! });
-      doubtful[0] = { ...doubtful[0], slot: end! };
-    }
-    this.finish();
+    this.settle(run.slot === this.end! + 1);
     if (this.end !== undefined && run.slot !== this.end && run.count === 1 && !hasUnits(run))
       this.doubtful = [run, units];
     else this.take(run, units);
   }
 
+  /** A last record that alone would take the slots from earlier ones loses nothing by following them instead. */
   finish(): void {
-    if (this.doubtful) this.take(...this.doubtful);
+    const slot = this.doubtful?.[0].slot;
+    this.settle(slot !== undefined && slot !== 0 && slot < this.end!);
+  }
+
+  private settle(isMisnumbered: boolean): void {
+    if (!this.doubtful) return;
+    const [run, units] = this.doubtful;
+    if (isMisnumbered) this.misnumbered.push({ physicalOffset: run.firstOffset, slot: this.end! });
+    this.take(isMisnumbered ? { ...run, slot: this.end! } : run, units);
     this.doubtful = undefined;
   }
 

@@ -1,4 +1,5 @@
 import path from 'node:path';
+import { BLIND_PADDING } from '../formats/commit-log/layout.js';
 import type { CommitLogRecord } from '../formats/commit-log/record.js';
 import { MqstoreError } from '../formats/errors.js';
 import { bisect } from '../store/bisect.js';
@@ -15,12 +16,12 @@ import { scanLog } from '../store/scan/scan-log.js';
 import type { StoredRepair } from '../store/journals.js';
 import { gapsBetween } from '../store/segment-set.js';
 import { signOfBroker } from '../store/witness.js';
-import { knownTopics } from './config/known-topics.js';
+import { knownTopics, topicsKnownUntil } from './config/known-topics.js';
 import { DelayLedger } from './delay/ledger.js';
 import { auditQueues, isSystemTopic, type QueueAudit } from './queue-audit.js';
 import { ClaimsByQueue } from './queue-claims.js';
 import { QueueLives } from './queue-lives.js';
-import { recordEndingInZeros } from './zeroed-tail.js';
+import { zeroedTailOf } from './torn-records.js';
 import { cleanScanStart, replayStart } from './recovery.js';
 import { checkBrokerVersion } from './releases.js';
 
@@ -50,6 +51,8 @@ export interface Survey {
   zeroedTail: CommitLogRecord | undefined;
   /** A record asks for units in further queues, as those for light message queues do. */
   hasMultiDispatch: boolean;
+  /** Somewhere below this physical offset, a repair has filled a hole whose messages it could not count. Else 0. */
+  blindUntil: number;
   /** Set if only the end of the log was read: the physical offset from which. Counts are of that part alone. */
   readFrom: number | undefined;
   /** The stretches of the log whose files are absent. */
@@ -112,6 +115,7 @@ export async function surveyStore(
   const ledger = new DelayLedger(extent.forRebuild);
   const isDeleted = (topic: string, queueId: number) =>
     knownTopics(config.topics)?.has(topic) === false &&
+    topicsKnownUntil(config.topics) === Infinity &&
     !isSystemTopic(topic) &&
     !scanned.queues.has(queueKey(topic, queueId));
   const lives = new QueueLives(isDeleted);
@@ -127,12 +131,17 @@ export async function surveyStore(
   const all = scanned.logKind === 'plain' ? scanned.log.segments : [];
   const segments = all.filter(({ start }) => start + scanned.logFileSize > from);
   const readFrom = segments.length < all.length ? segments[0]?.start : undefined;
-  const seen: Pick<Survey, 'lastRecord' | 'hasMultiDispatch'> = { lastRecord: undefined, hasMultiDispatch: false };
+  const seen: Pick<Survey, 'lastRecord' | 'hasMultiDispatch' | 'blindUntil'> = {
+    lastRecord: undefined,
+    hasMultiDispatch: false,
+    blindUntil: 0,
+  };
   const log = await scanLog(segments, setup, { ...options, cache: forRepair?.cache }, (summary) => {
     claims.addRange(summary);
     if (compared) ledger.addRange(summary);
     if (forRepair) lives.addRange(summary);
     if (summary.records > 0) seen.lastRecord = summary.lastRecord;
+    if (summary.topics.includes(BLIND_PADDING)) seen.blindUntil = summary.recordsEnd;
     seen.hasMultiDispatch ||= summary.multiDispatch;
   });
   for (const life of lives.values()) life.finish();
@@ -160,6 +169,7 @@ export async function surveyStore(
           isUnreadable: covering(unreadable),
         },
         topics: knownTopics(broker ? await readTopics(layout) : config.topics),
+        topicsKnownUntil: broker ? Infinity : topicsKnownUntil(config.topics),
         replayStart: crashReplayStart,
         signal: options.signal,
         undispatchedFrom: awaitsReplicas(layout) && probedEnd > 0 ? probedEnd : settled,
@@ -176,7 +186,7 @@ export async function surveyStore(
     settled,
     log,
     ...seen,
-    zeroedTail: broker || seen.lastRecord === undefined ? undefined : recordEndingInZeros(layout, log.end, seen.lastRecord),
+    zeroedTail: broker || seen.lastRecord === undefined ? undefined : zeroedTailOf(layout, seen.lastRecord, log.end),
     readFrom,
     missingFiles,
     compared,

@@ -45,7 +45,7 @@ export interface PlanPart {
 export interface RepairContext {
   /** The store as it will be once its log is mended: the log's files carry the plan's patches. */
   survey: Survey;
-  options: SurveyOptions;
+  options: SurveyOptions & { only?: readonly FindingCode[] };
   edits: Edits;
   /** A replica that has been shown to share this log. */
   peer: StoreLayout | undefined;

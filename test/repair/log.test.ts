@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
-import { openStore, planRepair, verify } from '../../src/index.js';
+import { openStore, planDelayRepair, planRepair, verify } from '../../src/index.js';
 import { overwrite } from '../support/damage.js';
 import { scratch } from '../support/fixtures.js';
 import { fileName, harmBody, keepPeer, recordOf, writeLog } from '../support/log-damage.js';
@@ -45,6 +45,30 @@ describe('a hole', () => {
     writeLog(copy, commitLogOffset + storeSize - 20, Buffer.alloc(60));
     expect((await repairAll(copy, LOSS)).cost.skipped).toBe(2);
     expect((await placeholders(copy))[0]).toMatchObject({ physicalOffset: BigInt(commitLogOffset), queueOffset: 5n });
+  });
+
+  test('takes in the record before it, if noise begins in its properties; a peer restores both', async () => {
+    const copy = open('healthy-4.9.7');
+    keepPeer(copy);
+    const before = tree(copy.file('commitlog'));
+    const { commitLogOffset, storeSize } = recordOf(copy, 'SCHEDULE_TOPIC_XXXX', 17, 3);
+    writeLog(copy, commitLogOffset + storeSize - 100, Buffer.alloc(200, 0xff));
+    expect((await planRepair(copy.store)).cost.skipped).toBe(2);
+    writeLog(copy, commitLogOffset + storeSize - 100, Buffer.alloc(100, 'a\x01'));
+    await repairAll(copy, { peer: copy.peer });
+    expect(tree(copy.file('commitlog'))).toEqual(before);
+  });
+
+  test("with the queues lost too, keeps the slots that a group's offset shows, and casts doubt on skips", async () => {
+    const copy = open('healthy-4.9.7');
+    const last = recordOf(copy, 'orders', 3, 111);
+    for (const record of [last, copy.records().at(-3)]) harmBody(copy, record);
+    fs.rmSync(copy.file('consumequeue'), { recursive: true });
+    expect((await repairAll(copy, { conf: copy.conf, ...LOSS })).losses[0]).toMatch(/^at least/);
+    expect(await placeholders(copy)).toMatchObject([{ topic: 'orders', queueId: 3, queueOffset: 111n }]);
+    await expect(planDelayRepair(copy.store, { recoverSkipped: true })).rejects.toMatchObject({
+      code: 'skips-uncertain',
+    });
   });
 
   test('of the smallest record gets a placeholder that only its flag marks', async () => {
@@ -159,6 +183,13 @@ describe('a peer', () => {
     expect(kindsOf(await planRepair(copy.store, { peer: peer.store }))).not.toContain('restore-log');
   });
 
+  test('that was repaired in the same place gives no placeholder for a message', async () => {
+    const [copy, peer] = [open('healthy-4.9.7'), open('healthy-4.9.7')];
+    for (const each of [copy, peer]) writeLog(each, 70_000, Buffer.alloc(3000));
+    const { cost } = await repairAll(peer, LOSS);
+    expect((await planRepair(copy.store, { peer: peer.store })).cost).toEqual(cost);
+  });
+
   test('of another log is refused, and so is the store itself', async () => {
     const copy = open('healthy-4.9.7');
     const peer = open('healthy-4.5.2').store;
@@ -194,6 +225,14 @@ describe('the files of the log', () => {
     expect(tree(copy.store)).toEqual(before);
   });
 
+  test.each([0, 65536, 262144])('get back file %i, which was moved aside', async (start) => {
+    const copy = open('healthy-4.9.7');
+    const before = tree(copy.store);
+    fs.renameSync(copy.file('commitlog', fileName(start)), copy.file('commitlog', `${fileName(start)}.bak`));
+    await repairAll(copy);
+    expect(tree(copy.store)).toEqual(before);
+  });
+
   test('must not all be gone', async () => {
     const copy = open('healthy-4.9.7');
     fs.rmSync(copy.file('commitlog'), { recursive: true });
@@ -211,6 +250,22 @@ test('a torn record that no queue points to is cut without a loss', async () => 
     steps: [{ kind: 'cut-log', physicalOffset: BigInt(offset) }],
     losses: [],
   });
+});
+
+test("a lost tail that held a recreated topic's new life does not bring the old one back", async () => {
+  const copy = open('features-5.3.3');
+  const { commitLogOffset } = recordOf(copy, 'reborn', 0, 0);
+  writeLog(copy, commitLogOffset, Buffer.alloc(1100));
+  expect((await repairAll(copy, LOSS)).cost).toMatchObject({ recovered: 0, skipped: 3 });
+  expect((await placeholders(copy)).map(({ queueOffset }) => queueOffset)).toEqual([0n, 1n, 2n]);
+  expect([faults(await verify(copy.store)), fs.readdirSync(copy.file('consumequeue', 'reborn'))]).toEqual([[], ['0']]);
+});
+
+test('skipped messages are not recovered behind a torn record', async () => {
+  const copy = open('clamped-4.9.7');
+  const { commitLogOffset, storeSize } = copy.records().at(-1);
+  writeLog(copy, commitLogOffset + storeSize - 30, Buffer.alloc(30));
+  await expect(planDelayRepair(copy.store, { recoverSkipped: true })).rejects.toMatchObject({ code: 'log-incomplete' });
 });
 
 test('`only` leaves the rest, and takes no other word than a code', async () => {

@@ -109,13 +109,29 @@ test.each([
   ]);
 });
 
-test('with no queue to ask, a record out of sequence gets the slot between its neighbours', async () => {
+test.each([50, 116])(
+  'with no queue to ask, a record out of sequence gets slot %i from its neighbours',
+  async (slot) => {
+    const copy = open('healthy-4.9.7');
+    const before = tree(copy.store);
+    writeLog(copy, recordOf(copy, 'orders', 1, slot).commitLogOffset + 27, [7]);
+    removeQueues(copy);
+    await repairAll(copy, { conf: copy.conf });
+    expect(tree(copy.store)).toEqual(before);
+  },
+);
+
+test('a topic that is newer than the .bak of topics.json is not taken for deleted', async () => {
   const copy = open('healthy-4.9.7');
-  const before = tree(copy.store);
-  writeLog(copy, recordOf(copy, 'orders', 1, 50).commitLogOffset + 27, [7]);
-  removeQueues(copy);
-  await repairAll(copy, { conf: copy.conf });
-  expect(tree(copy.store)).toEqual(before);
+  const before = tree(copy.file('consumequeue'));
+  const file = copy.file('config', 'topics.json');
+  const older = fs.readFileSync(file, 'utf8').replace(/"payments":\{[^}]*\},?/, '');
+  fs.writeFileSync(`${file}.bak`, older.replace(/"timestamp":\d+/, `"timestamp":${copy.records()[0].storeTimestamp}`));
+  fs.writeFileSync(file, Buffer.alloc(100));
+  fs.rmSync(copy.file('consumequeue', 'payments'), { recursive: true });
+  await repairAll(copy);
+  expect(tree(copy.file('consumequeue'))).toEqual(before);
+  expect(fs.readFileSync(file, 'utf8')).toContain('"payments"');
 });
 
 test('a queue file that is all zeros goes, since a start would find a unit in it', async () => {

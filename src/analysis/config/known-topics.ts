@@ -11,3 +11,10 @@ export function knownTopics(config: ConfigFile<Topics> | undefined): Topics['top
     .find(({ dataVersion, topics, quirks }) => dataVersion?.counter !== 0n && (topics.size > 0 || quirks.length === 0))
     ?.topics;
 }
+
+/** The time up to which that table is complete. A `.bak` lacks the topics that were created after its last change. */
+export function topicsKnownUntil(config: ConfigFile<Topics> | undefined): number {
+  const { backup } = config ?? {};
+  if (backup?.state !== 'read' || backup.value.topics !== knownTopics(config)) return Infinity;
+  return Number(backup.value.dataVersion?.timestamp ?? Infinity);
+}

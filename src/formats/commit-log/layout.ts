@@ -9,12 +9,13 @@ export const MIN_RECORD_SIZE = 91;
 /** Everything before the body, with two IPv6 hosts. */
 export const MAX_HEADER_SIZE = 112;
 
-/** Where in a record the fields lie that a repair may rewrite. */
+/** Where in a record the fields lie that a repair reads or rewrites in place. */
 export enum FIELD_AT {
   totalSize = 0,
   magic = 4,
   bodyCRC = 8,
   queueId = 12,
+  flag = 16,
   queueOffset = 20,
   physicalOffset = 28,
 }
@@ -30,3 +31,5 @@ export const SCHEDULE_TOPIC = 'SCHEDULE_TOPIC_XXXX';
 export const LOST_MARK = 'MQSTORE_LOST';
 /** The `flag` of every placeholder, also of one that has no room for the tag: `LOST` in ASCII. */
 export const LOST_FLAG = 0x4c4f5354;
+/** The topic of the padding in a hole whose messages could not all be counted. No producer may use it. */
+export const BLIND_PADDING = '?';

@@ -76,8 +76,8 @@ export function findTopicsSince(survey: Survey, time: number, known: ReadonlyMap
     if (last ? last.storeTimestamp >= time : !known.has(topic)) found.note(topic, queueId, 'queues');
   }
   for (const [topic, queueId] of batchQueues(survey)) if (!known.has(topic)) found.note(topic, queueId, 'queues');
-  for (const { topic, queueId, mendedAtStart } of audits.values())
-    if (mendedAtStart && isNew(topic, queueId)) found.note(topic, queueId, 'log');
+  for (const { topic, queueId, missing, mendedAtStart } of audits.values())
+    if ((mendedAtStart || (missing && !known.has(topic))) && isNew(topic, queueId)) found.note(topic, queueId, 'log');
   const logged = new Set([...audits.values()].map(({ topic }) => topic));
   for (const { topic, queueId, storedAt } of parkedTargets(survey)) {
     const isDeleted = logged.has(topic) && !known.has(topic) && !found.has(topic);

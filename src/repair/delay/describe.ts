@@ -95,7 +95,7 @@ export function notesOn(plans: readonly LevelPlan[], survey: Survey): string[] {
   );
   if (ordinaryQueuesAhead(survey).length > 0) {
     notes.push(
-      `The crash cost the log its last ${count(unitsAhead(survey), 'record')}. A delivery among them counts as not made, although a consumer may have read it.`,
+      `The log has lost its last ${count(unitsAhead(survey), 'record')}. A delivery among them counts as not made, although a consumer may have read it.`,
     );
   }
   if (readFrom !== undefined) {

@@ -1,10 +1,16 @@
 import type { Survey } from '../../analysis/survey.js';
 import { excerpt, number } from '../../analysis/wording.js';
+import { viewOf } from '../../formats/bytes.js';
+import { MAX_HEADER_SIZE } from '../../formats/commit-log/layout.js';
+import { RecordView } from '../../formats/commit-log/record-view.js';
+import { encodeSegmentName } from '../../formats/segment-name.js';
+import { recordAt } from '../../store/log-reader.js';
+import { readBytes, statOf } from '../../store/read.js';
 import { storePath } from '../../store/layout.js';
-import { patchOf, readSegment } from '../../store/patches.js';
+import { patchLog, patchOf, readSegment } from '../../store/patches.js';
 import { misfits, type Segment } from '../../store/segment-set.js';
 import type { PlanPart, RepairContext } from '../part.js';
-import type { LogPart } from './holes.js';
+import { Units, type LogPart } from './holes.js';
 
 /** Takes files into quarantine, and with them the findings that name them. */
 export function quarantine({ survey, edits }: RepairContext, paths: readonly string[], why: string): PlanPart {
@@ -47,4 +53,35 @@ export function resizeFiles(survey: Survey): LogPart {
       return { kind: 'resize-file', file, description };
     }),
   };
+}
+
+/** Puts back an absent log file whose bytes are still in the folder: under another name, or at the end of another file. */
+export function restoreMisplaced(survey: Survey): LogPart {
+  const { root, log, logFileSize } = survey.layout;
+  const sources = [
+    ...log.strays.map((file) => ({ file, position: 0 })),
+    ...log.segments.filter(({ size }) => size > logFileSize).map(({ path: file }) => ({ file, position: logFileSize })),
+  ];
+  const taken = new Set(log.segments.map(({ start }) => start));
+  const units = new Units(survey);
+  const part: LogPart = { steps: [], patches: [] };
+  for (const source of sources) {
+    const stats = statOf(source.file);
+    const length = Math.min(logFileSize, stats?.isFile() ? stats.size - source.position : 0);
+    const header = new RecordView();
+    if (length <= 0 || header.readHeader(viewOf(readBytes(source.file, source.position, MAX_HEADER_SIZE)), 0, length))
+      continue;
+    const start = header.physicalOffset;
+    const hasNeighbour = taken.has(start - logFileSize) || taken.has(start + logFileSize);
+    const patch = { position: start, length, source };
+    const first = hasNeighbour && !taken.has(start) ? recordAt(patchLog(survey.layout, [patch]), start) : undefined;
+    if (!first || first instanceof Error) continue;
+    // A file that retention has passed has no units left, or ones that agree. Another log's file has ones that differ.
+    if (units.at(first.topic, first.queueId, Number(first.queueOffset)) && !units.vouchFor(first)) continue;
+    taken.add(start);
+    const description = `Put back the log file ${encodeSegmentName(start)}, whose bytes are in ${excerpt(storePath(root, source.file))}.`;
+    part.steps.push({ kind: 'restore-log', physicalOffset: BigInt(start), length, description });
+    part.patches.push(patch);
+  }
+  return part;
 }

@@ -6,7 +6,7 @@ import { LOST_MARK, MIN_RECORD_SIZE } from '../../formats/commit-log/layout.js';
 import { decodeRecord, type CommitLogRecord } from '../../formats/commit-log/record.js';
 import { recordAt } from '../../store/log-reader.js';
 import { walkLog } from '../../store/walk-log.js';
-import { holesOf, type LogPart } from './holes.js';
+import { holesOf, lostBeginnings, type LogPart } from './holes.js';
 import { lostLines, nameLost } from './lost-lines.js';
 import { countLost, findLostSlots, type Hole } from './lost-slots.js';
 import { fillHole, type Template } from './placeholders.js';
@@ -14,7 +14,7 @@ import { fillHole, type Template } from './placeholders.js';
 /** Fills the holes that nothing can restore, so that recovery goes on to the records behind them. */
 export function fillHoles(survey: Survey): LogPart {
   const { layout } = survey;
-  const stretches = holesOf(survey);
+  const stretches = [...holesOf(survey), ...lostBeginnings(survey)];
   if (stretches.length > 0 && awaitsReplicas(layout)) {
     const note = 'Replicas confirm this log byte for byte, so its holes are not filled. Restore them with --peer.';
     return { steps: [], patches: [], notes: [note] };
@@ -41,7 +41,8 @@ export function fillHoles(survey: Survey): LogPart {
 
   const lossy = filled.filter((hole) => mayHoldMessages(survey, hole));
   const skipped = lossy.reduce((sum, { lost }) => sum + countLost(lost), 0);
-  const what = `${skipped > 0 ? count(skipped, 'unreadable message') : 'the bytes'} in ${count(lossy.length, 'hole')} of the log`;
+  const atLeast = lossy.some(({ start }) => isBlind(survey, start)) ? 'at least ' : '';
+  const what = `${skipped > 0 ? atLeast + count(skipped, 'unreadable message') : 'whatever messages were'} in ${count(lossy.length, 'hole')} of the log`;
   function* lines() {
     for (const hole of lossy) yield* lostLines(survey, hole.lost, hole);
   }
@@ -50,16 +51,25 @@ export function fillHoles(survey: Survey): LogPart {
 }
 
 /** False for a file's closing blank, where sound queues show that no message was there. */
-function mayHoldMessages({ layout: { logFileSize }, audits }: Survey, { start, end, lost }: Hole): boolean {
+function mayHoldMessages(survey: Survey, { start, end, lost }: Hole): boolean {
+  const { logFileSize } = survey.layout;
   if (end - start < MIN_RECORD_SIZE) return false;
   const isFileEnd = end % logFileSize === 0 && end - start < logFileSize;
-  return lost.length > 0 || !isFileEnd || [...audits.values()].some(({ missing }) => missing);
+  return lost.length > 0 || !isFileEnd || isBlind(survey, start);
+}
+
+/** Whether a queue that has lost its last units may have had its last records in a hole from here on. */
+function isBlind({ audits }: Survey, start: number): boolean {
+  return [...audits.values()].some(
+    ({ missing, nextSlot, recordsEnd }) => missing && missing.lastSlot + 1 === nextSlot && recordsEnd <= start,
+  );
 }
 
 /** The next record's store time keeps the log's times in order, and never makes a delayed message early. */
-function templateFor({ layout, log, lastRecord }: Survey, { end }: Hole): Template | undefined {
+function templateFor(survey: Survey, hole: Hole): Template | undefined {
+  const { layout, log, lastRecord } = survey;
   let neighbour: CommitLogRecord | Error | undefined;
-  for (const { record, bytes } of walkLog(layout, end, log.end)) {
+  for (const { record, bytes } of walkLog(layout, hole.end, log.end)) {
     neighbour = decodeRecord(bytes, record.start);
     break;
   }
@@ -67,7 +77,7 @@ function templateFor({ layout, log, lastRecord }: Survey, { end }: Hole): Templa
   if (!neighbour || neighbour instanceof Error) return undefined;
   const { storeTimestamp, storeHost, properties } = neighbour;
   const withRecordCrc = layout.settings.forceVerifyPropCRC === true || properties.has(RECORD_CRC_NAME);
-  return { storeTimestamp, storeHost, withRecordCrc };
+  return { storeTimestamp, storeHost, withRecordCrc, isBlind: isBlind(survey, hole.start) };
 }
 
 function* notesOn({ layout, missingFiles, hasMultiDispatch }: Survey, holes: readonly Hole[]): Generator<string> {

@@ -1,8 +1,15 @@
 import type { Survey } from '../../analysis/survey.js';
+import { endsInZeros, recordBefore } from '../../analysis/torn-records.js';
 import { count, size } from '../../analysis/wording.js';
 import { viewOf } from '../../formats/bytes.js';
 import { encodeBlank } from '../../formats/commit-log/encode-record.js';
-import { BLANK_HEADER_SIZE, MAX_HEADER_SIZE, NOT_QUEUED } from '../../formats/commit-log/layout.js';
+import {
+  BLANK_HEADER_SIZE,
+  FIELD_AT,
+  LOST_FLAG,
+  MAX_HEADER_SIZE,
+  NOT_QUEUED,
+} from '../../formats/commit-log/layout.js';
 import { RecordView } from '../../formats/commit-log/record-view.js';
 import { decodeRecord, type CommitLogRecord } from '../../formats/commit-log/record.js';
 import { formatHost } from '../../formats/host.js';
@@ -12,14 +19,14 @@ import { readSegment, type Patch } from '../../store/patches.js';
 import { holdsSame } from '../../store/peer.js';
 import { segmentAt } from '../../store/segment-set.js';
 import { walkLog } from '../../store/walk-log.js';
-import { holesOf, Units, type LogPart, type Stretch } from './holes.js';
+import { holesOf, lostBeginnings, Units, type LogPart, type Stretch } from './holes.js';
 
 /** Copies from a replica what this log has lost: holes, altered records, and a tail that the queues point to. */
 export function restoreFromPeer(survey: Survey, peer: StoreLayout): LogPart {
   const part: LogPart = { steps: [], patches: [] };
   if (peer.logFileSize !== survey.layout.logFileSize) return part;
   let recovered = 0;
-  for (const stretch of stretchesToRestore(survey)) {
+  for (const stretch of stretchesToRestore(survey, peer)) {
     const { patches, records } = takeFromPeer(survey, peer, stretch);
     if (!patches[0]) continue;
     const length = patches.reduce((sum, patch) => sum + patch.length, 0);
@@ -31,16 +38,27 @@ export function restoreFromPeer(survey: Survey, peer: StoreLayout): LogPart {
   return { ...part, cost: { recovered } };
 }
 
-function stretchesToRestore(survey: Survey): Stretch[] {
+function stretchesToRestore(survey: Survey, peer: StoreLayout): Stretch[] {
   const { layout, log, audits, zeroedTail, dispatchedEnd } = survey;
   const disputed = [...audits.values()].flatMap((audit) => audit.disputed?.record.physicalOffset ?? []).map(Number);
   const altered = [...new Set([...log.checksumFailures, ...disputed])].flatMap((start) => {
     const record = recordAt(layout, start);
     return record instanceof Error ? [] : [{ start, end: start + record.totalSize }];
   });
-  const tail = { start: Number(zeroedTail?.physicalOffset ?? log.end), end: Math.max(log.end, dispatchedEnd) };
+  const tail = {
+    start: Number(zeroedTail?.physicalOffset ?? log.end),
+    end: Math.max(log.end, dispatchedEnd, lostBeginnings(survey)[0]?.end ?? 0),
+  };
+  // Damage that begins in a record's properties shows only beside the peer's bytes.
+  const widen = ({ start, end }: Stretch) => {
+    const before = recordBefore(layout, start);
+    const from = before ? start - before.bytes.length : start;
+    const differs =
+      before && !altered.some((each) => each.start === from) && holdsSame(peer, from, before.bytes) === false;
+    return { start: differs ? from : start, end };
+  };
   return [
-    ...holesOf(survey),
+    ...holesOf(survey).map(widen),
     ...altered.filter(({ start }) => start < tail.start),
     ...(tail.start < tail.end ? [tail] : []),
   ];
@@ -76,6 +94,9 @@ function takeFromPeer(survey: Survey, peer: StoreLayout, { start, end }: Stretch
   for (const { record, bytes } of walkLog(peer, start, end)) {
     const { physicalOffset, totalSize, sysFlag } = record;
     if (physicalOffset + totalSize > end) break;
+    // The peer may have been repaired, or be torn, in the same place.
+    const isLostThere = record.view.getInt32(record.start + FIELD_AT.flag) === LOST_FLAG;
+    if (isLostThere || endsInZeros(bytes.subarray(record.start, record.start + totalSize))) continue;
     const theirs = agrees ? undefined : decodeRecord(bytes, record.start);
     const hasPlace = !theirs || (sysFlag & NOT_QUEUED ? physicalOffset === next : units.vouchFor(theirs));
     if (!hasPlace || (theirs && isAnother(survey, theirs))) break;

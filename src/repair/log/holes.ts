@@ -1,5 +1,6 @@
 import type { Survey } from '../../analysis/survey.js';
-import { recordEndingInZeros } from '../../analysis/zeroed-tail.js';
+import { recordBefore } from '../../analysis/torn-records.js';
+import { MIN_RECORD_SIZE } from '../../formats/commit-log/layout.js';
 import type { CommitLogRecord } from '../../formats/commit-log/record.js';
 import { queueKey } from '../../store/layout.js';
 import type { Patch } from '../../store/patches.js';
@@ -27,11 +28,34 @@ export function holesOf({ layout, log, missingFiles }: Survey): (Stretch & { tor
     if (last && last.end >= start) last.end = Math.max(last.end, end);
     else holes.push({ start, end });
   }
-  // Lost pages can begin in the properties of a record, which then passes every check.
+  // Damage can begin in the properties of a record, which then passes every check.
   return holes.map((hole) => {
-    const torn = recordEndingInZeros(layout, hole.start);
-    return torn ? { start: Number(torn.physicalOffset), end: hole.end, torn } : hole;
+    const before = recordBefore(layout, hole.start);
+    return before?.isTorn ? { start: Number(before.record.physicalOffset), end: hole.end, torn: before.record } : hole;
   });
+}
+
+/** A unit further past the log's end than this many files is noise. */
+const FILES_AHEAD = 4;
+
+/**
+ * The part of a lost tail in which a queue began again at slot 0. It takes placeholders too: if it were cut, nothing
+ * would show that the queue's earlier records are those of a deleted topic.
+ */
+export function lostBeginnings(survey: Survey): Stretch[] {
+  const { layout, log, audits } = survey;
+  const units = new Units(survey);
+  let end = log.end;
+  for (const { topic, queueId, wrong } of audits.values()) {
+    for (let slot = 0, from = log.end; wrong?.firstSlot === 0; slot++) {
+      const unit = units.at(topic, queueId, slot);
+      if (!unit || unit.physicalOffset < from || unit.size < MIN_RECORD_SIZE) break;
+      from = unit.physicalOffset + unit.size;
+      if (from > log.end + FILES_AHEAD * layout.logFileSize) break;
+      end = Math.max(end, from);
+    }
+  }
+  return end > log.end ? [{ start: log.end, end }] : [];
 }
 
 /** Reads units by queue, keeping each queue's last batch. */

@@ -1,3 +1,4 @@
+import { furthestOffsets } from '../../analysis/config/furthest-offsets.js';
 import type { QueueAudit } from '../../analysis/queue-audit.js';
 import type { QueueLife } from '../../analysis/queue-lives.js';
 import type { Survey } from '../../analysis/survey.js';
@@ -34,12 +35,13 @@ export function findLostSlots(survey: Survey, stretches: ReturnType<typeof holes
   }));
   const units = new Units(survey);
   const indexOf = (offset: number) => bisect(0, holes.length, (i) => holes[i]!.end > offset);
+  const read = furthestOffsets(survey);
   const unplaced: (() => void)[] = [];
 
   for (const [key, audit] of survey.audits) {
     const { topic, queueId } = audit;
     if (!audit.hasFiles && audit.nextSlot === undefined) continue;
-    for (const { from, until, after, before } of gapsOf(survey, audit, survey.lives.get(key))) {
+    for (const { from, until, after, before } of gapsOf(survey, audit, survey.lives.get(key), units, read.get(key))) {
       const between = holes.slice(indexOf(after), indexOf(before));
       if (between.length === 0) continue;
       const unitInHole = (slot: number) => {
@@ -91,13 +93,23 @@ interface Gap {
   before: number;
 }
 
-function* gapsOf({ log }: Survey, audit: QueueAudit, life: QueueLife | undefined): Generator<Gap> {
+function* gapsOf(
+  { log }: Survey,
+  audit: QueueAudit,
+  life: QueueLife | undefined,
+  units: Units,
+  read = 0,
+): Generator<Gap> {
   const spans = life?.spans ?? [];
   for (const [i, { first, firstOffset, previousEnd, fellBack }] of spans.entries()) {
     // A log that begins at 0 once held every slot.
     const from = fellBack ? undefined : (spans[i - 1]?.end ?? (log.start === 0 ? 0 : undefined));
     yield { from, until: first, after: previousEnd, before: firstOffset };
   }
-  const from = life?.end ?? audit.unreadable?.firstSlot;
-  if (from !== undefined) yield { from, after: life?.lastEnd ?? 0, before: Infinity };
+  const after = life?.lastEnd ?? 0;
+  const beganAgain = life && (units.at(audit.topic, audit.queueId, 0)?.physicalOffset ?? -1) >= after;
+  const from = beganAgain ? 0 : (life?.end ?? audit.unreadable?.firstSlot);
+  // With the queue's last units lost too, only a group's offset shows how far it went.
+  const until = !beganAgain && audit.missing?.lastSlot === (from ?? 0) - 1 && read > from! ? read : undefined;
+  if (from !== undefined) yield { from, until, after, before: Infinity };
 }

@@ -1,6 +1,7 @@
 import { encodeBlank, encodeRecord, moveRecord, type RecordFields } from '../../formats/commit-log/encode-record.js';
 import {
   BLANK_HEADER_SIZE,
+  BLIND_PADDING,
   LOST_FLAG,
   LOST_MARK,
   ROLLED_BACK,
@@ -14,7 +15,10 @@ import type { Stretch } from './holes.js';
 import type { Hole, LostRun } from './lost-slots.js';
 
 /** What placeholders take from a neighbouring record. */
-export type Template = Pick<RecordFields, 'storeTimestamp' | 'storeHost' | 'withRecordCrc'>;
+export type Template = Pick<RecordFields, 'storeTimestamp' | 'storeHost' | 'withRecordCrc'> & {
+  /** The hole may have held more than its known slots. */
+  isBlind: boolean;
+};
 
 const NOTHING = new Uint8Array(0);
 const TEXT = Buffer.from('mqstore: the message at this offset was lost');
@@ -81,7 +85,7 @@ function padded(fields: RecordFields, extra: number): RecordFields {
 }
 
 function pack(hole: Stretch, runs: (LostRun & { fields: RecordFields })[], template: Template, fileSize: number) {
-  const padding = fieldsOf(template, { topic: '_', sysFlag: ROLLED_BACK });
+  const padding = fieldsOf(template, { topic: template.isBlind ? BLIND_PADDING : '_', sysFlag: ROLLED_BACK });
   const leastPadding = encodeRecord(padding).length;
   const sized = runs.map((run) => ({ ...run, bytes: encodeRecord(run.fields) }));
   let bytesLeft = sized.reduce((sum, { count, bytes }) => sum + count * bytes.length, 0);
@@ -113,7 +117,8 @@ function pack(hole: Stretch, runs: (LostRun & { fields: RecordFields })[], templ
     }
     if (closesFile) {
       // The broker reads a file's age off its first record.
-      if ((from + used) % fileSize === 0) put(encodeRecord(padding));
+      if ((from + used) % fileSize === 0 || (template.isBlind && used + leastPadding <= room))
+        put(encodeRecord(padding));
       if (used > room) return undefined;
       out.set(encodeBlank(until - from - used), used);
       used += BLANK_HEADER_SIZE;

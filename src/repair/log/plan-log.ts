@@ -5,7 +5,7 @@ import type { Patch } from '../../store/patches.js';
 import { misfits } from '../../store/segment-set.js';
 import type { PlanPart, RepairContext } from '../part.js';
 import { RefusalError } from '../refusal.js';
-import { hasAmbiguousFiles, quarantine, resizeFiles, spareFiles } from './files.js';
+import { hasAmbiguousFiles, quarantine, resizeFiles, restoreMisplaced, spareFiles } from './files.js';
 import { fillHoles } from './fill.js';
 import { restoreFromPeer } from './from-peer.js';
 import { mendHeaders } from './headers.js';
@@ -50,11 +50,12 @@ export async function planLog(
   };
   const wantsHoles = wants('commitlog-damaged', 'commitlog-file-missing', 'segment-wrong-size');
   const wantsRecords = wantsHoles || wants('record-checksum-mismatch', 'record-header-mismatch');
-  const wantsTail = wantsHoles || wants('commitlog-torn-tail', 'queue-ahead-of-log');
+  const wantsTail = (wantsHoles && !survey.zeroedTail) || wants('commitlog-torn-tail', 'queue-ahead-of-log');
   const inRounds = async (plan: () => LogPart) => {
     for (let round = 0; round < MAX_ROUNDS && (await stage(plan())) && logDamage(survey).length > 0;) round++;
   };
 
+  if (wantsHoles || strays.length > 0) await stage(restoreMisplaced(survey));
   if (wantsHoles) await stage(resizeFiles(survey));
   if (peer && (wantsRecords || wantsTail)) await inRounds(() => restoreFromPeer(survey, peer));
   if (wantsRecords) await inRounds(() => mendHeaders(survey));
@@ -79,7 +80,7 @@ export async function planLog(
     survey.missingFiles.length === 0 &&
     misfits(segments, layout.logFileSize, survey.broker !== undefined).length === 0 &&
     !nextCut(survey) &&
-    (wantsTail || (!tornTail(survey) && absentLog(survey).length === 0));
+    (wantsTail || ((survey.zeroedTail !== undefined || !tornTail(survey)) && absentLog(survey).length === 0));
   const dropsTail = isSound && wantsTail;
   if (dropsTail) parts.push(lostTail(torn, survey));
   parts.push({

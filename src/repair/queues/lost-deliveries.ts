@@ -1,3 +1,4 @@
+import { furthestOffsets } from '../../analysis/config/furthest-offsets.js';
 import type { Level } from '../../analysis/delay/levels.js';
 import type { Survey } from '../../analysis/survey.js';
 
@@ -26,4 +27,13 @@ export function rewindOverLostTail(level: Level, { audits, ledger }: Survey): Le
     rightCursor = slot;
   }
   return rightCursor === level.rightCursor ? level : { ...level, rightCursor };
+}
+
+/** Of the messages that cursors are taken back over, how many some group may have read already. */
+export function countRepeats(survey: Survey, rewound: number): number {
+  const read = rewound > 0 ? furthestOffsets(survey) : new Map<string, number>();
+  let passed = 0;
+  for (const [key, { ahead }] of survey.audits)
+    if (ahead) passed += Math.max(0, Math.min(ahead.count, (read.get(key) ?? 0) - ahead.firstSlot));
+  return Math.min(rewound, passed);
 }

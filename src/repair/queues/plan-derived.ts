@@ -9,7 +9,7 @@ import { quarantine } from '../log/files.js';
 import type { LogPlan } from '../log/plan-log.js';
 import type { PlanPart, RepairContext } from '../part.js';
 import { RefusalError } from '../refusal.js';
-import { rewindOverLostTail } from './lost-deliveries.js';
+import { countRepeats, rewindOverLostTail } from './lost-deliveries.js';
 import { awaitsDispatch, faultsOf, planQueues } from './plan-queues.js';
 
 export interface DerivedPlan {
@@ -34,9 +34,20 @@ export function planDerived(context: RepairContext, log: LogPlan): DerivedPlan {
   const strays = wants('segment-stray-file') ? [...survey.layout.queues.values()].flatMap((files) => files.strays) : [];
   const parts = [quarantine(context, strays, 'which is no queue file')];
   const audits = new Map(survey.audits);
-  if (!log.isSound) return { parts, levels: [], audits };
+  if (!log.isSound) {
+    const notes = ['Queues, cursors and the index are left as they are until the log is mended.'];
+    return { parts: [...parts, { steps: [], notes }], levels: [], audits };
+  }
 
-  const levels = analyseLevels(survey).map((level) => (log.dropsTail ? rewindOverLostTail(level, survey) : level));
+  const found = analyseLevels(survey);
+  const levels = log.dropsTail ? found.map((level) => rewindOverLostTail(level, survey)) : found;
+  const rewound = levels.reduce((sum, { rightCursor }, i) => sum + found[i]!.rightCursor - rightCursor, 0);
+  parts.push({ steps: [], cost: { duplicated: countRepeats(survey, rewound) } });
+  if (options.only?.includes('delay-messages-skipped'))
+    parts.push({
+      steps: [],
+      notes: [`A late delivery is for you to decide on: \`${context.command('repair-delay', '--recover-skipped')}\`.`],
+    });
   const bad = chooseQueues(context, log, levels);
   if (bad.length > 0) parts.push({ steps: [], notes: assumeFileSize(survey.layout) });
   const queues = planQueues(context, bad, covering(log.filled));

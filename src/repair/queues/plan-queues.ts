@@ -1,4 +1,5 @@
 import type { FindingCode } from '../../analysis/catalogue.js';
+import { knownTopics } from '../../analysis/config/known-topics.js';
 import { hasPlainQueues, isSystemTopic, type QueueAudit } from '../../analysis/queue-audit.js';
 import type { Survey } from '../../analysis/survey.js';
 import { count, excerpt, number } from '../../analysis/wording.js';
@@ -88,6 +89,10 @@ function stepOf({ topic, queueId, min, max, units, recovered, emptySlots }: Queu
 
 /** A topic that was deleted and created again, and has had no message since, looks just like one that lost its queues. */
 function mayBeRecreated({ layout, config, dispatchedEnd }: Survey, plans: readonly QueuePlan[]): string[] {
+  if (dispatchedEnd === 0 && plans.length > 0 && !knownTopics(config.topics))
+    return [
+      'With topics.json and all queues lost, nothing shows which topics were deleted. Their messages come back too.',
+    ];
   const inUse = new Set([
     ...[...layout.queues.values()].map(({ topic }) => topic),
     ...(config.consumerOffsets?.loaded?.offsets ?? []).flatMap(({ topic, offset }) => (offset > 0n ? topic : [])),

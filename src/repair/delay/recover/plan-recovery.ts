@@ -12,7 +12,7 @@ import type { Hindrance } from './candidates.js';
 import { appendSteps, noteOnLeft, notesOnAppending, type Left } from './describe.js';
 import { LevelRecovery } from './level-recovery.js';
 import { NewRecords } from './new-records.js';
-import { refuseForkingLog, refuseUnsettledQueues, weighRepeats } from './refusals.js';
+import { refuseForkingLog, refuseTornTail, refuseUnsettledQueues, weighRepeats } from './refusals.js';
 
 /** A plan holds what it appends in memory. This is about a million small messages. */
 const MOST_APPENDED = 256 << 20;
@@ -20,6 +20,7 @@ const MOST_APPENDED = 256 << 20;
 /** Appends for the skipped messages that moving the cursors back has not reached, and records them in the level plans. */
 export function planRecovery(context: DelayContext, plans: readonly LevelPlan[]): PlanPart {
   const { survey, levels, options, edits, mostAppended = MOST_APPENDED } = context;
+  refuseTornTail(survey);
   for (const { level } of plans) refuseDoubtfulLife(level, survey);
   const ranges: QueueRanges = (topic, queueId) =>
     (topic === SCHEDULE_TOPIC ? plans.find(({ level }) => level.level === queueId + 1) : undefined) ??

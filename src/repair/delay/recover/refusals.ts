@@ -27,6 +27,13 @@ export function refuseForkingLog({ layout, role }: Survey): void {
   }
 }
 
+/** A torn copy no longer shows which message it is of, and new records would bury it. */
+export function refuseTornTail({ zeroedTail }: Survey): void {
+  if (!zeroedTail) return;
+  const message = `The log's last record, at offset ${zeroedTail.physicalOffset}, is torn, and may be a delivery. Run \`mqstore repair\` first.`;
+  throw new RefusalError('log-incomplete', message);
+}
+
 function isInSlaveLayout(file: string): boolean {
   const stats = statOf(file);
   if (!stats?.isFile()) return false;
@@ -61,11 +68,12 @@ export function refuseUnsettledQueues(
 export function weighRepeats(survey: Survey, skipped: () => Iterable<Parked>, isAccepted: boolean): number {
   const isEscaping = copiesMayBeElsewhere(survey.layout);
   const oldest = new Map<string | undefined, number>();
-  let total = 0;
+  let [total, unknown] = [0, 0];
   for (const { target, physicalOffset } of skipped()) {
     const topic = survey.ledger.targets[target];
     oldest.set(topic, Math.min(physicalOffset, oldest.get(topic) ?? Infinity));
     total++;
+    if (physicalOffset < survey.blindUntil) unknown++;
   }
   const lost = new Map<string | undefined, { count: number; end: number; before: number }>();
   for (const audit of survey.audits.values()) {
@@ -80,7 +88,10 @@ export function weighRepeats(survey: Survey, skipped: () => Iterable<Parked>, is
   }
   const repeats = isEscaping
     ? total
-    : [...lost.values()].reduce((sum, each) => sum + Math.min(each.count, each.before), 0);
+    : Math.max(
+        unknown,
+        [...lost.values()].reduce((sum, each) => sum + Math.min(each.count, each.before), 0),
+      );
   if (repeats === 0 || isAccepted) return repeats;
   const why = isEscaping
     ? 'with enableRemoteEscape, another broker may have delivered them'
