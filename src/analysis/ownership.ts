@@ -42,17 +42,21 @@ export function ownershipFault({ layout, broker }: Survey): OwnershipFault | und
   return { user, foreign, readOnly, mayRunAsRoot: at(MADE_LAST)?.uid === 0 };
 }
 
-const closedFiles = new WeakMap<Survey, string | undefined>();
+const closedPaths = new WeakMap<Survey, string[]>();
 
-/** A log or queue file that the broker will fail to open, relative to the store. It opens them all as it starts. */
-export function closedToBroker(survey: Survey): string | undefined {
-  if (!closedFiles.has(survey)) {
+/** The files that the broker will fail to open, relative to the store. The top folder is among them as `.`. */
+export function closedToBroker(survey: Survey): string[] {
+  if (!closedPaths.has(survey)) {
+    const { root } = survey.layout;
     const fault = survey.broker ? undefined : ownershipFault(survey);
     const paths = fault && !fault.mayRunAsRoot ? [...fault.foreign, ...fault.readOnly] : [];
-    const segment = paths.find((each) => !isFolder(each) && /(^|[\\/])\d{20}$/.test(each.path));
-    closedFiles.set(survey, segment && storePath(survey.layout.root, segment.path));
+    const closed = paths.filter((each) => !isFolder(each) || each.path === root);
+    closedPaths.set(
+      survey,
+      closed.map((each) => (each.path === root ? '.' : storePath(root, each.path))),
+    );
   }
-  return closedFiles.get(survey);
+  return closedPaths.get(survey)!;
 }
 
 /** Undefined for root, who may write anything. It takes two witnesses to outweigh root, which copies files in. */

@@ -68,7 +68,7 @@ export function renderLeft(errors: Finding[]): void {
 export function renderOutcome(
   plan: RepairPlan,
   result: RepairResult,
-  { acceptLoss, left }: { acceptLoss: boolean; left: Finding[] },
+  { acceptLoss, left, checksStore }: { acceptLoss: boolean; left: Finding[]; checksStore: boolean },
   command: (name: string) => string,
 ): void {
   out.blank();
@@ -100,6 +100,8 @@ export function renderOutcome(
       '',
       `The store has ${count(countFindings(plan.otherErrors), 'other error')} (${codes}). Before you start the broker, run \`${command('verify')}\`.`,
     );
+  } else if (result.applied && !checksStore) {
+    out.paragraph('', `The log was not checked. Before you start the broker, run \`${command('verify')}\`.`);
   } else if (result.applied) {
     out.paragraph(
       '',

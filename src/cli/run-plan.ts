@@ -39,6 +39,8 @@ interface PlanView<Plan> {
   render?: (plan: Plan, zone: Zone) => void;
   /** Which of the errors that a plan leaves are this command's to answer for. */
   isInScope?: (finding: Finding) => boolean;
+  /** False if the plan is made without reading the log, and so cannot vouch for a start. */
+  checksStore?: boolean;
 }
 
 /** What every command that makes a plan does: plan, show, apply, and say what comes next. */
@@ -47,7 +49,7 @@ export async function runPlan<Plan extends RepairPlan>(
   given: string | undefined,
   flags: PlanFlags,
   makePlan: (store: string, options: SurveyOptions, zone: Zone) => Promise<Plan>,
-  { render = renderPlan, isInScope }: PlanView<Plan> = {},
+  { render = renderPlan, isInScope, checksStore = true }: PlanView<Plan> = {},
 ): Promise<void> {
   session.known = { changesNeeded: null, applied: false, cost: NO_COST };
   const { dryRun = false, acceptLoss = false, backupDir, brokerIsStopped } = flags;
@@ -73,5 +75,6 @@ export async function runPlan<Plan extends RepairPlan>(
   const ok = result.problems.length === 0 && (dryRun || left.length === 0);
   session.exitCode = ok ? EXIT.ok : EXIT.errors;
   if (session.json) printJson({ ok, dryRun, ...plan, ...result });
-  else renderOutcome(plan, result, { acceptLoss, left }, (command) => commandLine(command, store, options));
+  else
+    renderOutcome(plan, result, { acceptLoss, left, checksStore }, (command) => commandLine(command, store, options));
 }

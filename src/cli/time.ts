@@ -42,7 +42,9 @@ export function parseTime(input: string, zone: Zone, now = Date.now()): Date {
   const text = input.trim();
   if (/^(\d+ ?[smhd] ?)+$/.test(text)) {
     const parts = [...text.matchAll(/(\d+) ?([smhd])/g)];
-    return new Date(parts.reduce((time, [, amount, unit]) => time - Number(amount) * UNIT_MS[unit!]!, now));
+    const date = new Date(parts.reduce((time, [, amount, unit]) => time - Number(amount) * UNIT_MS[unit!]!, now));
+    if (!Number.isNaN(date.getTime())) return date;
+    throw new MqstoreError('bad-option', `"${input}" is too long ago. For the oldest message, give --to start.`);
   }
   const [, day, minute = '00:00', second = '00', fraction = '', suffix] =
     /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(?::(\d\d)(?:[.,](\d{1,9}))?)? ?(\S+)?)?$/.exec(text) ?? [];

@@ -1,5 +1,6 @@
 import { CATALOGUE, type Finding, type FindingCode } from '../analysis/catalogue.js';
 import { commandLine } from '../analysis/commands.js';
+import { lackingSizeSettings } from '../analysis/size-settings.js';
 import { surveyStore, type Survey, type SurveyOptions } from '../analysis/survey.js';
 import { excerpt } from '../analysis/wording.js';
 import { MqstoreError } from '../formats/errors.js';
@@ -12,7 +13,6 @@ import { sizeSettingFindings } from '../verify/check-segments.js';
 import { runChecks } from '../verify/verify.js';
 import { planCheckpoint } from './checkpoint/plan-checkpoint.js';
 import { planConfig } from './config/plan-config.js';
-import { refuseUnreadLayout } from './delay/refusals.js';
 import { Edits } from './executor/edits.js';
 import { planIndex } from './key-index/plan-index.js';
 import { planLog } from './log/plan-log.js';
@@ -42,7 +42,7 @@ export function planRepair(store: string, options: RepairOptions = {}): Promise<
     const repairs = readRepairs(layout.root);
     const resumption = planResumption(COMMAND, layout, repairs);
     if (resumption) return resumption;
-    refuseUnreadLayout(layout);
+    refuseUnreadLayout(layout, options);
     refuseWrongSizeSetting(layout);
     const peer = openPeer(layout, options.peer);
 
@@ -69,7 +69,7 @@ export function planRepair(store: string, options: RepairOptions = {}): Promise<
     const context = { ...first, survey: log.survey };
     const derived = planDerived(context, log);
     const ranges: QueueRanges = (topic, queueId) => derived.audits.get(queueKey(topic, queueId)) ?? { min: 0, max: 0 };
-    const parts = [...log.parts, ...derived.parts, await planConfig(context, ranges)];
+    const parts = [...log.parts, ...derived.parts, await planConfig(context, ranges), noteLackingSizes(layout)];
     if (log.isSound) parts.push(await planIndex(context));
     const findings = findingsAfter(log.survey, derived, parts, options);
     parts.push(await planCheckpoint(context, findings));
@@ -103,6 +103,21 @@ function checkOnly(only: RepairOptions['only']): void {
       'bad-option',
       `"${excerpt(unknown)}" is not a finding code. Give one that verify prints, such as queue-units-missing.`,
     );
+}
+
+function refuseUnreadLayout({ root, logKind, queueKind }: StoreLayout, options: SurveyOptions): void {
+  if (logKind === 'plain' && queueKind === 'files') return;
+  const what = logKind === 'dledger' ? 'a DLedger log' : 'its queues in RocksDB';
+  const message = `This store has ${what}, which mqstore does not read, so it could not check a repair. Run \`${commandLine('verify', root, options)}\`: each finding gives the step to take by hand.`;
+  throw new RefusalError('unsupported-layout', message);
+}
+
+function noteLackingSizes(layout: StoreLayout): PlanPart {
+  const notes = lackingSizeSettings(layout).map(
+    ({ line }) =>
+      `This broker.conf lacks ${line}. Do not start the broker without that line: its files have that size.`,
+  );
+  return { steps: [], notes };
 }
 
 /** The files are right and the conf is wrong, or it is another broker's conf. Either way it is no basis for a repair. */

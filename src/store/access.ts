@@ -24,9 +24,11 @@ export function accessOf(file: string, part = file): Written | undefined {
   return stats && { path: file, part, uid: stats.uid, gid: stats.gid, mode: stats.mode };
 }
 
-/** What the broker writes to, without the top folder, which may be a mount point, and without files of other people. */
+/** What the broker writes to, without mount points, and without files of other people. */
 export function* listWritten({ root, log, logDirs, queues, settings }: StoreLayout): Generator<Written> {
   const one = (file: string, part: string) => [accessOf(file, part) ?? []].flat();
+  const isMountPoint = statOf(root)?.dev !== statOf(`${root}/..`)?.dev || statOf(path.join(root, 'lost+found'));
+  if (!isMountPoint) yield* one(root, root);
   for (const { path: file, access } of log.segments)
     if (access) yield { ...access, path: file, part: path.dirname(file) };
   if (!settings.readOnlyCommitLogStorePaths?.length) {

@@ -15,6 +15,7 @@ import {
   type SubscriptionGroups,
   type Topics,
 } from '../formats/config/index.js';
+import { isUtf16, toUtf8 } from '../formats/config/text.js';
 import { FormatError, MqstoreError } from '../formats/errors.js';
 import { ifPresent, onFile } from './errors.js';
 import type { StoreLayout } from './layout.js';
@@ -43,7 +44,14 @@ export interface Decoded {
 }
 
 export type ConfigCopy<T> =
-  { state: 'absent' | 'empty' } | { state: 'rejected'; cause: string; position: number } | { state: 'read'; value: T };
+  | { state: 'absent' | 'empty' }
+  | { state: 'rejected'; cause: string; position: number; transcoded?: T }
+  | { state: 'read'; value: T };
+
+/** What a copy holds, even if it is in UTF-16, which no broker reads. */
+export function contentOf<T>(copy: ConfigCopy<T>): T | undefined {
+  return copy.state === 'read' ? copy.value : copy.state === 'rejected' ? copy.transcoded : undefined;
+}
 
 /** A config file and the `.bak` that the broker falls back on. */
 export interface ConfigFile<T extends Decoded = Decoded> {
@@ -134,6 +142,12 @@ function readCopy<T>(file: string, decode: (bytes: Uint8Array) => T): ConfigCopy
   const bytes = ifPresent(() => onFile(file, () => fs.readFileSync(file)));
   if (!bytes) return { state: 'absent' };
   if (bytes.length === 0) return { state: 'empty' };
+  const copy = decodeCopy(bytes, decode);
+  if (copy.state !== 'rejected' || !isUtf16(bytes)) return copy;
+  return { ...copy, transcoded: contentOf(decodeCopy(toUtf8(bytes), decode)) };
+}
+
+function decodeCopy<T>(bytes: Uint8Array, decode: (bytes: Uint8Array) => T): ConfigCopy<T> {
   try {
     return { state: 'read', value: decode(bytes) };
   } catch (error) {

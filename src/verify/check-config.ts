@@ -102,6 +102,8 @@ function* checkTable(
   }
 }
 
+export const SAVE_AS_UTF8 = 'Save the file as UTF-8.';
+
 function* checkFile(context: FileContext, config: ConfigFile, advice: Partial<Finding>): Generator<Finding> {
   const { file, main, backup, loaded } = config;
   const backupFile = `${file}.bak`;
@@ -109,6 +111,7 @@ function* checkFile(context: FileContext, config: ConfigFile, advice: Partial<Fi
     file: name,
     filePosition: copy.state === 'rejected' ? copy.position : undefined,
     ...advice,
+    ...(copy.state === 'rejected' && copy.transcoded ? { remedy: SAVE_AS_UTF8 } : {}),
   });
 
   if (main.state === 'read') {

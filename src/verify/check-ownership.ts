@@ -17,13 +17,20 @@ export function* checkOwnership(context: CheckContext): Generator<Finding> {
   const { user, foreign, readOnly, mayRunAsRoot } = fault;
   const all = [...new Set([...foreign, ...readOnly])];
   const first = all[0]!;
-  const file = storePath(root, first.path);
-  const example = `${excerpt(file)} (uid ${first.uid}, mode ${(first.mode & 0o777).toString(8).padStart(3, '0')})`;
+  const file = first.path === root ? '.' : storePath(root, first.path);
+  const example = `${file === '.' ? 'its top folder' : excerpt(file)} (uid ${first.uid}, mode ${(first.mode & 0o777).toString(8).padStart(3, '0')})`;
   const what = all.length === 1 ? example : `${count(all.length, 'path')}, such as ${example}`;
   const doubt = mayRunAsRoot ? ' The broker last ran as root. If it always will, nothing is wrong.' : '';
   // The broker replaces a config file rather than writing to it, and fails only to keep its `.bak`.
   const isConfigOnly = all.every((each) => each.part === path.join(root, 'config') && !isFolder(each));
-  const commands = [commandFor('chown', `${user.uid}:${user.gid}`, foreign), commandFor('chmod', 'u+rwX', readOnly)];
+  // The top folder gets a command of its own, since `-R` there would take in the files of other people.
+  const commands = [true, false].flatMap((isTop) => {
+    const among = (paths: Written[]) => paths.filter((each) => (each.path === root) === isTop);
+    return [
+      commandFor('chown', `${user.uid}:${user.gid}`, among(foreign)),
+      commandFor('chmod', 'u+rwX', among(readOnly)),
+    ];
+  });
   yield finding('store-not-writable', `The store is that of uid ${user.uid}, who may not write to ${what}.${doubt}`, {
     file,
     severity: mayRunAsRoot || isConfigOnly || context.broker ? 'warning' : 'error',

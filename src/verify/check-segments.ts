@@ -1,7 +1,7 @@
 import { finding, type Finding } from '../analysis/catalogue.js';
 import { describeBehaviour } from '../analysis/releases.js';
+import { lackingSizeSettings } from '../analysis/size-settings.js';
 import { number } from '../analysis/wording.js';
-import { OLD_KEYS } from '../formats/broker-settings.js';
 import { queueKey, storePath, type StoreLayout } from '../store/layout.js';
 import { misfits, type SegmentSet } from '../store/segment-set.js';
 import { queueAdvice, repairAdvice, type CheckContext } from './context.js';
@@ -26,10 +26,8 @@ export function* checkSegments(context: CheckContext): Generator<Finding> {
 
   for (const each of sizeSettingFindings(layout)) yield { ...each, consequence };
   // A conf may have been given for its delay levels alone.
-  for (const { key, byDefault } of layout.conf && context.compared ? OLD_KEYS : []) {
-    const size = key === 'mappedFileSizeCommitLog' ? layout.logFileSize : layout.queueFileSize;
-    if (layout.settings[key] !== undefined || size === byDefault) continue;
-    const message = `The files have ${size} bytes, so the broker needs ${key}=${size}, which this broker.conf lacks.`;
+  for (const { size, line } of context.compared ? lackingSizeSettings(layout) : []) {
+    const message = `The files have ${size} bytes, so the broker needs ${line}, which this broker.conf lacks.`;
     yield finding('segment-size-setting', message, { severity: 'info', consequence });
   }
 }

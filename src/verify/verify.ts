@@ -9,6 +9,7 @@ import { count } from '../analysis/wording.js';
 import { explained } from '../store/errors.js';
 import { readRepairs, type StoredRepair } from '../store/journals.js';
 import { readLayout } from '../store/layout.js';
+import { adviseByHand } from './by-hand.js';
 import { checkCheckpoint } from './check-checkpoint.js';
 import { checkConfig } from './check-config.js';
 import { checkConsumerOffsets } from './check-consumer-offsets.js';
@@ -114,7 +115,11 @@ export function runChecks(
     checkCheckpoint,
     checkOwnership,
   ];
-  const findings = foldRepeats([known, checkRepairs(context, repairs), ...checks.map((check) => check(context))]);
+  const findings = foldRepeats([
+    known,
+    checkRepairs(context, repairs),
+    ...checks.map((check) => adviseByHand(survey.layout, check(context))),
+  ]);
   const order: Severity[] = ['error', 'warning', 'info'];
   return findings.sort((a, b) => order.indexOf(a.severity) - order.indexOf(b.severity));
 }

@@ -24,3 +24,7 @@ test('a time shows its zone, and can be typed back', () => {
   expect(formatTime(NOW, zone)).toBe('2025-07-01 09:30:00 -02:30');
   expect(parseTime(formatTime(NOW, zone), parseZone('UTC')).getTime()).toBe(NOW);
 });
+
+test('an age that no date can hold is refused', () => {
+  expect(() => parseTime('99999999999d', parseZone('UTC'), NOW)).toThrow('too long ago');
+});

@@ -241,7 +241,7 @@ describe('a gap that a broker leaves is no warning', () => {
     // An index that begins with the third log file, as a replay from there leaves it.
     for (const name of early) fs.renameSync(copy.file('commitlog', name), path.join(copy.dir, name));
     removeIndex(copy);
-    await applyRepair(await planRepair(copy.store, { conf: copy.conf, only: ['index-file-missing'] }));
+    await applyRepair(await planRepair(copy.store, { conf: copy.conf, only: ['index-incomplete'] }));
     for (const name of early) fs.renameSync(path.join(copy.dir, name), copy.file('commitlog', name));
 
     expect([await found(copy), await stepsOf(copy)]).toEqual([['info index-incomplete'], []]);

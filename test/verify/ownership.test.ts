@@ -47,6 +47,18 @@ describe.skipIf(process.getuid?.() !== 0)('ownership', () => {
     expect(execSync('find . ! -uid 3000', { cwd: copy.store, encoding: 'utf8' })).toBe('');
   });
 
+  test.each([
+    ['lock', 'write to lock'],
+    ['checkpoint', 'write to checkpoint'],
+    ['timerwheel', 'write to timerwheel'],
+    ['.', 'create abort in the top folder'],
+  ])("no broker starts if %s is root's", async (name, what) => {
+    const copy = prepared(`touch ${name} && chown 0:0 ${name}`);
+    const { findings, forecast } = await verify(copy.store, { brokerVersion: '5.3.3' });
+    expect(forecast.outcomes).toMatchObject([{ failure: `its user may not ${what}` }]);
+    expect(findings[0]).toMatchObject({ file: name, command: `chown 3000:3001 ${copy.file(name)}` });
+  });
+
   test('reaches a log folder outside the store, behind a link and with an awkward name', async () => {
     const copy = prepared(`mv ../disk2 "../it's here" && chown -R 0:0 "../it's here" index`, 'two-paths-4.9.7');
     fs.symlinkSync("it's here", path.join(copy.dir, 'disk2'));

@@ -2,7 +2,14 @@
 // loaded, so a file that reads well may still be the wrong one.
 
 import type { ConsumerOffsets, SubscriptionGroups, Topics } from '../../formats/config/index.js';
-import { hasLmqOffsets, isAbsent, type ConfigFile, type Decoded, type StoreConfig } from '../../store/config-files.js';
+import {
+  contentOf,
+  hasLmqOffsets,
+  isAbsent,
+  type ConfigFile,
+  type Decoded,
+  type StoreConfig,
+} from '../../store/config-files.js';
 import type { StoreLayout } from '../../store/layout.js';
 import { QueueMessages } from '../../store/queue-messages.js';
 import { count, excerpt } from '../wording.js';
@@ -81,7 +88,10 @@ function keep<T extends Decoded>(
   isWiped: (value: T) => boolean = () => false,
 ): Table<T>['kept'] {
   return [main, backup]
-    .flatMap((copy, i) => (copy.state === 'read' ? [{ file: i === 0 ? file : `${file}.bak`, value: copy.value }] : []))
+    .flatMap((copy, i) => {
+      const value = contentOf(copy);
+      return value ? [{ file: i === 0 ? file : `${file}.bak`, value }] : [];
+    })
     .find(({ value }) => (hasEntries(value) || value.quirks.length === 0) && !isWiped(value));
 }
 
@@ -130,18 +140,20 @@ function judgeOffsets(
     return { ...asItIs, missing };
   }
   if (!loaded || hasEntries(loaded) || loaded.quirks.length > 0) return asItIs;
+  if (asItIs.kept?.file === config.file && hasEntries(asItIs.kept.value)) return asItIs;
 
-  if (backup.state === 'read' && hasEntries(backup.value)) {
+  const older = contentOf(backup);
+  if (older && hasEntries(older)) {
     // Deleting the last group, or its topic, empties the table too.
     const queued = new Set([...[...layout.queues.values()].map(({ topic }) => topic), ...layout.batchTopics]);
-    const alive = backup.value.offsets.filter(
+    const alive = older.offsets.filter(
       ({ topic, group }) =>
         (groupNames.has(group) || !isUserGroup(group) || !isSound(groups)) &&
         (queued.has(topic) || !isSound(topics) || (queued.size === 0 && topicNames.has(topic))),
     );
     if (alive.length === 0) return asItIs;
-    const wiped = `It is empty, but its .bak has ${count(backup.value.offsets.length, 'offset')}.`;
-    return { config, kept: { file: `${config.file}.bak`, value: backup.value }, wiped };
+    const wiped = `It is empty, but its .bak has ${count(older.offsets.length, 'offset')}.`;
+    return { config, kept: { file: `${config.file}.bak`, value: older }, wiped };
   }
 
   if (consumers.length === 0 || isSlave) return asItIs;

@@ -1,6 +1,7 @@
 import type { ConsumerOffset, ConsumerOffsets } from '../../formats/config/index.js';
 import { isAbsent } from '../../store/config-files.js';
 import { queueKey } from '../../store/layout.js';
+import { judgeTables } from '../config/tables.js';
 import { isSystemTopic } from '../queue-audit.js';
 import type { Era } from '../releases.js';
 import type { Survey } from '../survey.js';
@@ -49,12 +50,18 @@ export function* consumerEffects(survey: Survey, start: ConsumerStart): Generato
     skipped.add(entry.group, max - offset);
     repeated.add(entry.group, offset - min);
   }
-  if (!start.table && !isAbsent(file) && copies.every((offsets) => offsets.length === 0)) {
+  if (copies.every((offsets) => offsets.length === 0) && ((!start.table && !isAbsent(file)) || areLost(survey))) {
     const ofUsers = start.fates.filter(({ audit }) => !isSystemTopic(audit.topic));
     for (const tally of [skipped, repeated]) for (const { min, max } of ofUsers) tally.add('', max - min);
   }
   yield* effect('skipped', skipped, 'it loads no consumer offsets');
   yield* effect('repeated', repeated, 'it loads no consumer offsets');
+}
+
+/** An empty or absent table is harmless only where no group has consumed. */
+function areLost(survey: Survey): boolean {
+  const offsets = judgeTables(survey)?.offsets;
+  return (offsets?.wiped ?? offsets?.missing) !== undefined;
 }
 
 function* effect(fate: 'skipped' | 'repeated', groups: Tally<string>, why: string): Generator<StartEffect> {

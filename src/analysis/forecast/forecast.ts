@@ -2,6 +2,7 @@ import { toExactJson } from '../../formats/exact-json.js';
 import type { Level } from '../delay/levels.js';
 import { isComplete } from '../log-faults.js';
 import { joinSpans } from '../releases.js';
+import { lackingSizeSettings } from '../size-settings.js';
 import { awaitsReplicas, type Survey } from '../survey.js';
 import { possibleEras } from './possible-releases.js';
 import type { Forecast, StartOutcome } from './report.js';
@@ -30,8 +31,10 @@ function isHarmless({ failure, effects }: StartOutcome): boolean {
 function assumptionsOf(survey: Survey): string[] {
   const { layout, broker, role, readFrom } = survey;
   const defaults = `these file sizes, default recovery settings, fileReservedTime=${DEFAULT_RESERVED_HOURS} (no --conf)`;
+  const lacking = lackingSizeSettings(layout).map(({ line }) => line);
   const assumptions: [applies: boolean, text: string][] = [
     [layout.conf === undefined, defaults],
+    [lacking.length > 0, `the broker has only this broker.conf, without ${lacking.join(' and ')}`],
     [broker !== undefined, 'the running broker stops cleanly'],
     [role === 'slave', 'it stays a slave'],
     [readFrom !== undefined, `nothing is wrong before offset ${readFrom ?? 0}`],

@@ -4,6 +4,7 @@ import { CONSUMER_OFFSET_FILE, DELAY_OFFSET_FILE, type ConfigFile } from '../../
 import { storePath, type QueueFiles, type StoreLayout } from '../../store/layout.js';
 import { isDirectory, listNames, statOf } from '../../store/read.js';
 import { commonFileSize, listSegments } from '../../store/segment-set.js';
+import { lackingSizeSettings } from '../size-settings.js';
 import { closedToBroker } from '../ownership.js';
 import type { Era } from '../releases.js';
 import type { Survey } from '../survey.js';
@@ -38,11 +39,11 @@ export function loadStore(survey: Survey, era: Era): LoadedStore {
   const queueSize = expectedSize(layout, era, OLD_KEYS[1], layout.queueFileSize);
   const log = loadSegments(layout.log, logSize, era, live);
   const queues = new Map<QueueFiles, LoadedSegments>();
-  let badFile = describeObstacle(layout, log, logSize);
+  let badFile = describeObstacle(layout, log, logSize, OLD_KEYS[0].key);
   for (const files of layout.queues.values()) {
     const loaded = loadSegments(files, queueSize, era, live);
     if (loaded.obstacle) queues.set(files, loaded);
-    badFile ??= describeObstacle(layout, loaded, queueSize);
+    badFile ??= describeObstacle(layout, loaded, queueSize, OLD_KEYS[1].key);
   }
   const [failure] = failures(survey, era, badFile);
   return { failure, log, queues };
@@ -66,13 +67,18 @@ function* failures(survey: Survey, era: Era, badFile: string | undefined): Gener
     if (cause) yield fail(cause, i < era.earlyConfig.indexOf('consumerOffset') ? offsets : []);
   }
   if (isDirectory(path.join(layout.root, 'lock'))) yield fail('lock is a folder');
+  const closed = closedToBroker(survey);
+  const mayNotWrite = (file: string) => `its user may not write to ${excerpt(file)}`;
+  if (closed.includes('lock')) yield fail(mayNotWrite('lock'));
 
   const hasBadLevels = !messageDelayLevel && hasProblem('messageDelayLevel');
   const badDelay = hasBadLevels ? 'it cannot read messageDelayLevel' : unloadable(survey, era, DELAY_OFFSET_FILE);
   if (badDelay && era.loadsCursors === 'before-recovery') yield fail(badDelay);
   if (badFile) yield fail(badFile, cursors);
-  const closed = closedToBroker(survey);
-  if (closed !== undefined) yield fail(`its user may not write to ${excerpt(closed)}`, cursors);
+  const opened = closed.find((file) =>
+    /^timer(wheel$|log\/\d{20}$)/.test(file) ? usesTimers(layout, era) : /^checkpoint$|(^|[\\/])\d{20}$/.test(file),
+  );
+  if (opened !== undefined) yield fail(mayNotWrite(opened), cursors);
 
   const index = era.folderInIndex === 'fails' ? listNames(path.join(layout.root, 'index')) : [];
   const folder = index.find((name) => /^\d+$/.test(name) && isDirectory(path.join(layout.root, 'index', name)));
@@ -81,6 +87,7 @@ function* failures(survey: Survey, era: Era, badFile: string | undefined): Gener
   const badMetrics = usesTimers(layout, era) && unloadable(survey, era, 'config/timermetrics');
   if (badMetrics) yield fail(badMetrics, cursors, true);
   if (badDelay) yield fail(badDelay, [], true);
+  if (closed.includes('.') && !layout.aborted) yield fail('its user may not create abort in the top folder', [], true);
 }
 
 function usesTimers({ settings }: StoreLayout, era: Era): boolean {
@@ -125,9 +132,16 @@ function expectedSize(
   return (isRead ? layout.settings[key] : undefined) ?? byDefault;
 }
 
-function describeObstacle({ root }: StoreLayout, { obstacle }: LoadedSegments, expected: number): string | undefined {
+function describeObstacle(
+  layout: StoreLayout,
+  { obstacle }: LoadedSegments,
+  expected: number,
+  key?: string,
+): string | undefined {
   if (!obstacle?.isFatal) return undefined;
-  const file = excerpt(storePath(root, obstacle.path));
+  const file = excerpt(storePath(layout.root, obstacle.path));
   if (obstacle.isStray) return `${file} is not a segment`;
-  return `${file} has ${number(obstacle.size)} bytes, and it expects ${number(expected)}`;
+  const lacking = lackingSizeSettings(layout).find((each) => each.key === key);
+  const why = lacking ? `, since broker.conf lacks ${lacking.line}` : '';
+  return `${file} has ${number(obstacle.size)} bytes, and it expects ${number(expected)}${why}`;
 }

@@ -1,6 +1,7 @@
 import { SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
 import { storePath } from '../../store/layout.js';
 import { absentLog, isComplete, unitsAhead } from '../log-faults.js';
+import { lackingSizeSettings } from '../size-settings.js';
 import type { Survey } from '../survey.js';
 import { count, excerpt, number } from '../wording.js';
 import type { LoadedSegments } from './load-segments.js';
@@ -26,7 +27,10 @@ export function noLogEffects(survey: Survey, { obstacle }: LoadedSegments): Star
   const units = queues.reduce((sum, { min, max, ahead }) => sum + max - min + (ahead?.count ?? 0), 0);
   const messages = Math.max(units, survey.log.records);
   if (messages === 0 && queues.length === 0) return [];
-  const why = obstacle ? `Loads no log file, because of ${nameOf(survey, obstacle.path)}` : 'Finds no log file';
+  const lacking = lackingSizeSettings(survey.layout).find(({ key }) => key === 'mappedFileSizeCommitLog');
+  const why = obstacle
+    ? `Loads no log file, because ${lacking ? `broker.conf lacks ${lacking.line}` : `of ${nameOf(survey, obstacle.path)}`}`
+    : 'Finds no log file';
   const message = `${why}, and so deletes all ${count(queues.length, 'queue')}, which hold ${count(messages, 'message')}.`;
   return [{ fate: 'cut', part: 'queues', messages, precision: 'exact', message }];
 }

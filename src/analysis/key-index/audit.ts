@@ -1,3 +1,4 @@
+import path from 'node:path';
 import type { IndexImage, IndexKey } from '../../formats/key-index/image.js';
 import { DEFAULT_GEOMETRY, type IndexGeometry, type IndexHeader } from '../../formats/key-index/layout.js';
 import { readCheckpoint } from '../../store/config-files.js';
@@ -5,7 +6,7 @@ import { ifPresent } from '../../store/errors.js';
 import { isIndexOff, openIndexFile, type IndexFile, type IndexFolder } from '../../store/index-files.js';
 import type { StoreLayout } from '../../store/layout.js';
 import { recordAt } from '../../store/log-reader.js';
-import { statOf } from '../../store/read.js';
+import { isDirectory, statOf } from '../../store/read.js';
 import { listSegments } from '../../store/segment-set.js';
 import { replayStart } from '../recovery.js';
 import { awaitsReplicas, type Survey } from '../survey.js';
@@ -104,6 +105,8 @@ export function auditGap(survey: Survey, gap: Gap, noReplay = false): AuditedGap
     if (isLast && key.physicalOffset >= replayStart(layout)) return undefined;
   }
   if (ifPresent(() => endsAsAfterCrash(layout, gap)) ?? true) return { ...gap, key, cause: 'crash' };
+  // People leave the folder out of copies.
+  if (!isDirectory(path.join(layout.root, 'index'))) return { ...gap, key, cause: 'off' };
   // The checkpoint holds the last time of the newest full file.
   const heldFullFile =
     indexFlushedAt > (after?.image.header.endTimestamp ?? 0) &&

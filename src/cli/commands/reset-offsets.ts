@@ -56,7 +56,7 @@ export function addResetOffsets(program: Command, session: Session): void {
             to: flags.toTime === undefined ? (flags.to ?? flags.toOffset) : parseTime(flags.toTime, zone),
             peer: flags.peer,
           }),
-        { render: renderReset },
+        { render: renderReset, checksStore: false },
       ),
     );
 }

@@ -77,6 +77,7 @@ function render({ live, checked, delayLevels, forecast, findings, notChecked }: 
   const [errors, warnings] = ['error', 'warning'].map((kind) =>
     countFindings(findings.filter(({ severity }) => severity === kind)),
   ) as [number, number];
-  const summary = `${errors === 0 ? 'No errors' : count(errors, 'error')}, ${warnings === 0 ? 'no warnings' : count(warnings, 'warning')}.`;
-  out.line(summary, errors > 0 ? 'red' : warnings > 0 ? 'yellow' : 'green');
+  const summary = `${errors === 0 ? 'No errors' : count(errors, 'error')}, ${warnings === 0 ? 'no warnings' : count(warnings, 'warning')}`;
+  if (errors === 0 && forecast?.safe === false) out.line(`${summary}, but the next start is not safe.`, 'red');
+  else out.line(`${summary}.`, errors > 0 ? 'red' : warnings > 0 ? 'yellow' : 'green');
 }

@@ -27,6 +27,14 @@ export function isUtf16(bytes: Uint8Array): boolean {
   return (a === 0 && c === 0 && !!b && !!d) || (b === 0 && d === 0 && !!a && !!c);
 }
 
+/** The same text in UTF-8, if it is in UTF-16. */
+export function toUtf8(bytes: Uint8Array): Uint8Array {
+  if (!isUtf16(bytes)) return bytes;
+  const isBigEndian = bytes[0] === 0xfe || bytes[0] === 0;
+  const littleEndian = isBigEndian ? bytes.map((_, at) => bytes[at ^ 1] ?? 0) : bytes;
+  return new TextEncoder().encode(utf16.decode(littleEndian));
+}
+
 /** `line 2, column 17`, counted from 1 and in characters, as an editor shows it. */
 export function lineAndColumn(bytes: Uint8Array, position: number): string {
   let line = 1;

@@ -3,6 +3,7 @@ import path from 'node:path';
 import type { Finding, FindingCode } from '../../analysis/catalogue.js';
 import type { Table } from '../../analysis/config/tables.js';
 import type { DataVersion } from '../../formats/config/index.js';
+import { toUtf8 } from '../../formats/config/text.js';
 import { isAbsent, type Decoded } from '../../store/config-files.js';
 import type { StoreLayout } from '../../store/layout.js';
 import type { Edits } from '../executor/edits.js';
@@ -41,7 +42,7 @@ export function chooseSource<T extends Decoded>(
   { config, kept }: Table<T>,
   peer?: { layout: StoreLayout; table: Table<T> | undefined },
 ): Source<T> | undefined {
-  const read = (root: string, file: string) => fs.readFileSync(path.join(root, file));
+  const read = (root: string, file: string) => toUtf8(fs.readFileSync(path.join(root, file)));
   if (kept) {
     const kind = kept.file === config.file ? 'file' : 'backup';
     return { kind, value: kept.value, bytes: read(layout.root, kept.file) };

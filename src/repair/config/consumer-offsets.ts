@@ -5,18 +5,21 @@ import { count, excerpt, number } from '../../analysis/wording.js';
 import { encodeConsumerOffsets } from '../../formats/config/drafts.js';
 import type { ConsumerOffset, ConsumerOffsets } from '../../formats/config/index.js';
 import { CONSUMER_OFFSET_FILE as FILE } from '../../store/config-files.js';
+import { queueKey } from '../../store/layout.js';
+import { findFork, forkNotes } from '../offsets/peer-offsets.js';
 import type { PlanPart, QueueRanges, RepairContext } from '../part.js';
 import type { RepairStep } from '../plan.js';
 import { faultsOf, nextVersion, rewrite, SOURCE_NAMES, writeBoth, type Source } from './config-file.js';
 
 const BEYOND = 'consumer-offset-beyond-queue';
 
-const CAUSES: Record<Placement['cause'] | 'peer', string> = {
+const CAUSES: Record<Placement['cause'] | 'peer' | 'fork', string> = {
   empty: 'the queue is empty',
   'lost-tail': 'the queue has lost its tail',
   'began-again': 'the queue has begun again since',
   refilled: 'the slots from there on have been filled again since',
   peer: "the peer's queue is longer",
+  fork: 'the peer does not have the same messages from there on',
 };
 
 interface Move {
@@ -55,7 +58,7 @@ export function planConsumerOffsets(
     : undefined;
   if (moves.length > 0) writeBoth(edits, FILE, bytes);
 
-  const notes = [];
+  const notes = forkNotes(moves.filter(({ cause }) => cause === 'fork').map(({ entry }) => entry));
   if (restores && source.kind !== 'file')
     notes.push('Consumers get again what they read after those offsets were saved.');
   if (left[0]) {
@@ -75,17 +78,28 @@ export function planConsumerOffsets(
   };
 }
 
-function findMoves({ survey, wants }: RepairContext, ranges: QueueRanges, source: Source<ConsumerOffsets>) {
+function findMoves({ survey, wants, peer }: RepairContext, ranges: QueueRanges, source: Source<ConsumerOffsets>) {
   const moves: Move[] = [];
   const left: ConsumerOffset[] = [];
   const place = offsetPlacer(survey);
   const cutsLog = survey.layout.log.segments.some(({ patches }) => patches);
-  for (const entry of canJudgeOffsets(survey) ? source.value.offsets : []) {
+  const canJudge = canJudgeOffsets(survey);
+  const lender = source.kind === 'peer' && survey.role !== 'slave' ? peer : undefined;
+  for (const entry of source.value.offsets) {
     if (!isOfLiveQueue(survey, entry)) continue;
-    const range = ranges(entry.topic, entry.queueId);
-    if (entry.offset <= range.max) continue;
-    const placement =
-      place(entry, range) ?? (source.kind === 'peer' ? { slot: range.max, cause: 'peer' as const } : undefined);
+    const { min, max } = ranges(entry.topic, entry.queueId);
+    // A queue that this plan leaves damaged ends where the log says.
+    const range = { min, max: Math.max(max, survey.audits.get(queueKey(entry.topic, entry.queueId))?.nextSlot ?? 0) };
+    const isBeyond = canJudge && entry.offset > range.max;
+    const placement = isBeyond
+      ? (place(entry, range) ?? (lender && { slot: range.max, cause: 'peer' as const }))
+      : undefined;
+    const fork = lender && findFork(survey.layout, lender, entry, range);
+    if (fork !== undefined && fork < (placement?.slot ?? Infinity)) {
+      moves.push({ entry, slot: fork, cause: 'fork' });
+      continue;
+    }
+    if (!isBeyond) continue;
     // What this plan itself puts out of range, it brings back whatever --only says.
     const isEntailed =
       source.kind !== 'file' || (placement?.cause === 'lost-tail' && (cutsLog || wants('queue-ahead-of-log')));

@@ -1,5 +1,5 @@
 import { reformatConfig } from '../../formats/config/drafts.js';
-import { LMQ_OFFSET_FILE, type ConfigFile, type Decoded } from '../../store/config-files.js';
+import { contentOf, LMQ_OFFSET_FILE, type ConfigFile, type Decoded } from '../../store/config-files.js';
 import type { StoreLayout } from '../../store/layout.js';
 import type { PlanPart, RepairContext } from '../part.js';
 import { chooseSource, faultsOf, isFaultOf, rewrite, SOURCE_NAMES } from './config-file.js';
@@ -40,8 +40,9 @@ export function planMinorFile(
 function tableOf(config: ConfigFile) {
   const { file, main, backup } = config;
   const isBlank = ({ quirks }: Decoded) => quirks.some(({ outcomes }) => outcomes.fastjson1 === 'empty');
-  const copies = [main, backup].flatMap((copy, i) =>
-    copy.state === 'read' && !isBlank(copy.value) ? [{ file: i === 0 ? file : `${file}.bak`, value: copy.value }] : [],
-  );
+  const copies = [main, backup].flatMap((copy, i) => {
+    const value = contentOf(copy);
+    return value && !isBlank(value) ? [{ file: i === 0 ? file : `${file}.bak`, value }] : [];
+  });
   return { config, kept: copies[0] };
 }

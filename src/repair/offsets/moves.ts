@@ -1,11 +1,8 @@
 import { excerpt, number } from '../../analysis/wording.js';
 import type { ConsumerOffset } from '../../formats/config/index.js';
 import { queueKey, type StoreLayout } from '../../store/layout.js';
-import { recordAt } from '../../store/log-reader.js';
 import { QueueMessages } from '../../store/queue-messages.js';
-import { hasBadFiles } from '../../store/segment-set.js';
 import { Turns } from '../../store/turns.js';
-import { RefusalError } from '../refusal.js';
 import { badOption, type OffsetResetOptions } from './options.js';
 import type { Position, Selection } from './selection.js';
 
@@ -30,7 +27,7 @@ export interface OffsetMove {
   guessed: boolean;
 }
 
-function positionKey({ group, topic, queueId }: Position): string {
+export function positionKey({ group, topic, queueId }: Position): string {
   return `${topic}@${group}/${queueId}`;
 }
 
@@ -43,12 +40,10 @@ interface Basis {
   to: OffsetResetOptions['to'];
   ours: ReadonlyMap<string, ConsumerOffset>;
   theirs: ReadonlyMap<string, ConsumerOffset>;
-  /** The command that mends a damaged queue. */
-  repair: string;
 }
 
 export async function findMoves(
-  known: Pick<Basis, 'layout' | 'repair'> & Record<'ours' | 'theirs', readonly ConsumerOffset[]>,
+  known: Pick<Basis, 'layout'> & Record<'ours' | 'theirs', readonly ConsumerOffset[]>,
   positions: Selection['positions'],
   { to, signal }: OffsetResetOptions,
 ): Promise<OffsetMove[]> {
@@ -72,7 +67,7 @@ function mover(basis: Basis): (position: Selection['positions'][number]) => Offs
   return (position) => {
     const key = queueKey(position.topic, position.queueId);
     if (!queues.has(key)) {
-      const queue = openQueue(basis, position);
+      const queue = new QueueMessages(basis.layout, position.topic, position.queueId);
       queues.set(key, { queue, target: findTarget(queue, basis.to), times: new Map() });
     }
     const { queue, target, times } = queues.get(key)!;
@@ -104,27 +99,6 @@ function mover(basis: Basis): (position: Selection['positions'][number]) => Offs
       skipped: target === undefined ? 0 : isKnown ? Math.max(0, ahead) : null,
     };
   };
-}
-
-function openQueue({ layout, repair }: Basis, { topic, queueId }: Position): QueueMessages {
-  const queue = new QueueMessages(layout, topic, queueId);
-  const fault = findFault(layout, queue);
-  if (fault === undefined) return queue;
-  const message = `Queue ${excerpt(topic)}/${queueId} ${fault}, so its offsets cannot be told. Run \`${repair}\` first.`;
-  throw new RefusalError('queue-damaged', message);
-}
-
-/** Without a scan we cannot prove a queue sound, but we can see the faults that would misplace its end. */
-function findFault(layout: StoreLayout, queue: QueueMessages): string | undefined {
-  const { topic, queueId, min, max } = queue;
-  const files = layout.queues.get(queueKey(topic, queueId));
-  if (files && hasBadFiles(files, layout.queueFileSize, layout.aborted))
-    return 'lacks a file, or has one of the wrong size';
-  if (min < max && queue.at(max - 1)?.queueOffset !== BigInt(max - 1))
-    return 'ends in a unit that does not lead to its record';
-  if (layout.queues.size + layout.batchTopics.size > 0) return undefined;
-  const hasRecords = !(recordAt(layout, layout.log.segments[0]?.start ?? 0) instanceof Error);
-  return hasRecords ? 'is gone, like every other' : undefined;
 }
 
 function findTarget(queue: QueueMessages, to: OffsetResetOptions['to']): number | undefined {

@@ -17,15 +17,19 @@ import type { Loss } from '../part.js';
 import { openPeer } from '../peer.js';
 import { joinParts, planResumption, type RepairPlan, type RepairStep } from '../plan.js';
 import { RefusalError } from '../refusal.js';
-import { findMoves, type OffsetMove } from './moves.js';
+import { refuseDamagedQueues } from './damaged-queues.js';
+import { findMoves, positionKey, type OffsetMove } from './moves.js';
 import { leftOut, warnings } from './notes.js';
 import { badOption, checkOptions, type OffsetResetOptions } from './options.js';
+import { forkNotes, stopAtForks } from './peer-offsets.js';
 import { selectPositions } from './selection.js';
 import { writeOffsets } from './write-offsets.js';
 
 export interface OffsetResetPlan extends RepairPlan {
   /** The offsets that change. */
   moves: OffsetMove[];
+  /** `cost` counts what is known. This adds the most that it can be where what was read is not. */
+  costAtMost: { duplicated: number; skipped: number };
 }
 
 const COMMAND = 'reset-offsets';
@@ -38,15 +42,19 @@ export function planOffsetReset(store: string, options: OffsetResetOptions): Pro
     const layout = readLayout(store, options);
     const repairs = readRepairs(layout.root);
     const resumption = planResumption(COMMAND, layout, repairs);
-    if (resumption) return Object.assign(resumption, { moves: [] });
+    if (resumption) return Object.assign(resumption, { moves: [], costAtMost: mostCostOf([]) });
 
     const role = options.role ?? (layout.settings.brokerRole === 'SLAVE' ? 'slave' : undefined);
     const command = (name: string, ...rest: string[]) => commandLine(name, layout.root, options, ...rest);
     const { config, tables } = await readTables(layout, role);
-    const theirs = await readPeerOffsets(openPeer(layout, options.peer));
+    const peer = openPeer(layout, options.peer);
+    const { theirs, stopped } = stopAtForks(layout, peer, await readPeerOffsets(peer));
     const ours = tables.offsets.kept?.value.offsets ?? [];
     const { positions, notes } = selectPositions(layout, tables, [...ours, ...theirs], options);
-    const moves = await findMoves({ layout, ours, theirs, repair: command('repair') }, positions, options);
+    await refuseDamagedQueues({ layout, peer, ours, theirs, repair: command('repair') }, positions, options.signal);
+    const moves = await findMoves({ layout, ours, theirs }, positions, options);
+    const selected = new Set(positions.map(positionKey));
+    notes.push(...forkNotes(stopped.filter((entry) => selected.has(positionKey(entry)))));
 
     const edits = new Edits(layout.root);
     const { part, offsets } = writeOffsets(layout, edits, tables.offsets, moves, theirs);
@@ -61,7 +69,7 @@ export function planOffsetReset(store: string, options: OffsetResetOptions): Pro
     const findings = [...checkTables({ layout, config, role, brokerVersion: options.brokerVersion, command })];
     const live = findRunningBroker(path.join(layout.root, 'lock')) !== undefined;
     const basis = { command: COMMAND, layout, logEnd: findLogEnd(layout), live, repairs, findings };
-    return Object.assign(joinParts(basis, edits, [part, moved]), { moves });
+    return Object.assign(joinParts(basis, edits, [part, moved]), { moves, costAtMost: mostCostOf(moves) });
   });
 }
 
@@ -90,6 +98,15 @@ function stepFor({ group, topic, queueId, from, to }: OffsetMove): RepairStep {
   const old = from === null ? '' : ` from offset ${number(from)}`;
   const description = `Move group ${excerpt(group)} on ${excerpt(topic)}/${queueId}${old} to ${number(to)}.`;
   return { kind: 'set-offset', group, topic, queueId, from, to, description };
+}
+
+function mostCostOf(moves: readonly OffsetMove[]): OffsetResetPlan['costAtMost'] {
+  const most = { duplicated: 0, skipped: 0 };
+  for (const { replayed, skipped, to, minOffset, maxOffset } of moves) {
+    most.duplicated += replayed ?? Number(maxOffset - to);
+    most.skipped += skipped ?? Number(to - minOffset);
+  }
+  return most;
 }
 
 /** The messages stay in the log, so the export names their ranges. */

@@ -1,0 +1,63 @@
+import fs from 'node:fs';
+import { expect, test } from 'vitest';
+import { applyRepair, planRepair, verify } from '../../src/index.js';
+import { configText, GROUPS, OFFSETS, TOPICS, wipeOffsets, writeConfig } from '../support/config-damage.js';
+import { runInProcess } from '../support/in-process.js';
+import { removeIndex } from '../support/index-damage.js';
+import { faults, open } from '../support/samples.js';
+
+test.each([
+  ['wiped', (copy) => [1, 2].forEach(() => wipeOffsets(copy))],
+  ['absent', (copy) => [OFFSETS, `${OFFSETS}.bak`].forEach((name) => fs.rmSync(copy.file('config', name)))],
+])('a start is not safe with both copies of the consumer offsets %s', async (_, damage) => {
+  const copy = open('healthy-4.9.7');
+  damage(copy);
+  const { safe, outcomes } = (await verify(copy.store)).forecast;
+  expect(safe).toBe(false);
+  for (const { effects } of outcomes) expect(effects[0]).toMatchObject({ fate: 'skipped', part: 'consumers' });
+});
+
+test('a conf without the file sizes is named in the forecast, the last line and the plan', async () => {
+  const { store, conf } = open('healthy-4.9.7');
+  fs.writeFileSync(conf, 'brokerName=a\n');
+  const { status, output } = await runInProcess(['verify', store, '--conf', conf]);
+  const text = output.replace(/\s+/g, ' ');
+  const lacks = 'broker.conf lacks mappedFileSizeCommitLog=65536';
+  expect(status).toBe(0);
+  expect(text).toContain(`and it expects 1,073,741,824, since ${lacks}`);
+  expect(text).toContain(`Loads no log file, because ${lacks}`);
+  expect(text).toMatch(/No errors, no warnings, but the next start is not safe\. $/);
+  expect((await planRepair(store, { conf })).notes[0]).toContain(lacks);
+});
+
+test.each(['dledger-4.9.7', 'rocksdb-5.3.3'])('on %s, which repair refuses, the step is by hand', async (name) => {
+  const copy = open(name);
+  writeConfig(copy, 'consumerFilter.json', '{');
+  writeConfig(copy, 'consumerFilter.json.bak', '{}');
+  const found = (await verify(copy.store)).findings.find(({ code }) => code === 'config-falls-back');
+  expect(found).not.toHaveProperty('command');
+  expect(found.remedy).toContain('Copy the .bak over the file.');
+  await expect(planRepair(copy.store)).rejects.toThrow(/could not check a repair\. Run `mqstore verify /);
+});
+
+test('config files in UTF-16 are transcoded, and win over an older .bak', async () => {
+  const copy = open('healthy-4.9.7');
+  const names = [TOPICS, OFFSETS, GROUPS, 'consumerFilter.json'];
+  const texts = names.map((name) => `${configText(copy, name)}\n`);
+  names.forEach((name, i) => {
+    const bytes = Buffer.from(`\ufeff${texts[i]}`, 'utf16le');
+    writeConfig(copy, name, i % 2 ? bytes.swap16() : bytes);
+    if (i < 2) writeConfig(copy, `${name}.bak`, bytes);
+  });
+  await applyRepair(await planRepair(copy.store));
+  expect(names.map((name) => configText(copy, name))).toEqual(texts);
+});
+
+test('a copy without index/ has no warning, and only a conf makes repair build one', async () => {
+  const copy = open('healthy-5.5.0');
+  removeIndex(copy);
+  for (const conf of [undefined, copy.conf]) {
+    expect(faults(await verify(copy.store, { conf }))).toEqual([]);
+    expect((await planRepair(copy.store, { conf })).changesNeeded).toBe(conf !== undefined);
+  }
+});
