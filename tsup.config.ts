@@ -1,6 +1,10 @@
+import fs from 'node:fs';
 import { defineConfig } from 'tsup';
 
 const common = { target: 'node20', shims: true, removeNodeProtocol: false, loader: { '.wasm': 'binary' } };
+
+const BUNDLED = ['binary-parser', 'commander', 'dot-properties'];
+const licenceOf = (name: string) => `/* ${name}\n${fs.readFileSync(`node_modules/${name}/LICENSE`, 'utf8')}*/`;
 
 export default defineConfig([
   {
@@ -11,9 +15,11 @@ export default defineConfig([
     splitting: true,
     dts: { banner: '/// <reference lib="esnext.disposable" />', compilerOptions: { ignoreDeprecations: '6.0' } },
   },
-  // CommonJS starts sooner.
+  // CommonJS starts sooner, and so does one file.
   {
     ...common,
+    noExternal: BUNDLED,
+    footer: { js: BUNDLED.map(licenceOf).join('\n') },
     entry: { cli: 'src/cli/main.ts', 'scan-worker': 'src/store/scan/worker.ts' },
     format: 'cjs',
     splitting: false,

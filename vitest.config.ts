@@ -9,13 +9,28 @@ const wasmAsBytes = {
     id.endsWith('.wasm') ? `export default Buffer.from('${fs.readFileSync(id, 'base64')}', 'base64');` : null,
 };
 
+const WITH_BROKERS = ['test/repair/guard.test.ts', 'test/verify/live.test.ts'];
+const WITH_OWN_MOCKS = ['test/repair/interruptions.test.ts'];
+const NO_FSYNC = 'test/support/no-fsync.js';
+const NO_BROKERS = 'test/support/no-brokers.js';
+
 export default defineConfig({
   plugins: [wasmAsBytes],
   test: {
-    include: ['test/**/*.test.ts'],
-    exclude: ['test/broker/**', 'test/sweep/**'],
-    setupFiles: 'test/support/no-fsync.js',
-    testTimeout: 90_000,
     maxWorkers: '100%',
+    projects: [
+      // Loading the sources anew for each file would take a fifth of the run.
+      {
+        name: 'unit',
+        include: ['test/**/*.test.ts'],
+        exclude: ['test/broker/**', 'test/sweep/**', ...WITH_BROKERS, ...WITH_OWN_MOCKS],
+        setupFiles: [NO_FSYNC, NO_BROKERS],
+        isolate: false,
+        restoreMocks: true,
+        unstubEnvs: true,
+      },
+      { name: 'mocked', include: WITH_OWN_MOCKS, setupFiles: [NO_FSYNC, NO_BROKERS] },
+      { name: 'live', include: WITH_BROKERS, setupFiles: [NO_FSYNC] },
+    ].map((test) => ({ plugins: [wasmAsBytes], test: { testTimeout: 90_000, ...test } })),
   },
 });

@@ -1,6 +1,6 @@
 // Each case from verify to undo. What the user would read is kept in reports/<case>.txt.
 import fs from 'node:fs';
-import { expect, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import { listRepairs } from '../../src/index.js';
 import { runInProcess } from '../support/in-process.js';
 import { faults, PLAIN_HEALTHY } from '../support/samples.js';
@@ -8,12 +8,6 @@ import { tree } from '../support/tree.js';
 import { CASES } from './all.js';
 import { commandsOf, openSample, valueOf } from './prepare.js';
 import { Transcript } from './transcript.js';
-
-// Looking through /proc would take most of a case's time. guard.test.ts covers it.
-vi.mock('../../src/store/broker-presence.js', () => ({
-  findAnyBroker: () => undefined,
-  findRunningBroker: () => undefined,
-}));
 
 const [OK, ERRORS, REFUSED] = [0, 1, 3];
 

@@ -6,11 +6,6 @@ import { crash, indexBytes, int64, zeroCheckpoint, zeroSlots } from '../support/
 import { harmBody, lastRecord, recordOf } from '../support/log-damage.js';
 import { inQueue, open } from '../support/samples.js';
 
-vi.mock('../../src/store/broker-presence.js', () => ({
-  findAnyBroker: () => undefined,
-  findRunningBroker: () => undefined,
-}));
-
 const found = async ({ store }) =>
   (await verify(store)).findings
     .filter(({ code }) => code.startsWith('checkpoint-'))

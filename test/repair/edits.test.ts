@@ -11,11 +11,6 @@ import { scratch } from '../support/fixtures.js';
 import { refusal } from '../support/repair.js';
 import { tree } from '../support/tree.js';
 
-vi.mock('../../src/store/broker-presence.js', () => ({
-  findAnyBroker: () => undefined,
-  findRunningBroker: () => undefined,
-}));
-
 const text = (position, value) => patchOf(position, Buffer.from(value));
 const read = (copy, file) => fs.readFileSync(copy.file(file));
 const timeOf = (copy, file) => Math.round(fs.statSync(copy.file(file)).mtimeMs);
@@ -99,12 +94,17 @@ test('the copies of a 1 GiB file are as small as its change, and its holes stay'
   expect(fs.statSync(copy.file(file)).blocks).toBe(blocks);
 });
 
-test("a patched log file keeps its time, and a new one takes the next file's", async () => {
+test("a patched log file keeps its time, and a new one takes the next file's, if there is one", async () => {
   const copy = smallStore();
   fs.rmSync(copy.file(logFile(1)));
   for (const index of [0, 2]) fs.utimesSync(copy.file(logFile(index)), 1000 + index, 1000 + index);
   await apply(copy, (edits, layout) => edits.patchLog(patchLog(layout, [text(LOG - 2, 'abcd'), text(3 * LOG, 'e')])));
-  expect([0, 1, 2, 3].map((index) => timeOf(copy, logFile(index)) / 1000)).toEqual([1000, 1002, 1002, 1002]);
+  expect([0, 1, 2, 3].map((index) => timeOf(copy, logFile(index)) / 1000)).toEqual([
+    1000,
+    1002,
+    1002,
+    expect.closeTo(Date.now() / 1000, -3),
+  ]);
   await undoRepair(copy.store);
   expect(timeOf(copy, logFile(0))).toBe(1_000_000);
 });

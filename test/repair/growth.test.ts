@@ -1,18 +1,13 @@
 // Beyond the one scan, what a repair reads and keeps follows the damage. The benchmark shows the same for its time.
 import fs from 'node:fs';
 import path from 'node:path';
-import { expect, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import { applyRepair, planRepair, verify } from '../../src/index.js';
 import { overwrite } from '../support/damage.js';
 import { faults, inLog, inQueue } from '../support/samples.js';
 import { StoreBuilder } from '../support/store-builder.js';
 
 // What /proc holds is not the store's doing.
-vi.mock('../../src/store/broker-presence.js', () => ({
-  findAnyBroker: () => undefined,
-  findRunningBroker: () => undefined,
-}));
-
 /** Records of one size, so that the stores end alike: 50 fill a log file, and 200 a file of each queue. */
 const BODY = 'x'.repeat(1200);
 /** Both are longer than the stretch that is searched for keys where there is no index. */

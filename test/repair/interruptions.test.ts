@@ -12,10 +12,6 @@ import { sweep } from '../sweep/faults.js';
 import { brokenStore } from '../sweep/small-store.js';
 import { Subject } from '../sweep/subject.js';
 
-vi.mock('../../src/store/broker-presence.js', () => ({
-  findAnyBroker: () => undefined,
-  findRunningBroker: () => undefined,
-}));
 vi.mock('../../src/repair/executor/apply.js', { spy: true });
 
 const finish = (copy) => repair(copy, { conf: copy.conf });

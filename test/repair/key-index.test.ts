@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { applyRepair, planDelayRepair, planRepair, verify } from '../../src/index.js';
 import { overwrite } from '../support/damage.js';
 import {
@@ -18,11 +18,6 @@ import {
 import { harmBody, lastRecord, recordOf, writeLog } from '../support/log-damage.js';
 import { faults, open } from '../support/samples.js';
 import { StoreBuilder } from '../support/store-builder.js';
-
-vi.mock('../../src/store/broker-presence.js', () => ({
-  findAnyBroker: () => undefined,
-  findRunningBroker: () => undefined,
-}));
 
 const found = async (copy, options) =>
   (await verify(copy.store, options)).findings

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { openStore, planDelayRepair, planRepair, verify } from '../../src/index.js';
 import { overwrite } from '../support/damage.js';
 import { scratch } from '../support/fixtures.js';
@@ -10,11 +10,6 @@ import { collect, faults, inLog, open } from '../support/samples.js';
 import { StoreBuilder } from '../support/store-builder.js';
 import { tree } from '../support/tree.js';
 import { exported, kindsOf, repairAll } from '../support/whole-repair.js';
-
-vi.mock('../../src/store/broker-presence.js', () => ({
-  findAnyBroker: () => undefined,
-  findRunningBroker: () => undefined,
-}));
 
 const LOSS = { acceptLoss: true };
 const fill = (builder, count, fields) => Array.from({ length: count }, () => builder.put('orders', fields));

@@ -1,18 +1,13 @@
 // Faults of every kind, mixed at random. The judge is the broker's own list of the records that the store had.
 import fs from 'node:fs';
 import fc from 'fast-check';
-import { expect, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import { applyRepair, openStore, planRepair, undoRepair, verify } from '../../src/index.js';
 import { overwrite } from '../support/damage.js';
 import { effort } from '../support/effort.js';
 import { keepPeer, LOG_FILE_SIZE } from '../support/log-damage.js';
 import { collect, open } from '../support/samples.js';
 import { tree } from '../support/tree.js';
-
-vi.mock('../../src/store/broker-presence.js', () => ({
-  findAnyBroker: () => undefined,
-  findRunningBroker: () => undefined,
-}));
 
 const RUNS = Number(process.env.RUNS ?? effort(3, 40));
 const share = fc.integer({ min: 0, max: 99_999 }).map((n) => n / 100_000);

@@ -1,5 +1,5 @@
 import fs from 'node:fs';
-import { expect, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import { openStore, planRepair, verify } from '../../src/index.js';
 import { overwrite } from '../support/damage.js';
 import { fileName, recordOf, writeLog } from '../support/log-damage.js';
@@ -8,11 +8,6 @@ import { collect, faults, inQueue, open } from '../support/samples.js';
 import { StoreBuilder } from '../support/store-builder.js';
 import { tree } from '../support/tree.js';
 import { exported, repairAll } from '../support/whole-repair.js';
-
-vi.mock('../../src/store/broker-presence.js', () => ({
-  findAnyBroker: () => undefined,
-  findRunningBroker: () => undefined,
-}));
 
 const fill = (builder, count, fields) => Array.from({ length: count }, () => builder.put('orders', fields));
 const removeQueues = (copy) => fs.rmSync(copy.file('consumequeue'), { recursive: true });

@@ -14,12 +14,6 @@ import { cost, cursorsOf, refusal, repair, roundTrip } from '../support/repair.j
 import { inLog, inQueue, open } from '../support/samples.js';
 import { encodeRecord, StoreBuilder } from '../support/store-builder.js';
 
-// Looking through /proc would take most of the time. guard.test.ts covers it.
-vi.mock('../../src/store/broker-presence.js', () => ({
-  findAnyBroker: () => undefined,
-  findRunningBroker: () => undefined,
-}));
-
 const RECOVER = { recoverSkipped: true, role: 'master' };
 const SCHEDULE = 'SCHEDULE_TOPIC_XXXX';
 const HOUR = 3_600_000;

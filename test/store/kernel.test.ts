@@ -152,7 +152,7 @@ test('its CRC takes a sound body of any length, and none with one bit changed', 
 });
 
 test('records across the edge of its window, larger than that, and in thousands of queues are all taken', async () => {
-  const builder = new StoreBuilder(8 << 20, 20);
+  const builder = new StoreBuilder(8 << 20, 2560);
   const parked = [400_000, 700_000, 3_000_000, 10].map((size) => builder.park(1, { body: Buffer.alloc(size, 1) }));
   builder.deliver(...parked.slice(0, 3));
   for (let i = 0; i < 1200; i++) builder.put(`t${i % 40}`, { queueId: i % 30 === 0 ? 0 : i });

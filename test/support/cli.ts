@@ -9,7 +9,8 @@ export const BIN = fileURLToPath(new URL('../../bin/mqstore.js', import.meta.url
 export async function run(args, { node = [], bin = BIN, ...options } = {}) {
   const child = spawn(process.execPath, [...node, bin, ...args], {
     ...options,
-    env: { ...process.env, TZ: 'UTC', ...options.env },
+    // Node parses extra certificates as it starts, which can take longer than the command.
+    env: { ...process.env, NODE_EXTRA_CA_CERTS: undefined, TZ: 'UTC', ...options.env },
   });
   const [stdout, stderr, [code, signal]] = await Promise.all([
     text(child.stdout),

@@ -7,7 +7,7 @@ export default defineConfig({
   plugins: base.plugins,
   test: {
     include: ['test/sweep/*.test.ts', 'test/verify/one-byte.test.ts', 'test/repair/mixed-damage.test.ts'],
-    setupFiles: ['test/support/no-fsync.js', 'test/sweep/setup.ts'],
+    setupFiles: ['test/support/no-fsync.js', 'test/support/no-brokers.js', 'test/sweep/setup.ts'],
     testTimeout: 1_800_000,
     maxWorkers: '100%',
     reporters: 'verbose',
