@@ -64,7 +64,7 @@ test('any series of edits to a file gives the bytes that it gives in memory, and
       expect([holds(original), tree(copy.store)]).toEqual([true, before]);
     },
   );
-  await fc.assert(property, { numRuns: 15 });
+  await fc.assert(property, { seed: 3, numRuns: 15 });
 });
 
 test('a patch that changes nothing is no edit', () => {

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { planDelayRepair, verify } from '../../src/index.js';
+import { effort } from '../support/effort.js';
 import { StoreBuilder } from '../support/store-builder.js';
 
 /** What the log says of level 1, given a cursor that is of no use. */
@@ -93,5 +94,5 @@ test('any history of parking, delivering, repeating and resetting gives the curs
       skipped: all.length - delivered.size - stuck,
     });
   });
-  await fc.assert(property, { seed: 7, numRuns: 60 });
+  await fc.assert(property, { seed: 7, numRuns: effort(25, 60) });
 });

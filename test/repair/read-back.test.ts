@@ -5,6 +5,7 @@ import { surveyAsNeeded } from '../../src/repair/delay/read-back.js';
 import { readLayout } from '../../src/store/layout.js';
 import { cursorFaults, overwrite } from '../support/damage.js';
 import { inQueue } from '../support/samples.js';
+import { effort } from '../support/effort.js';
 import { StoreBuilder } from '../support/store-builder.js';
 
 const FILE_SIZE = 4096;
@@ -125,6 +126,6 @@ test('for any history and cursors, reading back gives what reading everything gi
       if (firstFile > 0) partial++;
     },
   );
-  await fc.assert(property, { seed: 9, numRuns: 40 });
+  await fc.assert(property, { seed: 9, numRuns: effort(12, 40) });
   expect(partial).toBeGreaterThan(5);
 });

@@ -6,7 +6,11 @@ export default defineConfig({
   root: fileURLToPath(new URL('../..', import.meta.url)),
   plugins: base.plugins,
   test: {
-    include: ['test/sweep/*.test.ts', 'test/verify/one-byte.test.ts', 'test/repair/mixed-damage.test.ts'],
+    include: [
+      'test/sweep/*.test.ts',
+      'test/verify/one-byte.test.ts',
+      'test/repair/{mixed-damage,read-back,matching}.test.ts',
+    ],
     setupFiles: ['test/support/no-fsync.js', 'test/support/no-brokers.js', 'test/sweep/setup.ts'],
     testTimeout: 1_800_000,
     maxWorkers: '100%',
