@@ -40,7 +40,7 @@ Object.entries(CASES).forEach(([name, spec], index) => {
   if (!releases.includes(release)) return;
   const blocks = valueOf(spec.blocksStart, release);
   const isBlocked = Array.isArray(blocks) ? blocks.includes(release) : blocks;
-  const rounds = isBlocked ? [0, 1, 2] : [0];
+  const rounds = spec.failsOnce?.includes(release) ? [0, 1] : isBlocked ? [0, 1, 2] : [0];
   for (const failedStarts of rounds) {
     const isChosen = releases[index % releases.length] === release && failedStarts === rounds.at(-1);
     caseIf(isChosen)(`${name} on ${release}${TITLES[failedStarts]}`, () => {

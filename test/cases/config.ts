@@ -53,6 +53,7 @@ export const CONFIG_CASES = {
     },
     flags: (copy) => ['--peer', copy.peer],
     blocksStart: BEFORE_5,
+    failsOnce: ['5.5.0'],
   },
   'config-all-nuls': {
     damage(copy) {
@@ -78,6 +79,9 @@ export const CONFIG_CASES = {
   'config-offsets-nuls-need-a-choice': { damage: (copy) => loseBoth(copy, OFFSETS), refused: true },
   'config-offsets-nuls': {
     damage: (copy) => loseBoth(copy, OFFSETS),
+    failsOnce: ['4.5.2', '4.9.7', '5.5.0'],
+    // 5.5.0 resets the groups as well.
+    afterFailedStarts: (_, release) => (release === '5.5.0' ? { before: [['repair']] } : {}),
     command: 'reset-offsets',
     flags: FROM_THE_START,
     offsets: 'start',

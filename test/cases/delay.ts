@@ -5,7 +5,7 @@ import { wipeCursors } from '../support/wipe-cursors.js';
 const RECOVER = { command: 'repair-delay', flags: ['--recover-skipped'] };
 
 export const DELAY_CASES = {
-  'cursors-all-nuls': { damage: cursorFaults['filled with NULs'], blocksStart: true },
+  'cursors-all-nuls': { damage: cursorFaults['filled with NULs'], blocksStart: true, failsOnce: ['5.5.0'] },
   'cursors-wiped-once': { sample: 'healthy-5.5.0', damage: wipeCursors },
   'cursors-wiped-twice': {
     sample: 'healthy-5.5.0',
