@@ -43,10 +43,11 @@ interface Evidence {
   layout: StoreLayout;
   config: StoreConfig;
   role?: string;
+  broker?: unknown;
 }
 
 /** Undefined where RocksDB has replaced the files. */
-export function judgeTables({ layout, config, role }: Evidence): Tables | undefined {
+export function judgeTables({ layout, config, role, broker }: Evidence): Tables | undefined {
   if (!config.topics || !config.groups || !config.consumerOffsets) return undefined;
   // A program that embeds the store library saves delay cursors, and none of the broker's tables.
   const isEmbedded =
@@ -73,7 +74,8 @@ export function judgeTables({ layout, config, role }: Evidence): Tables | undefi
   const offsets = hasLmqOffsets(config)
     ? { config: config.consumerOffsets, kept: keep(config.consumerOffsets, ({ offsets }) => offsets.length > 0) }
     : judgeOffsets(config.consumerOffsets, layout, tables, role === 'slave');
-  return { ...tables, offsets };
+  // A broker saves its offsets for the first time some seconds after its start.
+  return { ...tables, offsets: broker ? { ...offsets, missing: undefined } : offsets };
 }
 
 /** Whether the file itself holds the table. */
