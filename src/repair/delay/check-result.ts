@@ -1,9 +1,7 @@
 import { SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
 import { DELAY_OFFSET_FILE, readDelayOffsets } from '../../store/config-files.js';
-import { queueKey, readQueue, type StoreLayout } from '../../store/layout.js';
-import { recordAt } from '../../store/log-reader.js';
-import { QueueReader } from '../../store/queue-reader.js';
-import { hasBadFiles } from '../../store/segment-set.js';
+import { queueKey, type StoreLayout } from '../../store/layout.js';
+import { readBack } from '../queues/check-queue.js';
 import type { LevelPlan } from './level-plan.js';
 
 /** Reads the cursors and the rebuilt queues back as a broker would, and holds them to what the scan learnt. */
@@ -25,20 +23,12 @@ export async function checkResult(layout: StoreLayout, plans: readonly LevelPlan
   });
 }
 
-function isSound(layout: StoreLayout, { level, min, max, parkedAgain = 0 }: LevelPlan): boolean {
-  const files = readQueue(layout.root, SCHEDULE_TOPIC, level.level - 1);
-  const { queueFileSize } = layout;
-  const reader = new QueueReader(files, queueFileSize);
-  if (hasBadFiles(files, queueFileSize, false) || files.strays.length > 0 || reader.findEnd() !== max + parkedAgain)
-    return false;
+function isSound(layout: StoreLayout, { level, min, max, parkedAgain }: LevelPlan): boolean {
+  const reader = readBack(layout, { topic: SCHEDULE_TOPIC, queueId: level.level - 1, min, max }, parkedAgain);
+  if (!reader) return false;
   for (const { slot, physicalOffset, size } of level.history.unfinishedFrom(min)) {
     if (reader.read(slot) !== 'message' || reader.physicalOffset !== physicalOffset || reader.size !== size)
       return false;
   }
-  return (min < max ? [min, max - 1] : []).every((slot) => {
-    const record = reader.read(slot) === 'message' && recordAt(layout, reader.physicalOffset);
-    return (
-      record && !(record instanceof Error) && record.queueOffset === BigInt(slot) && record.queueId === files.queueId
-    );
-  });
+  return true;
 }

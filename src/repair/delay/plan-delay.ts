@@ -49,7 +49,7 @@ export function planDelayRepair(store: string, options: DelayRepairOptions = {})
     const part = planDelayPart({ survey, levels, selected, options, edits, advise, isAllOrNothing: true });
     refuseStrandingRecords(
       survey,
-      selected.filter(({ needsRebuild }) => needsRebuild).map((level) => ({ level })),
+      selected.filter(({ needsRebuild }) => needsRebuild),
     );
     return joinParts({ ...basis, findings: runChecks(survey, levels, [], options) }, edits, [part]);
   });

@@ -60,9 +60,9 @@ function refuseCut(survey: Survey): void {
  * A broker resumes dispatch after the furthest record that has a unit, whatever its queue. New units further on would
  * make it pass over the records that other queues still lack.
  */
-export function refuseStrandingRecords(survey: Survey, rebuilt: readonly { level: Level }[]): void {
+export function refuseStrandingRecords(survey: Survey, rebuilt: readonly Level[]): void {
   if (rebuilt.length === 0) return;
-  const queues = new Set(rebuilt.map(({ level }) => level.queue));
+  const queues = new Set(rebuilt.map(({ queue }) => queue));
   const others = [...survey.audits.values()].filter((audit) => !queues.has(audit));
   const newEnd = [
     ...others.map(({ unitsEnd }) => unitsEnd),

@@ -4,11 +4,26 @@ import { recordAt } from '../../store/log-reader.js';
 import { QueueReader } from '../../store/queue-reader.js';
 import { hasBadFiles } from '../../store/segment-set.js';
 
-/** Reads a rebuilt queue back as a broker would: its files, its end, and the records of its first and last slot. */
-export function checkQueue(
+interface RebuiltQueue {
+  topic: string;
+  queueId: number;
+  min: number;
+  max: number;
+}
+
+export function checkQueue(layout: StoreLayout, queue: RebuiltQueue): string[] {
+  return readBack(layout, queue) ? [] : [`Queue ${excerpt(queue.topic)}/${queue.queueId} does not match the log.`];
+}
+
+/**
+ * Reads a rebuilt queue back as a broker would: its files, its end, and the records of its first and last slot.
+ * Returns its reader if all of that is right. `appended` units follow the rebuilt ones.
+ */
+export function readBack(
   layout: StoreLayout,
-  { topic, queueId, min, max }: { topic: string; queueId: number; min: number; max: number },
-): string[] {
+  { topic, queueId, min, max }: RebuiltQueue,
+  appended = 0,
+): QueueReader | undefined {
   const files = readQueue(layout.root, topic, queueId);
   const reader = new QueueReader(files, layout.queueFileSize);
   const isRight = (slot: number) => {
@@ -19,7 +34,7 @@ export function checkQueue(
   const isSound =
     !hasBadFiles(files, layout.queueFileSize, false) &&
     files.strays.length === 0 &&
-    reader.findEnd() === max &&
+    reader.findEnd() === max + appended &&
     (min === max || [min, max - 1].every(isRight));
-  return isSound ? [] : [`Queue ${excerpt(topic)}/${queueId} does not match the log.`];
+  return isSound ? reader : undefined;
 }
