@@ -12,7 +12,9 @@ import { probeDispatchedEnd } from '../store/queue-reader.js';
 import { statOf } from '../store/read.js';
 import type { LogOutline } from '../store/scan/log-outline.js';
 import { checkScanOptions, type ScanOptions } from '../store/scan/options.js';
+import type { Watch } from '../store/scan/record-rows.js';
 import { scanLog } from '../store/scan/scan-log.js';
+import type { RangeSummary } from '../store/scan/summary.js';
 import type { StoredRepair } from '../store/journals.js';
 import { gapsBetween } from '../store/segment-set.js';
 import { signOfBroker } from '../store/witness.js';
@@ -78,6 +80,10 @@ export interface Extent {
   forRebuild: boolean;
   /** Keep what rebuilding any queue takes, and see the log with these patches on it. */
   forRepair?: { patches: readonly Patch[]; cache: SummaryCache };
+  /** Keep the `rows` of these records in each range's summary. */
+  watch?: Watch;
+  /** Sees each range's summary too, in log order. */
+  onRange?: (summary: RangeSummary) => void;
 }
 
 function roleOf({ settings }: StoreLayout, { role }: SurveyOptions): Role | undefined {
@@ -121,6 +127,7 @@ export async function surveyStore(
   const lives = new QueueLives(isDeleted);
   const setup = {
     withUnits: forRepair !== undefined,
+    rows: extent.watch,
     logFileSize: scanned.logFileSize,
     dispatchedEnd: probedEnd,
     queuesDir: compared ? path.join(root, 'consumequeue') : undefined,
@@ -143,6 +150,7 @@ export async function surveyStore(
     if (summary.records > 0) seen.lastRecord = summary.lastRecord;
     if (summary.topics.includes(BLIND_PADDING)) seen.blindUntil = summary.recordsEnd;
     seen.hasMultiDispatch ||= summary.multiDispatch;
+    extent.onRange?.(summary);
   });
   for (const life of lives.values()) life.finish();
 

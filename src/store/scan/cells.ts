@@ -15,6 +15,9 @@ export enum QUEUE {
   /** Its latest stretch, or -1. */
   stretch,
   isSchedule,
+  /** Of the range's records that are stored in it. */
+  records,
+  bytes,
   width,
 }
 
@@ -60,6 +63,25 @@ export enum EVENT {
 }
 export const DELAY_UNKNOWN = -1;
 export const DELAY_LOST = -2;
+
+/** One record, in 32-bit integers. The first two fields are doubles. Queues are numbers, or -1. */
+export enum ROW {
+  physicalOffset = 0,
+  storeTimestamp = 2,
+  size = 4,
+  queue,
+  target,
+  firstTopic,
+  tagsHash,
+  reconsumeTimes,
+  sysFlag,
+  marks,
+  width,
+}
+export const IS_COPY = 1;
+export const NO_WAIT = 2;
+/** No record has room for a longer key. */
+export const MAX_KEY_SIZE = 1 << 15;
 
 export const WINDOW_SIZE = 1 << 20;
 /** The kernel's tables have room for the records of a range this long. */

@@ -4,7 +4,17 @@ import { hashTags } from '../../formats/tags-code.js';
 import code from './kernel/index.wasm';
 
 type Global = { readonly value: number };
-type Table = 'WINDOW' | 'STAGE' | 'QUEUES' | 'STRETCHES' | 'UNITS' | 'RUNS' | 'EVENTS' | 'CHECKSUM_FAILURES';
+type Table =
+  | 'WINDOW'
+  | 'STAGE'
+  | 'QUEUES'
+  | 'STRETCHES'
+  | 'UNITS'
+  | 'RUNS'
+  | 'EVENTS'
+  | 'CHECKSUM_FAILURES'
+  | 'ROWS'
+  | 'WATCHED_KEY';
 type Counter =
   | 'records'
   | 'lastRecord'
@@ -15,12 +25,14 @@ type Counter =
   | 'stretchCount'
   | 'runCount'
   | 'eventCount'
-  | 'failureCount';
+  | 'failureCount'
+  | 'rowCount';
 
 /** What kernel/index.ts exports. */
 export interface Kernel extends Record<Table | Counter, Global> {
   memory: { buffer: ArrayBuffer };
   reset(): void;
+  keepRows(keyLength: number, bornAt: number): void;
   scan(from: number, until: number, end: number, base: number): number;
   takeStaged(length: number, recordCrc: number): 0 | 1;
   compare(): void;

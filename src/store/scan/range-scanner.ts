@@ -7,8 +7,9 @@ import { FileWindow } from '../file-window.js';
 import { isFolderName } from '../read.js';
 import { readUnits } from '../queue-reader.js';
 import { SegmentWalker, type Damage } from '../segment-walker.js';
-import { EVENT, QUEUE, RUN, STRETCH, UNIT_MATCHES, WINDOW_SIZE } from './cells.js';
+import { EVENT, MAX_KEY_SIZE, QUEUE, ROW, RUN, STRETCH, UNIT_MATCHES, WINDOW_SIZE } from './cells.js';
 import { loadKernel } from './load-kernel.js';
+import type { Watch } from './record-rows.js';
 import { addDamage, type LogRange, type RangeSummary, type ScanSetup } from './summary.js';
 
 /** Reads ranges of the log into summaries. The kernel takes the records; this feeds it, and gets it past damage. */
@@ -29,6 +30,7 @@ export class RangeScanner {
   scan(range: LogRange): RangeSummary {
     const { kernel } = this;
     kernel.reset();
+    if (this.setup.rows) this.keepRows(this.setup.rows);
     this.window.open(range.segment);
     let walked;
     try {
@@ -51,9 +53,16 @@ export class RangeScanner {
       recordsEnd: kernel.recordsEnd.value,
       checksumFailures: [...this.table(kernel.CHECKSUM_FAILURES.value, kernel.failureCount.value)],
       runs,
+      rows: new Int32Array(kernel.memory.buffer, kernel.ROWS.value, kernel.rowCount.value * ROW.width).slice(),
       rightUnits: this.setup.withUnits ? this.rightUnits(runs) : new Uint8Array(0),
       delayEvents: this.table(kernel.EVENTS.value, kernel.eventCount.value * EVENT.width).slice(),
     };
+  }
+
+  private keepRows({ key, bornAt = NaN }: Watch): void {
+    const bytes = Buffer.from(key ?? '');
+    bytes.copy(this.memory, this.kernel.WATCHED_KEY.value, 0, MAX_KEY_SIZE);
+    this.kernel.keepRows(key === undefined ? -1 : Math.min(bytes.length, MAX_KEY_SIZE), bornAt);
   }
 
   private walk({ segment, from, until, lastTimestamp }: LogRange) {
@@ -103,7 +112,7 @@ export class RangeScanner {
     );
   }
 
-  private readQueues(): Pick<RangeSummary, 'topics' | 'queueIds'> {
+  private readQueues(): Pick<RangeSummary, 'topics' | 'queueIds' | 'queueRecords' | 'queueBytes'> {
     const cells = new Int32Array(
       this.memory.buffer,
       this.kernel.QUEUES.value,
@@ -111,12 +120,16 @@ export class RangeScanner {
     );
     const topics = [];
     const queueIds = [];
+    const queueRecords = [];
+    const queueBytes = [];
     for (let row = 0; row < cells.length; row += QUEUE.width) {
       const start = cells[row + QUEUE.topic]!;
       topics.push(decodeText(this.memory.subarray(start, start + cells[row + QUEUE.topicLength]!)));
       queueIds.push(cells[row + QUEUE.queueId]!);
+      queueRecords.push(cells[row + QUEUE.records]!);
+      queueBytes.push(cells[row + QUEUE.bytes]!);
     }
-    return { topics, queueIds };
+    return { topics, queueIds, queueRecords, queueBytes };
   }
 
   private fetchUnits(queuesDir: string, { topics, queueIds }: Pick<RangeSummary, 'topics' | 'queueIds'>): void {

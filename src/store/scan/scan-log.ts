@@ -10,26 +10,52 @@ import type { LogRange, RangeSummary, ScanSetup } from './summary.js';
 const THREADS_FROM = 16 << 20;
 const TICK_MS = 100;
 
+type Options = ScanOptions & { cache?: SummaryCache };
+
+/** The one pass over the log. `onRange` gets every record's summary once, in log order. */
+export async function scanLog(
+  segments: readonly Segment[],
+  setup: ScanSetup,
+  options: Options,
+  onRange: (summary: RangeSummary) => void,
+  rangeSize = MAX_RANGE_SIZE,
+): Promise<LogOutline> {
+  const outline = new LogOutline(segments[0]?.start ?? 0, setup.logFileSize);
+  for await (const { segment, summary } of scanRanges(segments, setup, options, {
+    from: 0,
+    until: Infinity,
+    rangeSize,
+  })) {
+    outline.add(segment, summary);
+    onRange(summary);
+  }
+  return outline;
+}
+
 /**
- * The one pass over the log. `onRange` gets every record's summary once, in log order.
+ * The summaries of the ranges that lie between two physical offsets, or partly so.
  *
  * Files are cut into fixed ranges that are read side by side. A range in mid-file has to find its first entry by
  * searching. If that is not where the range before it left off, it is read again from there.
  */
-export async function scanLog(
-  segments: readonly Segment[],
+export async function* scanRanges(
+  all: readonly Segment[],
   setup: ScanSetup,
-  options: ScanOptions & { cache?: SummaryCache },
-  onRange: (summary: RangeSummary) => void,
-  rangeSize = MAX_RANGE_SIZE,
-): Promise<LogOutline> {
-  const written = segments.map(({ start, size, allocated }) =>
-    Math.min(size, Math.max(allocated, setup.dispatchedEnd - start)),
+  options: Options,
+  { from: start, until: end, rangeSize }: { from: number; until: number; rangeSize: number },
+): AsyncGenerator<{ segment: Segment; summary: RangeSummary }> {
+  const segments = all.filter(
+    (segment) => segment.start + Math.max(segment.size, setup.logFileSize) > start && segment.start < end,
   );
-  const bytesTotal = written.reduce((sum, bytes) => sum + bytes, 0);
+  const firstRange = (segment: Segment) => rangeAt(segment, Math.max(0, start - segment.start), rangeSize);
+  const toRead = segments.map((segment) => {
+    const written = Math.max(segment.allocated, setup.dispatchedEnd - segment.start);
+    return Math.max(0, Math.min(segment.size, written, end - segment.start) - firstRange(segment).from);
+  });
+  const bytesTotal = toRead.reduce((sum, bytes) => sum + bytes, 0);
   const planned = segments.flatMap((segment, i) =>
-    Array.from({ length: Math.max(1, Math.ceil(written[i]! / rangeSize)) }, (_, n) =>
-      rangeAt(segment, n * rangeSize, rangeSize),
+    Array.from({ length: Math.max(1, Math.ceil(toRead[i]! / rangeSize)) }, (_, n) =>
+      rangeAt(segment, firstRange(segment).from + n * rangeSize, rangeSize),
     ),
   );
   const readers = createScanners(setup, options, bytesTotal, planned.length);
@@ -39,30 +65,27 @@ export async function scanLog(
     options.onProgress?.({ bytesDone: Math.min(scanners.bytesRead, bytesTotal), bytesTotal });
   };
 
-  const outline = new LogOutline(segments[0]?.start ?? 0, setup.logFileSize);
   const ahead = new RangesAhead(planned, scanners);
   try {
     for (const segment of segments) {
+      /** The last range whose walk was on an entry. A scan that begins in mid-file has none until it finds one. */
       let previous: RangeSummary | undefined;
-      do {
-        const from = previous?.next ?? 0;
+      let from = firstRange(segment).from;
+      while (!previous?.ending && segment.start + from < end && (previous || from === 0 || from < segment.size)) {
         const range = rangeAt(segment, from, rangeSize);
         let summary = await withTicks(ahead.take(range), tick);
-        if (summary?.first !== from) {
-          summary = await withTicks(
-            scanners.scan({ ...range, from, lastTimestamp: previous?.lastTimestamp }, true),
-            tick,
-          );
+        if (!summary || (previous && summary.first !== from)) {
+          const again = { ...range, from, lastTimestamp: previous?.lastTimestamp };
+          summary = await withTicks(scanners.scan(again, true), tick);
         }
         if (!summary) break;
-        outline.add(segment, summary);
-        onRange(summary);
+        yield { segment, summary };
         tick();
-        previous = summary;
-      } while (!previous.ending);
+        if (previous || summary.first < range.until) previous = summary;
+        from = summary.next;
+      }
     }
     options.onProgress?.({ bytesDone: bytesTotal, bytesTotal });
-    return outline;
   } finally {
     await scanners.close();
   }

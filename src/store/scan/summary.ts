@@ -1,5 +1,6 @@
 import type { Damage, SegmentEnding } from '../segment-walker.js';
 import type { Segment } from '../segment-set.js';
+import type { Watch } from './record-rows.js';
 
 /** What every range of one scan has in common. */
 export interface ScanSetup {
@@ -10,6 +11,8 @@ export interface ScanSetup {
   queueFileSize: number;
   /** Hand back `rightUnits`. */
   withUnits?: boolean;
+  /** Hand back `rows`: of every record if this watches nothing. */
+  rows?: Watch;
 }
 
 /** The entries that start between two positions of one log file. */
@@ -37,6 +40,10 @@ export interface RangeSummary {
   checksumFailures: number[];
   topics: string[];
   queueIds: number[];
+  /** By queue: how many of the range's records are stored in it, and their size. */
+  queueRecords: number[];
+  queueBytes: number[];
+  rows: Int32Array<ArrayBuffer>;
   runs: Float64Array<ArrayBuffer>;
   /** If asked for: the units that the runs which do not match should have, one run after the other. */
   rightUnits: Uint8Array<ArrayBuffer>;

@@ -6,15 +6,14 @@ import {
   has,
   integer,
   MULTI_DISPATCH,
-  NO_NUMBER,
   offsetIn,
   REAL_QID,
   REAL_TOPIC,
   RECOVERED_FROM,
   startOf,
+  target,
   UNIQ_KEY,
 } from './properties';
-import { numberOf } from './queues';
 
 export let eventCount = 0;
 
@@ -34,11 +33,13 @@ export function addParked(record: usize, bornEnd: usize, body: usize): usize {
 }
 
 /** A copy keeps its DELAY, and sits in the queue that its own REAL_TOPIC and REAL_QID name. */
-export function addIfCopy(record: usize, bornEnd: usize, body: usize, queue: i32): void {
+export function addIfCopy(record: usize, bornEnd: usize, body: usize, queue: i32): bool {
   // Multi-dispatch writes the properties anew, after DELAY has been cleared.
   const level = has(DELAY) ? integer(DELAY) : 0;
   const isDelayed = level > 0 || (!has(DELAY) && has(MULTI_DISPATCH));
-  if (isDelayed && target() == queue) add(record, bornEnd, body, 1, <f64>level);
+  const isCopy = isDelayed && target() == queue;
+  if (isCopy) add(record, bornEnd, body, 1, <f64>level);
+  return isCopy;
 }
 
 /**
@@ -58,10 +59,4 @@ function add(record: usize, bornEnd: usize, body: usize, isCopy: f64, level: f64
   setCell(row, EVENT.storeTimestamp, <f64>int64At(bornEnd));
   setCell(row, EVENT.origin, offsetIn(RECOVERED_FROM));
   return row;
-}
-
-function target(): i32 {
-  const queueId = integer(REAL_QID);
-  if (!has(REAL_TOPIC) || queueId == NO_NUMBER) return -1;
-  return numberOf(startOf(REAL_TOPIC), endOf(REAL_TOPIC) - startOf(REAL_TOPIC), <i32>queueId);
 }

@@ -13,14 +13,16 @@ import { maskedCrc32 } from './crc32';
 import { addIfCopy, addParked, resetEvents } from './delay-events';
 import { int16At, int32At, int64At, STAGE, WINDOW } from './memory';
 import { DELAY, has, hashTags, integer, locate, MULTI_DISPATCH, NO_NUMBER, REAL_TOPIC, RECORD_CRC } from './properties';
-import { numberOf, queueField, resetQueues } from './queues';
+import { countRecord, numberOf, queueField, resetQueues } from './queues';
 import { checkRecordCrc, resetChecksums } from './record-checksums';
+import { addRow, keepsRows, resetRows } from './rows';
 import { claim, resetUnits } from './units';
 
 export { eventCount } from './delay-events';
-export { CHECKSUM_FAILURES, EVENTS, QUEUES, RUNS, STAGE, STRETCHES, UNITS, WINDOW } from './memory';
+export { CHECKSUM_FAILURES, EVENTS, QUEUES, ROWS, RUNS, STAGE, STRETCHES, UNITS, WATCHED_KEY, WINDOW } from './memory';
 export { queueCount } from './queues';
 export { failureCount } from './record-checksums';
+export { keepRows, rowCount } from './rows';
 export { compare, runCount, stretchCount } from './units';
 
 export let records = 0;
@@ -39,6 +41,7 @@ export function reset(): void {
   resetEvents();
   resetUnits();
   resetChecksums();
+  resetRows();
 }
 
 function headerSize(sysFlag: i32): i32 {
@@ -91,17 +94,22 @@ function take(record: usize, trailer: usize, end: usize, recordCrc: i32): bool {
   const physicalOffset = int64At(record + 28);
   const bornEnd = record + (sysFlag & BORN_HOST_V6 ? 68 : 56);
   records++;
+  countRecord(queue, size);
   if (has(MULTI_DISPATCH)) multiDispatch = 1;
   lastRecord = <f64>physicalOffset;
   recordsEnd = <f64>(physicalOffset + size);
   lastTimestamp = <f64>int64At(bornEnd);
   if (has(RECORD_CRC))
     checkRecordCrc(record == STAGE ? recordCrc : maskedCrc32(record, size - 20), physicalOffset, records);
-  if (sysFlag & NOT_QUEUED) return true;
 
-  let event: usize = 0;
-  if (isParked) event = addParked(record, bornEnd, record + headerSize(sysFlag));
-  else if (has(REAL_TOPIC)) addIfCopy(record, bornEnd, record + headerSize(sysFlag), queue);
-  claim(queue, <f64>int64At(record + 20), physicalOffset, size, hashTags(), event);
+  const body = record + headerSize(sysFlag);
+  let isCopy = false;
+  if (!(sysFlag & NOT_QUEUED)) {
+    let event: usize = 0;
+    if (isParked) event = addParked(record, bornEnd, body);
+    else if (has(REAL_TOPIC)) isCopy = addIfCopy(record, bornEnd, body, queue);
+    claim(queue, <f64>int64At(record + 20), physicalOffset, size, hashTags(), event);
+  }
+  if (keepsRows) addRow(record, bornEnd, body, queue, isCopy);
   return true;
 }

@@ -1,10 +1,10 @@
-import { EVENT, MAX_RANGE_SIZE, QUEUE, RUN, STRETCH, WINDOW_SIZE } from '../cells';
+import { EVENT, MAX_KEY_SIZE, MAX_RANGE_SIZE, QUEUE, ROW, RUN, STRETCH, WINDOW_SIZE } from '../cells';
 
 // Every table has room for a range of nothing but the smallest records, so nothing ever grows or moves.
 // Only the pages that are touched take up memory.
 const MAX_RECORDS: usize = MAX_RANGE_SIZE / 91 + 2;
-/** A record names its own queue, and may name a target. */
-const MAX_QUEUES: usize = 2 * MAX_RECORDS;
+/** A record names its own queue, and may name a target and a first topic. */
+const MAX_QUEUES: usize = 3 * MAX_RECORDS;
 /** Room for the header, topic and properties of any record, and for loads that run a few bytes over. */
 const SPARE: usize = 1 << 17;
 
@@ -17,7 +17,9 @@ export const CHECKSUM_FAILURES: usize = CRC_TABLES + 8 * 1024;
 export const WINDOW: usize = 2 << 16;
 /** Where a record that was checked elsewhere is put, without its body. */
 export const STAGE: usize = WINDOW + WINDOW_SIZE + SPARE;
-export const CLAIMS: usize = STAGE + SPARE;
+export const WATCHED_KEY: usize = STAGE + SPARE;
+export const ROWS: usize = WATCHED_KEY + MAX_KEY_SIZE;
+export const CLAIMS: usize = ROWS + MAX_RECORDS * ROW.width * 4;
 export const STRETCHES: usize = CLAIMS + MAX_RECORDS * CLAIM_SIZE;
 export const PROGRESS: usize = STRETCHES + MAX_RECORDS * STRETCH.width * 8;
 export const RUNS: usize = PROGRESS + MAX_RECORDS * PROGRESS_SIZE;

@@ -1,6 +1,7 @@
 import { ascii, isSame } from './memory';
+import { numberOf } from './queues';
 
-/** The properties that the store itself acts on. */
+/** The properties that the store itself acts on, and those that rows tell of. */
 const TAGS = 0;
 export const DELAY = 1;
 export const REAL_TOPIC = 2;
@@ -9,15 +10,21 @@ export const UNIQ_KEY = 4;
 export const MULTI_DISPATCH = 5;
 export const RECORD_CRC = 6;
 export const RECOVERED_FROM = 7;
+export const KEYS = 8;
+export const WAIT = 9;
+export const RETRY_TOPIC = 10;
 
 /** For each property, where its value starts and ends. */
-const SPANS = memory.data(8 * 8);
+const SPANS = memory.data(11 * 8);
 const NAME_REAL_TOPIC = ascii('REAL_TOPIC\x01', memory.data(16));
+const NAME_RETRY_TOPIC = ascii('RETRY_TOPIC\x01', memory.data(16));
 const NAME_MULTI_DISPATCH = ascii('INNER_MULTI_DISPATCH\x01', memory.data(24));
 const NAME_RECOVERED_FROM = ascii('MQSTORE_RECOVERED\x01', memory.data(24));
 
 // The first bytes of the other names, with their 0x01 if it fits, as little-endian words.
 const WORD_TAGS: u64 = 0x01_53474154;
+const WORD_KEYS: u64 = 0x01_5359454b;
+const WORD_WAIT: u64 = 0x01_54494157;
 const WORD_DELAY: u64 = 0x01_59414c4544;
 const WORD_REAL_QID: u64 = 0x4449515f4c414552;
 const WORD_UNIQ_KEY: u64 = 0x59454b5f51494e55;
@@ -62,6 +69,8 @@ export function locate(start: usize, end: usize): void {
     const itemEnd = findSeparator(item, end);
     const word = load<u64>(item);
     if ((word & 0xff_ffffffff) == WORD_TAGS) found(TAGS, item + 5, itemEnd);
+    else if ((word & 0xff_ffffffff) == WORD_KEYS) found(KEYS, item + 5, itemEnd);
+    else if ((word & 0xff_ffffffff) == WORD_WAIT) found(WAIT, item + 5, itemEnd);
     else if ((word & 0xffff_ffffffff) == WORD_DELAY) found(DELAY, item + 6, itemEnd);
     else if (load<u8>(item, 8) == 1) {
       if (word == WORD_UNIQ_KEY) found(UNIQ_KEY, item + 9, itemEnd);
@@ -69,6 +78,8 @@ export function locate(start: usize, end: usize): void {
       else if (word == WORD_RECORD_CRC) found(RECORD_CRC, item + 9, itemEnd);
     } else if (word == load<u64>(NAME_REAL_TOPIC)) {
       if (isSame(item, NAME_REAL_TOPIC, 11)) found(REAL_TOPIC, item + 11, itemEnd);
+    } else if (word == load<u64>(NAME_RETRY_TOPIC)) {
+      if (isSame(item, NAME_RETRY_TOPIC, 12)) found(RETRY_TOPIC, item + 12, itemEnd);
     } else if (word == load<u64>(NAME_MULTI_DISPATCH)) {
       if (isSame(item, NAME_MULTI_DISPATCH, 21)) found(MULTI_DISPATCH, item + 21, itemEnd);
     } else if (word == load<u64>(NAME_RECOVERED_FROM)) {
@@ -95,6 +106,13 @@ export function integer(property: i32): i64 {
     if (digit > 9 || value > 0x7fffffff) return NO_NUMBER;
   }
   return isNegative ? -value : value;
+}
+
+/** The queue that REAL_TOPIC and REAL_QID name, or -1. */
+export function target(): i32 {
+  const queueId = integer(REAL_QID);
+  if (!has(REAL_TOPIC) || queueId == NO_NUMBER) return -1;
+  return numberOf(startOf(REAL_TOPIC), endOf(REAL_TOPIC) - startOf(REAL_TOPIC), <i32>queueId);
 }
 
 /** The value as a physical offset, or -1. */

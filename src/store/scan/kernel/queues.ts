@@ -17,6 +17,11 @@ export function setQueueField(queue: i32, field: i32, value: i32): void {
   store<i32>(QUEUES + (queue * QUEUE.width + field) * 4, value);
 }
 
+export function countRecord(queue: i32, size: i32): void {
+  setQueueField(queue, QUEUE.records, queueField(queue, QUEUE.records) + 1);
+  setQueueField(queue, QUEUE.bytes, queueField(queue, QUEUE.bytes) + size);
+}
+
 export function resetQueues(): void {
   queueCount = 0;
   topicsEnd = TOPICS;
@@ -48,6 +53,8 @@ function add(topic: usize, length: usize, queueId: i32, hash: i32): i32 {
   setQueueField(queue, QUEUE.topicLength, <i32>length);
   setQueueField(queue, QUEUE.hash, hash);
   setQueueField(queue, QUEUE.stretch, -1);
+  setQueueField(queue, QUEUE.records, 0);
+  setQueueField(queue, QUEUE.bytes, 0);
   setQueueField(
     queue,
     QUEUE.isSchedule,

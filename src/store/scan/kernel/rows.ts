@@ -1,0 +1,66 @@
+import { IS_COPY, NO_WAIT, ROW } from '../cells';
+import { ascii, int32At, int64At, isSame, ROWS, WATCHED_KEY } from './memory';
+import { endOf, has, hashTags, KEYS, RETRY_TOPIC, startOf, target, UNIQ_KEY, WAIT } from './properties';
+import { numberOf } from './queues';
+
+const TRUE = ascii('true', memory.data(8));
+
+export let rowCount = 0;
+export let keepsRows = false;
+let keyLength = -1;
+let bornAt: f64 = NaN;
+
+export function resetRows(): void {
+  rowCount = 0;
+  keepsRows = false;
+}
+
+/** Asks for rows in this range: of the records with the key in `WATCHED_KEY` or that born time, or else of all. */
+export function keepRows(watchedKeyLength: i32, watchedBornAt: f64): void {
+  keepsRows = true;
+  keyLength = watchedKeyLength;
+  bornAt = watchedBornAt;
+}
+
+export function addRow(record: usize, bornEnd: usize, body: usize, queue: i32, isCopy: bool): void {
+  if ((keyLength >= 0 || !isNaN(bornAt)) && !hasWatchedKey() && <f64>int64At(record + 40) != bornAt) return;
+  const row = ROWS + rowCount++ * ROW.width * 4;
+  store<f64>(row + ROW.storeTimestamp * 4, <f64>int64At(bornEnd));
+  store<f64>(row + ROW.physicalOffset * 4, <f64>int64At(record + 28));
+  store<i32>(row + ROW.size * 4, int32At(record));
+  store<i32>(row + ROW.queue * 4, queue);
+  store<i32>(row + ROW.target * 4, target());
+  store<i32>(
+    row + ROW.firstTopic * 4,
+    has(RETRY_TOPIC) ? numberOf(startOf(RETRY_TOPIC), lengthOf(RETRY_TOPIC), 0) : -1,
+  );
+  store<i32>(row + ROW.tagsHash * 4, hashTags());
+  store<i32>(row + ROW.reconsumeTimes * 4, int32At(body - 16));
+  store<i32>(row + ROW.sysFlag * 4, int32At(record + 36));
+  const waits = !has(WAIT) || (lengthOf(WAIT) == 4 && isSame(startOf(WAIT), TRUE, 4));
+  store<i32>(row + ROW.marks * 4, (isCopy ? IS_COPY : 0) | (waits ? 0 : NO_WAIT));
+}
+
+function lengthOf(property: i32): usize {
+  return endOf(property) - startOf(property);
+}
+
+function isWatchedKey(start: usize, end: usize): bool {
+  return <i32>(end - start) == keyLength && isSame(start, WATCHED_KEY, keyLength);
+}
+
+/** KEYS holds words with spaces between them. All of it counts too, for a producer that put spaces in its one key. */
+function hasWatchedKey(): bool {
+  if (keyLength <= 0) return false;
+  if (has(UNIQ_KEY) && isWatchedKey(startOf(UNIQ_KEY), endOf(UNIQ_KEY))) return true;
+  if (!has(KEYS)) return false;
+  const end = endOf(KEYS);
+  let word = startOf(KEYS);
+  if (isWatchedKey(word, end)) return true;
+  for (let at = word; at < end; at++) {
+    if (load<u8>(at) != 0x20) continue;
+    if (isWatchedKey(word, at)) return true;
+    word = at + 1;
+  }
+  return isWatchedKey(word, end);
+}

@@ -1,0 +1,78 @@
+import { IS_COPY, NO_WAIT, ROW } from './cells.js';
+import type { RangeSummary } from './summary.js';
+
+/** Narrows the rows to the records that have either of these. */
+export interface Watch {
+  /** A UNIQ_KEY, one of the words of KEYS, or all of KEYS. */
+  key?: string;
+  bornAt?: number;
+}
+
+/**
+ * What the kernel saw of each sound record in one range, in log order and by index. Queues are numbered within the
+ * range: `topics` and `queueIds` give their names.
+ */
+export class RecordRows {
+  readonly length: number;
+  readonly topics: readonly string[];
+  readonly queueIds: readonly number[];
+  private readonly doubles: Float64Array;
+  private readonly cells: Int32Array;
+
+  constructor({ rows, topics, queueIds }: RangeSummary) {
+    this.cells = rows;
+    this.doubles = new Float64Array(rows.buffer);
+    this.length = rows.length / ROW.width;
+    this.topics = topics;
+    this.queueIds = queueIds;
+  }
+
+  physicalOffset(i: number): number {
+    return this.doubles[(i * ROW.width + ROW.physicalOffset) >> 1]!;
+  }
+
+  storeTimestamp(i: number): number {
+    return this.doubles[(i * ROW.width + ROW.storeTimestamp) >> 1]!;
+  }
+
+  size(i: number): number {
+    return this.cells[i * ROW.width + ROW.size]!;
+  }
+
+  /** The queue that it is stored in. */
+  queue(i: number): number {
+    return this.cells[i * ROW.width + ROW.queue]!;
+  }
+
+  /** The queue that its REAL_TOPIC and REAL_QID name, or -1. */
+  target(i: number): number {
+    return this.cells[i * ROW.width + ROW.target]!;
+  }
+
+  /** A queue of the topic that its RETRY_TOPIC names, or -1. */
+  firstTopic(i: number): number {
+    return this.cells[i * ROW.width + ROW.firstTopic]!;
+  }
+
+  tagsHash(i: number): number {
+    return this.cells[i * ROW.width + ROW.tagsHash]!;
+  }
+
+  reconsumeTimes(i: number): number {
+    return this.cells[i * ROW.width + ROW.reconsumeTimes]!;
+  }
+
+  sysFlag(i: number): number {
+    return this.cells[i * ROW.width + ROW.sysFlag]!;
+  }
+
+  /** It is what a delay level wrote at delivery. */
+  isCopy(i: number): boolean {
+    return (this.cells[i * ROW.width + ROW.marks]! & IS_COPY) !== 0;
+  }
+
+  /** Its WAIT property is there, and is not `true`. */
+  declinesToWait(i: number): boolean {
+    return (this.cells[i * ROW.width + ROW.marks]! & NO_WAIT) !== 0;
+  }
+}

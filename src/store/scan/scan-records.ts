@@ -1,0 +1,51 @@
+import { MqstoreError } from '../../formats/errors.js';
+import type { StoreLayout } from '../layout.js';
+import { probeDispatchedEnd } from '../queue-reader.js';
+import type { Damage } from '../segment-walker.js';
+import { LogOutline } from './log-outline.js';
+import { checkScanOptions, type ScanOptions } from './options.js';
+import { RecordRows, type Watch } from './record-rows.js';
+import { scanRanges } from './scan-log.js';
+
+export interface RecordScanOptions extends ScanOptions {
+  /** Physical offsets. Every record that starts between them gets a row, and so may some near them. */
+  from?: number;
+  until?: number;
+  watch?: Watch;
+  /** Hears of each unreadable stretch once a record follows it. Without one, it is the end of the log. */
+  onDamage?: (damage: Pick<Damage, 'start' | 'end' | 'cause'>) => void;
+}
+
+/** Rows take a fifth of the bytes of small records, and several ranges are under way for each thread. */
+const RANGE_SIZE = 8 << 20;
+
+/** Reads the log at the speed of the scan, for questions that need a little of every record. Stop it at any time. */
+export async function* scanRecords(layout: StoreLayout, options: RecordScanOptions = {}): AsyncGenerator<RecordRows> {
+  checkScanOptions(options);
+  if (layout.logKind !== 'plain') {
+    throw new MqstoreError('unsupported-layout', `${layout.root} has a DLedger log, which mqstore cannot read.`);
+  }
+  const { from = 0, until = Infinity, watch = {}, onDamage } = options;
+  const { logFileSize, queueFileSize } = layout;
+  const dispatchedEnd = probeDispatchedEnd(layout.queues.values(), queueFileSize);
+  const setup = { logFileSize, dispatchedEnd, queuesDir: undefined, queueFileSize, rows: watch };
+  // From the start of the log, so that files which are absent just before `from` count as a gap.
+  const before = layout.log.segments.findLast(({ start }) => start + logFileSize <= from);
+  const outline = new LogOutline(
+    before ? before.start + logFileSize : (layout.log.segments[0]?.start ?? 0),
+    logFileSize,
+  );
+  let filesEnd = outline.start;
+  const report = (damage: Pick<Damage, 'start' | 'end' | 'cause'>) => {
+    if (damage.end > from && damage.start < until) onDamage?.(damage);
+  };
+  const cut = { from, until, rangeSize: RANGE_SIZE };
+  for await (const { segment, summary } of scanRanges(layout.log.segments, setup, options, cut)) {
+    outline.add(segment, summary);
+    const gaps =
+      filesEnd < segment.start ? [{ start: filesEnd, end: segment.start, cause: 'no log file holds it' }] : [];
+    filesEnd = segment.start + logFileSize;
+    [...gaps, ...outline.damages.splice(0)].sort((a, b) => a.start - b.start).forEach(report);
+    if (summary.rows.length > 0) yield new RecordRows(summary);
+  }
+}
