@@ -3,12 +3,12 @@
 import path from 'node:path';
 import { isUserTopic, RETRY_PREFIX, topicsWithQueues } from '../../analysis/config/names.js';
 import type { Survey } from '../../analysis/survey.js';
+import { HALF_TOPIC } from '../../analysis/transactions.js';
 import { LOST_MARK, SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
 import type { ConsumerOffset } from '../../formats/config/index.js';
 import { TIMER_TOPIC } from '../../formats/config/timers.js';
 import { QueueMessages } from '../../store/queue-messages.js';
 import { listNames } from '../../store/read.js';
-import { HALF_TOPIC } from '../offsets/transactions.js';
 
 export interface TopicSighting {
   /** One more than the highest queue id seen, or 0 if none was. */

@@ -1,3 +1,4 @@
+import { HALF_TOPIC } from '../../analysis/transactions.js';
 import { encodeBlank, encodeRecord, moveRecord, type RecordFields } from '../../formats/commit-log/encode-record.js';
 import {
   BLANK_HEADER_SIZE,
@@ -10,7 +11,6 @@ import {
 import { encodeProperties } from '../../formats/commit-log/properties.js';
 import { TIMER_TOPIC } from '../../formats/config/timers.js';
 import { patchOf, type Patch } from '../../store/patches.js';
-import { HALF_TOPIC } from '../offsets/transactions.js';
 import type { Stretch } from './holes.js';
 import type { Hole, LostRun } from './lost-slots.js';
 

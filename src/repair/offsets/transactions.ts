@@ -1,14 +1,10 @@
 // Where the broker's check of open transactions had got to. Without its offsets it starts from the oldest half
 // message, and asks producers again about transactions that ended long ago.
 
-import { decodeText } from '../../formats/bytes.js';
+import { HALF_TOPIC, OP_TOPIC, slotsEndedBy, TRANSACTION_GROUP } from '../../analysis/transactions.js';
 import type { ConsumerOffset } from '../../formats/config/index.js';
 import type { StoreLayout } from '../../store/layout.js';
 import { QueueMessages } from '../../store/queue-messages.js';
-
-export const HALF_TOPIC = 'RMQ_SYS_TRANS_HALF_TOPIC';
-const OP_TOPIC = 'RMQ_SYS_TRANS_OP_HALF_TOPIC';
-export const TRANSACTION_GROUP = 'CID_RMQ_SYS_TRANS';
 
 /** Each check writes an open half message anew, by default once a minute. One that is this old has been dealt with. */
 const OPEN_WITHIN_MS = 3_600_000;
@@ -25,8 +21,8 @@ export function deriveTransactionOffsets(layout: StoreLayout): ConsumerOffset[] 
   /** By the slot of a half message, that of the op record which ended it. */
   const endedBy = new Map<number, number>();
   for (let slot = ops.firstSince(since); slot < ops.max; slot++) {
-    const body = decodeText(ops.at(slot)?.body ?? new Uint8Array());
-    for (const half of body.match(/\d+/g) ?? []) endedBy.set(Number(half), slot);
+    const op = ops.at(slot);
+    for (const half of op ? slotsEndedBy(op) : []) endedBy.set(half, slot);
   }
 
   let firstOpen = halves.max;

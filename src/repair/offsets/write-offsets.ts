@@ -1,5 +1,6 @@
 import { isUserGroup } from '../../analysis/config/names.js';
 import type { OffsetTable } from '../../analysis/config/tables.js';
+import { TRANSACTION_GROUP } from '../../analysis/transactions.js';
 import { encodeConsumerOffsets } from '../../formats/config/drafts.js';
 import type { ConsumerOffset } from '../../formats/config/index.js';
 import { CONSUMER_OFFSET_FILE as FILE } from '../../store/config-files.js';
@@ -8,7 +9,7 @@ import { chooseSource, faultsOf, nextVersion, rewrite, SOURCE_NAMES, writeBoth }
 import type { Edits } from '../executor/edits.js';
 import type { PlanPart } from '../part.js';
 import { byPosition, type OffsetMove } from './moves.js';
-import { deriveTransactionOffsets, TRANSACTION_GROUP } from './transactions.js';
+import { deriveTransactionOffsets } from './transactions.js';
 
 /** Lays the moves over what is left of the table, and mends the file too. Returns the new table. */
 export function writeOffsets(

@@ -1,0 +1,36 @@
+// What a transaction leaves in the log. The producer's message is stored as a half record, which no consumer sees.
+// A commit or a rollback writes an op record that names the half record's slot; only a commit also writes the message
+// to its real topic. Each check-back writes the half record anew, under the same `UNIQ_KEY`.
+
+import { decodeText } from '../formats/bytes.js';
+import type { CommitLogRecord } from '../formats/commit-log/record.js';
+
+/** Half and op records are in queue 0 of these. */
+export const HALF_TOPIC = 'RMQ_SYS_TRANS_HALF_TOPIC';
+export const OP_TOPIC = 'RMQ_SYS_TRANS_OP_HALF_TOPIC';
+/** Where the broker moves a half record when it gives up asking the producer. */
+export const GIVEN_UP_TOPIC = 'TRANS_CHECK_MAX_TIME_TOPIC';
+/** Its offsets in the half and op queues say how far the broker's check has got. */
+export const TRANSACTION_GROUP = 'CID_RMQ_SYS_TRANS';
+
+const STATE_MASK = 0xc;
+const COMMITTED = 0x8;
+
+/** The slots of the half records that an op record ends: `7`, or since 5.1.0 a list such as `7,8,`. */
+export function slotsEndedBy({ body }: Pick<CommitLogRecord, 'body'>): number[] {
+  return (decodeText(body).match(/\d+/g) ?? []).map(Number);
+}
+
+/** For the record that a commit wrote, the physical offset of its half record. Undefined for any other record. */
+export function halfCommittedBy({
+  sysFlag,
+  preparedTransactionOffset,
+}: Pick<CommitLogRecord, 'sysFlag' | 'preparedTransactionOffset'>): number | undefined {
+  return (sysFlag & STATE_MASK) === COMMITTED ? Number(preparedTransactionOffset) : undefined;
+}
+
+/** How often the broker had asked the producer when it wrote this half record. */
+export function checksOf({ properties }: Pick<CommitLogRecord, 'properties'>): number {
+  const text = properties.get('TRANSACTION_CHECK_TIMES') ?? '';
+  return /^\d{1,9}$/.test(text) ? Number(text) : 0;
+}
