@@ -44,6 +44,8 @@ interface Behaviours {
   /** Whether `duplicationEnable` halts dispatch, until a plug-in confirms an offset. */
   duplicationHaltsDispatch: boolean;
   jsonReader: JsonReader;
+  /** What limits a send's wait for a slave: a count of the slave's reports, or the time that this setting gives. */
+  slaveWait: 'five-wake-ups' | 'syncFlushTimeout' | 'slaveTimeout';
 }
 
 /** How brokers differ. Each entry holds from the release that it names up to the next entry. */
@@ -148,6 +150,11 @@ const BEHAVIOURS: { [Name in keyof Behaviours]: [since: string, behaviour: Behav
     ['4.0.0', 'fastjson1-early'],
     ['5.0.0', 'fastjson1'],
     ['5.5.0', 'fastjson2'],
+  ],
+  slaveWait: [
+    ['4.0.0', 'five-wake-ups'],
+    ['4.6.0', 'syncFlushTimeout'],
+    ['4.9.3', 'slaveTimeout'],
   ],
 };
 

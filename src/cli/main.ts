@@ -6,6 +6,7 @@ import { explain } from '../store/errors.js';
 import { addRepairDelay } from './commands/repair-delay.js';
 import { addRepair } from './commands/repair.js';
 import { addResetOffsets } from './commands/reset-offsets.js';
+import { addTraffic } from './commands/traffic.js';
 import { addUndo } from './commands/undo.js';
 import { addVerify } from './commands/verify.js';
 import { EXIT, INTERRUPTED, Session } from './session.js';
@@ -22,7 +23,7 @@ export async function main(args: string[]): Promise<number> {
     .exitOverride()
     .configureOutput({ outputError: () => undefined })
     .addHelpText('after', '\nExample:\n  mqstore verify /data/store');
-  for (const add of [addVerify, addRepair, addRepairDelay, addResetOffsets, addUndo]) add(program, session);
+  for (const add of [addVerify, addRepair, addRepairDelay, addResetOffsets, addUndo, addTraffic]) add(program, session);
 
   try {
     await program.parseAsync(args, { from: 'user' });

@@ -18,6 +18,7 @@ export interface BrokerSettings {
   messageDelayLevel?: number[];
   brokerRole?: BrokerRole;
   brokerId?: number;
+  haTransferBatchSize?: number;
   storeType?: string;
   enableDLegerCommitLog?: boolean;
   enableControllerMode?: boolean;
@@ -62,6 +63,7 @@ const READERS: { [Key in keyof Required<BrokerSettings>]: Reader<BrokerSettings[
   messageDelayLevel: readDelayLevels,
   brokerRole: readRole,
   brokerId: (value, complain) => readInteger(value, complain, Number.MAX_SAFE_INTEGER),
+  haTransferBatchSize: (value, complain) => readInteger(value, complain, MAX_INT),
   storeType: readString,
   enableDLegerCommitLog: readBoolean,
   enableControllerMode: readBoolean,

@@ -1,0 +1,46 @@
+import type { Command } from 'commander';
+import { parseZone } from '../../analysis/zone.js';
+import { traffic } from '../../inspect/traffic/traffic.js';
+import { withProgress } from '../progress.js';
+import { renderTraffic } from '../render-traffic.js';
+import { addCommand, addStoreFlags, surveyOptions, type Session, type StoreFlags } from '../session.js';
+import { printJson } from '../terminal.js';
+import { parseTime } from '../time.js';
+
+interface Flags extends StoreFlags {
+  since?: string;
+  until?: string;
+  group?: string;
+  exposed?: boolean;
+}
+
+const HELP = `
+It finds retry storms, and the sends that a storm exposed to a false
+FLUSH_SLAVE_TIMEOUT. Whether the broker was open to those depends on its role
+and release, which --conf and --broker-version tell.
+
+Examples:
+  mqstore traffic /data/store --conf conf/broker.conf --broker-version 4.5.2
+  mqstore traffic /data/store --since 2h --group billing --exposed
+  mqstore traffic /data/store --since "2025-03-01 14:00" --until "2025-03-01 15:00"`;
+
+export function addTraffic(program: Command, session: Session): void {
+  addStoreFlags(addCommand(program, 'traffic', 'show writes over time, retries, and retry storms'))
+    .option('--since <time>', 'count from this time on: an age such as 2h, or "2025-03-01 14:30:00"')
+    .option('--until <time>', 'count up to this time')
+    .option('--group <name>', "only this consumer group's retries and storms")
+    .option('--exposed', "list a storm's exposed sends, up to 500, and not just the worst 5")
+    .addHelpText('after', HELP)
+    .action(async (given: string | undefined, flags: Flags) => {
+      const zone = parseZone(flags.tz);
+      const [since, until] = [flags.since, flags.until].map((time) =>
+        time === undefined ? undefined : parseTime(time, zone),
+      );
+      const store = session.openWith(given, flags.conf, false);
+      const report = await withProgress((onProgress) =>
+        traffic(store, { ...surveyOptions(flags), since, until, group: flags.group, onProgress }),
+      );
+      if (session.json) printJson(report);
+      else renderTraffic(report, zone, flags.exposed ?? false);
+    });
+}

@@ -1,0 +1,115 @@
+import { DEAD_LETTER_PREFIX } from '../../analysis/config/names.js';
+import { describeSpans, erasSince, type Era } from '../../analysis/releases.js';
+import { count, duration, excerpt, number, shellWord, size } from '../../analysis/wording.js';
+import type { Replication } from './replication.js';
+import type { RetryStorm } from './report.js';
+import type { Spell } from './storms.js';
+
+/** A slave reads each transfer whole into a buffer of 4 MiB, so a size near that would halt replication. */
+const LARGER_TRANSFER = 1 << 20;
+
+const releases = (eras: Era[]) => describeSpans(eras.map(({ span }) => span));
+const fixedIn = () => erasSince().find(({ slaveWait }) => slaveWait !== 'five-wake-ups')!.span.from;
+
+export function describeStorm(group: string, spell: Spell, { isAtRisk, safeBacklog }: Replication): string {
+  const { start, end, retries, deadLetters, bytes, peakBytesPerSecond, exposures } = spell;
+  const span = duration(Math.max(1000, end - start));
+  const dead = deadLetters > 0 ? ` and ${count(deadLetters, 'dead letter')}` : '';
+  const what =
+    retries + deadLetters > 0
+      ? `${excerpt(group)} caused ${countRetries(retries)}${dead} in ${span}.`
+      : `Earlier retries of ${excerpt(group)} fell due within ${span}.`;
+  const volume = `The broker wrote ${size(bytes)} for them, up to ${size(peakBytesPerSecond)} in one second.`;
+  if (!isAtRisk) return `${what} ${volume}`;
+  const sends = exposures.count === 0 ? 'No send was' : were(exposures.count);
+  return `${what} ${volume} ${sends} exposed: stored behind a backlog of over ${size(safeBacklog)}.`;
+}
+
+export function countRetries(retries: number): string {
+  return `${number(retries)} ${retries === 1 ? 'retry' : 'retries'}`;
+}
+
+export function describeOtherExposure(sends: number, { safeBacklog }: Replication): string {
+  return `Outside any storm, ${were(sends)} stored behind a backlog of over ${size(safeBacklog)}, as a large message or a wave of delayed ones makes. On a SYNC_MASTER before ${fixedIn()}, that can cause a false FLUSH_SLAVE_TIMEOUT too.`;
+}
+
+function were(sends: number): string {
+  return `${count(sends, 'send')} ${sends === 1 ? 'was' : 'were'}`;
+}
+
+export function explainStorms(storms: RetryStorm[], replication: Replication): string[] {
+  const { role, brokerVersion, eras, faultyEras, transferSize, safeBacklog, isAtRisk } = replication;
+  if (role === 'ASYNC_MASTER') {
+    return [
+      'By its conf this broker is an ASYNC_MASTER. No send waits for a slave, so a storm causes no FLUSH_SLAVE_TIMEOUT. It still costs disk, and lets a slave fall behind.',
+    ];
+  }
+  if (!isAtRisk) {
+    const subject =
+      brokerVersion === undefined ? `This store was last used by ${releases(eras)}` : `This is ${brokerVersion}`;
+    const limit = eras[0]!.slaveWait;
+    const earlier = brokerVersion === undefined ? ' If an earlier release ran at the time, give --broker-version.' : '';
+    return [
+      `${subject}, where a send waits for its slave for the whole of \`${limit}\`. So a FLUSH_SLAVE_TIMEOUT in a storm is a true one: the slave was that far behind.${earlier}`,
+    ];
+  }
+
+  const isOld = faultyEras.length === eras.length;
+  const conditions = [
+    ...(role === 'SYNC_MASTER' ? [] : ['was a SYNC_MASTER']),
+    ...(isOld ? [] : [`ran a release before ${fixedIn()}`]),
+  ];
+  const opening =
+    conditions.length === 0
+      ? `On a SYNC_MASTER at ${brokerVersion!}, a storm can cause`
+      : `If ${role === 'SLAVE' ? "this slave's master" : 'the broker'} ${conditions.join(' and ')}, a storm could cause`;
+  const flags = [...(role === undefined ? ['--conf'] : []), ...(isOld ? [] : ['--broker-version'])];
+  const paragraphs = [
+    `${opening} false FLUSH_SLAVE_TIMEOUTs. A send there waits for five reports from the slave, not for five seconds, and each report covers at most ${size(transferSize)} (\`haTransferBatchSize\`). Retries do not wait for the slave, so they pile up, and a send behind more than ${size(safeBacklog)} of them can time out in milliseconds.${flags.length > 0 ? ` The store cannot tell: give ${flags.join(' and ')}.` : ''}`,
+  ];
+  if (storms.some(({ exposedCount }) => exposedCount > 0)) {
+    paragraphs.push(
+      "Exposure is not failure: only the producers' logs tell which sends timed out. Each was stored all the same, so a producer that sent it again made a duplicate.",
+    );
+  }
+  return paragraphs;
+}
+
+/** `dump` is a command line that shows the records of a topic. */
+export function listRemedies(
+  storms: RetryStorm[],
+  deadLetters: number,
+  { role, eras, faultyEras, transferSize, isAtRisk }: Replication,
+  dump: (topic: string) => string,
+  retryTopic: string,
+): string[] {
+  const { group } = storms.reduce((a, b) => (b.bytes > a.bytes ? b : a));
+  const remedies = [
+    `Find out why ${excerpt(group)} fails, in the consumer's own log. \`${dump(retryTopic)}\` shows the messages. To pause the group meanwhile: \`mqadmin updateSubGroup -n <namesrv> -c <cluster> -g ${shellWord(group)} -s false\`, with any other settings that it has.`,
+  ];
+  const master = role === 'SYNC_MASTER' ? '' : 'On a SYNC_MASTER: ';
+  const lead = (text: string) => (master ? master + text : text[0]!.toUpperCase() + text.slice(1));
+  if (isAtRisk) {
+    const isOld = faultyEras.length === eras.length;
+    const upgrade = isOld ? `upgrade to ${fixedIn()} or later` : `if it runs a release before ${fixedIn()}, upgrade`;
+    remedies.push(lead(`${upgrade}. From then on a send waits for real time.`));
+    if (transferSize < LARGER_TRANSFER) {
+      remedies.push(
+        `Until that upgrade, set \`haTransferBatchSize=${LARGER_TRANSFER}\` on the master, so that five transfers carry ${size(5 * LARGER_TRANSFER)}. Raising \`syncFlushTimeout\` does not help there.`,
+      );
+    }
+  } else if (role !== 'ASYNC_MASTER') {
+    remedies.push(lead(`if sends timed out, check the slave's disk and network, or raise \`${eras[0]!.slaveWait}\`.`));
+  }
+  if (role !== 'ASYNC_MASTER') {
+    remedies.push(
+      'Have producers take FLUSH_SLAVE_TIMEOUT as "stored on the master". If they send again, consumers must bear duplicates.',
+    );
+  }
+  if (deadLetters > 0) {
+    remedies.push(
+      `The broker has given up on ${count(deadLetters, 'message')}. \`${dump(DEAD_LETTER_PREFIX + group)}\` shows them.`,
+    );
+  }
+  return remedies;
+}

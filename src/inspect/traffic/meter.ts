@@ -1,0 +1,168 @@
+import { isSystemTopic } from '../../analysis/queue-audit.js';
+import { HALF_TOPIC } from '../../analysis/transactions.js';
+import { SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
+import { TIMER_TOPIC } from '../../formats/config/timers.js';
+import type { RecordRows } from '../../store/scan/record-rows.js';
+import { Backlog } from './backlog.js';
+import { Axis, Counts } from './buckets.js';
+import { Clock } from './clock.js';
+import { Largest, TallyTable } from './largest.js';
+import type { RetryOwner, RetryTopics } from './retry-topics.js';
+import { tickOf, type Spell, type Tick } from './storms.js';
+import { GroupTally, TopicTally } from './tallies.js';
+
+export const MAX_TOPICS = 10_000;
+export const MAX_GROUPS = 2000;
+const MAX_STORMS = 20;
+/** A property can hold a far longer name than a broker accepts. */
+const MAX_NAME_LENGTH = 400;
+const PARKING_TOPICS = [SCHEDULE_TOPIC, HALF_TOPIC, TIMER_TOPIC];
+const CLIENT_TRACE_TOPIC = 'RMQ_SYS_TRACE_TOPIC';
+
+export interface MeterSetup {
+  since: number;
+  until: number;
+  group: string | undefined;
+  retryTopics: RetryTopics;
+  /** A send behind a larger backlog is exposed. */
+  safeBacklog: number;
+}
+
+/** What is known of one queue of a range, so that no record needs a look-up by name. */
+interface Place {
+  topic: string;
+  parks: boolean;
+  /** Producers write to it, and not only the broker. */
+  takesSends: boolean;
+  /** Of its records without RETRY_TOPIC, and of those with it. */
+  owners: [RetryOwner | undefined, RetryOwner | undefined];
+  groups: [GroupTally | undefined, GroupTally | undefined];
+  tally: TopicTally | undefined;
+}
+
+/** Counts the log's records in one pass, in bounded memory. */
+export class Meter {
+  readonly axis = new Axis();
+  readonly clock = new Clock();
+  readonly total = new Counts(this.axis);
+  readonly otherTopics = new Counts(this.axis);
+  readonly storms = new Largest<{ group: string; spell: Spell }>(MAX_STORMS, ({ spell }) => spell.bytes);
+  readonly topics = new TallyTable(
+    MAX_TOPICS,
+    (topic) => new TopicTally(topic, this.axis),
+    ({ counts }) => this.otherTopics.absorb(counts),
+  );
+  readonly groups = new TallyTable(
+    MAX_GROUPS,
+    (group) => new GroupTally(group, this.axis, (spell) => this.storms.add({ group, spell })),
+    ({ watch }) => watch.finish(),
+  );
+  retries = 0;
+  /** In a storm or not. */
+  exposed = 0;
+
+  private readonly backlog = new Backlog();
+  private tick: Tick = { number: NaN, bytes: 0 };
+  private writersSinceSend: GroupTally[] = [];
+
+  constructor(private readonly setup: MeterSetup) {}
+
+  /** `timeAfter` is the store time of the record that follows these, or NaN. */
+  add(rows: RecordRows, timeAfter: number): void {
+    const { since, until } = this.setup;
+    const places = rows.topics.map((topic) => this.placeOf(topic));
+    for (let i = 0; i < rows.length; i++) {
+      const next = i + 1 < rows.length ? rows.storeTimestamp(i + 1) : timeAfter;
+      const time = this.clock.read(rows.storeTimestamp(i), next, rows.physicalOffset(i));
+      if (time >= since && time <= until) this.count(rows, i, time, places);
+    }
+  }
+
+  finish(): void {
+    for (const { watch } of this.groups.sorted()) watch.finish();
+  }
+
+  private placeOf(name: string): Place {
+    const { retryTopics } = this.setup;
+    // A slice would keep the whole of its string alive.
+    const topic = name.length > MAX_NAME_LENGTH ? Buffer.from(name.slice(0, MAX_NAME_LENGTH)).toString() : name;
+    return {
+      topic,
+      parks: PARKING_TOPICS.includes(topic),
+      takesSends: !isSystemTopic(topic) || topic === CLIENT_TRACE_TOPIC,
+      owners: [retryTopics.ownerOf(topic, false), retryTopics.ownerOf(topic, true)],
+      groups: [undefined, undefined],
+      tally: undefined,
+    };
+  }
+
+  private count(rows: RecordRows, i: number, time: number, places: Place[]): void {
+    const size = rows.size(i);
+    const physicalOffset = rows.physicalOffset(i);
+    const queue = rows.queue(i);
+    const target = rows.target(i);
+    const firstTopic = rows.firstTopic(i);
+    const isParked = target >= 0 && places[queue]!.parks;
+    // A delay, a timer and a commit all write their copy to the queue that its own REAL_TOPIC and REAL_QID name.
+    const isCopy = !isParked && target === queue;
+    const place = places[isParked ? target : queue]!;
+    const variant = firstTopic < 0 ? 0 : 1;
+    const owner = place.owners[variant];
+
+    const bucket = this.axis.place(time);
+    this.total.add(bucket, 1, size);
+    if (tickOf(time) !== this.tick.number) this.tick = { number: tickOf(time), bytes: 0 };
+    this.tick.bytes += size;
+    this.backlog.pass(physicalOffset, time);
+    if (!owner && !isCopy && place.takesSends && !rows.declinesToWait(i)) this.send(physicalOffset, size, time);
+    if (this.setup.group !== undefined && owner?.group !== this.setup.group) return;
+
+    if (place.tally?.isDropped !== false) place.tally = this.topics.get(place.topic);
+    const volume = isParked ? place.tally.parked : isCopy ? place.tally.copies : place.tally.direct;
+    volume.records++;
+    volume.bytes += size;
+    place.tally.counts.add(bucket, 1, size);
+    if (!owner) return;
+
+    let group = place.groups[variant];
+    if (group?.isDropped !== false) group = place.groups[variant] = this.groups.get(owner.group);
+    const spell = this.write(group, physicalOffset, size, time);
+    if (isCopy) return;
+    if (owner.isDeadLetter) {
+      group.deadLetters++;
+      spell.deadLetters++;
+    } else {
+      this.retries++;
+      spell.retries++;
+      group.addRetry(bucket, rows.reconsumeTimes(i), owner.popTopic ?? (variant ? places[firstTopic]!.topic : null));
+    }
+  }
+
+  private write(group: GroupTally, physicalOffset: number, size: number, time: number): Spell {
+    group.bytes += size;
+    group.lastWrite = physicalOffset;
+    if (!group.isListed) {
+      group.isListed = true;
+      if (this.writersSinceSend.push(group) > 2 * MAX_GROUPS) {
+        this.writersSinceSend = this.writersSinceSend.filter(({ isDropped }) => !isDropped);
+      }
+    }
+    const spell = group.watch.during(this.tick);
+    spell.write(time, size);
+    return spell;
+  }
+
+  /** An exposed send counts against each group that wrote a part of its backlog. */
+  private send(physicalOffset: number, size: number, storeTime: number): void {
+    const { start } = this.backlog;
+    const backlogBytes = physicalOffset + size - start;
+    const exposure = backlogBytes > this.setup.safeBacklog ? { physicalOffset, storeTime, backlogBytes } : undefined;
+    if (exposure) this.exposed++;
+    for (let group; (group = this.writersSinceSend.pop());) {
+      group.isListed = false;
+      if (exposure && group.lastWrite >= start && !group.isDropped)
+        group.watch.during(this.tick).exposures.add(exposure);
+    }
+    this.backlog.clear(physicalOffset + size);
+  }
+}
