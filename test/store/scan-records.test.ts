@@ -28,6 +28,7 @@ test.each(['healthy-4.5.2', 'ext-ipv6-4.9.7', 'healthy-5.5.0'])(
       rows.physicalOffset(i),
       rows.size(i),
       rows.storeTimestamp(i),
+      rows.bornTimestamp(i),
       `${rows.topics[rows.queue(i)]}/${rows.queueIds[rows.queue(i)]}`,
       rows.topics[rows.target(i)],
       rows.topics[rows.firstTopic(i)],
@@ -44,6 +45,7 @@ test.each(['healthy-4.5.2', 'ext-ipv6-4.9.7', 'healthy-5.5.0'])(
           record.commitLogOffset,
           record.storeSize,
           record.storeTimestamp,
+          record.bornTimestamp,
           `${record.topic}/${record.queueId}`,
           properties.REAL_TOPIC,
           properties.RETRY_TOPIC,
@@ -69,7 +71,8 @@ test('a watch keeps the records with that whole key or born time', async () => {
   const copy = builder.write();
   expect(await collect(copy, { watch: { key: '订单-1' } })).toEqual([unique, word, last]);
   expect(await collect(copy, { watch: { key: 'a 订单-1 b', bornAt: 77 } })).toEqual([word, born]);
-  for (const key of ['', 'x'.repeat(100_000)]) expect(await collect(copy, { watch: { key } })).toEqual([]);
+  expect(await collect(copy, { watch: { key: ['x'.repeat(100_000), 'none', 'a'] } })).toEqual([word, last]);
+  for (const key of ['', [], 'x'.repeat(100_000)]) expect(await collect(copy, { watch: { key } })).toEqual([]);
 });
 
 test('damage and absent files are reported and stepped over, but the end of the log is not damage', async () => {

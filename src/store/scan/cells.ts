@@ -64,11 +64,12 @@ export enum EVENT {
 export const DELAY_UNKNOWN = -1;
 export const DELAY_LOST = -2;
 
-/** One record, in 32-bit integers. The first two fields are doubles. Queues are numbers, or -1. */
+/** One record, in 32-bit integers. The first three fields are doubles. Queues are numbers, or -1. */
 export enum ROW {
   physicalOffset = 0,
   storeTimestamp = 2,
-  size = 4,
+  bornTimestamp = 4,
+  size = 6,
   queue,
   target,
   firstTopic,
@@ -80,8 +81,8 @@ export enum ROW {
 }
 export const IS_COPY = 1;
 export const NO_WAIT = 2;
-/** No record has room for a longer key. */
-export const MAX_KEY_SIZE = 1 << 15;
+/** Room for the watched keys, each after its length in four bytes. No record has a key of half this size. */
+export const WATCHED_KEYS_SIZE = 1 << 16;
 
 export const WINDOW_SIZE = 1 << 20;
 /** The kernel's tables have room for the records of a range this long. */

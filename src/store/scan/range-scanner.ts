@@ -7,7 +7,7 @@ import { FileWindow } from '../file-window.js';
 import { isFolderName } from '../read.js';
 import { readUnits } from '../queue-reader.js';
 import { SegmentWalker, type Damage } from '../segment-walker.js';
-import { EVENT, MAX_KEY_SIZE, QUEUE, ROW, RUN, STRETCH, UNIT_MATCHES, WINDOW_SIZE } from './cells.js';
+import { EVENT, QUEUE, ROW, RUN, STRETCH, UNIT_MATCHES, WATCHED_KEYS_SIZE, WINDOW_SIZE } from './cells.js';
 import { loadKernel } from './load-kernel.js';
 import type { Watch } from './record-rows.js';
 import { addDamage, type LogRange, type RangeSummary, type ScanSetup } from './summary.js';
@@ -60,9 +60,15 @@ export class RangeScanner {
   }
 
   private keepRows({ key, bornAt = NaN }: Watch): void {
-    const bytes = Buffer.from(key ?? '');
-    bytes.copy(this.memory, this.kernel.WATCHED_KEY.value, 0, MAX_KEY_SIZE);
-    this.kernel.keepRows(key === undefined ? -1 : Math.min(bytes.length, MAX_KEY_SIZE), bornAt);
+    const start = this.kernel.WATCHED_KEY.value;
+    let size = 0;
+    for (const each of [key ?? []].flat()) {
+      const length = Buffer.byteLength(each);
+      if (length === 0 || size + 4 + length > WATCHED_KEYS_SIZE) continue;
+      this.memory.writeUInt32LE(length, start + size);
+      size += 4 + this.memory.write(each, start + size + 4);
+    }
+    this.kernel.keepRows(key === undefined ? -1 : size, bornAt);
   }
 
   private walk({ segment, from, until, lastTimestamp }: LogRange) {

@@ -3,8 +3,8 @@ import type { RangeSummary } from './summary.js';
 
 /** Narrows the rows to the records that have either of these. */
 export interface Watch {
-  /** A UNIQ_KEY, one of the words of KEYS, or all of KEYS. */
-  key?: string;
+  /** A UNIQ_KEY, one of the words of KEYS, or all of KEYS. Of several, those that fit in 64 KiB count. */
+  key?: string | readonly string[];
   bornAt?: number;
 }
 
@@ -33,6 +33,10 @@ export class RecordRows {
 
   storeTimestamp(i: number): number {
     return this.doubles[(i * ROW.width + ROW.storeTimestamp) >> 1]!;
+  }
+
+  bornTimestamp(i: number): number {
+    return this.doubles[(i * ROW.width + ROW.bornTimestamp) >> 1]!;
   }
 
   size(i: number): number {

@@ -1,4 +1,4 @@
-import { EVENT, MAX_KEY_SIZE, MAX_RANGE_SIZE, QUEUE, ROW, RUN, STRETCH, WINDOW_SIZE } from '../cells';
+import { EVENT, WATCHED_KEYS_SIZE, MAX_RANGE_SIZE, QUEUE, ROW, RUN, STRETCH, WINDOW_SIZE } from '../cells';
 
 // Every table has room for a range of nothing but the smallest records, so nothing ever grows or moves.
 // Only the pages that are touched take up memory.
@@ -18,7 +18,7 @@ export const WINDOW: usize = 2 << 16;
 /** Where a record that was checked elsewhere is put, without its body. */
 export const STAGE: usize = WINDOW + WINDOW_SIZE + SPARE;
 export const WATCHED_KEY: usize = STAGE + SPARE;
-export const ROWS: usize = WATCHED_KEY + MAX_KEY_SIZE;
+export const ROWS: usize = WATCHED_KEY + WATCHED_KEYS_SIZE;
 export const CLAIMS: usize = ROWS + MAX_RECORDS * ROW.width * 4;
 export const STRETCHES: usize = CLAIMS + MAX_RECORDS * CLAIM_SIZE;
 export const PROGRESS: usize = STRETCHES + MAX_RECORDS * STRETCH.width * 8;

@@ -7,7 +7,7 @@ const TRUE = ascii('true', memory.data(8));
 
 export let rowCount = 0;
 export let keepsRows = false;
-let keyLength = -1;
+let keysSize = -1;
 let bornAt: f64 = NaN;
 
 export function resetRows(): void {
@@ -15,17 +15,18 @@ export function resetRows(): void {
   keepsRows = false;
 }
 
-/** Asks for rows in this range: of the records with the key in `WATCHED_KEY` or that born time, or else of all. */
-export function keepRows(watchedKeyLength: i32, watchedBornAt: f64): void {
+/** Asks for rows in this range: of the records with a key in `WATCHED_KEY` or that born time, or else of all. */
+export function keepRows(watchedKeysSize: i32, watchedBornAt: f64): void {
   keepsRows = true;
-  keyLength = watchedKeyLength;
+  keysSize = watchedKeysSize;
   bornAt = watchedBornAt;
 }
 
 export function addRow(record: usize, bornEnd: usize, body: usize, queue: i32, isCopy: bool): void {
-  if ((keyLength >= 0 || !isNaN(bornAt)) && !hasWatchedKey() && <f64>int64At(record + 40) != bornAt) return;
+  if ((keysSize >= 0 || !isNaN(bornAt)) && !hasWatchedKey() && <f64>int64At(record + 40) != bornAt) return;
   const row = ROWS + rowCount++ * ROW.width * 4;
   store<f64>(row + ROW.storeTimestamp * 4, <f64>int64At(bornEnd));
+  store<f64>(row + ROW.bornTimestamp * 4, <f64>int64At(record + 40));
   store<f64>(row + ROW.physicalOffset * 4, <f64>int64At(record + 28));
   store<i32>(row + ROW.size * 4, int32At(record));
   store<i32>(row + ROW.queue * 4, queue);
@@ -46,12 +47,15 @@ function lengthOf(property: i32): usize {
 }
 
 function isWatchedKey(start: usize, end: usize): bool {
-  return <i32>(end - start) == keyLength && isSame(start, WATCHED_KEY, keyLength);
+  for (let at = WATCHED_KEY; at < WATCHED_KEY + keysSize; at += 4 + load<u32>(at)) {
+    if (load<u32>(at) == end - start && isSame(start, at + 4, end - start)) return true;
+  }
+  return false;
 }
 
 /** KEYS holds words with spaces between them. All of it counts too, for a producer that put spaces in its one key. */
 function hasWatchedKey(): bool {
-  if (keyLength <= 0) return false;
+  if (keysSize <= 0) return false;
   if (has(UNIQ_KEY) && isWatchedKey(startOf(UNIQ_KEY), endOf(UNIQ_KEY))) return true;
   if (!has(KEYS)) return false;
   const end = endOf(KEYS);
