@@ -10,6 +10,8 @@ interface Behaviours {
   cursorBeyondQueue: 'stalls' | 'skips';
   /** What becomes of a consumer offset above its queue's end, while the queue still starts at 0. */
   offsetBeyondQueue: 'replays' | 'skips';
+  /** What a freshly started broker gives as the min offset of a queue whose records have all expired. */
+  minOfExpiredQueue: 'zero' | 'max';
   /** Whether a clean start gives units to the records after the last one that has a unit. */
   dispatchesAtCleanStart: 'all' | 'none' | 'all-but-first';
   /** What a file of the wrong size in a segment folder does to a start. */
@@ -62,6 +64,10 @@ const BEHAVIOURS: { [Name in keyof Behaviours]: [since: string, behaviour: Behav
   offsetBeyondQueue: [
     ['4.0.0', 'replays'],
     ['4.9.4', 'skips'],
+  ],
+  minOfExpiredQueue: [
+    ['4.0.0', 'zero'],
+    ['5.0.0', 'max'],
   ],
   dispatchesAtCleanStart: [
     ['4.0.0', 'none'],
@@ -179,6 +185,12 @@ export const TRACES = {
   checkpointQueueOffset: '5.5.0',
 } as const;
 
+/**
+ * The first release that adds each topic to `topics.json` by itself. A slave copies that file from its master, so these
+ * only hint at a release, and must not narrow a forecast.
+ */
+export const BUILT_IN_SINCE = { replyTopic: '4.6.0', scheduleTopic: '4.7.1' } as const;
+
 /** The releases from one up to, but not including, another. */
 export interface ReleaseSpan {
   from: string;
@@ -246,7 +258,8 @@ export function checkBrokerVersion(version: string | undefined): void {
 /** A forecast asks for a few releases' ranks thousands of times. */
 const ranks = new Map<string, number>();
 
-function rank(version: string): number {
+/** Orders releases: a later one has a higher rank. */
+export function rank(version: string): number {
   let value = ranks.get(version);
   if (value === undefined) {
     value = version.split('.').reduce((sum, part) => sum * 100 + Number(part), 0);

@@ -86,7 +86,7 @@ export function verify(store: string, options: VerifyOptions = {}): Promise<Veri
             : 0,
         queues: [...survey.audits.values()].filter(({ hasFiles }) => hasFiles).length,
       },
-      delayLevels: levels.map(statusOf),
+      delayLevels: levels.map(levelStatus),
       forecast: forecastStart(survey, levels),
       findings,
       notChecked: listNotChecked(survey),
@@ -152,7 +152,7 @@ function foldRepeats(sources: Iterable<Finding>[]): Finding[] {
   });
 }
 
-function statusOf({ level, cursor, min, max, history, pending, stuck, skipped }: Level): DelayLevelStatus {
+export function levelStatus({ level, cursor, min, max, history, pending, stuck, skipped }: Level): DelayLevelStatus {
   const range = { minOffset: BigInt(min), maxOffset: BigInt(max) };
   return { level, cursor: cursor ?? null, ...range, delivered: history.delivered, pending, stuck, skipped };
 }

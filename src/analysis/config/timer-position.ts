@@ -6,10 +6,8 @@ import { MAX_HEADER_SIZE } from '../../formats/commit-log/layout.js';
 import { decodeRecord } from '../../formats/commit-log/record.js';
 import {
   decodeTimerCheckpoint,
-  decodeTimerUnit,
   TIMER_CHECKPOINT_SIZE,
   TIMER_TOPIC,
-  TIMER_UNIT_SIZE,
   type TimerCheckpoint,
   type TimerUnit,
 } from '../../formats/config/timers.js';
@@ -19,7 +17,8 @@ import { queueKey, type StoreLayout } from '../../store/layout.js';
 import { recordAt } from '../../store/log-reader.js';
 import { readSegment } from '../../store/patches.js';
 import { readBytes } from '../../store/read.js';
-import { listSegments, type Segment } from '../../store/segment-set.js';
+import type { Segment } from '../../store/segment-set.js';
+import { timerUnits } from '../../store/timer-log.js';
 import { walkLog } from '../../store/walk-log.js';
 import type { Survey } from '../survey.js';
 
@@ -76,21 +75,6 @@ export function deriveTimerPosition({ layout, log }: Survey): TimerPosition {
     delivered: due.reduce((sum, time) => sum + (time < readTime ? slots.get(time)! : 0), 0),
     repeated: last && !isWhole ? last.copies : 0,
   };
-}
-
-const UNITS_A_READ = 1024;
-
-function* timerUnits({ root }: StoreLayout): Generator<TimerUnit & { end: number }> {
-  files: for (const { path: file, start, size } of listSegments([path.join(root, 'timerlog')]).segments) {
-    for (let position = 0; position < size; position += UNITS_A_READ * TIMER_UNIT_SIZE) {
-      const view = viewOf(readBytes(file, position, UNITS_A_READ * TIMER_UNIT_SIZE));
-      for (let at = 0; at < view.byteLength; at += TIMER_UNIT_SIZE) {
-        const unit = decodeTimerUnit(view, at);
-        if (!unit) continue files;
-        yield { ...unit, end: start + position + at + TIMER_UNIT_SIZE };
-      }
-    }
-  }
 }
 
 /**

@@ -13,12 +13,19 @@ const MAX_V1_TOPIC_LENGTH = 127;
 /** The release that was named, or else all from the newest that has left a trace in the store. */
 export function possibleEras(survey: Survey): Era[] {
   if (survey.brokerVersion !== undefined) return [eraOfRelease(survey.brokerVersion)];
+  return erasSince(...findTraces(survey).map(({ since }) => since));
+}
+
+export type Trace = Exclude<keyof typeof TRACES, 'files'>;
+
+/** The traces that the store holds, each with the first release that leaves it. */
+export function findTraces(survey: Survey): ({ since: string } & ({ file: string } | { trace: Trace }))[] {
   const { layout, config } = survey;
   const { masterFlushedOffset, confirmOffset } = readCheckpoint(layout.root);
   // Bytes that no broker wrote must not narrow the forecast.
   const isOffset = (value: number | bigint) => value > 0 && value <= survey.log.end;
   const records = newerRecords(survey);
-  const traces: Record<Exclude<keyof typeof TRACES, 'files'>, boolean> = {
+  const traces: Record<Trace, boolean> = {
     mappedSizeSetting: OLD_KEYS.some(
       ({ old, key, byDefault }) => (layout.settings[key] ?? byDefault) !== byDefault && !usesOldKey(layout, old),
     ),
@@ -29,10 +36,12 @@ export function possibleEras(survey: Survey): Era[] {
     confirmOffset: isOffset(confirmOffset),
     checkpointQueueOffset: isOffset(checkpointQueueOffset(layout.root)),
   };
-  return erasSince(
-    ...Object.entries(TRACES.files).flatMap(([file, since]) => (statOf(path.join(layout.root, file)) ? since : [])),
-    ...(Object.keys(traces) as (keyof typeof traces)[]).flatMap((name) => (traces[name] ? TRACES[name] : [])),
-  );
+  return [
+    ...Object.entries(TRACES.files).flatMap(([file, since]) =>
+      statOf(path.join(layout.root, file)) ? { file, since } : [],
+    ),
+    ...(Object.keys(traces) as Trace[]).flatMap((trace) => (traces[trace] ? { trace, since: TRACES[trace] } : [])),
+  ];
 }
 
 /** Whether a size in the settings came from the key's spelling of before 4.5.2. */

@@ -1,9 +1,10 @@
 import { Option, type Command } from 'commander';
-import { count, number } from '../../analysis/wording.js';
+import { count } from '../../analysis/wording.js';
 import { verify, type VerifyReport } from '../../verify/verify.js';
 import { withProgress } from '../progress.js';
 import { countFindings, renderFindings } from '../render-findings.js';
 import { renderAlarm, renderForecast } from '../render-forecast.js';
+import { renderLevels } from '../render-levels.js';
 import { addCommand, addStoreFlags, EXIT, surveyOptions, type Session, type StoreFlags } from '../session.js';
 import { out, printJson } from '../terminal.js';
 import { parseZone } from '../time.js';
@@ -60,15 +61,7 @@ function render({ live, checked, delayLevels, forecast, findings, notChecked }: 
   if (live) out.line('A broker is running on this store. What it wrote meanwhile was not judged.');
   if (delayLevels.length > 0) {
     out.blank();
-    out.table(
-      ['Delay level', 'Cursor', 'Queue', 'Delivered', 'Pending', 'Stuck', 'Skipped'],
-      delayLevels.map(({ level, cursor, minOffset, maxOffset, delivered, pending, stuck, skipped }) => [
-        `${level}`,
-        cursor === null ? 'none' : number(cursor),
-        `${number(minOffset)} to ${number(maxOffset)}`,
-        ...[delivered, pending, stuck, skipped].map(number),
-      ]),
-    );
+    renderLevels(delayLevels);
   }
   renderFindings(findings);
   out.blank();
