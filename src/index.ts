@@ -4,6 +4,8 @@ export type { Finding, FindingCode, Severity } from './analysis/catalogue.js';
 export type { Forecast, StartEffect, StartOutcome } from './analysis/forecast/report.js';
 export * from './formats/index.js';
 export type { RepairCost } from './formats/journal.js';
+export { explain, type ExplainInput, type ExplainOptions } from './inspect/explain/explain.js';
+export type { CodeExplanation, ExplainReport, LogExplanation } from './inspect/explain/report.js';
 export type { ExposedSend, GroupRetries, RetryStorm, TopicTraffic, TrafficReport } from './inspect/traffic/report.js';
 export { traffic, type TrafficOptions } from './inspect/traffic/traffic.js';
 export { applyRepair, type ApplyOptions, type RepairResult } from './repair/executor/apply.js';

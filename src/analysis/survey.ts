@@ -86,7 +86,7 @@ export interface Extent {
   onRange?: (summary: RangeSummary) => void;
 }
 
-export function roleOf({ settings }: StoreLayout, { role }: SurveyOptions): Role | undefined {
+export function roleOf({ settings }: Pick<StoreLayout, 'settings'>, { role }: SurveyOptions): Role | undefined {
   if (role !== undefined && !['master', 'slave'].includes(role)) {
     throw new MqstoreError('bad-option', `"${role}" is not a role. Give master or slave.`);
   }

@@ -3,6 +3,7 @@ import manifest from '../../package.json' with { type: 'json' };
 import { MqstoreError } from '../formats/errors.js';
 import { RefusalError } from '../repair/refusal.js';
 import { explain } from '../store/errors.js';
+import { addExplain } from './commands/explain.js';
 import { addRepairDelay } from './commands/repair-delay.js';
 import { addRepair } from './commands/repair.js';
 import { addResetOffsets } from './commands/reset-offsets.js';
@@ -23,7 +24,8 @@ export async function main(args: string[]): Promise<number> {
     .exitOverride()
     .configureOutput({ outputError: () => undefined })
     .addHelpText('after', '\nExample:\n  mqstore verify /data/store');
-  for (const add of [addVerify, addRepair, addRepairDelay, addResetOffsets, addUndo, addTraffic]) add(program, session);
+  for (const add of [addVerify, addRepair, addRepairDelay, addResetOffsets, addUndo, addTraffic, addExplain])
+    add(program, session);
 
   try {
     await program.parseAsync(args, { from: 'user' });

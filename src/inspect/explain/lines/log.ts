@@ -1,0 +1,112 @@
+import { number } from '../../../analysis/wording.js';
+import { pattern, type Rule } from '../rule.js';
+
+const CUT = {
+  verdict: 'needs-action',
+  advice:
+    'Stop the supervisor and the broker, and keep a copy of the store: new records overwrite what was cut off. A replica can restore it, with repair --peer.',
+  next: ['verify'],
+} as const;
+
+/** What recovery and dispatch say about the log. */
+export const LOG_RULES: readonly Rule[] = [
+  {
+    kind: 'illegal-magic-code',
+    fragments: ['found a illegal magic code'],
+    atInfo: true,
+    ...CUT,
+    verdict: 'depends',
+    meaning: 'The broker met bytes that begin no record. 0x0 is the normal end of the log. Any other value is damage.',
+    advice: 'Give the whole line, or check the store.',
+    pattern: /magic code(?: 0x(?<hex>[0-9a-f]{1,8})|=(?<decimal>-?\d{1,10}))\b/i,
+    cases: [
+      {
+        when: (line) => /^0+$/.test(line.text('hex') + line.text('decimal')),
+        verdict: 'harmless',
+        meaning: () =>
+          'Recovery reached the zeros at the end of the log, as at every start. Zeros in mid-log would also bring "truncate dirty logic files" with unequal numbers.',
+      },
+      {
+        when: (line) => line.has('hex'),
+        ...CUT,
+        meaning: (line) =>
+          `The broker met 0x${line.text('hex')} where a record should begin. Recovery ends the log there, and drops all that follows.`,
+      },
+    ],
+  },
+  {
+    kind: 'body-crc-failed',
+    fragments: ['CRC check failed'],
+    ...CUT,
+    meaning: "A record's body does not match its checksum. Recovery ends the log there, and drops all that follows.",
+    pattern: pattern`bodyCRC=<#computed>, currentCRC=<#stored>`,
+    cases: [
+      {
+        // The broker's labels are the wrong way round: `bodyCRC` is what it computed.
+        meaning: (line) =>
+          `A record's body has CRC ${line.text('computed')}, but its header says ${line.text('stored')}. Recovery ends the log there, and drops all that follows.`,
+      },
+    ],
+  },
+  {
+    kind: 'record-malformed',
+    fragments: ['read total count not equals msg total size'],
+    ...CUT,
+    meaning: "A record's lengths do not add up to its size, so it reaches no queue.",
+    pattern: pattern`totalSize=<#total>, readTotalCount=<#sum>|reputFromOffset=<#offset>`,
+    cases: [
+      {
+        when: (line) => line.has('offset'),
+        meaning: (line) => `The record at physical offset ${line.shown('offset')} is malformed, and reaches no queue.`,
+        place: (line) => ({ physicalOffset: line.int('offset') }),
+        tie: (line, store) => store.position(line.int('offset')),
+      },
+      {
+        meaning: (line) =>
+          `A record claims ${line.shown('total')} bytes, but its parts add up to ${line.shown('sum')}. It reaches no queue, and recovery may end the log there.`,
+      },
+    ],
+  },
+  {
+    kind: 'queues-truncated',
+    fragments: ['truncate dirty logic files'],
+    verdict: 'depends',
+    meaning:
+      'Recovery trimmed the queues to the log. That is harmless if the two numbers are equal. If the first is greater, the log has lost its tail.',
+    advice: 'Give the whole line, or check the store.',
+    next: ['verify'],
+    // A shell may have taken the brackets.
+    pattern: pattern`ConsumeQueue\W{0,2}?<#queues>\W{1,6}processOffset\W{0,2}?<#log>`,
+    cases: [
+      {
+        when: (line) => line.int('queues') <= line.int('log'),
+        verdict: 'harmless',
+        meaning: (line) => `The queues and the log both end at ${line.shown('log')}, so nothing was cut.`,
+      },
+      {
+        ...CUT,
+        by: ['queues', 'log'],
+        meaning: (line) =>
+          `The queues reach physical offset ${line.shown('queues')}, but recovery ended the log at ${line.shown('log')}. It dropped the messages in those ${number(line.int('queues') - line.int('log'))} bytes.`,
+        place: (line) => ({ physicalOffset: line.int('log') }),
+        tie: (line, store) => store.position(line.int('log')),
+      },
+    ],
+  },
+  {
+    kind: 'dispatch-behind-log-start',
+    fragments: ['is smaller than minPyOffset'],
+    verdict: 'depends',
+    meaning: 'Dispatch was below the start of the log, and went on from there.',
+    advice: 'Harmless on a slave that joined late. Otherwise records expired before they reached a queue.',
+    next: ['verify'],
+    pattern: pattern`reputFromOffset=<#from> is smaller than minPyOffset=<#to>`,
+    cases: [
+      {
+        meaning: (line) =>
+          `Dispatch was at ${line.shown('from')}, and went on from the log's start at ${line.shown('to')}.`,
+        tie: (_, store) => store.logSpan(),
+      },
+    ],
+  },
+];

@@ -1,0 +1,99 @@
+import { number } from '../../../analysis/wording.js';
+import { QUEUE_UNIT_SIZE } from '../../../formats/queue-unit.js';
+import { pattern, type Rule, type Sighting, type Tie } from '../rule.js';
+import type { StoreFacts } from '../store-facts.js';
+
+const UNIT = BigInt(QUEUE_UNIT_SIZE);
+const TIMER_THREAD = 'ScheduleMessageTimerThread';
+
+const cursorOf = (line: Sighting) => line.int('request') / UNIT;
+const isAbove = (line: Sighting) => !line.has('last') || line.int('request') > line.int('last');
+/** The line does not say whose files they are. A queue's numbers divide by 20, and no usual size of log file does. */
+const isOfQueue = (line: Sighting) => ['request', 'last', 'size'].every((name) => line.int(name) % UNIT === 0n);
+
+function asCursor(line: Sighting): string {
+  const room = line.has('last')
+    ? `in a queue with room for ${number(line.int('last') / UNIT)}`
+    : 'and a queue file of the default size has room for 300,000';
+  return `Byte ${line.shown('request')} of a queue is cursor ${number(cursorOf(line))}, ${room}.`;
+}
+
+function levelWithCursor(line: Sighting, store: StoreFacts): Tie {
+  if (!store.cursors) return { inStore: 'It has no config/delayOffset.json that can be read.' };
+  const levels = [...store.cursors].filter(([, cursor]) => cursor === cursorOf(line)).map(([level]) => level);
+  const ties = levels.slice(0, 18).map((level) => store.level(level));
+  if (ties.length > 0) return { ...ties[0], inStore: ties.map(({ inStore }) => inStore).join(' ') };
+  return {
+    inStore: `No level has cursor ${number(cursorOf(line))} now.`,
+    instead: {
+      verdict: 'depends',
+      advice:
+        "It has been repaired, moved or deleted since, or the line is another broker's. Check that nothing was skipped.",
+      next: ['verify'],
+    },
+  };
+}
+
+export const OFFSET_NOT_MATCHED: Rule = {
+  kind: 'offset-not-matched',
+  fragments: ['Offset not matched', 'Request offset: '],
+  verdict: 'depends',
+  meaning: `The broker looked for a byte that no file of a queue or of the log holds. That is harmless if the request equals lastOffset. Far above it, on ${TIMER_THREAD}, a delay level has stalled.`,
+  advice: 'Give the whole line, or check the store.',
+  next: ['verify'],
+  pattern: pattern`Request offset: <#request>(?:, firstOffset: <#first>, lastOffset: <#last>(?:, mappedFileSize: <#size>)?)?`,
+  cases: [
+    {
+      when: (line) => line.has('last') && line.int('request') === line.int('last'),
+      verdict: 'harmless',
+      meaning: (line) =>
+        `A file is exactly full, at byte ${line.shown('last')}, and the next has not been created yet.`,
+    },
+    {
+      when: (line) => line.int('request') === 0n && /^(Flush|Commit|GroupCommit)/.test(line.line.thread ?? ''),
+      verdict: 'harmless',
+      meaning: (line) =>
+        `The first flush began at byte 0, and the files begin at ${line.shown('first')}, as on a new slave.`,
+    },
+    {
+      when: (line) => line.has('first') && line.int('request') < line.int('first'),
+      meaning: (line) =>
+        `Something asked for byte ${line.shown('request')}, but the oldest file begins at ${line.shown('first')}. What it wanted has expired.`,
+      advice:
+        'Harmless for a query. From a consumer or a delay level, a message expired before its turn. See who lags.',
+      next: ['info'],
+    },
+    {
+      when: (line) => line.has('last') && isAbove(line) && isOfQueue(line) && line.isOn(TIMER_THREAD) !== false,
+      by: ['request'],
+      verdict: 'needs-action',
+      meaning: (line) =>
+        `${asCursor(line)} A delay level with that cursor delivers nothing, so its delayed messages and retries are stuck.`,
+      advice:
+        'They are still in the log. Do not delete delayOffset.json or the schedule queues, and do not upgrade: each abandons them. Read the plan, stop the broker, then run it without --dry-run.',
+      next: ['repair-delay', '--dry-run'],
+      place: (line) => ({ queueOffset: cursorOf(line) }),
+      tie: levelWithCursor,
+    },
+    {
+      when: (line) => !line.has('last') && isOfQueue(line),
+      by: ['request'],
+      meaning: (line) => `${asCursor(line)} If that is far above lastOffset, a delay level has stalled.`,
+      place: (line) => ({ queueOffset: cursorOf(line) }),
+      tie: levelWithCursor,
+    },
+    {
+      when: (line) => line.has('last') && isAbove(line) && isOfQueue(line),
+      meaning: (line) => `${asCursor(line)} The thread is not the one that delivers delayed messages.`,
+      advice: 'Check for a cursor or a consumer offset beyond its queue.',
+    },
+    {
+      when: (line) => line.has('last') && isAbove(line),
+      meaning: (line) =>
+        `Something asked for physical offset ${line.shown('request')}, but the log's files end at ${line.shown('last')}.`,
+      advice:
+        "Harmless for a query by another broker's message id. Otherwise a queue or the index points past the log.",
+      tie: (line, store) => store.position(line.int('request')),
+    },
+  ],
+};

@@ -1,0 +1,83 @@
+import { number } from '../../../analysis/wording.js';
+import { pattern, type Rule } from '../rule.js';
+
+const SLAVE_TIMEOUT = {
+  verdict: 'depends',
+  advice:
+    'The message is stored, so sending it again makes a duplicate. Through 4.5.2 a burst of writes, such as a retry storm, causes this within milliseconds and with a healthy slave. Look for one.',
+  next: ['traffic'],
+} as const;
+
+export const REPLICATION_RULES: readonly Rule[] = [
+  {
+    kind: 'slave-transfer-timeout',
+    fragments: ['messsage to slave timeout', 'message to slave timeout'],
+    ...SLAVE_TIMEOUT,
+    meaning: 'A SYNC_MASTER stopped waiting for its slave, and answered a send with FLUSH_SLAVE_TIMEOUT.',
+    pattern: pattern`slave timeout, (?:offset : )?<#end>`,
+    cases: [
+      {
+        meaning: (line) =>
+          `A SYNC_MASTER stopped waiting for its slave to reach physical offset ${line.shown('end')}, and answered a send with FLUSH_SLAVE_TIMEOUT.`,
+        place: (line) => ({ physicalOffset: line.int('end') }),
+        tie: (line, store) => store.position(line.int('end')),
+        writtenAt: 'end',
+      },
+    ],
+  },
+  {
+    kind: 'send-not-replicated',
+    fragments: ['do sync transfer other node', 'FLUSH_SLAVE_TIMEOUT'],
+    ...SLAVE_TIMEOUT,
+    meaning: 'A send was answered with FLUSH_SLAVE_TIMEOUT: the slave had not confirmed it in time.',
+    pattern: pattern`but failed, topic: <:topic>`,
+    cases: [
+      {
+        by: ['topic'],
+        meaning: (line) =>
+          `A send to ${line.text('topic')} was answered with FLUSH_SLAVE_TIMEOUT: the slave had not confirmed it in time.`,
+        place: (line) => ({ topic: line.text('topic') }),
+      },
+    ],
+  },
+  {
+    kind: 'replication-stopped',
+    fragments: ['master pushed offset not equal'],
+    verdict: 'needs-action',
+    meaning: "The master sends from another offset than the end of this slave's log, so the slave copies nothing.",
+    advice: "Verify both stores, and keep a copy of the slave's. It follows again once it starts from an empty store.",
+    next: ['verify'],
+    pattern: pattern`SLAVE: <#slave> MASTER: <#master>`,
+    cases: [
+      {
+        meaning: (line) => {
+          const gap = line.int('master') - line.int('slave');
+          const side = gap < 0n ? `${number(-gap)} bytes before` : `${number(gap)} bytes after`;
+          return `The slave's log ends at ${line.shown('slave')}, and the master sends from ${line.shown('master')}, ${side} that. The slave copies nothing.`;
+        },
+        tie: (_, store) => store.logSpan(),
+      },
+    ],
+  },
+  {
+    kind: 'master-unreachable',
+    fragments: [
+      'SyncConsumerOffset Exception',
+      'SyncDelayOffset Exception',
+      'SyncSubscriptionGroup Exception',
+      'SyncTopicConfig Exception',
+      'HAClient, master not response',
+      'HAClient, housekeeping, found this connection',
+    ],
+    verdict: 'depends',
+    meaning: 'A slave got no answer from its master, and tries again.',
+    advice: "Harmless while either of them starts or stops. If it goes on, the slave's log and offsets fall behind.",
+  },
+  {
+    kind: 'name-server-unreachable',
+    fragments: ['registerBroker Exception'],
+    verdict: 'depends',
+    meaning: 'The broker could not reach a name server.',
+    advice: 'Harmless during a stop. If it goes on, clients of that name server lose their route to this broker.',
+  },
+];

@@ -1,0 +1,112 @@
+import { number } from '../../../analysis/wording.js';
+import { pattern, type Rule } from '../rule.js';
+
+const NO_MORE_STARTS = 'Stop the supervisor: a start that fails can empty the offset tables.';
+
+/** What keeps a broker from starting, and what it says about its last stop. */
+export const START_RULES: readonly Rule[] = [
+  {
+    kind: 'config-rejected',
+    fragments: ['failed, and try to load backup file'],
+    verdict: 'needs-action',
+    meaning: 'The broker rejected a config file. It falls back on the .bak, and does not start if that is bad too.',
+    advice: `${NO_MORE_STARTS} Read the plan, then run it without --dry-run.`,
+    next: ['repair', '--dry-run'],
+    pattern: /load (?<path>.{1,500}?) failed, and try/,
+    cases: [
+      {
+        by: ['path'],
+        meaning: (line) =>
+          `The broker rejected ${line.text('path')}. It falls back on the .bak, and does not start if that is bad too.`,
+        tie: (line, store) => store.configFile(line.text('path')),
+      },
+    ],
+  },
+  {
+    kind: 'segment-size-mismatch',
+    fragments: ['length not matched message store config value'],
+    verdict: 'needs-action',
+    meaning:
+      'A log or queue folder holds a stray or cut file, or the file size in broker.conf is not that of the files.',
+    advice: `${NO_MORE_STARTS} With --conf, verify tells a wrong file from a wrong setting.`,
+    next: ['verify'],
+    pattern: pattern`^(?<path>.{1,500}?)\s<#size> length not matched.{28}(?<ignored>, ignore it)?`,
+    cases: [
+      {
+        by: ['path'],
+        meaning: (line) =>
+          `${line.text('path')} has ${line.shown('size')} bytes, which is not the configured size. The broker ${line.has('ignored') ? 'goes on without it and every file after it' : 'does not start'}.`,
+        tie: (line, store) => store.segmentFile(line.text('path')),
+      },
+    ],
+  },
+  {
+    kind: 'timer-wheel-size',
+    fragments: ['Timer wheel length'],
+    verdict: 'needs-action',
+    meaning: 'The file timerwheel has the wrong size, so the broker does not start.',
+    advice: `${NO_MORE_STARTS} Restore the file from a backup.`,
+    next: ['verify'],
+    pattern: pattern`length:<#actual> != expected:<#expected>`,
+    cases: [
+      {
+        meaning: (line) =>
+          `The file timerwheel has ${line.shown('actual')} bytes instead of ${line.shown('expected')}, so the broker does not start.`,
+        place: () => ({ file: 'timerwheel' }),
+      },
+    ],
+  },
+  {
+    kind: 'second-broker',
+    fragments: ['MQ already started'],
+    verdict: 'needs-action',
+    meaning:
+      'A second broker was started on a store that is in use. It ran its recovery on those files before it met the lock.',
+    advice: 'Stop whatever starts the second one, then check what its recovery did.',
+    next: ['verify'],
+  },
+  {
+    kind: 'start-failed',
+    fragments: ['BrokerController#initialize: unexpected error occurs'],
+    verdict: 'needs-action',
+    meaning: 'The broker could not open its store, and did not start. The stack trace after the line says why.',
+    advice: NO_MORE_STARTS,
+    next: ['verify'],
+  },
+  {
+    kind: 'unclean-stop',
+    fragments: ['last shutdown abnormally'],
+    atInfo: true,
+    verdict: 'depends',
+    meaning: 'The broker had been killed, or its machine had stopped, so this start ran crash recovery.',
+    advice: 'After a kill, expect only a few repeated messages. After a power cut, the log may have lost its tail.',
+    next: ['verify'],
+  },
+  {
+    kind: 'log-files-absent',
+    fragments: ['The commitlog files are deleted'],
+    verdict: 'depends',
+    meaning: 'The broker started without log files, and so deleted every queue.',
+    advice:
+      'Harmless at the first start of a new store. Otherwise stop the broker, and check its path and that the volume is mounted.',
+    next: ['verify'],
+    pattern: /^/,
+    cases: [{ tie: (_, store) => store.logSpan() }],
+  },
+  {
+    kind: 'dispatch-from-log-start',
+    fragments: ['TooSmallCqOffset'],
+    verdict: 'depends',
+    meaning: "No queue points into the log that is left, so the broker builds units from the log's start.",
+    advice: 'Harmless on a new slave, or if the queues were removed on purpose. Otherwise they were lost.',
+    next: ['verify'],
+    pattern: pattern`maxPhysicalPosInLogicQueue=<#queues> clMinOffset=<#log>`,
+    cases: [
+      {
+        meaning: (line) =>
+          `The queues end at physical offset ${line.shown('queues')}, ${number(line.int('log') - line.int('queues'))} bytes before the log begins. The broker builds units from the log's start.`,
+        tie: (line, store) => store.position(line.int('log')),
+      },
+    ],
+  },
+];

@@ -1,0 +1,91 @@
+import type { Place } from '../../analysis/catalogue.js';
+import { number } from '../../analysis/wording.js';
+import type { LogLine } from '../../formats/broker-log.js';
+import type { Verdict } from './report.js';
+import type { StoreFacts } from './store-facts.js';
+
+/** A line, with the fields that its rule's pattern found. */
+export class Sighting {
+  constructor(
+    readonly line: LogLine,
+    private readonly fields: Record<string, string | undefined>,
+    /** Whether the user or `broker.conf` says that the broker is a slave. */
+    readonly isSlave: boolean,
+  ) {}
+
+  has(name: string): boolean {
+    return this.fields[name] !== undefined;
+  }
+
+  text(name: string): string {
+    return this.fields[name] ?? '';
+  }
+
+  int(name: string): bigint {
+    return BigInt(this.text(name));
+  }
+
+  /** A number as a sentence shows it. */
+  shown(name: string): string {
+    return number(this.int(name));
+  }
+
+  /** Undefined if the line came without its thread. */
+  isOn(thread: string): boolean | undefined {
+    return this.line.thread?.includes(thread);
+  }
+}
+
+/** A command and its arguments, without the store. `traffic` also gets the span of the lines. */
+export type Next = readonly [
+  command: 'verify' | 'repair' | 'repair-delay' | 'reset-offsets' | 'info' | 'traffic' | 'trace',
+  ...rest: string[],
+];
+
+/** What a store adds to a line. With a verdict, it replaces the line's advice and command too. */
+export interface Tie extends Place {
+  inStore: string;
+  instead?: { verdict: Verdict; advice?: string; next?: Next };
+}
+
+/** What a line says, given its numbers. What a case leaves out comes from its rule. */
+export interface Case {
+  when?: (line: Sighting) => boolean;
+  /** The fields that make lines different entries. Lines that differ only in others are one. */
+  by?: readonly string[] | ((line: Sighting) => string);
+  /** The field whose highest value picks an entry's example. */
+  worst?: string;
+  verdict?: Verdict;
+  meaning?: (line: Sighting) => string;
+  advice?: string;
+  next?: Next | ((line: Sighting) => Next);
+  place?: (line: Sighting) => Place;
+  tie?: (line: Sighting, store: StoreFacts) => Tie | undefined;
+  /** A physical offset that the broker had written just before it logged this. */
+  writtenAt?: string;
+}
+
+/** One thing that brokers log. By itself it explains a line whose numbers are missing or in an unknown form. */
+export interface Rule {
+  kind: string;
+  /** A line that holds one of these, in either case, is of this kind. */
+  fragments: readonly string[];
+  /** Brokers log it at INFO. Only such rules are tried on those lines, which are most of a log. */
+  atInfo?: true;
+  verdict: Verdict;
+  meaning: string;
+  advice?: string;
+  next?: Next;
+  pattern?: RegExp;
+  /** Where the pattern matches, the first of these that applies. */
+  cases?: readonly Case[];
+}
+
+/** A pattern in which `<#name>` is a whole number, and `<:name>` a name such as a topic's or a group's. */
+export function pattern({ raw }: TemplateStringsArray): RegExp {
+  const source = raw
+    .join('')
+    .replace(/<#(\w+)>/g, String.raw`(?<$1>-?\d{1,19})(?!\d)`)
+    .replace(/<:(\w+)>/g, String.raw`(?<$1>[^\s,@]{1,255})`);
+  return new RegExp(source, 'i');
+}

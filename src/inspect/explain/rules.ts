@@ -1,0 +1,35 @@
+import { CONSUMER_RULES } from './lines/consumers.js';
+import { DELIVERY_RULES } from './lines/deliveries.js';
+import { LOG_RULES } from './lines/log.js';
+import { MOVED_CURSOR } from './lines/moved-cursor.js';
+import { NOISE_RULES } from './lines/noise.js';
+import { OFFSET_NOT_MATCHED } from './lines/offset-not-matched.js';
+import { QUEUE_RULES } from './lines/queues.js';
+import { REPLICATION_RULES } from './lines/replication.js';
+import { START_RULES } from './lines/start.js';
+import { WRITE_RULES } from './lines/writes.js';
+import type { Rule } from './rule.js';
+
+/** Every line that we can explain. Within a verdict, a report keeps this order: what destroys data comes first. */
+export const RULES: readonly Rule[] = [
+  ...LOG_RULES,
+  ...START_RULES,
+  OFFSET_NOT_MATCHED,
+  MOVED_CURSOR,
+  ...WRITE_RULES,
+  ...QUEUE_RULES,
+  ...DELIVERY_RULES,
+  ...REPLICATION_RULES,
+  ...CONSUMER_RULES,
+  ...NOISE_RULES,
+];
+
+/** Finds a text's rule in one pass over it. The first fragment wins, since a line can quote a message after it. */
+export function ruleFinder(rules: readonly Rule[]): (text: string) => Rule | undefined {
+  const byFragment = new Map(rules.flatMap((rule) => rule.fragments.map((each) => [each.toLowerCase(), rule])));
+  const any = new RegExp([...byFragment.keys()].map((each) => each.replace(/[^\w ]/g, '\\$&')).join('|'), 'i');
+  return (text) => {
+    const found = any.exec(text);
+    return found ? byFragment.get(found[0].toLowerCase()) : undefined;
+  };
+}

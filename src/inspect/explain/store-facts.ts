@@ -1,0 +1,130 @@
+import path from 'node:path';
+import { excerpt, number, size, slotRange } from '../../analysis/wording.js';
+import { SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
+import type { CommitLogRecord } from '../../formats/commit-log/record.js';
+import { readConfig, type ConfigCopy, type StoreConfig } from '../../store/config-files.js';
+import { queueKey, storePath, type StoreLayout } from '../../store/layout.js';
+import { recordAt } from '../../store/log-reader.js';
+import { QueueReader } from '../../store/queue-reader.js';
+import { statOf } from '../../store/read.js';
+import { segmentAt } from '../../store/segment-set.js';
+import type { Tie } from './rule.js';
+
+const IN_ROCKSDB = 'is in RocksDB, which was not read';
+
+/** Ties a line's numbers to a store, from its config files and a few small reads. It never scans the log. */
+export class StoreFacts {
+  private constructor(
+    private readonly layout: StoreLayout,
+    private readonly config: StoreConfig,
+  ) {}
+
+  static async read(layout: StoreLayout): Promise<StoreFacts> {
+    return new StoreFacts(layout, await readConfig(layout));
+  }
+
+  /** Undefined if neither the file nor its `.bak` can be read. */
+  get cursors(): ReadonlyMap<number, bigint> | undefined {
+    return this.config.delayOffsets.loaded?.offsetTable;
+  }
+
+  /** The first live slot and the next free one. Undefined if the queues are not files. */
+  bounds(topic: string, queueId: number): { min: number; max: number } | undefined {
+    const { queues, queueKind, queueFileSize, log } = this.layout;
+    if (queueKind !== 'files' || this.layout.batchTopics.has(topic)) return undefined;
+    const reader = new QueueReader(queues.get(queueKey(topic, queueId)), queueFileSize);
+    const max = reader.probeEnd();
+    return { min: reader.findStart(log.segments[0]?.start ?? 0, max), max };
+  }
+
+  level(level: number): Tie {
+    const cursor = this.cursors?.get(level);
+    const has = cursor === undefined ? 'no saved cursor' : `cursor ${number(cursor)}`;
+    return { level, inStore: `Level ${level} has ${has}, and its queue ${this.holds(SCHEDULE_TOPIC, level - 1)}.` };
+  }
+
+  queue(topic: string, queueId: number): Tie {
+    const dir = this.layout.queues.get(queueKey(topic, queueId))?.dir;
+    const file = dir && storePath(this.layout.root, dir);
+    return { topic, queueId, file, inStore: `Queue ${queueId} of ${topic} ${this.holds(topic, queueId)}.` };
+  }
+
+  /** The consumer offsets that `wanted` picks, each beside its queue. */
+  offsets(wanted: (entry: { topic: string; group: string; queueId: number; offset: bigint }) => boolean): Tie {
+    if (!this.config.consumerOffsets) return { inStore: `The table of consumer offsets ${IN_ROCKSDB}.` };
+    const found = this.config.consumerOffsets.loaded?.offsets.filter(wanted);
+    if (!found) return { inStore: 'It has no table of consumer offsets that can be read.' };
+    if (found.length === 0) return { inStore: 'No saved consumer offset fits this line now.' };
+    const told = found
+      .slice(0, 3)
+      .map(
+        ({ group, topic, queueId, offset }) =>
+          `${excerpt(group)} is at ${number(offset)} in queue ${queueId} of ${excerpt(topic)}, which ${this.holds(topic, queueId)}`,
+      );
+    const { group, topic, queueId } = found[0]!;
+    const inStore = `Group ${told.join('; ')}${found.length > 3 ? `; and ${number(found.length - 3)} more` : ''}.`;
+    return found.length === 1 ? { group, topic, queueId, inStore } : { inStore };
+  }
+
+  /** The log file that holds a physical offset. */
+  position(physicalOffset: bigint): Tie {
+    const { log, logFileSize, logKind, root } = this.layout;
+    if (logKind !== 'plain') return { inStore: 'Its log is a DLedger log, which was not read.' };
+    const segment = segmentAt(log, Number(physicalOffset), logFileSize);
+    const offset = `hysical offset ${number(physicalOffset)}`;
+    if (!segment) return { physicalOffset, inStore: `No log file holds p${offset}. ${this.logSpan().inStore}` };
+    const [file, filePosition] = [storePath(root, segment.path), Number(physicalOffset) - segment.start];
+    return { physicalOffset, file, filePosition, inStore: `P${offset} is byte ${number(filePosition)} of ${file}.` };
+  }
+
+  logSpan(): Tie {
+    const { log, logFileSize, logKind } = this.layout;
+    if (logKind !== 'plain') return { inStore: 'Its log is a DLedger log, which was not read.' };
+    const [first, last] = [log.segments[0], log.segments.at(-1)];
+    if (!first || !last) return { inStore: 'It has no log files.' };
+    return { inStore: `Its log files span offsets ${number(first.start)} to ${number(last.start + logFileSize)}.` };
+  }
+
+  /** The sound record that starts there, if one does. */
+  record(physicalOffset: bigint): CommitLogRecord | undefined {
+    if (this.layout.logKind !== 'plain') return undefined;
+    const record = recordAt(this.layout, Number(physicalOffset));
+    return record instanceof Error ? undefined : record;
+  }
+
+  /** A config file, by the path that it had on the broker. */
+  configFile(logged: string): Tie | undefined {
+    const { delayOffsets, consumerOffsets, topics, others } = this.config;
+    const name = `config/${path.win32.basename(logged).replace(/\.bak$/, '')}`;
+    const found = [delayOffsets, consumerOffsets, topics, ...others].find((each) => each?.file === name);
+    if (!found) return undefined;
+    const state = (copy: ConfigCopy<unknown>) =>
+      ({ read: 'can be read', rejected: 'cannot be read', absent: 'is absent', empty: 'is empty' })[copy.state];
+    return { file: name, inStore: `${name} ${state(found.main)} now, and its .bak ${state(found.backup)}.` };
+  }
+
+  /** A log or queue file, by the path that it had on the broker. Only what the store's own listing has is looked at. */
+  segmentFile(logged: string): Tie | undefined {
+    const { root, log, queues, logFileSize, queueFileSize } = this.layout;
+    const [, topic, queueId, name] =
+      /[\\/](?:consumequeue[\\/]([^\\/]+)[\\/](\d+)|commitlog)[\\/]([^\\/]+)$/.exec(logged) ?? [];
+    if (name === undefined) return undefined;
+    const set = topic === undefined ? log : queues.get(queueKey(topic, Number(queueId)));
+    const paths = set ? [...set.strays, ...set.segments.map((segment) => segment.path)] : [];
+    const found = paths.find((each) => path.basename(each) === name);
+    if (found === undefined) return { inStore: 'It has no such file now.' };
+    const [file, expected] = [storePath(root, found), topic === undefined ? logFileSize : queueFileSize];
+    const bytes = number(statOf(found)?.size ?? 0);
+    return {
+      file,
+      inStore: `${file} has ${bytes} bytes. Files of its kind have ${number(expected)} (${size(expected)}).`,
+    };
+  }
+
+  private holds(topic: string, queueId: number): string {
+    const bounds = this.bounds(topic, queueId);
+    if (!bounds) return this.layout.queueKind === 'files' ? 'is a batch queue, which was not read' : IN_ROCKSDB;
+    const { min, max } = bounds;
+    return min < max ? `holds ${slotRange({ firstSlot: min, lastSlot: max - 1 })}` : 'is empty';
+  }
+}
