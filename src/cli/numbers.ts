@@ -11,3 +11,9 @@ export function parseRate(text: string): number {
   if (amount === undefined) throw new InvalidArgumentError('Give bytes a second, such as 50M or 1G.');
   return Math.round(Number(amount) * 1024 ** ['', 'k', 'm', 'g'].indexOf(unit.toLowerCase()));
 }
+
+/** It may have commas, as our own reports print it. */
+export function parseWhole(text: string): bigint {
+  if (!/^(\d{1,19}|\d{1,3}(,\d{3}){1,6})$/.test(text)) throw new InvalidArgumentError('Give a whole number from 0 up.');
+  return BigInt(text.replaceAll(',', ''));
+}

@@ -12,7 +12,7 @@ export function parseTime(input: string, zone: Zone, now = Date.now()): Date {
     const parts = [...text.matchAll(/(\d+) ?([smhd])/g)];
     const date = new Date(parts.reduce((time, [, amount, unit]) => time - Number(amount) * UNIT_MS[unit!]!, now));
     if (!Number.isNaN(date.getTime())) return date;
-    throw new MqstoreError('bad-option', `"${input}" is too long ago. For the oldest message, give --to start.`);
+    throw new MqstoreError('bad-option', `"${input}" is too long ago. Give a shorter age, or a date like 2025-03-01.`);
   }
   const [, day, minute = '00:00', second = '00', fraction = '', suffix] =
     /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(?::(\d\d)(?:[.,](\d{1,9}))?)? ?(\S+)?)?$/.exec(text) ?? [];

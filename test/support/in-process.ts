@@ -12,13 +12,15 @@ const HOOKS = [
 /** Runs the CLI from its sources without a new process, one command at a time. `output` holds both streams. */
 export async function runInProcess(args) {
   let output = '';
-  const spies = [process.stdout, process.stderr].map((stream) =>
-    vi.spyOn(stream, 'write').mockImplementation((text) => ((output += text), true)),
+  const streams = { stdout: '', stderr: '' };
+  const spies = Object.keys(streams).map((name) =>
+    vi.spyOn(process[name], 'write').mockImplementation((text) => ((output += text), (streams[name] += text), true)),
   );
   const listeners = HOOKS.map(([emitter, event]) => emitter.listeners(event));
   try {
     const status = await main(args);
-    return { status, output, json: args.includes('--json') ? JSON.parse(output) : undefined };
+    const isDocument = args.includes('--json') && args[0] !== 'dump';
+    return { status, output, ...streams, json: isDocument ? JSON.parse(output) : undefined };
   } finally {
     for (const spy of spies) spy.mockRestore();
     HOOKS.forEach(([emitter, event], i) => {

@@ -56,3 +56,12 @@ export function countNamed(names: Iterable<string>, noun: string): string {
   const all = [...names];
   return `${count(all.length, noun)} (${listSome(all)})`;
 }
+
+/** For a name that may be misspelt: one of `all` that differs only in case and punctuation, or else those `shown`. */
+export function describeUnknown(noun: string, name: string, all: Iterable<string>, shown: Iterable<string>): string {
+  const plain = (text: string) => text.toLowerCase().replace(/[^a-z\d]/g, '');
+  const alike = [...all].find((each) => plain(each) === plain(name));
+  const list = listSome(shown);
+  const hint = alike === undefined ? `Its ${noun}s: ${list || 'none'}.` : `Did you mean ${excerpt(alike)}?`;
+  return `The store has no ${noun} "${excerpt(name)}". ${hint}`;
+}

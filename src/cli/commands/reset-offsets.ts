@@ -1,5 +1,6 @@
-import { InvalidArgumentError, Option, type Command } from 'commander';
+import { Option, type Command } from 'commander';
 import { planOffsetReset } from '../../repair/offsets/plan-reset.js';
+import { parseWhole } from '../numbers.js';
 import { renderReset } from '../render-reset.js';
 import { addPlanFlags, runPlan, type PlanFlags } from '../run-plan.js';
 import { addCommand, type Session } from '../session.js';
@@ -59,9 +60,4 @@ export function addResetOffsets(program: Command, session: Session): void {
         { render: renderReset, checksStore: false },
       ),
     );
-}
-
-function parseWhole(text: string): bigint {
-  if (!/^(\d{1,19}|\d{1,3}(,\d{3}){1,6})$/.test(text)) throw new InvalidArgumentError('Give a whole number from 0 up.');
-  return BigInt(text.replaceAll(',', ''));
 }

@@ -3,6 +3,7 @@
 import {
   countNamed,
   DEAD_LETTER_PREFIX,
+  describeUnknown,
   groupsNamedBy,
   isUserGroup,
   isValidName,
@@ -126,12 +127,4 @@ function checkGroup(
   }
   notes.push(`Nothing in the store names a group ${excerpt(group)}. Check its spelling.`);
   return group;
-}
-
-function describeUnknown(noun: string, name: string, all: Iterable<string>, shown: Iterable<string>): string {
-  const plain = (text: string) => text.toLowerCase().replace(/[^a-z\d]/g, '');
-  const alike = [...all].find((each) => plain(each) === plain(name));
-  const list = listSome(shown);
-  const hint = alike === undefined ? `Its ${noun}s: ${list || 'none'}.` : `Did you mean ${excerpt(alike)}?`;
-  return `The store has no ${noun} "${excerpt(name)}". ${hint}`;
 }
