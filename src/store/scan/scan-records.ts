@@ -14,6 +14,8 @@ export interface RecordScanOptions extends ScanOptions {
   watch?: Watch;
   /** Hears of each unreadable stretch once a record follows it. Without one, it is the end of the log. */
   onDamage?: (damage: Pick<Damage, 'start' | 'end' | 'cause'>) => void;
+  /** Hears, after the last rows, where the records that were read end. */
+  onEnd?: (outline: Pick<LogOutline, 'end' | 'lastTimestamp'>) => void;
 }
 
 /** Rows take a fifth of the bytes of small records, and several ranges are under way for each thread. */
@@ -48,4 +50,5 @@ export async function* scanRecords(layout: StoreLayout, options: RecordScanOptio
     [...gaps, ...outline.damages.splice(0)].sort((a, b) => a.start - b.start).forEach(report);
     if (summary.rows.length > 0) yield new RecordRows(summary);
   }
+  options.onEnd?.(outline);
 }
