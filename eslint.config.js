@@ -44,6 +44,18 @@ export default defineConfig(
       '@typescript-eslint/no-confusing-void-expression': ['error', { ignoreArrowShorthand: true }],
     },
   },
+  {
+    files: ['src/inspect/traffic/page/browser/**/*.ts'],
+    rules: {
+      'no-restricted-properties': [
+        'error',
+        ...['innerHTML', 'outerHTML', 'insertAdjacentHTML'].map((property) => ({
+          property,
+          message: 'Names stay text: use textContent.',
+        })),
+      ],
+    },
+  },
   { files: [KERNEL], rules: { 'no-loss-of-precision': 'off' } },
   {
     files: ['bin/*.js'],
@@ -53,7 +65,8 @@ export default defineConfig(
   layerRules,
   {
     files: ['src/**/*.ts'],
-    ignores: ['src/repair/**'],
+    // `traffic --html` writes one file, which page-file.ts keeps out of the store.
+    ignores: ['src/repair/**', 'src/cli/page-file.ts'],
     rules: {
       'no-restricted-syntax': [
         'error',

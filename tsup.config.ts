@@ -1,7 +1,14 @@
 import fs from 'node:fs';
 import { defineConfig } from 'tsup';
+import { pageAssetsForEsbuild } from './scripts/page-assets.js';
 
-const common = { target: 'node20', shims: true, removeNodeProtocol: false, loader: { '.wasm': 'binary' } };
+const common = {
+  target: 'node20',
+  shims: true,
+  removeNodeProtocol: false,
+  loader: { '.wasm': 'binary' },
+  esbuildPlugins: [pageAssetsForEsbuild],
+};
 
 const BUNDLED = ['binary-parser', 'commander', 'dot-properties'];
 const licenceOf = (name: string) => `/* ${name}\n${fs.readFileSync(`node_modules/${name}/LICENSE`, 'utf8')}*/`;

@@ -1,5 +1,6 @@
 import fs from 'node:fs';
 import { defineConfig } from 'vitest/config';
+import { pageAssetsForVite } from './scripts/page-assets.js';
 
 /** Does for the sources what the build's `binary` loader does for the package. */
 const wasmAsBytes = {
@@ -9,13 +10,15 @@ const wasmAsBytes = {
     id.endsWith('.wasm') ? `export default Buffer.from('${fs.readFileSync(id, 'base64')}', 'base64');` : null,
 };
 
+const plugins = [wasmAsBytes, pageAssetsForVite];
+
 const WITH_BROKERS = ['test/repair/guard.test.ts', 'test/verify/live.test.ts'];
 const WITH_OWN_MOCKS = ['test/repair/interruptions.test.ts'];
 const NO_FSYNC = 'test/support/no-fsync.js';
 const NO_BROKERS = 'test/support/no-brokers.js';
 
 export default defineConfig({
-  plugins: [wasmAsBytes],
+  plugins,
   test: {
     maxWorkers: '100%',
     projects: [
@@ -23,7 +26,7 @@ export default defineConfig({
       {
         name: 'unit',
         include: ['test/**/*.test.ts'],
-        exclude: ['test/broker/**', 'test/sweep/**', ...WITH_BROKERS, ...WITH_OWN_MOCKS],
+        exclude: ['test/broker/**', 'test/browser/**', 'test/sweep/**', ...WITH_BROKERS, ...WITH_OWN_MOCKS],
         setupFiles: [NO_FSYNC, NO_BROKERS],
         isolate: false,
         restoreMocks: true,
@@ -31,6 +34,6 @@ export default defineConfig({
       },
       { name: 'mocked', include: WITH_OWN_MOCKS, setupFiles: [NO_FSYNC, NO_BROKERS] },
       { name: 'live', include: WITH_BROKERS, setupFiles: [NO_FSYNC] },
-    ].map((test) => ({ plugins: [wasmAsBytes], test: { testTimeout: 90_000, ...test } })),
+    ].map((test) => ({ plugins, test: { testTimeout: 90_000, ...test } })),
   },
 });

@@ -1,0 +1,20 @@
+import { duration } from '../../../analysis/wording.js';
+import { formatTime, type Zone } from '../../../analysis/zone.js';
+
+/** With milliseconds, as a producer's log has them. */
+export function exactTime(time: number, zone: Zone): string {
+  const fraction = String(((time % 1000) + 1000) % 1000).padStart(3, '0');
+  return formatTime(time, zone).replace(/:\d\d:\d\d/, (clock) => `${clock}.${fraction}`);
+}
+
+/** Names the day and the zone once, if both ends share them. */
+export function timeSpan(from: number, until: number, zone: Zone): string {
+  const [first, last] = [formatTime(from, zone), formatTime(until, zone)];
+  if (first === last) return first;
+  const [[day, clock, offset], [lastDay, ...end]] = [first.split(' '), last.split(' ')];
+  return day === lastDay && offset === end[1] ? `${day!} ${clock!} to ${end.join(' ')}` : `${first} to ${last}`;
+}
+
+export function length(ms: number): string {
+  return ms < 1000 ? `${ms} ms` : ms < 10_000 ? `${Number((ms / 1000).toFixed(1))}s` : duration(ms);
+}
