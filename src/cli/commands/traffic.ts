@@ -1,10 +1,12 @@
 import type { Command } from 'commander';
 import { parseZone } from '../../analysis/zone.js';
+import { trafficPage } from '../../inspect/traffic/page/page.js';
 import { traffic } from '../../inspect/traffic/traffic.js';
+import { PageFile } from '../page-file.js';
 import { withProgress } from '../progress.js';
 import { renderTraffic } from '../render-traffic.js';
 import { addCommand, addStoreFlags, surveyOptions, type Session, type StoreFlags } from '../session.js';
-import { printJson } from '../terminal.js';
+import { out, printJson } from '../terminal.js';
 import { parseTime } from '../time.js';
 
 interface Flags extends StoreFlags {
@@ -12,6 +14,7 @@ interface Flags extends StoreFlags {
   until?: string;
   group?: string;
   exposed?: boolean;
+  html?: string;
 }
 
 const HELP = `
@@ -21,6 +24,7 @@ and release, which --conf and --broker-version tell.
 
 Examples:
   mqstore traffic /data/store --conf conf/broker.conf --broker-version 4.5.2
+  mqstore traffic /data/store --html storm.html --tz Asia/Shanghai
   mqstore traffic /data/store --since 2h --group billing --exposed
   mqstore traffic /data/store --since "2025-03-01 14:00" --until "2025-03-01 15:00"`;
 
@@ -30,6 +34,7 @@ export function addTraffic(program: Command, session: Session): void {
     .option('--until <time>', 'count up to this time')
     .option('--group <name>', "only this consumer group's retries and storms")
     .option('--exposed', "list a storm's exposed sends, up to 500, and not just the worst 5")
+    .option('--html <file>', 'also write a page of charts that works offline; not inside the store')
     .addHelpText('after', HELP)
     .action(async (given: string | undefined, flags: Flags) => {
       const zone = parseZone(flags.tz);
@@ -37,10 +42,13 @@ export function addTraffic(program: Command, session: Session): void {
         time === undefined ? undefined : parseTime(time, zone),
       );
       const store = session.openWith(given, flags.conf, false);
+      const page = flags.html === undefined ? undefined : new PageFile(flags.html, store, surveyOptions(flags));
       const report = await withProgress((onProgress) =>
         traffic(store, { ...surveyOptions(flags), since, until, group: flags.group, onProgress }),
       );
-      if (session.json) printJson(report);
-      else renderTraffic(report, zone, flags.exposed ?? false);
+      if (!session.json) renderTraffic(report, zone, flags.exposed ?? false);
+      page?.write(trafficPage(report, { timeZone: flags.tz }));
+      if (session.json) printJson({ ...report, page: page?.path });
+      else if (page) out.line(`Wrote the page to ${page.path}`);
     });
 }
