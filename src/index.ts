@@ -9,6 +9,8 @@ export type { CodeExplanation, ExplainReport, LogExplanation } from './inspect/e
 export { trafficPage, type TrafficPageOptions } from './inspect/traffic/page/page.js';
 export type { ExposedSend, GroupRetries, RetryStorm, TopicTraffic, TrafficReport } from './inspect/traffic/report.js';
 export { traffic, type TrafficOptions } from './inspect/traffic/traffic.js';
+export { kafkaLatency, type KafkaLatencyOptions } from './inspect/kafka-latency/kafka-latency.js';
+export type { KafkaBottleneck, KafkaLatencyReport, KafkaLatencyRow } from './inspect/kafka-latency/report.js';
 export { applyRepair, type ApplyOptions, type RepairResult } from './repair/executor/apply.js';
 export type { DelayRepairOptions } from './repair/delay/options.js';
 export { planDelayRepair } from './repair/delay/plan-delay.js';

@@ -4,6 +4,7 @@ import { MqstoreError } from '../formats/errors.js';
 import { RefusalError } from '../repair/refusal.js';
 import { explain } from '../store/errors.js';
 import { addExplain } from './commands/explain.js';
+import { addKafkaLatency } from './commands/kafka-latency.js';
 import { addRepairDelay } from './commands/repair-delay.js';
 import { addRepair } from './commands/repair.js';
 import { addResetOffsets } from './commands/reset-offsets.js';
@@ -24,7 +25,16 @@ export async function main(args: string[]): Promise<number> {
     .exitOverride()
     .configureOutput({ outputError: () => undefined })
     .addHelpText('after', '\nExample:\n  mqstore verify /data/store');
-  for (const add of [addVerify, addRepair, addRepairDelay, addResetOffsets, addUndo, addTraffic, addExplain])
+  for (const add of [
+    addVerify,
+    addRepair,
+    addRepairDelay,
+    addResetOffsets,
+    addUndo,
+    addTraffic,
+    addExplain,
+    addKafkaLatency,
+  ])
     add(program, session);
 
   try {

@@ -1,0 +1,44 @@
+import type { Command } from 'commander';
+import { parseCount } from '../numbers.js';
+import type { Session } from '../session.js';
+import { printJson } from '../terminal.js';
+
+const HELP = `
+Kafka writes logs/kafka-request.log while kafka.request.logger is at DEBUG.
+Its text and JSON forms are both read, gzipped or not.
+
+The stages of a request, in order:
+  Req queue    waiting for an I/O thread
+  Local        being handled on that thread
+  Remote       parked until followers have the write, or a fetch has data
+  Throttle     held back by a quota; since Kafka 2.0, not part of Total
+  Resp queue   waiting for a network thread
+  Send         writing the response
+
+A wait by design, such as an idle long poll, is expected and not slow.
+
+Examples:
+  mqstore kafka-latency logs/kafka-request.log
+  mqstore kafka-latency kafka-request.log.gz --slow-ms 20 --all
+  grep '2025-03-01 14:3' kafka-request.log | mqstore kafka-latency`;
+
+export function addKafkaLatency(program: Command, session: Session): void {
+  program
+    .command('kafka-latency')
+    .description("say where a Kafka broker's request time goes")
+    .argument('[file]', "Kafka's request log (default, or -: standard input)")
+    .option('--json', 'print one JSON document')
+    .option('--slow-ms <ms>', 'a request is slow from this many milliseconds on (default: 100)', parseCount)
+    .option('--all', 'list every API and client, not only the slow and the busiest')
+    .addHelpText('after', HELP)
+    .action(async (file: string | undefined, { slowMs, all = false }: { slowMs?: number; all?: boolean }) => {
+      const { withTextInput } = await import('../text-input.js');
+      const { kafkaLatency } = await import('../../inspect/kafka-latency/kafka-latency.js');
+      const { renderKafkaLatency } = await import('../render-kafka-latency.js');
+      const report = await withTextInput(file, "Give the path of Kafka's request log, or pipe it in.", (log, options) =>
+        kafkaLatency(log, { ...options, slowMs }),
+      );
+      if (session.json) printJson({ ok: true, ...report });
+      else renderKafkaLatency(report, all);
+    });
+}
