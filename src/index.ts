@@ -6,6 +6,8 @@ export * from './formats/index.js';
 export type { RepairCost } from './formats/journal.js';
 export { explain, type ExplainInput, type ExplainOptions } from './inspect/explain/explain.js';
 export type { CodeExplanation, ExplainReport, LogExplanation } from './inspect/explain/report.js';
+export type { TracedMessage, TraceEvent, TraceReport } from './inspect/trace/report.js';
+export { trace, type TraceOptions } from './inspect/trace/trace.js';
 export { trafficPage, type TrafficPageOptions } from './inspect/traffic/page/page.js';
 export type { ExposedSend, GroupRetries, RetryStorm, TopicTraffic, TrafficReport } from './inspect/traffic/report.js';
 export { traffic, type TrafficOptions } from './inspect/traffic/traffic.js';

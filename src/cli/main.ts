@@ -8,6 +8,7 @@ import { addKafkaLatency } from './commands/kafka-latency.js';
 import { addRepairDelay } from './commands/repair-delay.js';
 import { addRepair } from './commands/repair.js';
 import { addResetOffsets } from './commands/reset-offsets.js';
+import { addTrace } from './commands/trace.js';
 import { addTraffic } from './commands/traffic.js';
 import { addUndo } from './commands/undo.js';
 import { addVerify } from './commands/verify.js';
@@ -31,6 +32,7 @@ export async function main(args: string[]): Promise<number> {
     addRepairDelay,
     addResetOffsets,
     addUndo,
+    addTrace,
     addTraffic,
     addExplain,
     addKafkaLatency,

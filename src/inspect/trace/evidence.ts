@@ -1,0 +1,77 @@
+import type { Finding } from '../../analysis/catalogue.js';
+import { analyseLevels, type Level } from '../../analysis/delay/levels.js';
+import { isComplete } from '../../analysis/log-faults.js';
+import type { Survey, SurveyOptions } from '../../analysis/survey.js';
+import type { ConsumerOffset } from '../../formats/config/index.js';
+import type { StoredRepair } from '../../store/journals.js';
+import { queueKey } from '../../store/layout.js';
+import { QueueReader } from '../../store/queue-reader.js';
+import { runChecks } from '../../verify/verify.js';
+import type { Step } from './step.js';
+
+/** What the rest of the store says about a message. Its verdicts are those of `verify`, so that the two agree. */
+export class Evidence {
+  /** Empty if log files are absent, or the queues cannot be read: then `verify` does not judge them either. */
+  readonly levels: Level[];
+  private allFindings: Finding[] | undefined;
+  private readonly offsets = new Map<string, ConsumerOffset[] | undefined>();
+
+  constructor(
+    readonly survey: Survey,
+    private readonly repairs: readonly StoredRepair[],
+    readonly options: SurveyOptions,
+  ) {
+    this.levels = isComplete(survey) ? analyseLevels(survey) : [];
+  }
+
+  /** The checks run only once a story asks. */
+  findings(test: (finding: Finding) => boolean): Finding[] {
+    return (this.allFindings ??= runChecks(this.survey, this.levels, this.repairs, this.options)).filter(test);
+  }
+
+  levelOf({ queueId }: Step): Level | undefined {
+    return this.levels.find(({ level }) => level === queueId + 1);
+  }
+
+  /** Undefined if the store's consumer offsets cannot be read. */
+  offsetsIn(topic: string): ConsumerOffset[] | undefined {
+    if (!this.offsets.has(topic)) {
+      const all = this.survey.config.consumerOffsets?.loaded?.offsets;
+      this.offsets.set(
+        topic,
+        all?.filter((entry) => entry.topic === topic),
+      );
+    }
+    return this.offsets.get(topic);
+  }
+
+  /** The unit in the record's slot, if it points to the record. */
+  unitOf({ topic, queueId, queueOffset, offset, totalSize }: Step): Uint8Array | undefined {
+    const { queues, queueFileSize } = this.survey.layout;
+    const reader = new QueueReader(queues.get(queueKey(topic, queueId)), queueFileSize);
+    const slot = Number(queueOffset);
+    if (slot < reader.firstSlot || slot >= reader.slotLimit || reader.read(slot) !== 'message') return undefined;
+    return reader.physicalOffset === offset && reader.size === totalSize ? reader.bytes(slot) : undefined;
+  }
+}
+
+/** What a story gathers besides its events. */
+export interface Remarks {
+  findings: Set<Finding>;
+  notes: Set<string>;
+}
+
+export function addFindings(remarks: Remarks, findings: readonly Finding[]): void {
+  for (const finding of findings) remarks.findings.add(finding);
+}
+
+/** The findings about a record's queue, and those that stand for many queues at once. */
+export function isAboutQueue({ topic, queueId }: Step): (finding: Finding) => boolean {
+  return (finding) => {
+    if (finding.code === 'topic-deleted') return finding.topic === topic;
+    const isAboutQueues = finding.code.startsWith('queue-') || finding.code === 'record-header-mismatch';
+    if (isAboutQueues && (finding.topic === undefined || finding.code === 'queue-behind-log')) return true;
+    if (isAboutQueues) return finding.topic === topic && finding.queueId === queueId;
+    return finding.code.startsWith('segment-') && `${finding.file}/`.startsWith(`consumequeue/${topic}/${queueId}/`);
+  };
+}

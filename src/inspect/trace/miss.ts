@@ -1,0 +1,98 @@
+import { commandLine } from '../../analysis/commands.js';
+import { absentLog, logDamage } from '../../analysis/log-faults.js';
+import type { Survey, SurveyOptions } from '../../analysis/survey.js';
+import { number } from '../../analysis/wording.js';
+import { formatHost } from '../../formats/host.js';
+import type { StoreLayout } from '../../store/layout.js';
+import { recordAt } from '../../store/log-reader.js';
+import { walkLog } from '../../store/walk-log.js';
+import type { Place } from './query.js';
+import type { TraceMiss } from './report.js';
+
+type Cause = Pick<TraceMiss, 'cause' | 'command'> & {
+  text: string;
+  /** The sound record nearest to the place. */
+  near: number | undefined;
+};
+
+/** Says why a place leads to no message. `firstRecord` is the physical offset of the log's first. */
+export function explainMiss(
+  place: Place,
+  firstRecord: number | undefined,
+  survey: Survey,
+  options: SurveyOptions,
+): TraceMiss {
+  const { physicalOffset, storeHost } = place;
+  const { cause, text, near, command } = causeOf(Number(physicalOffset), firstRecord, survey, options);
+  const where = `offset ${number(physicalOffset)}`;
+  if (storeHost === null)
+    return { ...place, cause, message: `As a physical offset, ${number(physicalOffset)} ${text}.`, command };
+
+  const lead = `As an offset id, it names ${where} on ${storeHost}.`;
+  const hosts = new Set(
+    [near, firstRecord, survey.lastRecord].flatMap((offset) => hostAt(survey.layout, offset) ?? []),
+  );
+  if (cause === 'other-broker') {
+    const message = `${lead} The record at that offset here was stored by ${hostAt(survey.layout, near) ?? 'another'}, so the id is another broker's. Trace it in that broker's store.`;
+    return { ...place, cause, message };
+  }
+  if (hosts.size === 0 || hosts.has(storeHost))
+    return { ...place, cause, message: `${lead} That offset ${text}.`, command };
+  // A broker may have had another address when it wrote what this log no longer shows.
+  const isGone = cause === 'expired' || cause === 'missing-file' || cause === 'damaged';
+  const doubt = isGone ? ', unless this one has changed its address' : '';
+  const message = `${lead} This log was written by ${[...hosts].join(' and ')}, so the id is another broker's${doubt}. Here that offset ${text}.`;
+  return { ...place, cause: 'other-broker', message };
+}
+
+function causeOf(offset: number, firstRecord: number | undefined, survey: Survey, options: SurveyOptions): Cause {
+  const { layout, log, lastRecord } = survey;
+  const command = (name: string, ...rest: string[]) => commandLine(name, layout.root, options, ...rest);
+  const holds = ({ start, end }: { start: number; end: number }) => start <= offset && offset < end;
+  if (absentLog(survey).some(holds)) {
+    const text = 'is in a log file that is absent. If the log has other folders, give --conf or --log-dir';
+    return { cause: 'missing-file', text, near: undefined, command: command('verify') };
+  }
+  if (offset < log.start) {
+    const text = `is before the log, which starts at ${number(log.start)}: its file has expired, or never reached this replica`;
+    return { cause: 'expired', text, near: firstRecord };
+  }
+  const start = offset < log.end ? recordAround(layout, offset) : undefined;
+  if (start === offset) return { cause: 'other-broker', text: 'starts a record', near: start };
+  if (start !== undefined) {
+    const text = `is ${number(offset - start)} bytes into the record that starts at ${number(start)}`;
+    return { cause: 'inside-record', text, near: start, command: traceCommand(`${start}`, layout, options) };
+  }
+  const damage = [...logDamage(survey), ...(log.tail?.oldRecords === 0 && log.tail.torn ? [log.tail] : [])].find(holds);
+  if (damage) {
+    const text = `is in a damaged stretch of the log, from ${number(damage.start)} to ${number(damage.end)}: ${damage.cause}`;
+    return { cause: 'damaged', text, near: undefined, command: command('verify') };
+  }
+  if (offset >= log.end) {
+    return { cause: 'beyond-log', text: `is past the log, which ends at ${number(log.end)}`, near: lastRecord };
+  }
+  return { cause: 'padding', text: 'is in the padding that closes a log file', near: undefined };
+}
+
+function traceCommand(query: string, { root }: StoreLayout, options: SurveyOptions): string {
+  return commandLine('trace', root, options).replace('mqstore trace', `mqstore trace ${query}`);
+}
+
+function hostAt(layout: StoreLayout, offset: number | undefined): string | undefined {
+  const record = offset === undefined ? undefined : recordAt(layout, offset);
+  return record === undefined || record instanceof Error ? undefined : formatHost(record.storeHost);
+}
+
+/** Where the sound record starts that holds this offset. It looks further back only while it finds no record. */
+function recordAround(layout: StoreLayout, offset: number): number | undefined {
+  const fileStart = layout.log.segments.findLast(({ start }) => start <= offset)?.start ?? offset;
+  for (let reach = 1 << 16; ; reach *= 16) {
+    const from = Math.max(fileStart, offset - reach);
+    let last: { start: number; end: number } | undefined;
+    for (const { record } of walkLog(layout, from, offset + 1)) {
+      last = { start: record.physicalOffset, end: record.physicalOffset + record.totalSize };
+    }
+    if (last) return last.end > offset ? last.start : undefined;
+    if (from === fileStart) return undefined;
+  }
+}

@@ -1,0 +1,57 @@
+import { hasPlainQueues } from '../../analysis/queue-audit.js';
+import { awaitsReplicas } from '../../analysis/survey.js';
+import { queueKey } from '../../store/layout.js';
+import { addFindings, isAboutQueue, type Evidence, type Remarks } from './evidence.js';
+import type { TraceConsumer, TraceEvent } from './report.js';
+import type { Step } from './step.js';
+
+/** Whether consumers can reach a record, and which of them have gone past it. */
+export function readersOf(step: Step, evidence: Evidence, remarks: Remarks): Pick<TraceEvent, 'queued' | 'consumers'> {
+  const queued = isQueued(step, evidence, remarks);
+  if (queued !== false) return { queued, consumers: consumersOf(step, evidence, remarks) };
+  addFindings(remarks, evidence.findings(isAboutQueue(step)));
+  return { queued };
+}
+
+function isQueued(step: Step, evidence: Evidence, remarks: Remarks): boolean | null {
+  const { layout, compared, audits, settled, dispatchedEnd } = evidence.survey;
+  if (!compared) return null;
+  if (!hasPlainQueues(layout, step.topic)) {
+    remarks.notes.add('Its queue is a batch queue or a light one, whose units are not checked.');
+    return null;
+  }
+  if (evidence.unitOf(step)) {
+    // The broker ends a queue at its first unused unit, whatever follows.
+    return step.offset >= settled || step.queueOffset < (audits.get(queueKey(step.topic, step.queueId))?.max ?? 0);
+  }
+  if (step.offset < settled && !(awaitsReplicas(layout) && step.offset >= dispatchedEnd)) return false;
+  remarks.notes.add('The broker has yet to put its newest record into a queue.');
+  return null;
+}
+
+function consumersOf(step: Step, evidence: Evidence, remarks: Remarks): TraceConsumer[] | undefined {
+  const { topic, queueId, queueOffset } = step;
+  const offsets = evidence.offsetsIn(topic);
+  if (!offsets) return undefined;
+  const { audits, role } = evidence.survey;
+  const audit = audits.get(queueKey(topic, queueId));
+  // A slave holds its master's offsets, whatever its own queues have.
+  const end = audit && role !== 'slave' ? Math.max(audit.max, audit.nextSlot ?? 0) : Infinity;
+  const consumers = new Map<string, TraceConsumer>();
+  for (const { group, queueId: id, offset } of offsets) {
+    if (id === queueId && offset >= 0n) {
+      consumers.set(group, { group, offset, passed: offset > end ? null : offset > queueOffset });
+    } else if (!consumers.has(group)) {
+      consumers.set(group, { group, offset: null, passed: null });
+    }
+  }
+  if (offsets.some((entry) => entry.queueId === queueId && entry.offset > end)) {
+    addFindings(
+      remarks,
+      evidence.findings(
+        (each) => each.code === 'consumer-offset-beyond-queue' && each.topic === topic && each.queueId === queueId,
+      ),
+    );
+  }
+  return [...consumers.values()].sort((a, b) => (a.group < b.group ? -1 : 1));
+}

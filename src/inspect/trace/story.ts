@@ -1,0 +1,83 @@
+import { logDamage } from '../../analysis/log-faults.js';
+import { checksOf, HALF_TOPIC } from '../../analysis/transactions.js';
+import { BLIND_PADDING, LOST_FLAG, NOT_QUEUED } from '../../formats/commit-log/layout.js';
+import { formatHost } from '../../formats/host.js';
+import { encodeOffsetMessageId } from '../../formats/message-id.js';
+import { addFindings, type Evidence, type Remarks } from './evidence.js';
+import { isSend, type Life } from './lives.js';
+import { waitAtLevel } from './parked.js';
+import { readersOf } from './readers.js';
+import type { TracedMessage, TraceEvent, TraceReading } from './report.js';
+import { stateOf } from './state.js';
+import { firstTopicOf, groupOf, keysOf, type Step } from './step.js';
+import { waitInWheel } from './timers.js';
+import { checkHasPassed, openHalves } from './transaction.js';
+
+const LOST = {
+  state: 'lost',
+  summary: 'Lost: this is a placeholder that a repair put where the log was damaged.',
+} as const;
+
+export function tell(life: Life, readAs: TraceReading, evidence: Evidence): TracedMessage {
+  const steps = life.toSorted((a, b) => a.offset - b.offset);
+  const first = steps[0]!;
+  const topic = firstTopicOf(first);
+  const remarks: Remarks = { findings: new Set(), notes: new Set() };
+  if (!isSend(first) && first.kind !== 'cancelled') {
+    remarks.notes.add('Its earlier records are not in this log: they have expired, are unreadable, or are elsewhere.');
+  }
+  const events = steps.map((step) => eventOf(step, topic, evidence, remarks));
+  const half = openHalves(steps).at(-1);
+  const transaction = half && (checkHasPassed(half, evidence) ? 'given-up' : 'open');
+  noteDamage(steps, evidence, remarks);
+  return {
+    readAs,
+    uniqueKey: first.properties.get('UNIQ_KEY') ?? null,
+    keys: keysOf(first),
+    tags: first.properties.get('TAGS') ?? null,
+    topic,
+    bornTimestamp: first.bornTimestamp,
+    bornHost: formatHost(first.bornHost),
+    ...(isPlaceholder(first) ? LOST : stateOf(events, transaction)),
+    events,
+    findings: [...remarks.findings],
+    notes: [...remarks.notes],
+  };
+}
+
+/** A producer may set any flag, but its messages have ids. */
+function isPlaceholder({ flag, topic, properties }: Step): boolean {
+  return topic === BLIND_PADDING || (flag === LOST_FLAG && !properties.has('UNIQ_KEY'));
+}
+
+function eventOf(step: Step, firstTopic: string, evidence: Evidence, remarks: Remarks): TraceEvent {
+  const { kind, storeTimestamp, physicalOffset, topic, queueId, queueOffset, heldBy } = step;
+  const offsetMsgId = encodeOffsetMessageId(step.storeHost, physicalOffset);
+  const event: TraceEvent = { kind, storeTimestamp, physicalOffset, offsetMsgId, topic, queueId, queueOffset };
+  if (step.repeated) event.repeated = true;
+  const group = groupOf(step, firstTopic);
+  if (group !== undefined) event.group = group;
+  if (kind === 'retry') event.attempt = step.reconsumeTimes;
+  if (kind === 'checked-back') event.attempt = checksOf(step);
+  if (['cancelled', 'rolled-back', 'abandoned'].includes(kind) || topic === HALF_TOPIC) return event;
+  if (heldBy) return { ...event, wait: (heldBy === 'level' ? waitAtLevel : waitInWheel)(step, evidence, remarks) };
+  return step.sysFlag & NOT_QUEUED ? event : { ...event, ...readersOf(step, evidence, remarks) };
+}
+
+/** A commit and a rollback write the same op record, so damage between it and the half record can hide a commit. */
+function noteDamage(steps: Step[], evidence: Evidence, remarks: Remarks): void {
+  const { survey } = evidence;
+  const op = steps.find(({ kind }) => kind === 'rolled-back');
+  const unreadable = [...logDamage(survey), ...survey.missingFiles];
+  if (op && unreadable.some(({ start }) => start > steps[0]!.offset && start < op.offset)) {
+    remarks.notes.add('It may have been committed instead: the record that would show it could be in the damage.');
+  }
+  if (unreadable.length === 0) return;
+  addFindings(
+    remarks,
+    evidence.findings(
+      ({ code, physicalOffset = 0n }) =>
+        (code === 'commitlog-damaged' || code === 'commitlog-file-missing') && physicalOffset > steps[0]!.offset,
+    ),
+  );
+}

@@ -1,0 +1,130 @@
+import { commandLine } from '../../analysis/commands.js';
+import { absentLog, logDamage } from '../../analysis/log-faults.js';
+import { surveyStore, type Survey, type SurveyOptions } from '../../analysis/survey.js';
+import { count } from '../../analysis/wording.js';
+import { MqstoreError } from '../../formats/errors.js';
+import { isAbsent } from '../../store/config-files.js';
+import { explained } from '../../store/errors.js';
+import { readRepairs } from '../../store/journals.js';
+import { readLayout } from '../../store/layout.js';
+import { RecordRows } from '../../store/scan/record-rows.js';
+import { walkLog } from '../../store/walk-log.js';
+import { anchorsAt, uniqueKeysOf } from './anchors.js';
+import { Catch } from './catch.js';
+import { Evidence } from './evidence.js';
+import { sortIntoLives } from './lives.js';
+import { matchLives, spellingIn } from './matches.js';
+import { explainMiss } from './miss.js';
+import { markUndelivered } from './parked.js';
+import { readQuery } from './query.js';
+import type { TraceReport } from './report.js';
+import { tell } from './story.js';
+import { addCancellations } from './timers.js';
+import { addRollbacks } from './transaction.js';
+
+export interface TraceOptions extends SurveyOptions {
+  /** How many messages to tell of, where several have the key: 5 by default, and 100 at most. */
+  limit?: number;
+}
+
+const MAX_LIMIT = 100;
+
+/**
+ * Tells what happened to a message. `query` is either kind of message id, a key or a physical offset; a `bigint` is only
+ * an offset. Finding nothing is an answer too, and does not reject.
+ */
+export function trace(store: string, query: string | bigint, options: TraceOptions = {}): Promise<TraceReport> {
+  return explained(async () => {
+    const { limit = 5 } = options;
+    if (!Number.isInteger(limit) || limit < 1 || limit > MAX_LIMIT) {
+      throw new MqstoreError(
+        'bad-option',
+        `The limit is ${limit}. Give 1 to ${MAX_LIMIT}; dump --key lists any number.`,
+      );
+    }
+    const sought = readQuery(query);
+    const layout = readLayout(store, options);
+    if (layout.logKind !== 'plain') {
+      throw new MqstoreError('unsupported-layout', `${layout.root} has a DLedger log, which mqstore cannot read.`);
+    }
+    const anchors = anchorsAt(layout, sought.place);
+    const followed = anchors.slice(0, limit);
+    const caught = new Catch(followed, limit);
+    const repairs = readRepairs(layout.root, () => undefined);
+    const survey = await surveyStore(layout, repairs, options, {
+      from: 0,
+      forRebuild: false,
+      watch: { key: [...sought.keys, ...followed.flatMap(uniqueKeysOf)], bornAt: followed[0]?.bornTimestamp },
+      onRange: (summary) => caught.add(new RecordRows(summary)),
+    });
+    const evidence = new Evidence(survey, repairs, options);
+    const steps = await caught.read(survey.layout, options.signal);
+    markUndelivered(steps, evidence);
+
+    const matches = matchLives(sortIntoLives(steps), sought, followed);
+    const shown = matches.slice(0, limit);
+    const lives = shown.map(({ life }) => life);
+    await addRollbacks(lives, evidence);
+    await addCancellations(lives, evidence);
+
+    const first = firstRecordOf(survey);
+    const notes = notesOn(survey);
+    if (caught.isCut)
+      notes.push('Too many records belong to these messages to read them all, so later ones are left out.');
+    const { place } = sought;
+    if (anchors[0] && anchors[0].physicalOffset !== place?.physicalOffset) {
+      notes.push(`That is the place of an op record, which ends ${count(anchors.length, 'transaction')}.`);
+    }
+    // Other messages can have an offset id as their key, and those are not the one that it names.
+    const isMissed = place?.readAs === 'offset-id' ? shown.every(({ readAs }) => readAs === 'key') : shown.length === 0;
+    const withKey = steps.filter((step) => spellingIn(step, sought) !== undefined);
+    const hasMore = withKey.length > 0 && (matches.length > limit || !caught.isWhole);
+    const { log } = survey;
+    return {
+      store: layout.root,
+      query: sought.text,
+      found: shown.length > 0,
+      live: survey.broker !== undefined,
+      searched: {
+        records: log.records,
+        minOffset: BigInt(log.start),
+        maxOffset: BigInt(log.end),
+        since: first?.storeTimestamp ?? null,
+        until: log.lastTimestamp ?? null,
+      },
+      messages: shown.map(({ life, readAs }) => tell(life, readAs, evidence)),
+      more: hasMore
+        ? {
+            records: caught.count - (steps.length - withKey.length),
+            command: commandLine('dump', layout.root, options, '--key', spellingIn(withKey[0]!, sought)!),
+          }
+        : null,
+      miss: place && isMissed ? explainMiss(place, first?.physicalOffset, survey, options) : null,
+      notes,
+    };
+  });
+}
+
+function firstRecordOf({ layout, log }: Survey): { physicalOffset: number; storeTimestamp: number } | undefined {
+  for (const { record } of log.records > 0 ? walkLog(layout, log.start, log.end) : []) {
+    return { physicalOffset: record.physicalOffset, storeTimestamp: record.storeTimestamp };
+  }
+  return undefined;
+}
+
+function notesOn(survey: Survey): string[] {
+  const { layout, config } = survey;
+  const damaged = logDamage(survey).reduce((sum, { places }) => sum + places, 0);
+  const offsets = config.consumerOffsets;
+  return [
+    damaged > 0 && `The log is unreadable in ${count(damaged, 'place')}. Records that were there are left out.`,
+    absentLog(survey).length > 0 &&
+      'Log files are absent, and their records are left out. If the log has other folders, give --conf or --log-dir.',
+    layout.queueKind !== 'files' && 'The queues are in RocksDB, so whether they lead to a record is not checked.',
+    !offsets && 'The consumer offsets are in RocksDB, so which groups have passed a message is left out.',
+    offsets &&
+      !offsets.loaded &&
+      !isAbsent(offsets) &&
+      `${offsets.file} cannot be read, so which groups have passed a message is left out.`,
+  ].filter((note) => typeof note === 'string');
+}
