@@ -22,11 +22,16 @@ export interface KafkaRequest {
   /** How long a fetch asked the broker to wait for data. */
   maxWait: number | undefined;
   times: RequestTimes;
+  /** The line has no throttle time, and `times.throttle` is the part of the total that no stage explains. */
+  isThrottleInferred: boolean;
 }
 
 export const REQUEST_MARK = 'Completed request:';
 /** A time above this, 11 days, is taken for damage. */
 export const MAX_TIME_MS = 1e9;
+
+/** A busy host leaves gaps of 10 or 20 ms between stages with no quota at work. */
+const MIN_THROTTLE_GAP_MS = 100;
 
 const NUMBER = / ?(-?\d+(?:[.,]\d+)?(?:E-?\d+)?)(?:[,;}\s]|$)/y;
 const STAMP = /\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d/;
@@ -75,7 +80,15 @@ export function parseKafkaRequest(line: string): KafkaRequest | undefined {
   if (!times) return undefined;
   const [api, clientId] = header;
   const maxWait = api === 'FETCH' || api === 'SHARE_FETCH' ? MAX_WAIT.exec(message)?.[1] : undefined;
-  return { api, clientId, stamp, maxWait: maxWait === undefined ? undefined : Number(maxWait), times };
+  const isThrottleInferred = !isJson && times.throttle > 0 && !message.includes(',throttleTime:');
+  return {
+    api,
+    clientId,
+    stamp,
+    maxWait: maxWait === undefined ? undefined : Number(maxWait),
+    times,
+    isThrottleInferred,
+  };
 }
 
 /** A JSON layout, or a container's log driver, makes the message a string in an object. */
@@ -135,9 +148,9 @@ function textTimes(message: string): RequestTimes | undefined {
   const remote = numberAfter(tail, ',remoteTime:');
   const responseQueue = numberAfter(tail, ',responseQueueTime:');
   const send = numberAfter(tail, ',sendTime:');
-  // Kafka 0.9 and 0.10 have quotas and count their delay in the total, but do not log it. A few ms are only rounding.
+  // Kafka 0.9 and 0.10 have quotas and count their delay in the total, but do not log it.
   const gap = total - (requestQueue + local + remote + responseQueue + send);
-  const throttle = numberAfter(tail, ',throttleTime:', gap > 5 ? gap : 0);
+  const throttle = numberAfter(tail, ',throttleTime:', gap >= MIN_THROTTLE_GAP_MS ? gap : 0);
   const conversions = numberAfter(tail, ',messageConversionsTime:', 0);
   return checked({ total, requestQueue, local, remote, throttle, responseQueue, send, conversions });
 }

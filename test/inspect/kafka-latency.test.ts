@@ -100,6 +100,7 @@ describe.each([
     const waiting = (ms, remote) => withTimes(fetch.replace(/(max_wait_ms=|maxWaitMs":)500/, `$1${ms}`), { remote });
     const verdict = async (line) => verdicts(await analyse(times(30, line)))['idle-reader'];
     expect(await verdict(waiting(30_000, 30_002))).toBe('expected');
+    expect(await verdict(withTimes(waiting(500, 540), { local: 50, requestQueue: 20 }))).toBe('expected');
     expect(await verdict(waiting(50, 450))).toBe('slow');
     expect(await verdict(withTimes(last('idle-reader', 'JOIN_GROUP'), { remote: 3000 }))).toBe('expected');
   });
@@ -140,6 +141,29 @@ describe.each([
   });
 });
 
+describe.each(['0.9.0.1', '0.10.2.2'])('the request log of Kafka %s, which has no throttle time', (release) => {
+  test('points to the quota by the time that no stage explains', async () => {
+    const report = await kafkaLatency(fileOf(release));
+    expect(report).toMatchObject({ linesNotUnderstood: 0, notes: [expect.stringMatching(/no throttle time/)] });
+    expect(verdicts(report)).toEqual({ 'bulk-import': 'slow', 'idle-reader': 'expected', checkout: 'fine', 1: 'fine' });
+    expect(report.bottlenecks).toMatchObject([{ stage: 'throttle', apis: ['PRODUCE'], clients: ['bulk-import'] }]);
+    const current = (await kafkaLatency(fileOf('2.7.2'))).apis.map(({ api }) => api);
+    expect(current).toEqual(expect.arrayContaining(report.apis.map(({ api }) => api)));
+  });
+
+  test('does not take one pause for a quota', async () => {
+    const lines = linesOf(release).filter((line) => line.includes('checkout'));
+    expect((await analyse([...lines, withTimes(lines.at(-1), { total: 900 })])).bottlenecks).toEqual([]);
+  });
+
+  test("gives a fetch's maximum wait", () => {
+    const fetches = linesOf(release)
+      .map(parseKafkaRequest)
+      .filter(({ api }) => api === 'FETCH');
+    expect(new Set(fetches.map(({ maxWait }) => maxWait))).toEqual(new Set([500]));
+  });
+});
+
 describe('a request log', () => {
   const produce = linesOf('2.7.2').findLast((line) => line.includes('checkout'));
   const from = (clientId, line = produce) => line.replace('checkout', clientId);
@@ -167,6 +191,11 @@ describe('a request log', () => {
       code: 'no-requests',
       message: expect.stringMatching(message),
     });
+  });
+
+  test('may have decimal commas, exponents and fields that are unknown', () => {
+    const line = withTimes(produce, { total: '1.2E7', local: '3,250000', send: '0.5,sendIoTime:0.4' });
+    expect(parseKafkaRequest(line).times).toMatchObject({ total: 12_000_000, local: 3.25, send: 0.5 });
   });
 
   test('has percentiles within 1% at every scale', () => {

@@ -26,6 +26,8 @@ export interface Assessment {
   delay: number;
   /** Where most of the delay was spent, if the request was slow. */
   slow: { stage: KafkaStage; ms: number } | undefined;
+  /** The broker itself says that it applied a quota, so this is no accident of a cold start or a pause. */
+  isDeliberate: boolean;
   line: number;
   stamp: string | undefined;
 }
@@ -34,15 +36,20 @@ export function isFetch(api: string): boolean {
   return api === 'FETCH' || api === 'SHARE_FETCH';
 }
 
-export function assess({ api, maxWait, times, stamp }: KafkaRequest, line: number, slowMs: number): Assessment {
+export function assess(request: KafkaRequest, line: number, slowMs: number): Assessment {
+  const { api, maxWait, times, stamp } = request;
   const allowed = isFetch(api) ? (maxWait ?? DEFAULT_MAX_WAIT) : WAITS_BY_DESIGN.has(api) ? Infinity : 0;
   const wait = Math.min(times.remote, allowed);
   // From the stages and not the total, which has the throttle time in some releases and not in others.
   const work = times.requestQueue + times.local + (times.remote - wait) + times.responseQueue + times.send;
   const delay = work + times.throttle;
+  const longest = longestStage(times, wait);
+  // Beside a long wait, small delays do not add up to one that anybody feels.
+  const felt = wait >= slowMs ? longest.ms : delay;
   // A client that is held for 20 ms on every request is still at its quota.
-  const isSlow = delay >= slowMs || times.throttle > work;
-  return { times, wait, delay, slow: isSlow ? longestStage(times, wait) : undefined, line, stamp };
+  const slow = felt >= slowMs || times.throttle > work ? longest : undefined;
+  const isDeliberate = slow?.stage === 'throttle' && !request.isThrottleInferred;
+  return { times, wait, delay, slow, isDeliberate, line, stamp };
 }
 
 export function longestStage(times: Record<KafkaStage, number>, wait: number): { stage: KafkaStage; ms: number } {

@@ -4,8 +4,9 @@ import { assess, type Assessment } from './assess.js';
 import type { KafkaStage } from './report.js';
 import { Distribution, Span, Tally } from './tally.js';
 
-/** Each of the first clients has a row. As many rows again are kept for later ones that have a slow request. */
 export const MAX_CLIENTS = 1000;
+/** Rows kept for later clients that have a slow request, so that a crowd of short-lived ones cannot hide them. */
+export const MAX_LATE_CLIENTS = 200;
 const MAX_CLIENT_ID_LENGTH = 256;
 /** Kafka has about 90 APIs. Any beyond this many come from damaged lines, and share one row. */
 const MAX_APIS = 128;
@@ -32,6 +33,7 @@ export class ClientCensus {
 export class Census {
   requests = 0;
   slowRequests = 0;
+  hasInferredThrottle = false;
   readonly span = new Span();
   readonly apis = new Map<string, ApiCensus>();
   readonly clients = new Map<string, ClientCensus>();
@@ -49,6 +51,7 @@ export class Census {
     const api = this.apiFor(request.api);
     const client = this.clientFor(request.clientId, assessment);
     this.requests++;
+    this.hasInferredThrottle ||= request.isThrottleInferred;
     this.span.add(request.stamp);
     api.times.add(assessment);
     api.tally.add(assessment);
@@ -76,7 +79,9 @@ export class Census {
     const id = clientId.slice(0, MAX_CLIENT_ID_LENGTH);
     const known = this.clients.get(id);
     if (known) return known;
-    if (this.clients.size >= MAX_CLIENTS * (slow ? 2 : 1)) return (this.otherClients ??= new ClientCensus(false));
+    if (this.clients.size >= MAX_CLIENTS + (slow ? MAX_LATE_CLIENTS : 0)) {
+      return (this.otherClients ??= new ClientCensus(false));
+    }
     const added = new ClientCensus(this.otherClients !== undefined);
     this.clients.set(detached(id), added);
     return added;

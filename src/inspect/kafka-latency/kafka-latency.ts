@@ -3,7 +3,7 @@ import { MqstoreError } from '../../formats/errors.js';
 import { parseKafkaRequest, REQUEST_MARK } from '../../formats/kafka-request.js';
 import { TextLines, type TextOptions, type TextSource } from '../../store/text-lines.js';
 import { bottlenecksOf, clientList, findFaults, type Fault } from './bottlenecks.js';
-import { Census, MAX_CLIENTS, type ClientCensus } from './census.js';
+import { Census, MAX_CLIENTS, MAX_LATE_CLIENTS, type ClientCensus } from './census.js';
 import type { KafkaLatencyReport, KafkaLatencyRow } from './report.js';
 
 export interface KafkaLatencyOptions extends TextOptions {
@@ -86,8 +86,10 @@ function reportOn(census: Census, unread: Unread, incomplete: string | undefined
       incomplete,
       unread.garbled > 0 &&
         `Left out: ${count(unread.garbled, 'request')} whose line is cut short or garbled. Long lines suffer most, so large requests may be missing.`,
+      census.hasInferredThrottle &&
+        'This release logs no throttle time. What is shown is the part of the total that no stage explains, which a long pause can cause too.',
       census.otherClients &&
-        `The log has over ${number(MAX_CLIENTS)} client ids. Later ones share one row, but up to ${number(MAX_CLIENTS)} of them get their own from their first slow request on. To see one in full, pipe the log through grep.`,
+        `The log has over ${number(MAX_CLIENTS)} client ids. Later ones share one row, but up to ${MAX_LATE_CLIENTS} of them get their own from their first slow request on. To see one in full, pipe the log through grep.`,
     ].filter((note) => typeof note === 'string'),
   };
 }

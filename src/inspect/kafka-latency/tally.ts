@@ -6,6 +6,8 @@ import type { KafkaLatencyRow, KafkaStage } from './report.js';
 /** The first requests of a kind meet cold code and caches, and create what is missing. */
 const WARM_UP_REQUESTS = 5;
 const MIN_SLOW_REQUESTS = 3;
+/** Or fewer, if a quota held them for this long. */
+const MIN_DELIBERATE_MS = 100;
 const MIN_SHARE_OF_REQUESTS = 0.01;
 /** A short stall in a long log hits few requests, but holds much of the time. */
 const MIN_SHARE_OF_DELAY = 0.25;
@@ -28,6 +30,7 @@ export class SlowStage {
   ms = 0;
   /** The same, without the warm-up. */
   readonly warm = { requests: 0, ms: 0 };
+  deliberateMs = 0;
   worst = { ms: 0, line: 0 };
 
   constructor(readonly stage: KafkaStage) {}
@@ -40,7 +43,7 @@ export class Tally {
 
   private warmDelay = 0;
 
-  add({ delay, slow, line }: Assessment): void {
+  add({ delay, slow, isDeliberate, line }: Assessment): void {
     const isWarm = ++this.requests > WARM_UP_REQUESTS;
     if (isWarm) this.warmDelay += delay;
     if (!slow) return;
@@ -49,8 +52,8 @@ export class Tally {
     entry.requests++;
     entry.ms += slow.ms;
     if (slow.ms > entry.worst.ms) entry.worst = { ms: slow.ms, line };
-    // A quota is the broker's decision, and no accident of starting up.
-    if (isWarm || slow.stage === 'throttle') {
+    if (isDeliberate) entry.deliberateMs += slow.ms;
+    if (isWarm || isDeliberate) {
       entry.warm.requests++;
       entry.warm.ms += slow.ms;
     }
@@ -58,9 +61,9 @@ export class Tally {
 
   /** The stages that are slow often enough to matter. In an excerpt, every slow request does. */
   faults(isExcerpt: boolean): SlowStage[] {
-    return this.slowStages.filter(({ stage, warm }) => {
+    return this.slowStages.filter(({ warm, deliberateMs }) => {
       if (isExcerpt) return true;
-      if (stage !== 'throttle' && warm.requests < MIN_SLOW_REQUESTS) return false;
+      if (warm.requests < MIN_SLOW_REQUESTS && deliberateMs < MIN_DELIBERATE_MS) return false;
       return warm.requests >= this.requests * MIN_SHARE_OF_REQUESTS || warm.ms >= this.warmDelay * MIN_SHARE_OF_DELAY;
     });
   }
