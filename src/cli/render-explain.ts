@@ -89,6 +89,9 @@ function renderUnknown({ unknown, lines }: ExplainReport): void {
   for (const { example, count: times } of shown) out.line(`  - ${count(times, 'line')}: ${example}`);
   const rest = shown.reduce((sum, line) => sum - line.count, lines.unknownWarnings + lines.unknownOther);
   if (rest > 0) out.line(`  - and ${count(rest, 'other line')}`);
+  if (shown.some(({ example }) => example.includes('Completed request:'))) {
+    out.line("  This looks like Kafka's request log, which `mqstore kafka-latency` reads.");
+  }
 }
 
 function renderSummary({ entries, lines, incomplete, timeZone, store }: ExplainReport): void {

@@ -4,8 +4,7 @@ import { MqstoreError } from '../../formats/errors.js';
 import type { ExplainInput } from '../../inspect/explain/explain.js';
 import { ifPossible } from '../../store/errors.js';
 import { statOf } from '../../store/read.js';
-import { withProgress } from '../progress.js';
-import { renderExplanation } from '../render-explain.js';
+import type { TextOptions } from '../../store/text-lines.js';
 import type { CommonFlags, Session } from '../session.js';
 import { printJson } from '../terminal.js';
 
@@ -15,6 +14,8 @@ interface Flags extends CommonFlags {
   logDir?: string[];
   role?: Role;
 }
+
+const WHAT_TO_GIVE = 'Give a finding code, a log line or a log file, or pipe a log in.';
 
 const HELP = `
 A broker's logs are in ~/logs/rocketmqlogs: give store.log, storeerror.log and broker.log.
@@ -43,36 +44,44 @@ export function addExplain(program: Command, session: Session): void {
     .addOption(new Option('--role <role>', "the broker's role").choices(['master', 'slave']))
     .addHelpText('after', HELP)
     .action(async (words: string[], { store: given, conf, logDir, role, tz }: Flags) => {
-      const input = inputOf(words);
-      const store = given === undefined ? undefined : session.openWith(given, conf, false);
       const { explain } = await import('../../inspect/explain/explain.js');
-      const report = await withProgress((onProgress) =>
-        explain(input, { store, conf, logDirs: logDir, role, timeZone: tz, onProgress }),
+      const { renderExplanation } = await import('../render-explain.js');
+      const store = given === undefined ? undefined : session.openWith(given, conf, false);
+      const report = await withInput(words, (input, options) =>
+        explain(input, { ...options, store, conf, logDirs: logDir, role, timeZone: tz }),
       );
       if (session.json) printJson({ ok: true, ...report });
       else renderExplanation(report);
     });
 }
 
-/** Words are files if each is one, or looks meant as one. Otherwise they are a line that was pasted without quotes. */
-function inputOf(words: string[]): ExplainInput[] {
-  if (words.length === 0 && !process.stdin.isTTY) return [process.stdin];
-  if (words.every((word) => word.trim() === '')) {
-    throw new MqstoreError('usage', 'Give a finding code, a log line or a log file. See mqstore explain --help.');
-  }
-  const statOfWord = (word: string) => ifPossible(() => statOf(word));
-  const looksLikeFile = (word: string) => /^\S*(\/|\.(log|gz|txt|out)\b)\S*$|^[./~].*\.(log|gz)$/.test(word);
-  if (!words.every((word) => word === '-' || looksLikeFile(word) || statOfWord(word))) {
-    // A mistyped name among files must not turn them all into one line.
-    const missing = words.filter((word) => word !== '-' && !statOfWord(word));
-    if (missing.length > 1 || words.length === 1) return [words.join(' ')];
-  }
-  const folder = words.find((word) => word !== '-' && statOfWord(word)?.isDirectory());
+async function withInput<T>(
+  words: string[],
+  read: (input: ExplainInput[], options: TextOptions) => Promise<T>,
+): Promise<T> {
+  if (words.length > 0 && words.join('').trim() === '')
+    throw new MqstoreError('usage', `The text is empty. ${WHAT_TO_GIVE}`);
+  if (!areFiles(words)) return read([words.join(' ')], {});
+  const folder = words.find((word) => statOfWord(word)?.isDirectory());
   if (folder !== undefined) {
-    throw new MqstoreError(
-      'not-a-log',
-      `${folder} is a folder. Give the log files in it, or if it is a store, put --store before it.`,
-    );
+    const advice = 'Give the log files in it, or if it is a store, put --store before it.';
+    throw new MqstoreError('not-a-log', `${folder} is a folder. ${advice}`);
   }
-  return [...new Set(words)].map((word) => (word === '-' ? process.stdin : { path: word }));
+  const { withTextInput } = await import('../text-input.js');
+  return withTextInput(words.includes('-') ? '-' : words[0], WHAT_TO_GIVE, (first, options) => {
+    const sources = [...new Set(words.length > 0 ? words : ['-'])];
+    return read(
+      sources.map((word) => (word === '-' ? (first as AsyncIterable<Uint8Array>) : { path: word })),
+      options,
+    );
+  });
+}
+
+const statOfWord = (word: string) => ifPossible(() => statOf(word));
+
+/** Otherwise the words are a code, or a line that was pasted. One mistyped name among files leaves them files. */
+function areFiles(words: string[]): boolean {
+  const looksLikePath = (word: string) => /^\S*(\/|\.(log|gz|txt|out)\b)\S*$|^[./~].*\.(log|gz)$/.test(word);
+  const others = words.filter((word) => word !== '-' && !looksLikePath(word) && !statOfWord(word));
+  return others.length === 0 || (others.length === 1 && words.some(statOfWord));
 }

@@ -17,6 +17,9 @@ export function codesIn(text: string): FindingCode[] | undefined {
 
 export function unknownCode(text: string): MqstoreError {
   const word = normalise(text).slice(0, 100);
+  if (/^[0-9a-f]{32,56}$/.test(word)) {
+    return new MqstoreError('unknown-code', `That looks like a message id. Run \`mqstore trace ${text.trim()}\`.`);
+  }
   const distances = CODES.map((code) => editDistance(word, code));
   const least = Math.min(...distances);
   const hasEveryPart = (code: string) => word.split('-').every((part) => code.includes(part));

@@ -8,6 +8,7 @@ import { TextLines, type TextOptions, type TextSource } from '../../store/text-l
 import { codesIn, unknownCode } from './codes.js';
 import { entriesOf, zoneShownBy } from './entries.js';
 import type { ExplainReport } from './report.js';
+import { RULES } from './rules.js';
 import { StoreFacts } from './store-facts.js';
 import { suggest } from './suggest.js';
 import { Tally } from './tally.js';
@@ -78,7 +79,8 @@ async function read(input: ExplainInput, tally: Tally, options: TextOptions): Pr
 }
 
 function sourceOf(input: ExplainInput): TextSource {
-  if (typeof input === 'string') return [input];
+  // A report heads each entry with its kind, which looks like a code and may be asked about as one.
+  if (typeof input === 'string') return [RULES.find(({ kind }) => kind === input)?.fragments[0] ?? input];
   // A file's stream has a `path` too.
   if (Symbol.asyncIterator in Object(input)) return input as AsyncIterable<Uint8Array>;
   const { path } = Object(input) as { path?: unknown };

@@ -1,4 +1,5 @@
 import { number } from '../../../analysis/wording.js';
+import { SCHEDULE_TOPIC } from '../../../formats/commit-log/layout.js';
 import { QUEUE_UNIT_SIZE } from '../../../formats/queue-unit.js';
 import { pattern, type Rule, type Sighting, type Tie } from '../rule.js';
 import type { StoreFacts } from '../store-facts.js';
@@ -18,11 +19,27 @@ function asCursor(line: Sighting): string {
   return `Byte ${line.shown('request')} of a queue is cursor ${number(cursorOf(line))}, ${room}.`;
 }
 
+const STALLED = {
+  verdict: 'needs-action',
+  advice:
+    'They are still in the log. Do not delete delayOffset.json or the schedule queues, and do not upgrade: each abandons them. Read the plan, stop the broker, then run it without --dry-run.',
+  next: ['repair-delay', '--dry-run'],
+} as const;
+
 function levelWithCursor(line: Sighting, store: StoreFacts): Tie {
   if (!store.cursors) return { inStore: 'It has no config/delayOffset.json that can be read.' };
   const levels = [...store.cursors].filter(([, cursor]) => cursor === cursorOf(line)).map(([level]) => level);
   const ties = levels.slice(0, 18).map((level) => store.level(level));
-  if (ties.length > 0) return { ...ties[0], inStore: ties.map(({ inStore }) => inStore).join(' ') };
+  if (ties.length > 0) {
+    const isStalled = levels.some(
+      (level) => cursorOf(line) > (store.bounds(SCHEDULE_TOPIC, level - 1)?.max ?? Infinity),
+    );
+    return {
+      ...ties[0],
+      inStore: ties.map(({ inStore }) => inStore).join(' '),
+      instead: isStalled ? STALLED : undefined,
+    };
+  }
   return {
     inStore: `No level has cursor ${number(cursorOf(line))} now.`,
     instead: {
@@ -66,12 +83,9 @@ export const OFFSET_NOT_MATCHED: Rule = {
     {
       when: (line) => line.has('last') && isAbove(line) && isOfQueue(line) && line.isOn(TIMER_THREAD) !== false,
       by: ['request'],
-      verdict: 'needs-action',
+      ...STALLED,
       meaning: (line) =>
         `${asCursor(line)} A delay level with that cursor delivers nothing, so its delayed messages and retries are stuck.`,
-      advice:
-        'They are still in the log. Do not delete delayOffset.json or the schedule queues, and do not upgrade: each abandons them. Read the plan, stop the broker, then run it without --dry-run.',
-      next: ['repair-delay', '--dry-run'],
       place: (line) => ({ queueOffset: cursorOf(line) }),
       tie: levelWithCursor,
     },

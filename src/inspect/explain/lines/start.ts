@@ -30,7 +30,7 @@ export const START_RULES: readonly Rule[] = [
       'A log or queue folder holds a stray or cut file, or the file size in broker.conf is not that of the files.',
     advice: `${NO_MORE_STARTS} With --conf, verify tells a wrong file from a wrong setting.`,
     next: ['verify'],
-    pattern: pattern`^(?<path>.{1,500}?)\s<#size> length not matched.{28}(?<ignored>, ignore it)?`,
+    pattern: pattern`^(?<path>.{1,500}?)\s<#size> length not matched message store config value(?<ignored>, ignore it)?`,
     cases: [
       {
         by: ['path'],

@@ -25,8 +25,24 @@ export const WRITE_RULES: readonly Rule[] = [
     meaning: 'The disk is nearly full. The broker deletes log files early, read or not, and then refuses sends.',
     advice: FREE_SPACE,
     next: ['info'],
-    pattern: /full soon(?:(?<reclaims>, so reclaim space,)|, used)? (?<ratio>[01](?:\.\d{1,20})?)\b/,
+    pattern: /full soon(?:(?<reclaims>, so reclaim space,)|, used)? (?<ratio>-?[01](?:\.\d{1,20})?)\b/,
     cases: [
+      {
+        when: (line) => Number(line.text('ratio')) < 0,
+        verdict: 'depends',
+        meaning: () =>
+          'The ratio is -1: the broker could not measure the disk, because a folder of the store is absent.',
+        advice: 'Harmless until a new broker gets its first message. Otherwise check that the volume is mounted.',
+        next: ['verify'],
+      },
+      {
+        when: (line) => line.has('reclaims') && Number(line.text('ratio')) <= 0.85,
+        worst: 'ratio',
+        verdict: 'depends',
+        meaning: (line) => `${used(line)}. The broker deletes expired log files now, instead of at its usual hour.`,
+        advice:
+          'By default it deletes unexpired ones too above 85%, and refuses sends above 90%. See what fills the disk.',
+      },
       {
         when: (line) => line.has('reclaims'),
         worst: 'ratio',
@@ -40,8 +56,8 @@ export const WRITE_RULES: readonly Rule[] = [
     kind: 'disk-not-reclaimed',
     fragments: ['disk space will be full soon, but delete file failed'],
     verdict: 'depends',
-    meaning: 'The broker looked for a log file to delete, as it does when its disk is filling, and deleted none.',
-    advice: 'Harmless while the disk has room: no file was old enough. See what fills it.',
+    meaning: 'The disk is fuller than diskMaxUsedSpaceRatio, and the broker found no log file that it could delete.',
+    advice: 'Harmless if its use stays below 85%, where unexpired files begin to go. See what fills it.',
     next: ['info'],
   },
   {

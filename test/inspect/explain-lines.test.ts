@@ -1,0 +1,108 @@
+import { expect, test } from 'vitest';
+import { explain } from '../../src/index.js';
+import { RULES } from '../../src/inspect/explain/rules.js';
+
+const ID = '0A6F160300002A9F000000BACA44720C';
+const RECORD = `MessageExt [queueId=0, storeSize=300, msgId=${ID}, commitLogOffset=802257400332, toString()=Message{topic='orders', properties={UNIQ_KEY=7F0000015A, DELAY=3}}]`;
+const TIMER = 'WARN ScheduleMessageTimerThread - ';
+const notMatched = (request, first, last, size) =>
+  `Offset not matched. Request offset: ${request}, firstOffset: ${first}, lastOffset: ${last}, mappedFileSize: ${size}, mappedFiles count: 1`;
+const slots = 'expectLogicOffset: 2000 currentLogicOffset: 2400 Topic: orders QID: 3 Diff: -400';
+
+/** Each wording that the brokers' sources have from 4.5.2 to 5.5.0: the line, its verdict, a part of its meaning, its command. */
+// prettier-ignore
+const LINES = [
+  [TIMER + notMatched(509548460, 0, 6000000, 6000000), 'needs-action', 'cursor 25,477,423, in a queue with room for 300,000', 'repair-delay <store> --dry-run'],
+  [notMatched(665682360, 0, 6000000, 6000000), 'needs-action', 'cursor 33,284,118', 'repair-delay <store> --dry-run'],
+  [TIMER + notMatched(6000000, 0, 6000000, 6000000), 'harmless', 'exactly full'],
+  [TIMER + notMatched(500, 1073741824, 2147483648, 1073741824), 'depends', 'has expired', 'info <store>'],
+  [`WARN FlushRealTimeService - ${notMatched(0, 65536, 131072, 65536)}`, 'harmless', 'first flush'],
+  [`WARN PullMessageThread_1 - ${notMatched(509548460, 0, 6000000, 6000000)}`, 'depends', 'not the one that delivers', 'verify <store>'],
+  [notMatched(9007199254741001n, 0, 1073741824, 1073741824), 'depends', 'physical offset 9,007,199,254,741,001', 'verify <store>'],
+  ['Request offset: 509548460', 'depends', 'cursor 25,477,423', 'verify <store>'],
+  ['ERROR main - correct delay offset [ delayLevel 3 ] from 25477423 to 35', 'needs-action', 'level 3 from 25,477,423 to 35', 'repair-delay <store> --recover-skipped --dry-run'],
+  ['ERROR main - correct delay offset [ delayLevel 3 ] from 230 to 0', 'depends', 'queue is empty', 'verify <store>'],
+  ['ERROR BrokerControllerScheduledThread1 - correct delay offset [ delayLevel 3 ] from 230 to 12', 'harmless', 'slave'],
+  ['schedule CQ offset invalid. offset=10, cqMinOffset=1500, queueId=3', 'depends', 'level 4 from 10 to 1,500, the start of its queue, past 1,490', 'verify <store>'],
+  ['schedule CQ offset invalid. offset=10, cqMinOffset=15, cqMaxOffset=90, queueId=0', 'depends', 'level 1 from 10 to 15', 'verify <store>'],
+  ['schedule CQ offset invalid. offset=99, cqMaxOffset=35, queueId=2', 'needs-action', 'level 3 from 99 to 35', 'repair-delay <store> --recover-skipped --dry-run'],
+  [`ScheduleMessageService, a message time up, but reput it failed, topic: SCHEDULE_TOPIC_XXXX msgId ${ID}`, 'depends', 'tries again', `trace ${ID} <store>`],
+  ['ScheduleMessageService put message failed. info: PutMessageResult [putMessageStatus=MESSAGE_ILLEGAL, appendMessageResult=null].', 'needs-action', 'with MESSAGE_ILLEGAL', 'verify <store>'],
+  [`ScheduleMessageService, messageTimeup execute error, drop it. msgExt=${RECORD}, nextOffset=4,offsetPy=802257400332,sizePy=300`, 'needs-action', 'dropped', 'trace 802257400332 <store>'],
+  ['ScheduleMessageService, messageTimeUp execute error, offset = 1142', 'needs-action', 'slot 1,142', 'verify <store>'],
+  [`[BUG] the real topic of schedule msg is RMQ_SYS_TRANS_HALF_TOPIC, discard the msg. msg=${RECORD}`, 'needs-action', 'discarded', 'trace 7F0000015A <store>'],
+  ['ERROR main - load /data/my store/config/topics.json failed, and try to load backup file', 'needs-action', 'rejected /data/my store/config/topics.json.', 'repair <store> --dry-run'],
+  ['INFO main - last shutdown abnormally, store path root dir: /data/store', 'depends', 'crash recovery', 'verify <store>'],
+  ['java.lang.RuntimeException: Lock failed,MQ already started', 'needs-action', 'second broker', 'verify <store>'],
+  ['[TooSmallCqOffset] maxPhysicalPosInLogicQueue=1000 clMinOffset=65536', 'depends', '64,536 bytes before', 'verify <store>'],
+  ['physic disk maybe full soon 0.9312, so mark disk full, storePathPhysic=/data', 'needs-action', '93% full. The broker refuses', 'info <store>'],
+  ['physic disk of commitLog maybe full soon, used 0.91, so mark disk full', 'needs-action', '91% full. The broker refuses', 'info <store>'],
+  ['INFO StoreScheduledThread1 - commitLog disk maybe full soon, so reclaim space, 0.87', 'needs-action', '87% full. The broker deletes its oldest', 'info <store>'],
+  ['INFO StoreScheduledThread1 - logics disk maybe full soon, so reclaim space, 0.78', 'depends', 'deletes expired', 'info <store>'],
+  ['INFO StoreScheduledThread1 - physic disk maybe full soon, so reclaim space, -1.0', 'depends', 'could not measure', 'verify <store>'],
+  ['disk space will be full soon, but delete file failed.', 'depends', 'no log file', 'info <store>'],
+  ['message store is not writeable, so putMessage is forbidden 16', 'needs-action', 'its disk is full', 'info <store>'],
+  ['DefaultMessageStore is not writable, so putMessages is forbidden 20', 'needs-action', 'a write to a queue failed and the disk is full', 'verify <store>'],
+  ['the message store is not writable. It may be caused by one of the following reasons: the broker\'s disk is full', 'needs-action', 'refuses sends', 'verify <store>'],
+  ['message store has shutdown, so putMessage is forbidden', 'depends', 'refused a send', 'info <store>'],
+  ['found a illegal magic code 0x0', 'harmless', 'end of the log'],
+  ['found a illegal magic code 0xdaa320a6', 'needs-action', '0xdaa320a6', 'verify <store>'],
+  ['INFO main - Recover old commitlog found a illegal magic code=0', 'harmless', 'end of the log'],
+  ['CRC check failed. bodyCRC=574470971, currentCRC=2118915176', 'needs-action', 'header says 2118915176', 'verify <store>'],
+  ['[BUG]read total count not equals msg total size. totalSize=300, readTotalCount=280, bodyLen=1', 'needs-action', '300 bytes, but its parts add up to 280', 'verify <store>'],
+  ['[BUG]read total count not equals msg total size. reputFromOffset=70000', 'needs-action', 'offset 70,000', 'verify <store>'],
+  ['maxPhyOffsetOfConsumeQueue(19625) >= processOffset(19625), truncate dirty logic files', 'harmless', 'both end at 19,625'],
+  ['[TruncateCQ]maxPhyOffsetOfConsumeQueue(29625) >= processOffset(19625), truncate dirty logic files', 'needs-action', 'those 10,000 bytes', 'verify <store>'],
+  ['The commitlog files are deleted, and delete the consume queue files', 'depends', 'deleted every queue', 'verify <store>'],
+  ['Create mapped file1 error, topic: orders clientAddr: 10.0.0.1', 'needs-action', 'next log file', 'verify <store>'],
+  ['[NOTIFYME]putMessages in lock cost time(ms)=1612, bodyLength=2048 AppendMessageResult=x', 'depends', '2,048 bytes held the lock of the log for 1,612 ms', 'traffic <store>'],
+  ['/s/commitlog/nohup.out\t17 length not matched message store config value, please check it manually', 'needs-action', 'nohup.out has 17 bytes, which is not the configured size. The broker does not start', 'verify <store>'],
+  ['/s/commitlog/nohup.out\t17 length not matched message store config value, ignore it', 'needs-action', 'goes on without it', 'verify <store>'],
+  [`[BUG]logic queue order maybe wrong, ${slots}`, 'needs-action', 'queue 3 of orders, the unit for slot 100 went into slot 120', 'repair <store> --dry-run'],
+  ['Maybe try to build consume queue repeatedly maxPhysicOffset=900 phyOffset=300', 'harmless', 'already have'],
+  [`WARN main - Build  consume queue repeatedly, ${slots}`, 'harmless', 'already have'],
+  [`WARN ReputMessageService - Build consume queue repeatedly, ${slots}`, 'depends', 'slot 100', 'verify <store>'],
+  ['INFO ReputMessageService - fill pre blank space /s/consumequeue/t/0/00000000000000000000 1400 1400', 'harmless', 'slot 70'],
+  ['[BUG]consume queue can not write, orders 2', 'needs-action', 'gave up', 'verify <store>'],
+  ['transfer messsage to slave timeout, 10350715', 'depends', '10,350,715', 'traffic <store>'],
+  ['2025-03-01 00:00:30 WARN GroupTransferService - transfer message to slave timeout, offset : 4096, request acks: 2', 'depends', '4,096', "traffic <store> --since '2025-02-28 23:59:30' --until '2025-03-01 00:01:30'"],
+  ['do sync transfer other node, wait return, but failed, topic: orders tags: null client address: h', 'depends', 'to orders', 'traffic <store>'],
+  ['master pushed offset not equal the max phy offset in slave, SLAVE: 5000 MASTER: 3000', 'needs-action', '2,000 bytes before', 'verify <store>'],
+  ['o.a.MQBrokerException: CODE: 2  DESC: [TIMEOUT_CLEAN_QUEUE]broker busy, start flow control for a while, period in queue: 206ms, size of queue: 5', 'depends', 'after 206 ms, with 5 more waiting.', 'traffic <store>'],
+  ['[PCBUSY_CLEAN_QUEUE]broker busy, start flow control for a while, period in queue: 1001ms, size of queue: 9', 'depends', 'an append was stuck', 'traffic <store>'],
+  ['INFO PullMessageThread_1 - the request offset too small. group=billing, topic=orders, requestOffset=40, brokerMinOffset=1040, clientIp=/h:1', 'needs-action', '1,000 of its messages expired', 'info <store>'],
+  ['INFO PullMessageThread_1 - the request offset too small. group=new, topic=orders, requestOffset=0, brokerMinOffset=1040, clientIp=/h:1', 'depends', 'begins at 1,040', 'info <store>'],
+  ['INFO PullMessageThread_1 - the request offset: 900 over flow badly, broker max offset: 100, consumer: /h:1', 'depends', '800 beyond', 'verify <store>'],
+  ['INFO PullMessageThread_1 - the request offset: 900 over flow badly, fix to 100, broker max offset: 100, consumer: /h:1', 'depends', 'sent to 100', 'verify <store>'],
+  ['INFO PullMessageThread_1 - the broker stores no queue data, fix the request offset 7 to 0, Topic: orders QueueId: 1 Consumer Group: billing', 'depends', 'billing asked for slot 7 of orders, but queue 1', 'verify <store>'],
+  ['PULL_OFFSET_MOVED:correction offset. topic=orders, groupId=a|b, requestOffset=900, newOffset=100, suggestBrokerId=0', 'depends', 'moved to 100', "reset-offsets <store> --group 'a|b' --topic orders --to start --dry-run"],
+  ['[NOTIFYME]update consumer offset less than store. clientHost=h:1, key=%RETRY%billing@billing, queueId=0, requestOffset=5, storeOffset=9', 'harmless', 'from 9 to 5 in queue 0 of %RETRY%billing'],
+  ['Timer currQueueOffset:13 is larger than maxOffsetInQueue:0', 'depends', 'ends at 0', 'verify <store>'],
+  ['Timer currQueueOffset:0 is smaller than minOffsetInQueue:13', 'depends', 'begins at 13', 'verify <store>'],
+  ['Caused by: java.lang.RuntimeException: Timer wheel length:4096 != expected:38707200', 'needs-action', '4,096 bytes instead of 38,707,200', 'verify <store>'],
+  [`MsgExt:${RECORD} has been checked too many times, so discard it by moving it to system topic TRANS_CHECK_MAXTIME_TOPIC`, 'needs-action', 'gave up', `trace ${ID} <store>`],
+];
+
+test.each(LINES)('%s', async (line, verdict, meaning, command = undefined) => {
+  const { entries } = await explain(line);
+  expect(entries).toMatchObject([
+    { verdict, meaning: expect.stringContaining(meaning), command: command && `mqstore ${command}` },
+  ]);
+});
+
+test('a fragment by itself finds its own rule, and one whose numbers decide is not called harmless', async () => {
+  for (const { kind, fragments, verdict } of RULES) {
+    const { entries } = await explain(fragments.join('\n'));
+    expect(entries).toMatchObject([{ kind, verdict, count: fragments.length }]);
+    expect((await explain(kind)).entries).toMatchObject([{ kind }]);
+  }
+  const { entries } = await explain('offset not matched\nfound a illegal magic code\ntruncate dirty logic files');
+  expect(entries.map(({ verdict }) => verdict)).toEqual(['depends', 'depends', 'depends']);
+});
+
+test('a line that is cut off anywhere is still answered', async () => {
+  const cuts = LINES.flatMap(([line]) => Array.from({ length: line.length }, (_, i) => `! ${line.slice(0, i)}`));
+  const { lines, entries } = await explain(cuts.join('\n'));
+  expect(lines.total).toBe(cuts.length);
+  for (const { meaning } of entries) expect(meaning).not.toMatch(/undefined|NaN/);
+});
