@@ -3,6 +3,7 @@ import manifest from '../../package.json' with { type: 'json' };
 import { MqstoreError } from '../formats/errors.js';
 import { RefusalError } from '../repair/refusal.js';
 import { explain } from '../store/errors.js';
+import { addDump } from './commands/dump.js';
 import { addExplain } from './commands/explain.js';
 import { addKafkaLatency } from './commands/kafka-latency.js';
 import { addRepairDelay } from './commands/repair-delay.js';
@@ -32,6 +33,7 @@ export async function main(args: string[]): Promise<number> {
     addRepairDelay,
     addResetOffsets,
     addUndo,
+    addDump,
     addTrace,
     addTraffic,
     addExplain,
@@ -57,7 +59,11 @@ function report(error: unknown, session: Session): number {
   const { code, message } = describe(error);
   const isRefusal = error instanceof RefusalError;
   const unfinished = error instanceof Error && 'unfinished' in error ? true : undefined;
-  if (session.json) printJson({ ...session.known, ok: false, error: { code, message, unfinished } });
+  if (session.json)
+    printJson(
+      { ...session.known, ok: false, error: { code, message, unfinished } },
+      session.printsLines ? '' : undefined,
+    );
   else new Lines(process.stderr).paragraph(isRefusal ? 'Refused: ' : 'mqstore: ', message);
   return isRefusal ? EXIT.refused : error === INTERRUPTED ? EXIT.interrupted : EXIT.couldNotRun;
 }

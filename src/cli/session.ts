@@ -14,6 +14,8 @@ export class Session {
   exitCode: number = EXIT.ok;
   /** What a failure's JSON says besides the error: as much as was known by then. */
   known: object = {};
+  /** The command prints JSON lines, so a failure is one line too. */
+  printsLines = false;
 
   private readonly interrupt = new AbortController();
 

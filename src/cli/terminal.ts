@@ -52,6 +52,6 @@ export class Lines {
 
 export const out = new Lines(process.stdout);
 
-export function printJson(document: object): void {
-  process.stdout.write(`${toExactJson({ schemaVersion: SCHEMA_VERSION, ...document }, '  ')}\n`);
+export function printJson(document: object, indent = '  '): void {
+  process.stdout.write(`${toExactJson({ schemaVersion: SCHEMA_VERSION, ...document }, indent)}\n`);
 }

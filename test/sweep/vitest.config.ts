@@ -9,6 +9,7 @@ export default defineConfig({
     include: [
       'test/sweep/*.test.ts',
       'test/verify/one-byte.test.ts',
+      'test/inspect/dump-seeking.test.ts',
       'test/repair/{mixed-damage,read-back,matching}.test.ts',
     ],
     setupFiles: ['test/support/no-fsync.js', 'test/support/no-brokers.js', 'test/sweep/setup.ts'],

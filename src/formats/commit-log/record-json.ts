@@ -23,10 +23,20 @@ export function recordToJson(record: CommitLogRecord): Record<string, unknown> {
     storeHost: formatHost(record.storeHost),
     reconsumeTimes: record.reconsumeTimes,
     preparedTransactionOffset: record.preparedTransactionOffset,
-    offsetMsgId: encodeOffsetMessageId(record.storeHost, record.physicalOffset),
+    offsetMsgId: messageIdOf(record),
     properties: Object.fromEntries(record.properties),
     ...bodyFields(record),
   };
+}
+
+const OFFSET_DIGITS = 16;
+let lastHost = { address: '', port: 0, digits: '' };
+
+/** Encoding the host is a seventh of an export's time, and a log rarely has more than one. */
+function messageIdOf({ storeHost, physicalOffset }: CommitLogRecord): string {
+  if (storeHost.address !== lastHost.address || storeHost.port !== lastHost.port)
+    lastHost = { ...storeHost, digits: encodeOffsetMessageId(storeHost, 0n).slice(0, -OFFSET_DIGITS) };
+  return lastHost.digits + BigInt.asUintN(64, physicalOffset).toString(16).toUpperCase().padStart(OFFSET_DIGITS, '0');
 }
 
 function bodyFields(record: CommitLogRecord): Record<string, unknown> {

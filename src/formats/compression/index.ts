@@ -11,7 +11,7 @@ export const MAX_INFLATED_BYTES = 64 * 1024 * 1024;
 
 /** No limit can be higher than this, the size of a Java array. */
 const LARGEST_BODY = 2 ** 31 - 1;
-const COMPRESSED_FLAG = 0x001;
+export const COMPRESSED_FLAG = 0x001;
 
 const FRAMED_CODECS = [
   { name: 'LZ4', magic: LZ4_MAGIC, readFrame: readLz4Frame },

@@ -1,0 +1,79 @@
+// What a file is, from its first bytes. A copy may have any name, and may have been cut short.
+
+import { getInt64, viewOf } from './bytes.js';
+import { CHECKPOINT_SIZE } from './checkpoint.js';
+import { FIELD_AT, MAGIC_V1, MAGIC_V2, MIN_RECORD_SIZE } from './commit-log/layout.js';
+import { RecordView } from './commit-log/record-view.js';
+import { QUEUE_UNIT_SIZE } from './queue-unit.js';
+
+export type FileKind = 'log' | 'queue' | 'index' | 'checkpoint';
+
+const DLEDGER_HEADER_SIZE = 48;
+/** 5.5.0's six fields. */
+const CHECKPOINT_FIELDS_SIZE = 48;
+const SAMPLES = 64;
+
+/** From 2001 to 2286. */
+export function isPlausibleTime(time: number): boolean {
+  return time >= 1e12 && time < 1e13;
+}
+
+export function kindOfContent(head: Uint8Array, fileSize: number): FileKind | 'dledger' | undefined {
+  const view = viewOf(head);
+  if (hasMagic(view, 0)) return 'log';
+  if (hasMagic(view, DLEDGER_HEADER_SIZE) && view.getInt32(0) === 1) return 'dledger';
+  const times = head.length < 16 ? [] : [getInt64(view, 0), getInt64(view, 8)];
+  // In a log of a terabyte, the offset and size of a unit look like two times.
+  const beginsWithUnit = head.length >= QUEUE_UNIT_SIZE && isUnitAt(view, 0);
+  if (!beginsWithUnit && times.some(isPlausibleTime) && times.every((time) => time === 0 || isPlausibleTime(time))) {
+    const hasMore = fileSize > CHECKPOINT_SIZE || head.subarray(CHECKPOINT_FIELDS_SIZE).some((byte) => byte !== 0);
+    // An index header ends in two counts, which tell the two apart in a copy that was cut short.
+    const hasCounts = fileSize < CHECKPOINT_SIZE && head.length >= 40 && isCounts(view.getInt32(32), view.getInt32(36));
+    return hasMore || hasCounts ? 'index' : 'checkpoint';
+  }
+  if (holdsUnits(view)) return 'queue';
+  return logStartOf(head) === undefined ? undefined : 'log';
+}
+
+function isCounts(slots: number, entries: number): boolean {
+  return slots > 0 && entries > slots && entries <= 1e8;
+}
+
+function hasMagic(view: DataView, at: number): boolean {
+  const magic = at + 8 <= view.byteLength ? view.getInt32(at + FIELD_AT.magic) : 0;
+  return magic === MAGIC_V1 || magic === MAGIC_V2;
+}
+
+function isUnitAt(view: DataView, at: number): boolean {
+  const [physicalOffset, size, tagsCode] = [getInt64(view, at), view.getInt32(at + 8), getInt64(view, at + 12)];
+  const isCode = Math.abs(tagsCode) <= 2 ** 31 || isPlausibleTime(tagsCode) || view.getUint16(at + 12) === 0x8000;
+  return isCode && physicalOffset >= 0 && physicalOffset < 2 ** 53 && size >= MIN_RECORD_SIZE;
+}
+
+/** Whether most of the first units that are not zeros could be real ones, each further on in the log than the last. */
+function holdsUnits(view: DataView): boolean {
+  let [seen, good, previous] = [0, 0, 0];
+  for (let at = 0; at + QUEUE_UNIT_SIZE <= view.byteLength && seen < SAMPLES; at += QUEUE_UNIT_SIZE) {
+    const physicalOffset = getInt64(view, at);
+    if (physicalOffset === 0 && view.getInt32(at + 8) === 0 && getInt64(view, at + 12) === 0) continue;
+    seen++;
+    if (isUnitAt(view, at) && physicalOffset >= previous) good++;
+    previous = physicalOffset;
+  }
+  return good * 2 > seen;
+}
+
+/** The physical offset of a log file's first byte, as most of its first records give it. No CRC covers that field. */
+export function logStartOf(head: Uint8Array): number | undefined {
+  const view = viewOf(head);
+  const record = new RecordView();
+  const votes = new Map<number, number>();
+  for (let at = 0, seen = 0; at + MIN_RECORD_SIZE <= head.length && seen < SAMPLES; at++) {
+    if (!hasMagic(view, at) || (record.readHeader(view, at, head.length - at) ?? record.readRest())) continue;
+    const start = record.physicalOffset - at;
+    if (Number.isSafeInteger(start) && start >= 0) votes.set(start, (votes.get(start) ?? 0) + 1);
+    seen++;
+    at += record.totalSize - 1;
+  }
+  return [...votes].sort((a, b) => b[1] - a[1])[0]?.[0];
+}

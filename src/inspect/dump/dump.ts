@@ -1,0 +1,101 @@
+import { MqstoreError } from '../../formats/errors.js';
+import { explain } from '../../store/errors.js';
+import { readLayout, type StoreLayout } from '../../store/layout.js';
+import type { OnDamage } from '../../store/log-stretch.js';
+import { identifyFile, layoutAround, type LoneFile } from '../../store/lone-file.js';
+import { Turns } from '../../store/turns.js';
+import type { DumpEntry } from './entries.js';
+import { readGroupOffsets } from './group-offsets.js';
+import { doubtAboutOffset, whyNothing } from './hints.js';
+import { LogRoute } from './log-route.js';
+import { checkOptions, type DumpOptions } from './options.js';
+import { Selection } from './selection.js';
+import { checkpointIn, indexEntriesIn, unitsIn } from './small-files.js';
+import { undeliveredIn } from './undelivered.js';
+
+/** Entries in runs, each used up before the next. Undefined stands for work that found none, so that the loop can pause. */
+type Runs = AsyncIterable<Iterable<DumpEntry | undefined>> | Iterable<DumpEntry | undefined>[];
+
+/** A batch ends at this many bytes of the log, and an entry of another file counts as the second figure. */
+const [BATCH_BYTES, ENTRY_BYTES] = [1 << 16, 128];
+
+/**
+ * The records of a store or of one log file, in log order, or the entries of a queue, index or checkpoint file.
+ * It reads only as fast as the loop asks, steps over damage, and holds no file once the loop has ended.
+ */
+export async function* dump(storeOrFile: string, options: DumpOptions = {}): AsyncIterable<DumpEntry> {
+  for await (const batch of dumpBatches(storeOrFile, options)) {
+    for (const entry of batch) {
+      options.signal?.throwIfAborted();
+      yield entry;
+    }
+  }
+}
+
+/** The same, several at a time. What has been found is not held back while more is looked for. */
+export async function* dumpBatches(storeOrFile: string, options: DumpOptions): AsyncGenerator<DumpEntry[]> {
+  try {
+    options.signal?.throwIfAborted();
+    const file = identifyFile(storeOrFile);
+    checkOptions(options, file?.kind ?? 'store');
+    if (file && file.kind !== 'log') {
+      const read = { queue: unitsIn, index: indexEntriesIn, checkpoint: checkpointIn }[file.kind];
+      yield* inBatches([read(file, options)], options);
+    } else yield* dumpLog(file ? layoutAround(file) : readLayout(storeOrFile, options), file, options);
+  } catch (error) {
+    throw explain(error);
+  }
+}
+
+async function* dumpLog(
+  layout: StoreLayout,
+  file: LoneFile | undefined,
+  options: DumpOptions,
+): AsyncGenerator<DumpEntry[]> {
+  if (layout.logKind !== 'plain') {
+    throw new MqstoreError('unsupported-layout', `${layout.root} has a DLedger log, which mqstore cannot read.`);
+  }
+  const note = (text: string | undefined) => text === undefined || options.onNote?.(text);
+  note(doubtAboutOffset(layout, options));
+  const { unconsumedBy } = options;
+  const group = unconsumedBy === undefined ? undefined : await readGroupOffsets(layout, unconsumedBy, options);
+  const selection = new Selection(layout, options, group);
+  const onDamage: OnDamage = ({ start, end, cause }) =>
+    options.onDamage?.({ physicalOffset: BigInt(start), length: end - start, cause });
+  const runs = options.undelivered
+    ? [await undeliveredIn(layout, selection, onDamage)]
+    : new LogRoute(layout, selection, onDamage).runs();
+  const found = yield* inBatches(runs, options);
+  if (found > 0 || options.limit === 0) return;
+  const isUnseen = file && options.topic !== undefined;
+  note(
+    (await whyNothing(layout, options)) ??
+      (isUnseen ? 'Nothing in this file matches. Without --topic it shows the topics that it has.' : undefined),
+  );
+}
+
+/** Returns how many entries there were. */
+async function* inBatches(runs: Runs, { limit = Infinity, signal }: DumpOptions): AsyncGenerator<DumpEntry[], number> {
+  if (limit === 0) return 0;
+  const turns = new Turns(signal);
+  let batch: DumpEntry[] = [];
+  let [found, bytes, steps] = [0, 0, 0];
+  async function* pause(): AsyncGenerator<DumpEntry[]> {
+    if (batch.length > 0) yield batch;
+    [batch, bytes] = [[], 0];
+    if (turns.isOver) await turns.pass();
+  }
+  for await (const run of runs) {
+    for (const entry of run) {
+      if (entry) {
+        batch.push(entry);
+        bytes += entry.kind === 'record' ? entry.record.totalSize : ENTRY_BYTES;
+        if (++found === limit) break;
+      }
+      if (bytes >= BATCH_BYTES || (++steps % 64 === 0 && turns.isOver)) yield* pause();
+    }
+    yield* pause();
+    if (found === limit) break;
+  }
+  return found;
+}

@@ -1,0 +1,73 @@
+import { describeUnknown, isUserGroup, listSome, RETRY_PREFIX } from '../../analysis/config/names.js';
+import { judgeTables } from '../../analysis/config/tables.js';
+import { commandLine } from '../../analysis/commands.js';
+import { hasPlainQueues } from '../../analysis/queue-audit.js';
+import { excerpt, number } from '../../analysis/wording.js';
+import { MqstoreError } from '../../formats/errors.js';
+import { readConfig } from '../../store/config-files.js';
+import { queueKey, type StoreLayout } from '../../store/layout.js';
+import { QueueReader } from '../../store/queue-reader.js';
+import { badOption, type DumpOptions } from './options.js';
+
+/** The topics that a group reads, each with the next slot of those queues for which it has saved one. */
+export type GroupOffsets = ReadonlyMap<string, ReadonlyMap<number, bigint>>;
+
+export async function readGroupOffsets(
+  layout: StoreLayout,
+  group: string,
+  options: DumpOptions,
+): Promise<GroupOffsets> {
+  const { topic, onNote } = options;
+  const tables = judgeTables({ layout, config: await readConfig(layout), role: options.role });
+  if (!tables) {
+    const message = `${layout.root} has its consumer offsets in RocksDB, which mqstore cannot read. Leave out --unconsumed-by.`;
+    throw new MqstoreError('unsupported-layout', message);
+  }
+  const { kept, config } = tables.offsets;
+  if (!kept) {
+    throw badOption(
+      `--unconsumed-by needs the offsets in ${config.file}, which is absent, wiped or unreadable. See \`${commandLine('verify', layout.root, options)}\`.`,
+    );
+  }
+  if (kept.file !== config.file) onNote?.(`${config.file} is damaged, so the offsets are the older ones of its .bak.`);
+
+  const topics = new Map<string, Map<number, bigint>>();
+  const groups = new Set(tables.groupNames);
+  for (const saved of kept.value.offsets) {
+    groups.add(saved.group);
+    if (saved.group !== group) continue;
+    topics.set(saved.topic, (topics.get(saved.topic) ?? new Map<number, bigint>()).set(saved.queueId, saved.offset));
+  }
+  if (!groups.has(group)) throw badOption(describeUnknown('group', group, groups, [...groups].filter(isUserGroup)));
+  if (topic === undefined && topics.size === 0) {
+    throw badOption(
+      `Group ${excerpt(group)} has saved no offsets, so the store does not show what it reads. Add --topic.`,
+    );
+  }
+  if (topic !== undefined && !topics.has(topic)) {
+    const others = topics.size > 0 ? ` It has offsets on ${listSome(topics.keys())}.` : '';
+    onNote?.(
+      `Group ${excerpt(group)} has no offset on ${excerpt(topic)}, so all of that counts as unconsumed.${others}`,
+    );
+  }
+  const implied = topic ?? RETRY_PREFIX + group;
+  if (!topics.has(implied)) topics.set(implied, new Map());
+
+  const beyond = [...topics].flatMap(([name, offsets]) =>
+    name === (topic ?? name) ? [...offsets].flatMap(([id, offset]) => describeBeyond(layout, name, id, offset)) : [],
+  );
+  if (beyond.length > 0) {
+    onNote?.(
+      `Group ${excerpt(group)} has offsets past the end of a queue, and what lies below them counts as consumed: ${listSome(beyond)}. See \`${commandLine('verify', layout.root, options)}\`.`,
+    );
+  }
+  return topics;
+}
+
+function describeBeyond(layout: StoreLayout, topic: string, queueId: number, offset: bigint): string[] {
+  const files = layout.queues.get(queueKey(topic, queueId));
+  // A live broker may have saved the offset after the queue's files were listed.
+  if (!files || layout.aborted || !hasPlainQueues(layout, topic)) return [];
+  const end = new QueueReader(files, layout.queueFileSize).probeEnd();
+  return offset > end ? [`${topic} queue ${queueId} (${number(offset)} of ${number(end)})`] : [];
+}

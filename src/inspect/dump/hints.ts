@@ -1,0 +1,44 @@
+// Why a filter may not do what its user expects.
+
+import { describeUnknown, isUserTopic, listSome } from '../../analysis/config/names.js';
+import { excerpt, number } from '../../analysis/wording.js';
+import { readTopics } from '../../store/config-files.js';
+import type { StoreLayout } from '../../store/layout.js';
+import { recordAt } from '../../store/log-reader.js';
+import type { DumpOptions } from './options.js';
+
+/** Beside `--queue`, an offset is easily taken for that queue's. One at which a record starts is surely physical. */
+export function doubtAboutOffset(
+  layout: StoreLayout,
+  { queueId, fromOffset, fromQueueOffset }: DumpOptions,
+): string | undefined {
+  if (queueId === undefined || !fromOffset || fromQueueOffset !== undefined) return undefined;
+  if (!(recordAt(layout, Number(fromOffset)) instanceof Error)) return undefined;
+  return `--from-offset is a physical offset, a byte of the log, and no record starts at ${number(fromOffset)}. To begin at that offset of the queue, give --from-queue-offset ${fromOffset}.`;
+}
+
+/** For an empty result. The log can hold topics that nothing else names, so a name is doubted only then. */
+export async function whyNothing(layout: StoreLayout, options: DumpOptions): Promise<string | undefined> {
+  const { topic, queueId, tag, key, fromOffset } = options;
+  const last = layout.log.segments.at(-1);
+  if (!last) return 'The store has no log files. If they are in another folder, give --conf or --log-dir.';
+  const [start, end] = [layout.log.segments[0]!.start, last.start + layout.logFileSize];
+  if (fromOffset !== undefined && fromOffset >= end) {
+    return `Physical offset ${number(fromOffset)} is past the log, whose files hold ${number(start)} to ${number(end)}.`;
+  }
+  if (tag?.includes('||') || tag === '*') return '--tag takes one tag as it was sent, not a subscription expression.';
+  if (topic?.startsWith('%LMQ%')) return "A light queue's records are stored under the topic that they were sent to.";
+  const queues = [...layout.queues.values()];
+  const configured = (await readTopics(layout))?.loaded?.topics;
+  const topics = new Set([...queues.map((queue) => queue.topic), ...layout.batchTopics, ...(configured?.keys() ?? [])]);
+  if (topic !== undefined && topics.size > 0 && layout.queueKind === 'files') {
+    if (!topics.has(topic)) return describeUnknown('topic', topic, topics, [...topics].filter(isUserTopic));
+    const ids = queues.filter((queue) => queue.topic === topic).map((queue) => queue.queueId);
+    if (queueId !== undefined && ids.length > 0 && !ids.includes(queueId) && !options.undelivered)
+      return `Topic ${excerpt(topic)} has no queue ${queueId} on disk, only ${listSome(ids.map(String))}.`;
+  }
+  if (key !== undefined && /^([\da-f]{32}|[\da-f]{56})$/i.test(key)) {
+    return '--key takes a key or a UNIQ_KEY. For the id that the broker gave a message, use mqstore trace.';
+  }
+  return undefined;
+}

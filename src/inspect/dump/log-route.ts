@@ -1,0 +1,181 @@
+// Finds the records that may pass the filters, reading as little of the log as it soundly can.
+
+import { hasPlainQueues } from '../../analysis/queue-audit.js';
+import type { CommitLogRecord } from '../../formats/commit-log/record.js';
+import { hashTags } from '../../formats/tags-code.js';
+import type { StoreLayout } from '../../store/layout.js';
+import { recordAt } from '../../store/log-reader.js';
+import { StretchReader, type OnDamage, type Place, type Stretch } from '../../store/log-stretch.js';
+import { QueueTiling } from '../../store/queue-tiling.js';
+import { createPacer } from '../../store/scan/pacer.js';
+import { scanRecords, type RecordScanOptions } from '../../store/scan/scan-records.js';
+import { seekTimes } from '../../store/seek-time.js';
+import { gapsBetween, listSegments, type Segment } from '../../store/segment-set.js';
+import type { DumpEntry } from './entries.js';
+import type { Selection } from './selection.js';
+
+/** Records in log order. Each must be used up before the next is asked for. */
+type Candidates = AsyncGenerator<Iterable<CommitLogRecord>>;
+
+export const NO_FILE = 'no log file holds it';
+
+/** Decoding this much takes about as long as setting up the kernel. */
+const SHORT_STRETCH = 1 << 20;
+/** Opening a queue costs about as much as scanning this much of the log. */
+const BYTES_PER_QUEUE = 4096;
+/** Units are read for a window of the log at a time. The first is small, so that a small `limit` is soon met. */
+const [FIRST_WINDOW, LARGEST_WINDOW] = [4 << 20, 128 << 20];
+/** With more records than one in this many bytes to look into, the kernel finds a tag or a key sooner. */
+const SPARSE = 16_384;
+const PROGRESS_STEP = 4 << 20;
+
+export class LogRoute {
+  private readonly pace: (bytes: number) => void;
+  private readonly reader: StretchReader;
+  private readonly from: number;
+  private readonly until: number;
+  private readonly segments: Segment[];
+  private window = FIRST_WINDOW;
+  private reached = 0;
+
+  constructor(
+    private readonly layout: StoreLayout,
+    private readonly selection: Selection,
+    private readonly onDamage: OnDamage,
+  ) {
+    const { since, until, fromOffset = 0n, maxRate } = selection.options;
+    const span = seekTimes(layout, since?.getTime(), until?.getTime());
+    this.from = Math.max(span.from, Number(fromOffset), layout.log.segments[0]?.start ?? 0);
+    this.until = span.until;
+    this.pace = createPacer(maxRate);
+    this.reader = new StretchReader(layout, onDamage, this.pace);
+    this.segments = layout.log.segments.filter(
+      ({ start }) => start + layout.logFileSize > this.from && start < this.until && start <= this.reader.lastFileStart,
+    );
+  }
+
+  /** The entries in runs, with undefined for each record that was read and did not pass. */
+  async *runs(): AsyncGenerator<Iterable<DumpEntry | undefined>> {
+    for await (const records of this.candidates()) yield this.sift(records);
+  }
+
+  private *sift(records: Iterable<CommitLogRecord>): Generator<DumpEntry | undefined> {
+    for (const record of records) {
+      const offset = Number(record.physicalOffset);
+      if (offset >= this.reached + PROGRESS_STEP) this.reportProgress(offset);
+      yield this.selection.passes(record) ? { kind: 'record', record } : undefined;
+    }
+  }
+
+  private async *candidates(): Candidates {
+    const { layout, from, until } = this;
+    const tiling = this.openQueues();
+    const gaps = this.absentFiles().filter(({ start, end }) => end > from && start < until);
+    const reportGaps = (below: number) => {
+      while (gaps[0] && gaps[0].start < below) this.onDamage({ ...gaps.shift()!, cause: NO_FILE });
+    };
+    for (const segment of this.segments) {
+      reportGaps(segment.start);
+      const start = Math.max(from, segment.start);
+      const end = Math.min(until, segment.start + layout.logFileSize);
+      const stretch = { segment, from: start, until: end, isAligned: start === segment.start };
+      if (start < end) yield* tiling ? this.followQueues(tiling, stretch) : this.scan(stretch);
+    }
+    reportGaps(Infinity);
+    this.reportProgress(Infinity);
+  }
+
+  /** Tells how far a physical offset is through the part of the log that is to be read. */
+  private reportProgress(offset: number): void {
+    const below = (limit: number) =>
+      this.segments.reduce(
+        (sum, each) =>
+          sum + Math.max(0, Math.min(limit, this.until, this.writtenEnd(each)) - Math.max(this.from, each.start)),
+        0,
+      );
+    this.reached = Math.max(this.reached, offset);
+    this.selection.options.onProgress?.({ bytesDone: below(this.reached), bytesTotal: below(Infinity) });
+  }
+
+  private writtenEnd({ start, size, allocated }: Segment): number {
+    return start + Math.min(size, Math.max(allocated, this.reader.dispatchedEnd - start));
+  }
+
+  private absentFiles(): { start: number; end: number }[] {
+    const { log, logDirs, logFileSize } = this.layout;
+    // Listed again, since a live broker may have begun another file, and written units that point into it.
+    const last = listSegments(logDirs).segments.at(-1) ?? log.segments.at(-1);
+    const tail = { start: last ? last.start + logFileSize : 0, end: this.reader.dispatchedEnd };
+    return [...gapsBetween(log, logFileSize), ...(tail.start < tail.end ? [tail] : [])];
+  }
+
+  private openQueues(): QueueTiling | undefined {
+    const { layout, selection, from, until } = this;
+    const queues = [...layout.queues.values()].filter(({ topic }) => hasPlainQueues(layout, topic));
+    const isWorthIt = Math.min(until, this.reader.dispatchedEnd) - from > queues.length * BYTES_PER_QUEUE;
+    if (!selection.picksQueues || layout.queueKind !== 'files' || !isWorthIt) return undefined;
+    const wanted = queues.map((files) => ({ files, wantedFrom: selection.wantedFrom(files.topic, files.queueId) }));
+    return new QueueTiling(layout, wanted, from, this.pace);
+  }
+
+  /** Where the units cover the log, they name the records. Whatever they leave out is scanned. */
+  private async *followQueues(tiling: QueueTiling, stretch: Stretch): Candidates {
+    const { segment } = stretch;
+    let rest = stretch;
+    for (let from = stretch.from, until; from < stretch.until && tiling.hasUnitsBelow(stretch.until); from = until) {
+      until = Math.min(stretch.until, from + this.window);
+      this.window = Math.min(LARGEST_WINDOW, this.window * 2);
+      const tiled = tiling.take(from, until);
+      const last = tiled && recordAt(this.layout, tiled.last);
+      const isDense = this.selection.picksProperties && (tiled?.places.length ?? 0) * SPARSE > until - from;
+      // The run's inner records are bounded by their neighbours. The last one has only its own size to show.
+      const isWhole = last && !(last instanceof Error) && tiled.last + last.totalSize === tiled.end;
+      if (isWhole && !isDense && tiled.start >= rest.from) {
+        if (tiled.start > rest.from) yield* this.scan({ ...rest, until: tiled.start });
+        yield this.reader.fetch(tiled.places);
+        rest = { segment, from: tiled.end, until: stretch.until, isAligned: true, lastTimestamp: last.storeTimestamp };
+        this.reportProgress(until);
+      } else yield [];
+    }
+    if (rest.from < rest.until) yield* this.scan(rest);
+  }
+
+  private async *scan(stretch: Stretch): Candidates {
+    const { picksQueues, picksProperties, picksTimes } = this.selection;
+    const isShort = Math.min(stretch.until, this.writtenEnd(stretch.segment)) - stretch.from <= SHORT_STRETCH;
+    if (isShort || !(picksQueues || picksProperties || picksTimes)) yield this.reader.walk(stretch);
+    else yield* this.scanWithKernel(stretch);
+  }
+
+  private async *scanWithKernel({ segment, from, until }: Stretch): Candidates {
+    const { selection } = this;
+    const { tag, key, jobs, maxRate, signal } = selection.options;
+    const tagsHash = tag === undefined ? undefined : hashTags(tag);
+    const onProgress = ({ bytesDone }: { bytesDone: number }) => this.reportProgress(from + bytesDone);
+    const ending: Stretch = { segment, from: until, until, isAligned: true };
+    const options: RecordScanOptions = {
+      ...{ from, until, watch: { key }, jobs, maxRate, signal, onProgress },
+      onDamage: (damage) => {
+        if (damage.start >= segment.start) this.onDamage(damage);
+      },
+      onEnd: ({ end, lastTimestamp }) => Object.assign(ending, { from: end, lastTimestamp }),
+    };
+    for await (const rows of scanRecords(this.layout, options)) {
+      const wantedFrom = rows.topics.map((topic, queue) =>
+        selection.hasQueue(topic, rows.queueIds[queue]!)
+          ? selection.consumedEnd(topic, rows.queueIds[queue]!)
+          : Infinity,
+      );
+      const places: Place[] = [];
+      for (let i = 0; i < rows.length; i++) {
+        const physicalOffset = rows.physicalOffset(i);
+        if (physicalOffset < Math.max(from, wantedFrom[rows.queue(i)]!) || physicalOffset >= until) continue;
+        if ((tagsHash === undefined || rows.tagsHash(i) === tagsHash) && selection.hasTime(rows.storeTimestamp(i)))
+          places.push({ physicalOffset, size: rows.size(i) });
+      }
+      yield this.reader.fetch(places);
+    }
+    // The scan is silent about damage that no record follows. A walk from there finds no record, and says why.
+    if (ending.from >= segment.start && ending.from < until) Array.from(this.reader.walk(ending));
+  }
+}

@@ -1,0 +1,109 @@
+import type { SurveyOptions } from '../../analysis/survey.js';
+import { MqstoreError } from '../../formats/errors.js';
+import type { FileKind } from '../../formats/file-kind.js';
+import { checkScanOptions } from '../../store/scan/options.js';
+
+/** An entry must pass every filter that is given. */
+export interface DumpOptions extends SurveyOptions {
+  /** Where a record is stored. With `undelivered`, where it is bound for. */
+  topic?: string;
+  queueId?: number;
+  tag?: string;
+  /** One of the words of `KEYS`, all of `KEYS`, or the `UNIQ_KEY`. */
+  key?: string;
+  /** Store times. Both ends are included. */
+  since?: Date;
+  until?: Date;
+  /** A physical offset: a position in the log. */
+  fromOffset?: bigint;
+  /** A slot of the queue that `topic` and `queueId` name, or of a queue file. */
+  fromQueueOffset?: bigint;
+  limit?: number;
+  /** What this consumer group has yet to consume, going by its saved offsets. */
+  unconsumedBy?: string;
+  /** Only the parked messages of which the log has no delivered copy. */
+  undelivered?: boolean;
+  /** Hears of each unreadable stretch of the log that was stepped over. Throw from it to stop there. */
+  onDamage?: (damage: { physicalOffset: bigint; length: number; cause: string }) => void;
+  /** Hears sentences for a person: what was left out, and why nothing may have matched. */
+  onNote?: (note: string) => void;
+}
+
+export type SourceKind = 'store' | FileKind;
+
+export function badOption(message: string): MqstoreError {
+  return new MqstoreError('bad-option', message);
+}
+
+const FLAGS = {
+  topic: '--topic',
+  queueId: '--queue',
+  tag: '--tag',
+  key: '--key',
+  since: '--since',
+  until: '--until',
+  fromOffset: '--from-offset',
+  fromQueueOffset: '--from-queue-offset',
+  unconsumedBy: '--unconsumed-by',
+  undelivered: '--undelivered',
+};
+type Filter = keyof typeof FLAGS;
+
+const FILTERS_OF: Record<FileKind, Filter[]> = {
+  log: ['topic', 'queueId', 'tag', 'key', 'since', 'until', 'fromOffset', 'fromQueueOffset'],
+  queue: ['tag', 'fromOffset', 'fromQueueOffset'],
+  index: ['topic', 'key', 'since', 'until', 'fromOffset'],
+  checkpoint: [],
+};
+
+export function checkOptions(options: DumpOptions, kind: SourceKind): void {
+  checkScanOptions(options);
+  checkValues(options);
+  const { topic, queueId, key, fromQueueOffset, undelivered } = options;
+  if (kind !== 'store') {
+    const usable = FILTERS_OF[kind];
+    const isGiven = (name: Filter) => options[name] !== undefined && options[name] !== false;
+    const unusable = (Object.keys(FLAGS) as Filter[]).find((name) => isGiven(name) && !usable.includes(name));
+    if (unusable) {
+      const list = usable.map((name) => FLAGS[name]).join(', ');
+      throw badOption(
+        `${FLAGS[unusable]} cannot apply to ${kind === 'index' ? 'an' : 'a'} ${kind} file, which takes ${list ? `${list} and --limit` : 'no filter'}. To use it, give the store's folder.`,
+      );
+    }
+  }
+  if (kind === 'index' && (topic === undefined) !== (key === undefined)) {
+    throw badOption('An index file holds one hash of topic and key. Give both --topic and --key, or neither.');
+  }
+  if (fromQueueOffset === undefined || kind === 'queue') return;
+  if (topic === undefined || queueId === undefined) {
+    throw badOption('--from-queue-offset needs --topic and --queue: each queue counts its own offsets.');
+  }
+  if (undelivered) {
+    throw badOption(
+      '--from-queue-offset cannot apply to --undelivered: a message gets its offset when it is delivered.',
+    );
+  }
+}
+
+function checkValues(options: DumpOptions): void {
+  for (const name of ['topic', 'tag', 'key', 'unconsumedBy'] as const) {
+    const value = options[name];
+    if (value === '') throw badOption(`${FLAGS[name]} is empty. Is a shell variable unset?`);
+    if (value !== undefined && typeof value !== 'string') throw badOption(`${name} must be one string.`);
+  }
+  for (const name of ['since', 'until'] as const) {
+    const value = options[name];
+    if (value !== undefined && !(value instanceof Date && !Number.isNaN(value.getTime())))
+      throw badOption(`${name} must be a Date.`);
+  }
+  for (const name of ['fromOffset', 'fromQueueOffset'] as const) {
+    const value = options[name];
+    if (value !== undefined && !(typeof value === 'bigint' && value >= 0n))
+      throw badOption(`${name} must be a bigint from 0 up.`);
+  }
+  const { since, until, queueId = 0, limit = 0 } = options;
+  if (since && until && since > until) throw badOption('--since is later than --until, so nothing can match.');
+  if (!(Number.isInteger(queueId) && queueId >= 0)) throw badOption('A queue id is a whole number from 0 up.');
+  if (!((Number.isInteger(limit) || limit === Infinity) && limit >= 0))
+    throw badOption('A limit is a whole number from 0 up.');
+}

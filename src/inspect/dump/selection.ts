@@ -1,0 +1,94 @@
+import { NOT_QUEUED } from '../../formats/commit-log/layout.js';
+import type { CommitLogRecord } from '../../formats/commit-log/record.js';
+import { queueKey, type StoreLayout } from '../../store/layout.js';
+import { QueueMessages } from '../../store/queue-messages.js';
+import type { GroupOffsets } from './group-offsets.js';
+import type { DumpOptions } from './options.js';
+
+/** The filters, as tests of a queue and of a record. Every route ends in `passes`, so a route need only miss nothing. */
+export class Selection {
+  readonly since: number;
+  readonly until: number;
+  private readonly consumedEnds = new Map<string, number>();
+
+  constructor(
+    private readonly layout: StoreLayout,
+    readonly options: DumpOptions,
+    readonly group: GroupOffsets | undefined,
+  ) {
+    this.since = options.since?.getTime() ?? -Infinity;
+    this.until = options.until?.getTime() ?? Infinity;
+  }
+
+  get picksQueues(): boolean {
+    const { topic, queueId } = this.options;
+    return (topic ?? queueId ?? this.group) !== undefined;
+  }
+
+  get picksProperties(): boolean {
+    return (this.options.tag ?? this.options.key) !== undefined;
+  }
+
+  get picksTimes(): boolean {
+    return (this.options.since ?? this.options.until) !== undefined;
+  }
+
+  hasQueue(topic: string | null, queueId: number | null): boolean {
+    const { options, group } = this;
+    if (topic !== (options.topic ?? topic) || queueId !== (options.queueId ?? queueId)) return false;
+    return !group || (topic !== null && group.has(topic));
+  }
+
+  hasTime(time: number): boolean {
+    return time >= this.since && time <= this.until;
+  }
+
+  /** The physical offset below which nothing that a queue's files list is wanted. */
+  wantedFrom(topic: string, queueId: number): number {
+    if (!this.hasQueue(topic, queueId)) return Infinity;
+    return Math.max(this.consumedEnd(topic, queueId), this.endBefore(topic, queueId, this.options.fromQueueOffset));
+  }
+
+  /** Where the last record that the group consumed from a queue ends; 0 if its files cannot tell. */
+  consumedEnd(topic: string, queueId: number): number {
+    const key = queueKey(topic, queueId);
+    let end = this.consumedEnds.get(key);
+    if (end === undefined)
+      this.consumedEnds.set(key, (end = this.endBefore(topic, queueId, this.group?.get(topic)?.get(queueId))));
+    return end;
+  }
+
+  passes(record: CommitLogRecord): boolean {
+    const { topic, queueId, queueOffset, sysFlag, properties } = record;
+    if (!this.hasQueue(topic, queueId) || !this.passesOwnFields(record)) return false;
+    const { fromQueueOffset } = this.options;
+    if (fromQueueOffset === undefined && !this.group) return true;
+    // An inner batch is one record in several slots.
+    const lastSlot = Number(queueOffset) + (Number(properties.get('INNER_NUM')) || 1) - 1;
+    if (sysFlag & NOT_QUEUED || lastSlot < (fromQueueOffset ?? 0)) return false;
+    if (!this.group) return true;
+    // A topic that was deleted and made again has older records in the same slots.
+    return (
+      lastSlot >= (this.group.get(topic)?.get(queueId) ?? 0) &&
+      record.physicalOffset >= this.consumedEnd(topic, queueId)
+    );
+  }
+
+  /** The filters that do not ask about its queue. */
+  passesOwnFields({ physicalOffset, storeTimestamp, properties }: CommitLogRecord): boolean {
+    const { tag, key, fromOffset = 0n } = this.options;
+    if (physicalOffset < fromOffset || !this.hasTime(storeTimestamp)) return false;
+    if (tag !== undefined && properties.get('TAGS') !== tag) return false;
+    if (key === undefined || properties.get('UNIQ_KEY') === key) return true;
+    const keys = properties.get('KEYS');
+    return keys === key || (keys?.split(' ').includes(key) ?? false);
+  }
+
+  /** The unit before a slot is believed only if its record names that very place. */
+  private endBefore(topic: string, queueId: number, slot: bigint | undefined): number {
+    if (!slot || this.layout.queueKind !== 'files') return 0;
+    const record = new QueueMessages(this.layout, topic, queueId).at(Number(slot) - 1);
+    const isRight = record?.queueId === queueId && record.queueOffset === slot - 1n;
+    return isRight ? Number(record.physicalOffset) + record.totalSize : 0;
+  }
+}

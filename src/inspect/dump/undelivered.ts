@@ -1,0 +1,113 @@
+import { commandLine } from '../../analysis/commands.js';
+import type { Parked } from '../../analysis/delay/history.js';
+import { analyseLevels, fateOf, type Level } from '../../analysis/delay/levels.js';
+import { absentLog, logDamage } from '../../analysis/log-faults.js';
+import { copiesMayBeElsewhere, surveyStore, type Survey } from '../../analysis/survey.js';
+import { SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
+import type { CommitLogRecord } from '../../formats/commit-log/record.js';
+import { MqstoreError } from '../../formats/errors.js';
+import { decodeQueueUnit } from '../../formats/queue-unit.js';
+import { isDueTime } from '../../formats/tags-code.js';
+import { readRepairs } from '../../store/journals.js';
+import type { StoreLayout } from '../../store/layout.js';
+import { StretchReader, type OnDamage } from '../../store/log-stretch.js';
+import { QueueReader } from '../../store/queue-reader.js';
+import { createPacer } from '../../store/scan/pacer.js';
+import type { DumpEntry, Undelivered } from './entries.js';
+import { NO_FILE } from './log-route.js';
+import type { Selection } from './selection.js';
+
+const TIMER_TOPIC = 'rmq_sys_wheel_timer';
+const FETCHED_AT_ONCE = 1024;
+
+/** Only the whole log shows that a message has no copy, so this always scans. Undefined stands for one that fails a filter. */
+export async function undeliveredIn(
+  layout: StoreLayout,
+  selection: Selection,
+  onDamage: OnDamage,
+): Promise<Iterable<DumpEntry | undefined>> {
+  if (layout.queueKind !== 'files') {
+    const message = `${layout.root} has its queues in RocksDB, which mqstore cannot read, and --undelivered needs them. --topic ${SCHEDULE_TOPIC} shows every parked message.`;
+    throw new MqstoreError('unsupported-layout', message);
+  }
+  const { options } = selection;
+  const repairs = readRepairs(layout.root, () => undefined);
+  const survey = await surveyStore(layout, repairs, options, { from: 0, forRebuild: false });
+  const unreadable = [...logDamage(survey), ...absentLog(survey).map((gap) => ({ ...gap, cause: NO_FILE }))];
+  unreadable.sort((a, b) => a.start - b.start).forEach(onDamage);
+  if (unreadable.length > 0) {
+    options.onNote?.(
+      `Part of the log cannot be read. A message whose copy lies there is listed as undelivered. See \`${commandLine('verify', layout.root, options)}\`.`,
+    );
+  }
+  if (copiesMayBeElsewhere(layout)) {
+    options.onNote?.('With enableRemoteEscape, a message that is listed as skipped may have gone to another broker.');
+  }
+  if ([...layout.queues.values()].some(({ topic }) => topic === TIMER_TOPIC)) {
+    options.onNote?.(`Only delay levels are judged. Timer messages, fired or not, are under --topic ${TIMER_TOPIC}.`);
+  }
+  return entriesOf(survey, selection, new StretchReader(survey.layout, onDamage, createPacer(options.maxRate)));
+}
+
+function* entriesOf(survey: Survey, selection: Selection, reader: StretchReader): Generator<DumpEntry | undefined> {
+  const levels = analyseLevels(survey);
+  const units = new Map(
+    levels.map((level) => [level, new QueueReader(level.queue?.files, survey.layout.queueFileSize)]),
+  );
+  // Nothing is bound for the schedule topic, so whoever names it means the place where they wait.
+  const isByLevel = selection.options.topic === SCHEDULE_TOPIC;
+  const { topic, fromOffset = 0n } = selection.options;
+  const held = new Map<number, { parked: Parked; level: Level }>();
+  function* fetch(): Generator<DumpEntry | undefined> {
+    for (const record of reader.fetch([...held.values()].map(({ parked }) => parked))) {
+      const { parked, level } = held.get(Number(record.physicalOffset))!;
+      const dueAt = dueTime(parked, level, units.get(level)!);
+      const undelivered = { fate: fateOf(parked, level, survey), level: level.level, dueAt, ...targetOf(record) };
+      const isWanted = isByLevel
+        ? selection.hasQueue(record.topic, record.queueId)
+        : selection.hasQueue(undelivered.realTopic, undelivered.realQueueId);
+      yield isWanted && selection.passesOwnFields(record) ? { kind: 'record', record, undelivered } : undefined;
+    }
+    held.clear();
+  }
+  for (const each of inLogOrder(levels)) {
+    const { delivered, physicalOffset, storeTimestamp, target } = each.parked;
+    const isElsewhere = topic !== undefined && !isByLevel && survey.ledger.targets[target] !== topic;
+    if (delivered || isElsewhere || physicalOffset < fromOffset || !selection.hasTime(storeTimestamp)) yield undefined;
+    else if (held.set(physicalOffset, each).size === FETCHED_AT_ONCE) yield* fetch();
+  }
+  yield* fetch();
+}
+
+function* inLogOrder(levels: Level[]): Generator<{ parked: Parked; level: Level }> {
+  const heads = levels.flatMap((level) => {
+    const rest = level.history.unfinished();
+    const first = rest.next();
+    return first.done ? [] : [{ level, rest, parked: first.value }];
+  });
+  while (heads.length > 0) {
+    const head = heads.reduce((a, b) => (b.parked.physicalOffset < a.parked.physicalOffset ? b : a));
+    yield { parked: head.parked, level: head.level };
+    const next = head.rest.next();
+    if (next.done) heads.splice(heads.indexOf(head), 1);
+    else head.parked = next.value;
+  }
+}
+
+/** The broker goes by the unit, which has the delay of the table in force when the message was parked. */
+function dueTime(
+  { slot, physicalOffset, storeTimestamp, unitLost }: Parked,
+  level: Level,
+  units: QueueReader,
+): number | null {
+  if (!unitLost && units.read(slot) === 'message' && units.physicalOffset === physicalOffset) {
+    const dueAt = Number(decodeQueueUnit(units.bytes(slot)).tagsCode);
+    if (isDueTime(dueAt, storeTimestamp)) return dueAt;
+  }
+  return level.delay ? storeTimestamp + level.delay.ms : null;
+}
+
+function targetOf({ properties }: CommitLogRecord): Pick<Undelivered, 'realTopic' | 'realQueueId'> {
+  const queueId = Number(properties.get('REAL_QID'));
+  return { realTopic: properties.get('REAL_TOPIC') ?? null, realQueueId: Number.isInteger(queueId) ? queueId : null };
+}

@@ -1,0 +1,82 @@
+// One file of a store, read by itself.
+
+import path from 'node:path';
+import { MqstoreError } from '../formats/errors.js';
+import { kindOfContent, logStartOf, type FileKind } from '../formats/file-kind.js';
+import { decodeIndexName } from '../formats/key-index/layout.js';
+import { QUEUE_UNIT_SIZE } from '../formats/queue-unit.js';
+import { decodeSegmentName } from '../formats/segment-name.js';
+import { DEFAULT_LOG_FILE_SIZE, type StoreLayout } from './layout.js';
+import { isAllZeros, readBytes, statOf } from './read.js';
+
+export interface LoneFile {
+  kind: FileKind;
+  path: string;
+  size: number;
+  allocated: number;
+  /** The offset of its first byte within its log or queue, if content or name tells. */
+  start: number | undefined;
+}
+
+/** The second holds a sound record even if the first is damaged and of the largest size that a broker takes by default. */
+const HEAD_SIZES = [1 << 16, 16 << 20];
+
+/** Undefined if there is a folder at that path, or nothing. */
+export function identifyFile(given: string): LoneFile | undefined {
+  const file = path.resolve(given);
+  const stats = statOf(file);
+  if (!stats || stats.isDirectory()) return undefined;
+  if (!stats.isFile()) throw unknown(`${file} is a pipe or a device. Save what it holds to a file, and give that.`);
+  const { size } = stats;
+  const named = decodeSegmentName(/(?<!\d)\d{20}(?!\d)/.exec(path.basename(file))?.[0] ?? '');
+  const found = (kind: FileKind, start?: number) => ({ kind, path: file, size, allocated: stats.blocks * 512, start });
+  let head: Uint8Array = new Uint8Array(0);
+  for (const length of HEAD_SIZES) {
+    head = readBytes(file, 0, Math.min(size, length));
+    const kind = kindOfContent(head, size);
+    if (kind === 'dledger') {
+      throw new MqstoreError('unsupported-layout', `${file} is part of a DLedger log, which mqstore cannot read.`);
+    }
+    if (kind === 'log') {
+      const start = logStartOf(head);
+      if (start !== undefined || length === HEAD_SIZES.at(-1)) return found(kind, start ?? named);
+    } else if (kind) return found(kind, named !== undefined && named % QUEUE_UNIT_SIZE === 0 ? named : undefined);
+  }
+  const kind = kindOfName(file, size, named !== undefined && isAllZeros(head));
+  if (kind) return found(kind, named);
+  if (head[0] === 0x1f && head[1] === 0x8b) throw unknown(`${file} is compressed with gzip. Unpack it first.`);
+  const what = size === 0 ? 'is empty' : 'is not a log, queue, index or checkpoint file of a RocketMQ store';
+  throw unknown(`${file} ${what}. Give one of those, or the store's folder.`);
+}
+
+/** Files of several other kinds are named as segments are, so such a name counts only where there is no content. */
+function kindOfName(file: string, size: number, isBlankSegment: boolean): FileKind | undefined {
+  const name = path.basename(file);
+  if (/^checkpoint\b/.test(name)) return 'checkpoint';
+  if (decodeIndexName(/(?<!\d)\d{17}(?!\d)/.exec(name)?.[0] ?? '') !== undefined) return 'index';
+  if (!isBlankSegment) return undefined;
+  return size % QUEUE_UNIT_SIZE === 0 && path.basename(path.dirname(file)) !== 'commitlog' ? 'queue' : 'log';
+}
+
+function unknown(message: string): MqstoreError {
+  return new MqstoreError('unknown-file', message);
+}
+
+/** A store that has this log file and nothing else. */
+export function layoutAround({ path: file, size, allocated, start = 0 }: LoneFile): StoreLayout {
+  return {
+    root: file,
+    conf: undefined,
+    settings: {},
+    logDirs: [],
+    log: { segments: [{ path: file, start, size, allocated }], strays: [], twins: [] },
+    logFileSize: size || DEFAULT_LOG_FILE_SIZE,
+    queues: new Map(),
+    queueFileSize: QUEUE_UNIT_SIZE,
+    aborted: false,
+    logKind: 'plain',
+    queueKind: 'files',
+    configInRocksDb: false,
+    batchTopics: new Set(),
+  };
+}
