@@ -9,6 +9,8 @@ export type { DumpEntry } from './inspect/dump/entries.js';
 export type { DumpOptions } from './inspect/dump/options.js';
 export { explain, type ExplainInput, type ExplainOptions } from './inspect/explain/explain.js';
 export type { CodeExplanation, ExplainReport, LogExplanation } from './inspect/explain/report.js';
+export { info, type InfoOptions } from './inspect/info/info.js';
+export type { GroupInfo, InfoReport, TopicInfo } from './inspect/info/report.js';
 export type { TracedMessage, TraceEvent, TraceReport } from './inspect/trace/report.js';
 export { trace, type TraceOptions } from './inspect/trace/trace.js';
 export { trafficPage, type TrafficPageOptions } from './inspect/traffic/page/page.js';

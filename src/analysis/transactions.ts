@@ -8,10 +8,15 @@ import type { CommitLogRecord } from '../formats/commit-log/record.js';
 /** Half and op records are in queue 0 of these. */
 export const HALF_TOPIC = 'RMQ_SYS_TRANS_HALF_TOPIC';
 export const OP_TOPIC = 'RMQ_SYS_TRANS_OP_HALF_TOPIC';
+/** With `transRocksDBEnable`, half records go here instead, and RocksDB knows which are open. */
+export const ROCKSDB_HALF_TOPIC = 'RMQ_SYS_ROCKSDB_TRANS_HALF_TOPIC';
 /** Where the broker moves a half record when it gives up asking the producer. */
 export const GIVEN_UP_TOPIC = 'TRANS_CHECK_MAX_TIME_TOPIC';
 /** Its offsets in the half and op queues say how far the broker's check has got. */
 export const TRANSACTION_GROUP = 'CID_RMQ_SYS_TRANS';
+
+/** A half record with one of these properties was written anew by the broker's check. */
+export const REWRITE_MARKS = ['TRANSACTION_CHECK_TIMES', 'TRAN_PREPARED_QUEUE_OFFSET'];
 
 const STATE_MASK = 0xc;
 const COMMITTED = 0x8;
@@ -21,12 +26,16 @@ export function slotsEndedBy({ body }: Pick<CommitLogRecord, 'body'>): number[] 
   return (decodeText(body).match(/\d+/g) ?? []).map(Number);
 }
 
+export function isCommit(sysFlag: number): boolean {
+  return (sysFlag & STATE_MASK) === COMMITTED;
+}
+
 /** For the record that a commit wrote, the physical offset of its half record. Undefined for any other record. */
 export function halfCommittedBy({
   sysFlag,
   preparedTransactionOffset,
 }: Pick<CommitLogRecord, 'sysFlag' | 'preparedTransactionOffset'>): number | undefined {
-  return (sysFlag & STATE_MASK) === COMMITTED ? Number(preparedTransactionOffset) : undefined;
+  return isCommit(sysFlag) ? Number(preparedTransactionOffset) : undefined;
 }
 
 /** How often the broker had asked the producer when it wrote this half record. */

@@ -5,6 +5,7 @@ import { RefusalError } from '../repair/refusal.js';
 import { explain } from '../store/errors.js';
 import { addDump } from './commands/dump.js';
 import { addExplain } from './commands/explain.js';
+import { addInfo } from './commands/info.js';
 import { addKafkaLatency } from './commands/kafka-latency.js';
 import { addRepairDelay } from './commands/repair-delay.js';
 import { addRepair } from './commands/repair.js';
@@ -33,6 +34,7 @@ export async function main(args: string[]): Promise<number> {
     addRepairDelay,
     addResetOffsets,
     addUndo,
+    addInfo,
     addDump,
     addTrace,
     addTraffic,

@@ -1,0 +1,37 @@
+import type { Command } from 'commander';
+import { parseZone } from '../../analysis/zone.js';
+import { withProgress } from '../progress.js';
+import { addCommand, addStoreFlags, surveyOptions, type Session, type StoreFlags } from '../session.js';
+import { printJson } from '../terminal.js';
+
+interface Flags extends StoreFlags {
+  all?: boolean;
+}
+
+const HELP = `
+Lag is what a broker would report: each queue's end less the group's offset. Ages count back from the store's
+newest record, not from now. --json has every queue's min and max, and every group's offsets.
+
+Examples:
+  mqstore info /data/store
+  mqstore info /data/store --all --tz Asia/Shanghai
+  mqstore info /data/store --json | jq '.groups[] | {group, lag, lagMs}'`;
+
+export function addInfo(program: Command, session: Session): void {
+  addStoreFlags(
+    addCommand(program, 'info', 'say what a store holds, who lags, what is pending and what fills the disk'),
+  )
+    .option('--all', 'list every topic, group and level, not only what fits on a screen')
+    .addHelpText('after', HELP)
+    .action(async (given: string | undefined, flags: Flags) => {
+      const zone = parseZone(flags.tz);
+      const store = session.openWith(given, flags.conf, false);
+      const [{ info }, { renderInfo }] = await Promise.all([
+        import('../../inspect/info/info.js'),
+        import('../render-info.js'),
+      ]);
+      const report = await withProgress((onProgress) => info(store, { ...surveyOptions(flags), onProgress }));
+      if (session.json) printJson(report);
+      else renderInfo(report, zone, flags.all === true);
+    });
+}

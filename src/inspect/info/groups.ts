@@ -1,0 +1,130 @@
+// Each group's lag, by the rules of the broker's own consume stats.
+
+import { knownTopics, topicsKnownUntil } from '../../analysis/config/known-topics.js';
+import { isUserGroup, isValidName } from '../../analysis/config/names.js';
+import { hasPlainQueues } from '../../analysis/queue-audit.js';
+import type { Survey } from '../../analysis/survey.js';
+import { queueKey } from '../../store/layout.js';
+import { QueueReader } from '../../store/queue-reader.js';
+import { RecordCursor } from '../../store/record-cursor.js';
+import { Turns } from '../../store/turns.js';
+import type { GroupInfo, GroupQueue, Lag, Need, QueueInfo, TimedLag, TopicInfo } from './report.js';
+import { byName } from './topics.js';
+
+/** Where the next record is damaged, one of the few after it gives nearly the same answer. */
+const MAX_UNREADABLE = 64;
+
+interface Unread {
+  physicalOffset: number;
+  storeTimestamp: number;
+}
+
+export async function listGroups(
+  survey: Survey,
+  topics: readonly TopicInfo[],
+  signal: AbortSignal | undefined,
+): Promise<{ groups: GroupInfo[]; needs: Need[] }> {
+  const queuesOf = new Map(topics.map(({ topic, queues }) => [topic, queues]));
+  const groups: GroupInfo[] = [];
+  const needs: Need[] = [];
+  const turns = new Turns(signal);
+  const cursor = new RecordCursor(survey.layout);
+  try {
+    for (const [group, reads] of offsetsByGroup(survey)) {
+      const system = isValidName(group) && !isUserGroup(group);
+      const read: GroupInfo['topics'] = [];
+      for (const [topic, offsets] of reads) {
+        const readable = readableQueues(survey, topic, queuesOf.get(topic) ?? []);
+        if (readable === undefined) continue;
+        const queues = placeOffsets(queuesOf.get(topic) ?? [], offsets).filter(
+          ({ queueId }) => queueId >= 0 && queueId < readable,
+        );
+        const oldest = oldestUnread(survey, cursor, topic, queues);
+        read.push({ topic, ...sumOf(queues), ...ageOf(survey, oldest?.storeTimestamp), queues });
+        if (oldest && !system)
+          needs.push({ kind: 'group', group, topic, ...oldest, physicalOffset: BigInt(oldest.physicalOffset) });
+        if (turns.isOver) await turns.pass();
+      }
+      if (read.length === 0) continue;
+      read.sort((a, b) => byLag(a, b) || byName(a.topic, b.topic));
+      const first = read.reduce((time, each) => Math.min(time, each.oldestUnreadTime ?? Infinity), Infinity);
+      groups.push({ group, system, ...sumOf(read), ...ageOf(survey, first), topics: read });
+    }
+  } finally {
+    cursor.close();
+  }
+  return { groups: groups.sort((a, b) => byLag(a, b) || byName(a.group, b.group)), needs };
+}
+
+export function byLag(a: Lag, b: Lag): number {
+  return b.unread - a.unread || b.expired - a.expired || Number(a.lag - b.lag);
+}
+
+/** By group, topic and queue. */
+function offsetsByGroup({ config }: Survey): Map<string, Map<string, Map<number, bigint>>> {
+  const groups = new Map<string, Map<string, Map<number, bigint>>>();
+  for (const { group, topic, queueId, offset } of config.consumerOffsets?.loaded?.offsets ?? []) {
+    if (group === '') continue;
+    const topics = groups.get(group) ?? new Map<string, Map<number, bigint>>();
+    groups.set(group, topics.set(topic, (topics.get(topic) ?? new Map<number, bigint>()).set(queueId, offset)));
+  }
+  return groups;
+}
+
+/** How many of a topic's queues consumers are given. Undefined for a topic that was deleted, or whose queues we cannot read. */
+function readableQueues({ config, layout }: Survey, topic: string, queues: readonly QueueInfo[]): number | undefined {
+  if (!hasPlainQueues(layout, topic)) return undefined;
+  const table = knownTopics(config.topics);
+  const mayBeUnlisted = table === undefined || topicsKnownUntil(config.topics) < Infinity || queues.length > 0;
+  return table?.get(topic)?.readQueueNums ?? (mayBeUnlisted ? Infinity : undefined);
+}
+
+function placeOffsets(known: readonly QueueInfo[], offsets: ReadonlyMap<number, bigint>): GroupQueue[] {
+  const queues = new Map(known.map((queue) => [queue.queueId, queue]));
+  return [...new Set([...queues.keys(), ...offsets.keys()])]
+    .sort((a, b) => a - b)
+    .map((queueId) => {
+      const { minOffset = 0n, maxOffset = 0n, messages = 0 } = queues.get(queueId) ?? {};
+      // A broker takes a negative offset for none.
+      const saved = offsets.get(queueId) ?? -1n;
+      const offset = saved < 0n ? null : saved;
+      const lag = maxOffset - (offset ?? 0n);
+      const behind = Math.max(0, Number(lag));
+      const unread = Math.min(behind, messages);
+      return { queueId, offset, minOffset, maxOffset, lag, unread, expired: behind - unread };
+    });
+}
+
+function oldestUnread(survey: Survey, cursor: RecordCursor, topic: string, queues: GroupQueue[]): Unread | undefined {
+  const { layout } = survey;
+  let oldest: Unread | undefined;
+  for (const { queueId, maxOffset, unread } of queues) {
+    if (unread === 0) continue;
+    const reader = new QueueReader(layout.queues.get(queueKey(topic, queueId)), layout.queueFileSize);
+    const first = Number(maxOffset) - unread;
+    for (let slot = first; slot < first + Math.min(unread, MAX_UNREADABLE); slot++) {
+      if (reader.read(slot) !== 'message') continue;
+      const { physicalOffset } = reader;
+      if (oldest && physicalOffset >= oldest.physicalOffset) break;
+      if (!cursor.moveTo(physicalOffset)) continue;
+      oldest = { physicalOffset, storeTimestamp: cursor.record.storeTimestamp };
+      break;
+    }
+  }
+  return oldest;
+}
+
+function sumOf(parts: readonly Lag[]): Lag {
+  const sum = { lag: 0n, unread: 0, expired: 0 };
+  for (const { lag, unread, expired } of parts) {
+    sum.lag += lag;
+    sum.unread += unread;
+    sum.expired += expired;
+  }
+  return sum;
+}
+
+function ageOf({ log }: Survey, time = Infinity): Omit<TimedLag, keyof Lag> {
+  if (time === Infinity) return { oldestUnreadTime: null, lagMs: null };
+  return { oldestUnreadTime: time, lagMs: Math.max(0, (log.lastTimestamp ?? time) - time) };
+}

@@ -1,0 +1,112 @@
+import { commandLine } from '../../analysis/commands.js';
+import { analyseLevels } from '../../analysis/delay/levels.js';
+import { findLikelyRelease } from '../../analysis/likely-release.js';
+import { isComplete } from '../../analysis/log-faults.js';
+import { findOpenTransactions } from '../../analysis/open-transactions.js';
+import { findPendingTimers } from '../../analysis/pending-timers.js';
+import { surveyStore, type Survey, type SurveyOptions } from '../../analysis/survey.js';
+import { measureDiskUse } from '../../store/disk-use.js';
+import { explained } from '../../store/errors.js';
+import { readRepairs } from '../../store/journals.js';
+import { readLayout } from '../../store/layout.js';
+import { recordAt } from '../../store/log-reader.js';
+import { levelStatus, runChecks } from '../../verify/verify.js';
+import { listGroups } from './groups.js';
+import { findOldestNeeded, needsOfLevels } from './needs.js';
+import { listLeftOut, listProblems } from './problems.js';
+import type { InfoReport } from './report.js';
+import { listRetries } from './retries.js';
+import { listTopics, TopicSizes } from './topics.js';
+
+export type InfoOptions = SurveyOptions;
+
+/** Says what a store holds and who is behind, without changing it. It reads past damage, and lists that in `problems`. */
+export function info(store: string, options: InfoOptions = {}): Promise<InfoReport> {
+  return explained(async () => {
+    const { signal } = options;
+    const initial = readLayout(store, options);
+    const repairs = readRepairs(initial.root, () => undefined);
+    const sizes = new TopicSizes();
+    const survey = await surveyStore(initial, repairs, options, {
+      from: 0,
+      forRebuild: false,
+      onRange: (summary) => sizes.addRange(summary),
+    });
+    const { layout } = survey;
+    const leftOut = listLeftOut(survey);
+    const answers = (part: string) => leftOut.every((each) => each.part !== part);
+
+    const release = findLikelyRelease(survey);
+    const levels = isComplete(survey) ? analyseLevels(survey) : [];
+    const topics = listTopics(
+      answers('queues') ? survey.audits.values() : [],
+      sizes,
+      options.brokerVersion ?? release.from,
+    );
+    const { groups = [], needs = [] } = answers('groups') ? await listGroups(survey, topics, signal) : {};
+    const open = answers('transactions') ? await findOpenTransactions(survey, options) : undefined;
+    const timers = answers('timers') ? await findPendingTimers(survey, signal) : undefined;
+
+    needs.push(...needsOfLevels(survey, levels));
+    const oldest = { transaction: open?.listed[0]?.physicalOffset, timer: timers?.oldest };
+    for (const kind of ['transaction', 'timer'] as const) {
+      const at = oldest[kind];
+      if (at !== undefined)
+        needs.push({ kind, physicalOffset: BigInt(at), storeTimestamp: timeAt(survey, Number(at)) });
+    }
+
+    const findings = runChecks(survey, levels, repairs, options);
+    return {
+      store: layout.root,
+      live: survey.broker !== undefined,
+      layout: describeLayout(survey),
+      release,
+      log: layout.logKind === 'plain' ? describeLog(survey) : null,
+      disk: await measureDiskUse(layout, signal),
+      topics,
+      groups,
+      delayLevels: levels.map(levelStatus),
+      retries: listRetries(survey, topics, levels, answers('queues')),
+      transactions: open ? { open: open.listed.length + open.unlisted, list: open.listed } : null,
+      timers: timers ? { pending: timers.pending, expired: timers.expired } : null,
+      oldestNeeded: answers('oldest needed file') ? findOldestNeeded(survey, needs) : null,
+      problems: listProblems(survey, levels, findings, commandLine('verify', layout.root, options)),
+      leftOut,
+    };
+  });
+}
+
+function describeLayout({ layout, role, broker }: Survey): InfoReport['layout'] {
+  return {
+    log: layout.logKind,
+    queues: layout.queueKind,
+    config: layout.configInRocksDb ? 'rocksdb' : 'files',
+    logDirs: layout.logDirs,
+    logFileSize: layout.logFileSize,
+    role: role ?? null,
+    crashed: layout.aborted && !broker,
+  };
+}
+
+function describeLog(survey: Survey): InfoReport['log'] {
+  const { layout, log } = survey;
+  const starts = [
+    log.start,
+    ...log.damages.slice(0, 1).map(({ end }) => end),
+    ...layout.log.segments.map(({ start }) => start),
+  ];
+  const first = starts.sort((a, b) => a - b).find((start) => timeAt(survey, start) !== null);
+  return {
+    files: layout.log.segments.length,
+    records: log.records,
+    minOffset: BigInt(log.start),
+    maxOffset: BigInt(log.end),
+    firstTime: first === undefined ? null : timeAt(survey, first),
+    lastTime: log.lastTimestamp ?? null,
+  };
+}
+
+function timeAt({ layout }: Survey, physicalOffset: number): number | null {
+  const record = recordAt(layout, physicalOffset);
+  return record instanceof Error ? null : record.storeTimestamp;
+}

@@ -1,0 +1,124 @@
+// What `info` answers. Times are Unix milliseconds, and ages count back from the store's own clock, `log.lastTime`.
+
+import type { LikelyRelease } from '../../analysis/likely-release.js';
+import type { OpenTransaction } from '../../analysis/open-transactions.js';
+import type { DiskUse } from '../../store/disk-use.js';
+import type { DelayLevelStatus } from '../../verify/verify.js';
+
+export interface InfoReport {
+  store: string;
+  /** A broker was running. It saves offsets and cursors only every few seconds. */
+  live: boolean;
+  layout: {
+    log: 'plain' | 'dledger';
+    queues: 'files' | 'rocksdb';
+    config: 'files' | 'rocksdb';
+    logDirs: string[];
+    logFileSize: number;
+    /** Null unless `conf` or `role` says. */
+    role: 'master' | 'slave' | null;
+    /** No broker is running, and the last one did not stop cleanly. */
+    crashed: boolean;
+  };
+  release: LikelyRelease;
+  /** Null for a log that cannot be read. The times are null if it is empty. */
+  log: {
+    files: number;
+    records: number;
+    minOffset: bigint;
+    maxOffset: bigint;
+    firstTime: number | null;
+    lastTime: number | null;
+  } | null;
+  disk: DiskUse;
+  /** Those with a record or a queue, largest first. */
+  topics: TopicInfo[];
+  /** Those with an offset, most unread first. */
+  groups: GroupInfo[];
+  delayLevels: DelayLevelStatus[];
+  /** The groups that have had any, most first. */
+  retries: RetryInfo[];
+  /** Null if left out. `list` is in log order, and ends at 50,000; past that, `open` is an estimate. */
+  transactions: { open: number; list: OpenTransaction[] } | null;
+  /** Null if left out. Retention has taken the records of the `expired` ones before they fell due. */
+  timers: { pending: number; expired: number } | null;
+  /** Null if nothing waits for any record, or if it is left out. */
+  oldestNeeded: NeededFile | null;
+  /** What `verify` would say more about. */
+  problems: { message: string; command: string }[];
+  leftOut: { part: string; reason: string }[];
+}
+
+export interface TopicInfo {
+  topic: string;
+  /** In the log, with those from before the topic was deleted. */
+  records: number;
+  bytes: number;
+  /** Those that have ever held a message. */
+  queues: QueueInfo[];
+}
+
+/** The offsets are those that a broker gives after its start. */
+export interface QueueInfo {
+  queueId: number;
+  minOffset: bigint;
+  maxOffset: bigint;
+  /** Those that have not expired. Where that is none, a 4.x broker gives a min of 0. */
+  messages: number;
+}
+
+export interface Lag {
+  /** As a broker reports it: the queue's end less the offset, or less 0 without one. Negative beyond the end. */
+  lag: bigint;
+  /** The part of the lag that is still in the log, and the part that retention has taken. */
+  unread: number;
+  expired: number;
+}
+
+export interface TimedLag extends Lag {
+  /** When the oldest unread message was stored, and its age. Null if there is none, or it cannot be read. */
+  oldestUnreadTime: number | null;
+  lagMs: number | null;
+}
+
+export interface GroupInfo extends TimedLag {
+  group: string;
+  /** It belongs to the broker or its tools. */
+  system: boolean;
+  topics: (TimedLag & { topic: string; queues: GroupQueue[] })[];
+}
+
+export interface GroupQueue extends Lag {
+  queueId: number;
+  /** Null if the group has none there. */
+  offset: bigint | null;
+  minOffset: bigint;
+  maxOffset: bigint;
+}
+
+export interface RetryInfo {
+  group: string;
+  /** Records in its retry topics, and undelivered ones that are parked for them. */
+  retries: number;
+  parked: number;
+  deadLetters: number;
+  lastDeadLetterTime: number | null;
+}
+
+export interface NeededFile {
+  /** Relative to the store if it lies inside. */
+  file: string;
+  /** The files before it, which nothing needs, and the disk space that they take. */
+  olderFiles: number;
+  olderBytes: number;
+  /** All that need a record of this file, oldest record first. */
+  neededBy: Need[];
+}
+
+export type Waiter =
+  | { kind: 'group'; group: string; topic: string }
+  | { kind: 'delay-level'; level: number; state: 'pending' | 'stuck' | 'skipped' }
+  | { kind: 'transaction' | 'timer' };
+
+/** With the oldest record that it needs. */
+export type Need = Waiter & { physicalOffset: bigint; storeTimestamp: number | null };

@@ -1,0 +1,62 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { isInside } from './conf.js';
+import { ifPossible } from './errors.js';
+import type { StoreLayout } from './layout.js';
+import { listNames } from './read.js';
+import { Turns } from './turns.js';
+
+/** Bytes that the disk has given to each part, as `du` counts them. Most of a store's files are sparse. */
+export interface DiskUse {
+  total: number;
+  log: number;
+  queues: number;
+  index: number;
+  timers: number;
+  config: number;
+  /** What past repairs keep inside the store, for `undo`. */
+  repairs: number;
+  other: number;
+}
+
+type Part = Exclude<keyof DiskUse, 'total'>;
+
+function partNamed(name: string): Part {
+  if (/^(commitlog$|dledger-)/.test(name)) return 'log';
+  if (/^(batch)?consumequeue/.test(name)) return 'queues';
+  if (name.startsWith('timer')) return 'timers';
+  if (name.startsWith('.mqstore')) return 'repairs';
+  return name === 'index' || name === 'config' ? name : 'other';
+}
+
+/** What cannot be read, such as a mount point's `lost+found`, counts as empty. */
+export async function measureDiskUse(
+  { root, logDirs }: StoreLayout,
+  signal: AbortSignal | undefined,
+): Promise<DiskUse> {
+  const use = { total: 0, log: 0, queues: 0, index: 0, timers: 0, config: 0, repairs: 0, other: 0 };
+  const real = (file: string) => ifPossible(() => fs.realpathSync(file)) ?? file;
+  // A part may be a link to another disk. Any other link could lead anywhere.
+  const tops = new Map<string, Part>([[real(root), 'other']]);
+  for (const name of listNames(root).filter((each) => partNamed(each) !== 'other')) {
+    const top = real(path.join(root, name));
+    if (!isInside(top, real(root))) tops.set(top, partNamed(name));
+  }
+  for (const dir of logDirs) tops.set(real(dir), 'log');
+
+  const turns = new Turns(signal);
+  const pending = [...tops];
+  for (let next; (next = pending.pop());) {
+    const [file, part] = next;
+    const stats = ifPossible(() => fs.lstatSync(file));
+    const bytes = (stats?.blocks ?? 0) * 512;
+    use[part] += bytes;
+    use.total += bytes;
+    for (const name of (stats?.isDirectory() ? ifPossible(() => fs.readdirSync(file)) : undefined) ?? []) {
+      const inner = path.join(file, name);
+      if (!tops.has(inner)) pending.push([inner, part]);
+    }
+    if (turns.isOver) await turns.pass();
+  }
+  return use;
+}
