@@ -34,7 +34,7 @@ export async function listGroups(
       const system = isValidName(group) && !isUserGroup(group);
       const read: GroupInfo['topics'] = [];
       for (const [topic, offsets] of reads) {
-        const readable = readableQueues(survey, topic, queuesOf.get(topic) ?? []);
+        const readable = readableQueues(survey, topic);
         if (readable === undefined) continue;
         const queues = placeOffsets(queuesOf.get(topic) ?? [], offsets).filter(
           ({ queueId }) => queueId >= 0 && queueId < readable,
@@ -71,11 +71,11 @@ function offsetsByGroup({ config }: Survey): Map<string, Map<string, Map<number,
   return groups;
 }
 
-/** How many of a topic's queues consumers are given. Undefined for a topic that was deleted, or whose queues we cannot read. */
-function readableQueues({ config, layout }: Survey, topic: string, queues: readonly QueueInfo[]): number | undefined {
+/** How many of a topic's queues consumers are given. Undefined for a topic that is not listed, or whose queues we cannot read. */
+function readableQueues({ config, layout }: Survey, topic: string): number | undefined {
   if (!hasPlainQueues(layout, topic)) return undefined;
   const table = knownTopics(config.topics);
-  const mayBeUnlisted = table === undefined || topicsKnownUntil(config.topics) < Infinity || queues.length > 0;
+  const mayBeUnlisted = table === undefined || topicsKnownUntil(config.topics) < Infinity;
   return table?.get(topic)?.readQueueNums ?? (mayBeUnlisted ? Infinity : undefined);
 }
 
