@@ -60,7 +60,7 @@ function renderTopics({ topics, otherTopics, total }: TrafficReport, timeline: T
   out.blank();
   out.table(
     ['Topic', 'Direct', 'Parked', 'Copies', 'Size', barsOf('Bytes', timeline)],
-    [...rows, ['(whole log)', '', '', '', ...volume(total)]],
+    [...rows, ['(all topics)', '', '', '', ...volume(total)]],
     [0, 5],
   );
   if (shown.some(({ parked, copies }) => parked.records + copies.records > 0)) {

@@ -20,7 +20,7 @@ interface Flags extends StoreFlags {
 const HELP = `
 It finds retry storms, and the sends that a storm exposed to a false
 FLUSH_SLAVE_TIMEOUT. Whether the broker was open to those depends on its role
-and release, which --conf and --broker-version tell.
+and release at the time, which --conf and --broker-version tell.
 
 Examples:
   mqstore traffic /data/store --conf conf/broker.conf --broker-version 4.5.2

@@ -2,7 +2,7 @@ import { Largest } from './largest.js';
 
 /** The storm rule. docs/traffic.md gives the reasons for its numbers. */
 const TICK_MS = 10_000;
-const BUSY = { writes: 50, share: 0.1, bytes: 1 << 20 };
+const BUSY = { writes: 50, shareOfMany: 0.1, bytes: 1 << 20, shareOfLarge: 0.01 };
 const STORM = { writes: 500, bytes: 10 << 20, writesOfLargeRecords: 50 };
 const MAX_LULL_TICKS = 30;
 
@@ -59,6 +59,11 @@ export function tickOf(time: number): number {
   return Math.floor(time / TICK_MS);
 }
 
+function isBusy({ writes, bytes }: Spell, tick: Tick): boolean {
+  const share = bytes / tick.bytes;
+  return (writes >= BUSY.writes && share >= BUSY.shareOfMany) || (bytes >= BUSY.bytes && share >= BUSY.shareOfLarge);
+}
+
 /** Finds one group's storms, tick by tick. It never sees the buckets of the display. */
 export class StormWatch {
   private current: { tick: Tick; spell: Spell } | undefined;
@@ -93,7 +98,7 @@ export class StormWatch {
     if (this.run && Math.abs(number - this.run.lastBusy) > MAX_LULL_TICKS) this.endRun();
 
     const { run } = this;
-    if (spell.bytes >= BUSY.bytes || (spell.writes >= BUSY.writes && spell.bytes >= tick.bytes * BUSY.share)) {
+    if (isBusy(spell, tick)) {
       const earlier = run ? run.spell.absorb(run.lull) : new Spell().absorb(before);
       this.run = { spell: earlier.absorb(spell), lastBusy: number, lull: new Spell() };
     } else if (run?.lastBusy === number - 1) {
