@@ -15,7 +15,8 @@ export type { TracedMessage, TraceEvent, TraceReport } from './inspect/trace/rep
 export { trace, type TraceOptions } from './inspect/trace/trace.js';
 export { trafficPage, type TrafficPageOptions } from './inspect/traffic/page/page.js';
 export type { ExposedSend, GroupRetries, RetryStorm, TopicTraffic, TrafficReport } from './inspect/traffic/report.js';
-export { traffic, type TrafficOptions } from './inspect/traffic/traffic.js';
+export type { TrafficOptions } from './inspect/traffic/options.js';
+export { traffic } from './inspect/traffic/traffic.js';
 export { kafkaLatency, type KafkaLatencyOptions } from './inspect/kafka-latency/kafka-latency.js';
 export type { KafkaBottleneck, KafkaLatencyReport, KafkaLatencyRow } from './inspect/kafka-latency/report.js';
 export { applyRepair, type ApplyOptions, type RepairResult } from './repair/executor/apply.js';

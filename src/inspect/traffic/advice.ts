@@ -1,6 +1,6 @@
 import { DEAD_LETTER_PREFIX } from '../../analysis/config/names.js';
 import { describeSpans, erasSince, type Era } from '../../analysis/releases.js';
-import { count, duration, excerpt, number, shellWord, size } from '../../analysis/wording.js';
+import { count, duration, excerpt, number, size } from '../../analysis/wording.js';
 import type { Replication } from './replication.js';
 import type { RetryStorm } from './report.js';
 import type { Spell } from './storms.js';
@@ -22,7 +22,7 @@ export function describeStorm(group: string, spell: Spell, { isAtRisk, safeBackl
   const volume = `The broker wrote ${size(bytes)} for them, up to ${size(peakBytesPerSecond)} in one second.`;
   if (!isAtRisk) return `${what} ${volume}`;
   const sends = exposures.count === 0 ? 'No send was' : were(exposures.count);
-  return `${what} ${volume} ${sends} exposed: stored behind a backlog of over ${size(safeBacklog)}.`;
+  return `${what} ${volume} ${sends} exposed, which means stored behind a backlog of over ${size(safeBacklog)}.`;
 }
 
 export function countRetries(retries: number): string {
@@ -75,17 +75,23 @@ export function explainStorms(storms: RetryStorm[], replication: Replication): s
   return paragraphs;
 }
 
-/** `dump` is a command line that shows the records of a topic. */
+/** The group of the largest storm. */
+export interface Culprit {
+  group: string;
+  since: number;
+  retryTopic: string;
+  deadLetters: number;
+}
+
+/** `dump` makes a command line from flags. */
 export function listRemedies(
-  storms: RetryStorm[],
-  deadLetters: number,
+  { group, since, retryTopic, deadLetters }: Culprit,
   { role, eras, faultyEras, transferSize, isAtRisk }: Replication,
-  dump: (topic: string) => string,
-  retryTopic: string,
+  dump: (...flags: string[]) => string,
 ): string[] {
-  const { group } = storms.reduce((a, b) => (b.bytes > a.bytes ? b : a));
+  const showRetries = dump('--topic', retryTopic, '--since', new Date(since).toISOString(), '--limit', '20');
   const remedies = [
-    `Find out why ${excerpt(group)} fails, in the consumer's own log. \`${dump(retryTopic)}\` shows the messages. To pause the group meanwhile: \`mqadmin updateSubGroup -n <namesrv> -c <cluster> -g ${shellWord(group)} -s false\`, with any other settings that it has.`,
+    `Find out why ${excerpt(group)} fails, in the consumer's own log. \`${showRetries}\` shows the messages. If it still fails, stop its consumers until it is mended.`,
   ];
   const master = role === 'SYNC_MASTER' ? '' : 'On a SYNC_MASTER: ';
   const lead = (text: string) => (master ? master + text : text[0]!.toUpperCase() + text.slice(1));
@@ -108,7 +114,7 @@ export function listRemedies(
   }
   if (deadLetters > 0) {
     remedies.push(
-      `The broker has given up on ${count(deadLetters, 'message')}. \`${dump(DEAD_LETTER_PREFIX + group)}\` shows them.`,
+      `The broker has given up on ${count(deadLetters, 'message')}. \`${dump('--topic', DEAD_LETTER_PREFIX + group, '--limit', '20')}\` shows them.`,
     );
   }
   return remedies;

@@ -7,6 +7,8 @@ const WIDTHS = [1, 5, 10, 30, 60, 300, 600, 1800, 3600, 10_800, 21_600, 43_200, 
 /** The time axis that all series share. Its buckets widen as its span grows, so their number stays bounded. */
 export class Axis {
   bucketMs = WIDTHS[0]! * 1000;
+  /** Where a series is summed into wider buckets, so that thousands of them leave no garbage. */
+  readonly spareRing = new Float64Array(2 * MAX_BUCKETS);
   private firstTime = Infinity;
   private lastTime = -Infinity;
 
@@ -79,9 +81,9 @@ export class Counts {
     const { axis, open } = this;
     if (open.records === 0) return;
     if (this.bucketMs !== axis.bucketMs) {
-      const ring = new Float64Array(2 * MAX_BUCKETS);
-      this.forEachClosed((time, records, bytes) => put(ring, time / axis.bucketMs, records, bytes));
-      this.ring = ring;
+      const spare = axis.spareRing.fill(0);
+      this.forEachClosed((time, records, bytes) => put(spare, time / axis.bucketMs, records, bytes));
+      (this.ring ??= new Float64Array(spare.length)).set(spare);
       this.bucketMs = axis.bucketMs;
     }
     this.first = axis.first;

@@ -11,7 +11,7 @@ import type { RetryOwner, RetryTopics } from './retry-topics.js';
 import { tickOf, type Spell, type Tick } from './storms.js';
 import { GroupTally, TopicTally } from './tallies.js';
 
-export const MAX_TOPICS = 10_000;
+export const MAX_TOPICS = 5000;
 export const MAX_GROUPS = 2000;
 const MAX_STORMS = 20;
 /** A property can hold a far longer name than a broker accepts. */
@@ -34,9 +34,8 @@ interface Place {
   parks: boolean;
   /** Producers write to it, and not only the broker. */
   takesSends: boolean;
-  /** Of its records without RETRY_TOPIC, and of those with it. */
-  owners: [RetryOwner | undefined, RetryOwner | undefined];
-  groups: [GroupTally | undefined, GroupTally | undefined];
+  /** For a retry or dead-letter topic: whose its records are without RETRY_TOPIC, and whose with it. */
+  owners: (RetryOwner & { tally?: GroupTally })[] | undefined;
   tally: TopicTally | undefined;
 }
 
@@ -86,12 +85,12 @@ export class Meter {
     const { retryTopics } = this.setup;
     // A slice would keep the whole of its string alive.
     const topic = name.length > MAX_NAME_LENGTH ? Buffer.from(name.slice(0, MAX_NAME_LENGTH)).toString() : name;
+    const owner = retryTopics.ownerOf(topic, false);
     return {
       topic,
       parks: PARKING_TOPICS.includes(topic),
       takesSends: !isSystemTopic(topic) || topic === CLIENT_TRACE_TOPIC,
-      owners: [retryTopics.ownerOf(topic, false), retryTopics.ownerOf(topic, true)],
-      groups: [undefined, undefined],
+      owners: owner && [owner, retryTopics.ownerOf(topic, true)!],
       tally: undefined,
     };
   }
@@ -107,7 +106,7 @@ export class Meter {
     const isCopy = !isParked && target === queue;
     const place = places[isParked ? target : queue]!;
     const variant = firstTopic < 0 ? 0 : 1;
-    const owner = place.owners[variant];
+    const owner = place.owners?.[variant];
 
     const bucket = this.axis.place(time);
     this.total.add(bucket, 1, size);
@@ -124,8 +123,8 @@ export class Meter {
     place.tally.counts.add(bucket, 1, size);
     if (!owner) return;
 
-    let group = place.groups[variant];
-    if (group?.isDropped !== false) group = place.groups[variant] = this.groups.get(owner.group);
+    if (owner.tally?.isDropped !== false) owner.tally = this.groups.get(owner.group);
+    const group = owner.tally;
     const spell = this.write(group, physicalOffset, size, time);
     if (isCopy) return;
     if (owner.isDeadLetter) {

@@ -1,34 +1,19 @@
 import path from 'node:path';
 import { commandLine } from '../../analysis/commands.js';
 import { listSome, RETRY_PREFIX } from '../../analysis/config/names.js';
-import { isSystemTopic } from '../../analysis/queue-audit.js';
-import { checkBrokerVersion } from '../../analysis/releases.js';
-import type { SurveyOptions } from '../../analysis/survey.js';
-import { count, excerpt, number, size } from '../../analysis/wording.js';
-import { FormatError, MqstoreError } from '../../formats/errors.js';
-import { encodeOffsetMessageId } from '../../formats/message-id.js';
+import { count, excerpt } from '../../analysis/wording.js';
 import { findRunningBroker } from '../../store/broker-presence.js';
 import { readConfig } from '../../store/config-files.js';
-import { explained, ifPresent } from '../../store/errors.js';
-import { readLayout, type StoreLayout } from '../../store/layout.js';
-import { recordAt } from '../../store/log-reader.js';
-import type { RecordRows } from '../../store/scan/record-rows.js';
-import { scanRecords } from '../../store/scan/scan-records.js';
-import { seekTimes } from '../../store/seek-time.js';
-import { countRetries, describeOtherExposure, describeStorm, explainStorms, listRemedies } from './advice.js';
-import { MAX_GROUPS, MAX_TOPICS, Meter } from './meter.js';
+import { explained } from '../../store/errors.js';
+import { readLayout } from '../../store/layout.js';
+import { countRetries, describeOtherExposure, explainStorms, listRemedies, type Culprit } from './advice.js';
+import { listStorms } from './list-storms.js';
+import { measure } from './measure.js';
+import { Meter } from './meter.js';
+import { checkOptions, type TrafficOptions } from './options.js';
 import { readReplication, type Replication } from './replication.js';
-import type { ExposedSend, RetryStorm, TrafficReport } from './report.js';
+import type { RetryStorm, TrafficReport } from './report.js';
 import { RetryTopics } from './retry-topics.js';
-import type { Exposure } from './storms.js';
-
-export interface TrafficOptions extends SurveyOptions {
-  /** Count only the records stored from this time on, and up to this time. */
-  since?: Date;
-  until?: Date;
-  /** Report on this consumer group alone. */
-  group?: string;
-}
 
 const TOPICS_LISTED = 50;
 const GROUPS_LISTED = 50;
@@ -53,19 +38,16 @@ export function traffic(store: string, options: TrafficOptions = {}): Promise<Tr
 
     const topics = meter.topics.sorted();
     for (const { counts } of topics.slice(TOPICS_LISTED)) meter.otherTopics.absorb(counts);
-    const tallies = meter.groups.sorted();
-    const groups = tallies.slice(0, GROUPS_LISTED).map((tally) => tally.toReport());
+    const groups = meter.groups
+      .sorted()
+      .slice(0, GROUPS_LISTED)
+      .map((tally) => tally.toReport());
     const storms = listStorms(layout, meter, replication);
     if (group !== undefined && groups.length === 0 && !retryTopics.groups.has(group)) {
       notes.push(`The store knows no group "${excerpt(group)}". Without --group, all that retried are listed.`);
     }
-    const worst = meter.storms.sorted()[0]?.group;
-    const retryTopic = topics.find(
-      ({ topic }) => topic.startsWith(RETRY_PREFIX) && retryTopics.ownerOf(topic, false)?.group === worst,
-    )?.topic;
-    const dump = (topic: string) =>
-      commandLine('dump', layout.root, { ...options, role: undefined }, '--topic', topic, '--limit', '20');
-    const deadLetters = tallies.find((tally) => tally.group === worst)?.deadLetters ?? 0;
+    const culprit = findCulprit(meter, retryTopics);
+    const dump = (...flags: string[]) => commandLine('dump', layout.root, { ...options, role: undefined }, ...flags);
     return {
       store: layout.root,
       live: findRunningBroker(path.join(layout.root, 'lock')) !== undefined,
@@ -73,11 +55,8 @@ export function traffic(store: string, options: TrafficOptions = {}): Promise<Tr
       summary: summarise(meter, storms, options),
       storms,
       stormCount: meter.storms.count,
-      explanation: worst === undefined ? [] : explainStorms(storms, replication),
-      remedies:
-        worst === undefined
-          ? []
-          : listRemedies(storms, deadLetters, replication, dump, retryTopic ?? RETRY_PREFIX + worst),
+      explanation: culprit ? explainStorms(storms, replication) : [],
+      remedies: culprit ? listRemedies(culprit, replication, dump) : [],
       notes: [...notes, ...noteOtherExposure(meter, storms, replication, group)],
       timeline: meter.axis.timeline,
       total: meter.total.toSeries(),
@@ -89,81 +68,16 @@ export function traffic(store: string, options: TrafficOptions = {}): Promise<Tr
   });
 }
 
-function checkOptions({ since, until, group, brokerVersion }: TrafficOptions): void {
-  checkBrokerVersion(brokerVersion);
-  for (const [name, time] of Object.entries({ since, until })) {
-    if (time !== undefined && !(time instanceof Date && Number.isFinite(time.getTime()))) {
-      throw new MqstoreError('bad-option', `"${name}" is not a valid Date.`);
-    }
-  }
-  if (since && until && since > until) throw new MqstoreError('bad-option', '--since is later than --until.');
-  if (group !== undefined && (typeof group !== 'string' || group === '')) {
-    throw new MqstoreError('bad-option', "--group needs a consumer group's name.");
-  }
-}
-
-/** Feeds the log to the meter, and returns notes on what could not be counted as it stood. */
-async function measure(layout: StoreLayout, meter: Meter, options: TrafficOptions): Promise<string[]> {
-  const { jobs, maxRate, signal, onProgress } = options;
-  const damage = { places: 0, bytes: 0, first: 0 };
-  const onDamage = ({ start, end }: { start: number; end: number }) => {
-    if (damage.places++ === 0) damage.first = start;
-    damage.bytes += end - start;
-  };
-  const span = seekTimes(layout, options.since?.getTime(), options.until?.getTime());
-  // One range behind, since a record's time is judged by the next record's.
-  let held: RecordRows | undefined;
-  for await (const rows of scanRecords(layout, { ...span, jobs, maxRate, signal, onProgress, onDamage })) {
-    if (held) meter.add(held, rows.storeTimestamp(0));
-    held = rows;
-  }
-  if (held) meter.add(held, NaN);
-  meter.finish();
-
-  const { doubted, firstDoubted } = meter.clock;
-  const verify = commandLine('verify', layout.root, options);
-  return [
-    damage.places > 0 &&
-      `${size(damage.bytes)} of the log could not be read, in ${count(damage.places, 'place')} from physical offset ${damage.first} on, and is not counted. \`${verify}\` says why.`,
-    doubted > 0 &&
-      `The store time of ${count(doubted, 'record')} cannot be right, first at physical offset ${firstDoubted}. Each is counted at a neighbour's time, if that is credible.`,
-    meter.topics.hasDropped &&
-      `The log has over ${number(MAX_TOPICS)} topics. A topic's early records may be counted among the other topics.`,
-    meter.groups.hasDropped &&
-      `Over ${number(MAX_GROUPS)} groups retried. A group's early retries may be counted among those of other groups.`,
-  ].filter((note) => note !== false);
-}
-
-function listStorms(layout: StoreLayout, meter: Meter, replication: Replication): RetryStorm[] {
-  return meter.storms
-    .sorted()
-    .sort((a, b) => a.spell.start - b.spell.start)
-    .map(({ group, spell }) => {
-      const { start, end, retries, bytes, peakBytesPerSecond, exposures } = spell;
-      return {
-        ...{ group, start, end, retries, bytes, peakBytesPerSecond },
-        description: describeStorm(group, spell, replication),
-        exposedCount: exposures.count,
-        exposedSends: exposures
-          .sorted()
-          .sort((a, b) => a.physicalOffset - b.physicalOffset)
-          .flatMap((exposure) => readSend(layout, exposure) ?? []),
-      };
-    });
-}
-
-/** Undefined if a running broker has deleted the record's file since the scan. */
-function readSend(layout: StoreLayout, exposure: Exposure): ExposedSend | undefined {
-  const record = ifPresent(() => recordAt(layout, exposure.physicalOffset));
-  if (!record || record instanceof FormatError) return undefined;
-  const { physicalOffset, storeHost, topic, properties } = record;
+function findCulprit(meter: Meter, retryTopics: RetryTopics): Culprit | undefined {
+  const [worst] = meter.storms.sorted();
+  if (!worst) return undefined;
+  const { group, spell } = worst;
+  const isOwn = (topic: string) => topic.startsWith(RETRY_PREFIX) && retryTopics.ownerOf(topic, false)?.group === group;
   return {
-    physicalOffset,
-    offsetMsgId: encodeOffsetMessageId(storeHost, physicalOffset),
-    uniqueKey: properties.get('UNIQ_KEY') ?? null,
-    topic: (isSystemTopic(topic) ? properties.get('REAL_TOPIC') : undefined) ?? topic,
-    storeTime: exposure.storeTime,
-    backlogBytes: exposure.backlogBytes,
+    group,
+    since: spell.start,
+    retryTopic: meter.topics.sorted().find(({ topic }) => isOwn(topic))?.topic ?? RETRY_PREFIX + group,
+    deadLetters: meter.groups.sorted().find((tally) => tally.group === group)?.deadLetters ?? 0,
   };
 }
 

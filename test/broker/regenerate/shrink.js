@@ -26,7 +26,10 @@ const [sample, out] = process.argv.slice(2).map((name) => path.resolve(name));
 const name = path.basename(sample);
 const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'mqstore-'));
 try {
-  fs.cpSync(sample, path.join(scratch, name), { recursive: true, filter: (file) => !LEFT_OUT.includes(path.basename(file)) });
+  fs.cpSync(sample, path.join(scratch, name), {
+    recursive: true,
+    filter: (file) => !LEFT_OUT.includes(path.basename(file)),
+  });
   const logDir = path.join(scratch, name, 'store', 'commitlog');
   for (const file of fs.readdirSync(logDir)) blankBodies(path.join(logDir, file));
   execFileSync('tar', [

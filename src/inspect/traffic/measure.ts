@@ -1,0 +1,40 @@
+import { commandLine } from '../../analysis/commands.js';
+import { count, number, size } from '../../analysis/wording.js';
+import type { StoreLayout } from '../../store/layout.js';
+import type { RecordRows } from '../../store/scan/record-rows.js';
+import { scanRecords } from '../../store/scan/scan-records.js';
+import { seekTimes } from '../../store/seek-time.js';
+import { MAX_GROUPS, MAX_TOPICS, type Meter } from './meter.js';
+import type { TrafficOptions } from './options.js';
+
+/** Feeds the log to the meter, and returns notes on what could not be counted as it stood. */
+export async function measure(layout: StoreLayout, meter: Meter, options: TrafficOptions): Promise<string[]> {
+  const { jobs, maxRate, signal, onProgress } = options;
+  const damage = { places: 0, bytes: 0, first: 0 };
+  const onDamage = ({ start, end }: { start: number; end: number }) => {
+    if (damage.places++ === 0) damage.first = start;
+    damage.bytes += end - start;
+  };
+  const span = seekTimes(layout, options.since?.getTime(), options.until?.getTime());
+  // One range behind, since a record's time is judged by the next record's.
+  let held: RecordRows | undefined;
+  for await (const rows of scanRecords(layout, { ...span, jobs, maxRate, signal, onProgress, onDamage })) {
+    if (held) meter.add(held, rows.storeTimestamp(0));
+    held = rows;
+  }
+  if (held) meter.add(held, NaN);
+  meter.finish();
+
+  const { doubted, firstDoubted } = meter.clock;
+  const verify = commandLine('verify', layout.root, options);
+  return [
+    damage.places > 0 &&
+      `${size(damage.bytes)} of the log could not be read, in ${count(damage.places, 'place')} from physical offset ${damage.first} on, and is not counted. \`${verify}\` says why.`,
+    doubted > 0 &&
+      `The store time of ${count(doubted, 'record')} cannot be right, first at physical offset ${firstDoubted}. Each is counted at a neighbour's time, if that is credible.`,
+    meter.topics.hasDropped &&
+      `The log has over ${number(MAX_TOPICS)} topics. A topic's early records may be counted among the other topics.`,
+    meter.groups.hasDropped &&
+      `Over ${number(MAX_GROUPS)} groups retried. A group's early retries may be counted among those of other groups.`,
+  ].filter((note) => note !== false);
+}
