@@ -128,7 +128,7 @@ function describe(event: TraceEvent): string {
     case 'timer-rolled':
       return 'not yet due: parked again by the timer wheel';
     case 'cancelled':
-      return 'timer cancelled';
+      return 'asked to be cancelled';
   }
 }
 

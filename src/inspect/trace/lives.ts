@@ -17,7 +17,7 @@ export function sortIntoLives(steps: readonly Step[]): Life[] {
   return sorter.lives;
 }
 
-/** Whether a timer's cancel record is aimed at this message. Since 5.3.2 it can name the topic too. */
+/** Whether a timer's cancel record is aimed at this message. Some releases want the topic in front of the key. */
 export function cancels({ properties }: Pick<Step, 'properties'>, timer: Step): boolean {
   const key = timer.properties.get('UNIQ_KEY');
   return key !== undefined && [key, `${timer.destination ?? ''}+${key}`].includes(properties.get(CANCELS) ?? '');

@@ -42,6 +42,14 @@ export async function addCancellations(lives: readonly Life[], { survey, options
 
 export function waitInWheel(step: Step, evidence: Evidence, remarks: Remarks): TraceWait {
   const dueAt = dueTimeOf(step);
+  if (
+    step.fate === 'cancelled' &&
+    decodeTimerCheckpoint(readTimerCheckpoint(evidence.survey.layout)).readTime <= (dueAt ?? 0)
+  ) {
+    remarks.notes.add(
+      'The broker acts on that at the due time, if the cancel record names it as that release expects.',
+    );
+  }
   return { level: null, topic: step.destination ?? null, dueAt, fate: step.fate ?? judge(step, evidence, remarks) };
 }
 

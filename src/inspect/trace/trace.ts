@@ -17,6 +17,7 @@ import { matchLives, spellingIn } from './matches.js';
 import { explainMiss } from './miss.js';
 import { markUndelivered } from './parked.js';
 import { readQuery } from './query.js';
+import { markRecovered } from './recovered.js';
 import type { TraceReport } from './report.js';
 import { tell } from './story.js';
 import { addCancellations } from './timers.js';
@@ -62,6 +63,7 @@ export function trace(store: string, query: string | bigint, options: TraceOptio
     markUndelivered(steps, evidence);
 
     const matches = matchLives(sortIntoLives(steps), sought, followed);
+    markRecovered(steps, repairs, survey.layout);
     const shown = matches.slice(0, limit);
     const lives = shown.map(({ life }) => life);
     await addRollbacks(lives, evidence);
