@@ -22,7 +22,7 @@ export function renderTrace(report: TraceReport, zone: Zone): void {
     for (const [reading, name] of Object.entries(READINGS)) {
       const found = messages.filter(({ readAs }) => readAs === reading).length;
       const isCut = more && reading === messages.at(-1)!.readAs;
-      if (found > 0) out.line(`Read as ${name}: ${isCut ? 'the first ' : ''}${count(found, 'message')}.`);
+      if (found > 0) out.line(`Read as ${name}: ${count(found, 'message')}${isCut ? ' of several' : ''}.`);
     }
     for (const message of messages) renderMessage(message, zone);
     renderFindings([...new Set(messages.flatMap(({ findings }) => findings))]);
@@ -51,7 +51,7 @@ function renderNotFound({ query, miss, searched }: TraceReport, zone: Zone): voi
       `Searched ${count(records, 'record')}, stored from ${formatTime(since, zone)} to ${formatTime(until, zone)}.`,
     );
   if (miss?.readAs !== 'offset-id')
-    out.paragraph('', 'It may have expired, or have gone to another broker. A key must match in whole, and in case.');
+    out.paragraph('', 'A key must match in whole, and in case. Its message may have expired, or be on another broker.');
 }
 
 function renderMessage(message: TracedMessage, zone: Zone): void {
@@ -129,6 +129,8 @@ function describe(event: TraceEvent): string {
       return 'not yet due: parked again by the timer wheel';
     case 'cancelled':
       return 'asked to be cancelled';
+    case 'placeholder':
+      return `placeholder in ${queue}`;
   }
 }
 

@@ -16,7 +16,7 @@ async function storyOf({ store }, query) {
 }
 
 for (const release of RELEASES) {
-  caseIf(false)(`${release} abandons a transaction that nobody answers for`, async () => {
+  caseIf(release === '4.9.7')(`${release} abandons a transaction that nobody answers for`, async () => {
     const sample = sampleAt(scratch());
     writeConf(sample, { ...SMALL_FILES, flushConsumerOffsetInterval: 200 });
     const settings = { transactionCheckInterval: 500, transactionTimeOut: 200, transactionCheckMax: 2 };

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { encodeOffsetMessageId, trace } from '../../src/index.js';
+import { applyRepair, encodeOffsetMessageId, planRepair, trace } from '../../src/index.js';
 import { overwrite } from '../support/damage.js';
 import { runInProcess } from '../support/in-process.js';
 import { repair } from '../support/repair.js';
@@ -180,6 +180,16 @@ test('a place that holds no message says why', async () => {
   const { searched, notes } = await trace(copy.store, 'nothing');
   expect(searched).toMatchObject({ records: 17, since: records[6].time, until: records[29].time });
   expect(notes).toEqual([expect.stringContaining('unreadable in 1 place'), expect.stringContaining('absent')]);
+});
+
+test('what a repair has replaced with a placeholder is lost, not stored', async () => {
+  const builder = new StoreBuilder();
+  const [, { offset }] = [0, 1, 2].map(() => builder.put('orders', { body: 'x'.repeat(200) }));
+  const copy = builder.write();
+  overwrite(...inLog(copy, offset + 90), 'YY');
+  await applyRepair(await planRepair(copy.store, { acceptLoss: true }), { acceptLoss: true });
+  expect((await trace(copy.store, idOf(offset))).messages).toMatchObject([{ state: 'lost', notes: [] }]);
+  expect((await trace(copy.store, idOf(offset + 3))).miss.cause).toBe('lost');
 });
 
 describe('the command', () => {

@@ -10,9 +10,8 @@ interface Flags extends StoreFlags {
 }
 
 const HELP = `
-It takes a message id of either kind (the client's msgId, or the broker's
-offsetMsgId), a key, or a physical offset. It reads the whole log, and needs no
-index. It exits with 1 if it finds no message.
+An id can be the client's msgId (UNIQ_KEY) or the broker's offsetMsgId. It reads
+the whole log, and needs no index. It exits with 1 if it finds no message.
 
 Examples:
   mqstore trace 0A6F160300002A9F000000BACA44720C /data/store
@@ -21,7 +20,9 @@ Examples:
   mqstore trace -- -key-with-a-dash /data/store`;
 
 export function addTrace(program: Command, session: Session): void {
-  addStoreFlags(addCommand(program, 'trace <id-or-key>', 'tell what happened to a message, and why it is stuck'))
+  const command = addCommand(program, 'trace <id-or-key>', 'tell what happened to a message, and why it is stuck');
+  command.registeredArguments[0]!.description = 'a message id, a key or a physical offset';
+  addStoreFlags(command)
     .option(
       '--limit <n>',
       'tell of this many messages where several have the key (default: 5, at most 100)',

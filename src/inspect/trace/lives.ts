@@ -46,6 +46,7 @@ class Sorter {
   }
 
   private findLife(step: Step): Life | undefined {
+    if (step.kind === 'placeholder') return undefined;
     const source = this.recoveredBy(step) ?? this.releasedBy(step) ?? this.namedBy(step);
     if (source) return this.places.get(source.offset)!.life;
     const namesakes = this.byIdentity.get(identityOf(step)) ?? [];

@@ -8,6 +8,7 @@ import { recordAt } from '../../store/log-reader.js';
 import { walkLog } from '../../store/walk-log.js';
 import type { Place } from './query.js';
 import type { TraceMiss } from './report.js';
+import { isPlaceholder } from './step.js';
 
 type Cause = Pick<TraceMiss, 'cause' | 'command'> & {
   text: string;
@@ -39,7 +40,7 @@ export function explainMiss(
   if (hosts.size === 0 || hosts.has(storeHost))
     return { ...place, cause, message: `${lead} That offset ${text}.`, command };
   // A broker may have had another address when it wrote what this log no longer shows.
-  const isGone = cause === 'expired' || cause === 'missing-file' || cause === 'damaged';
+  const isGone = cause === 'expired' || cause === 'missing-file' || cause === 'damaged' || cause === 'lost';
   const doubt = isGone ? ', unless this one has changed its address' : '';
   const message = `${lead} This log was written by ${[...hosts].join(' and ')}, so the id is another broker's${doubt}. Here that offset ${text}.`;
   return { ...place, cause: 'other-broker', message };
@@ -60,6 +61,14 @@ function causeOf(offset: number, firstRecord: number | undefined, survey: Survey
   const start = offset < log.end ? recordAround(layout, offset) : undefined;
   if (start === offset) return { cause: 'other-broker', text: 'starts a record', near: start };
   if (start !== undefined) {
+    const record = recordAt(layout, start);
+    if (!(record instanceof Error) && isPlaceholder(record)) {
+      return {
+        cause: 'lost',
+        text: 'is in a damaged stretch that a repair has filled: what was there is lost',
+        near: undefined,
+      };
+    }
     const text = `is ${number(offset - start)} bytes into the record that starts at ${number(start)}`;
     return { cause: 'inside-record', text, near: start, command: traceCommand(`${start}`, layout, options) };
   }

@@ -28,7 +28,8 @@ export interface TraceEvent {
     | 'rolled-back'
     | 'abandoned'
     | 'timer-rolled'
-    | 'cancelled';
+    | 'cancelled'
+    | 'placeholder';
   storeTimestamp: number;
   physicalOffset: bigint;
   offsetMsgId: string;
@@ -106,7 +107,7 @@ export interface TraceMiss {
   physicalOffset: bigint;
   /** The broker that an offset id names. */
   storeHost: string | null;
-  cause: 'other-broker' | 'expired' | 'beyond-log' | 'missing-file' | 'damaged' | 'inside-record' | 'padding';
+  cause: 'other-broker' | 'expired' | 'beyond-log' | 'missing-file' | 'damaged' | 'lost' | 'inside-record' | 'padding';
   message: string;
   /** The command to run next, quoted for a POSIX shell. */
   command?: string;

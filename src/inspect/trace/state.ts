@@ -6,6 +6,8 @@ type Verdict = Pick<TracedMessage, 'state' | 'summary'>;
 
 /** A life can branch, by group and by send. Its state is that of the branch that most needs attention. */
 export function stateOf(events: readonly TraceEvent[], transaction: 'open' | 'given-up' | undefined): Verdict {
+  if (events[0]!.kind === 'placeholder')
+    return verdict('lost', 'Lost: a repair put this placeholder where the log was damaged.');
   return troubleOf(events) ?? transactionOf(events, transaction) ?? arrivalOf(events);
 }
 

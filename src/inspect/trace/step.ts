@@ -3,7 +3,7 @@
 
 import { DEAD_LETTER_PREFIX, RETRY_PREFIX } from '../../analysis/config/names.js';
 import { checksOf, GIVEN_UP_TOPIC, HALF_TOPIC, halfCommittedBy } from '../../analysis/transactions.js';
-import { NOT_QUEUED, ROLLED_BACK, SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
+import { LOST_FLAG, NOT_QUEUED, ROLLED_BACK, SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
 import type { CommitLogRecord } from '../../formats/commit-log/record.js';
 import { TIMER_TOPIC } from '../../formats/config/timers.js';
 import type { TraceEvent, TraceWait } from './report.js';
@@ -40,6 +40,7 @@ export function stepOf(record: CommitLogRecord): Step {
 
 function kindOf(record: CommitLogRecord, heldBy: Step['heldBy'], destination: string): Step['kind'] {
   const { topic, properties, sysFlag } = record;
+  if (isPlaceholder(record)) return 'placeholder';
   if (heldBy === 'timer' && properties.has(CANCELS)) return 'cancelled';
   if (isCopy(record)) return 'delivered';
   if (destination.startsWith(DEAD_LETTER_PREFIX)) return 'dead-lettered';
@@ -51,6 +52,11 @@ function kindOf(record: CommitLogRecord, heldBy: Step['heldBy'], destination: st
   if (topic === HALF_TOPIC) return checksOf(record) > 0 ? 'checked-back' : 'half';
   if (sysFlag & NOT_QUEUED) return 'half';
   return heldBy ? 'parked' : 'stored';
+}
+
+/** A repair wrote it where the log was damaged. A producer may set that flag too, but it has a port. */
+export function isPlaceholder({ flag, bornHost }: CommitLogRecord): boolean {
+  return flag === LOST_FLAG && bornHost.port === 0;
 }
 
 /** A level or the wheel wrote it, into the queue that its own `REAL_TOPIC` and `REAL_QID` name. */

@@ -1,6 +1,6 @@
 import { logDamage } from '../../analysis/log-faults.js';
 import { checksOf, HALF_TOPIC } from '../../analysis/transactions.js';
-import { BLIND_PADDING, LOST_FLAG, NOT_QUEUED } from '../../formats/commit-log/layout.js';
+import { NOT_QUEUED } from '../../formats/commit-log/layout.js';
 import { formatHost } from '../../formats/host.js';
 import { encodeOffsetMessageId } from '../../formats/message-id.js';
 import { addFindings, type Evidence, type Remarks } from './evidence.js';
@@ -13,17 +13,12 @@ import { firstTopicOf, groupOf, keysOf, type Step } from './step.js';
 import { waitInWheel } from './timers.js';
 import { checkHasPassed, openHalves } from './transaction.js';
 
-const LOST = {
-  state: 'lost',
-  summary: 'Lost: this is a placeholder that a repair put where the log was damaged.',
-} as const;
-
 export function tell(life: Life, readAs: TraceReading, evidence: Evidence): TracedMessage {
   const steps = life.toSorted((a, b) => a.offset - b.offset);
   const first = steps[0]!;
   const topic = firstTopicOf(first);
   const remarks: Remarks = { findings: new Set(), notes: new Set() };
-  if (!isSend(first) && first.kind !== 'cancelled') {
+  if (!isSend(first) && first.kind !== 'cancelled' && first.kind !== 'placeholder') {
     remarks.notes.add('Its earlier records are not in this log: they have expired, are unreadable, or are elsewhere.');
   }
   const events = steps.map((step) => eventOf(step, topic, evidence, remarks));
@@ -38,16 +33,11 @@ export function tell(life: Life, readAs: TraceReading, evidence: Evidence): Trac
     topic,
     bornTimestamp: first.bornTimestamp,
     bornHost: formatHost(first.bornHost),
-    ...(isPlaceholder(first) ? LOST : stateOf(events, transaction)),
+    ...stateOf(events, transaction),
     events,
     findings: [...remarks.findings],
     notes: [...remarks.notes],
   };
-}
-
-/** A producer may set any flag, but its messages have ids. */
-function isPlaceholder({ flag, topic, properties }: Step): boolean {
-  return topic === BLIND_PADDING || (flag === LOST_FLAG && !properties.has('UNIQ_KEY'));
 }
 
 function eventOf(step: Step, firstTopic: string, evidence: Evidence, remarks: Remarks): TraceEvent {
@@ -59,7 +49,7 @@ function eventOf(step: Step, firstTopic: string, evidence: Evidence, remarks: Re
   if (group !== undefined) event.group = group;
   if (kind === 'retry') event.attempt = step.reconsumeTimes;
   if (kind === 'checked-back') event.attempt = checksOf(step);
-  if (['cancelled', 'rolled-back', 'abandoned'].includes(kind) || topic === HALF_TOPIC) return event;
+  if (['cancelled', 'rolled-back', 'abandoned', 'placeholder'].includes(kind) || topic === HALF_TOPIC) return event;
   if (heldBy) return { ...event, wait: (heldBy === 'level' ? waitAtLevel : waitInWheel)(step, evidence, remarks) };
   return step.sysFlag & NOT_QUEUED ? event : { ...event, ...readersOf(step, evidence, remarks) };
 }

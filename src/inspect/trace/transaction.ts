@@ -7,7 +7,7 @@ import type { Evidence } from './evidence.js';
 import type { Life } from './lives.js';
 import { stepOf, type Step } from './step.js';
 
-const ENDINGS: readonly Step['kind'][] = ['committed', 'rolled-back', 'abandoned'];
+const ENDINGS: readonly Step['kind'][] = ['committed', 'rolled-back', 'abandoned', 'placeholder'];
 
 /** The broker checks an open transaction every minute by default. An answer that takes this long is not looked for. */
 const ANSWER_WITHIN_MS = 3_600_000;
