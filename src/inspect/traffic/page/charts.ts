@@ -1,9 +1,8 @@
-import { number } from '../../../analysis/wording.js';
+import { duration, number } from '../../../analysis/wording.js';
 import type { Zone } from '../../../analysis/zone.js';
 import type { Timeline, TrafficReport } from '../report.js';
 import type { ChartData, Measure } from './chart-data.js';
 import { Markup, markup, name, type Content } from './markup.js';
-import { length } from './times.js';
 
 /** As many as page.css has colours. The rest are drawn as one, in grey. */
 const NAMED_LAYERS = 7;
@@ -34,7 +33,7 @@ export function charts(report: TrafficReport, timeline: Timeline, zone: Zone): M
 ${storms.length > 0 && markup`<span><span class="swatch storm-mark"></span>Retry storm${share(storms.length, stormCount)}</span>`}
 ${exposed > 0 && markup`<span><span class="exposed-mark"></span>Exposed send${share(data.exposedTimes.length, exposed)}</span>`}
 </p>`;
-  const step = length(bucketMs);
+  const step = duration(bucketMs);
   const writes = figure(
     'bytes',
     markup`<h2>Writes by topic</h2>

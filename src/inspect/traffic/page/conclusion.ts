@@ -2,7 +2,7 @@ import { count, excerpt, number, size } from '../../../analysis/wording.js';
 import { formatTime, type Zone } from '../../../analysis/zone.js';
 import type { RetryStorm, TrafficReport } from '../report.js';
 import { markup, name, type Content, type Markup } from './markup.js';
-import { length, timeSpan } from './times.js';
+import { lasted, timeSpan } from './times.js';
 
 export function verdict({ storms, stormCount, timeline, filter }: TrafficReport): string {
   const groups = new Set(storms.map(({ group }) => group));
@@ -57,7 +57,7 @@ function stormFacts(storm: RetryStorm, isOneOfMany: boolean, zone: Zone): Markup
   return markup`<dl class="facts">
 ${isOneOfMany && fact('The largest', name(excerpt(storm.group)))}
 ${fact('When', timeSpan(storm.start, storm.end, zone))}
-${fact('Lasted', length(storm.end - storm.start))}
+${fact('Lasted', lasted(storm))}
 ${fact('Retries', number(storm.retries))}
 ${fact('Written', size(storm.bytes))}
 ${fact('Peak', `${size(storm.peakBytesPerSecond)}/s`)}

@@ -3,7 +3,7 @@ import { formatTime, type Zone } from '../../../analysis/zone.js';
 import type { GroupRetries, Series, TopicTraffic, TrafficReport } from '../report.js';
 import { swatch } from './charts.js';
 import { markup, name, table, type Content, type Markup } from './markup.js';
-import { exactTime, length } from './times.js';
+import { exactTime, lasted } from './times.js';
 
 export function tables(report: TrafficReport, zone: Zone): Content {
   return [stormTable(report, zone), topicTable(report), groupTable(report), exposedTable(report, zone)];
@@ -20,7 +20,7 @@ function stormTable({ storms, stormCount }: TrafficReport, zone: Zone): Content 
     table(label, storms, [
       { title: 'Group', kind: 'names', cell: ({ group }) => name(group) },
       { title: 'Began', kind: 'time', cell: ({ start }) => formatTime(start, zone) },
-      { title: 'Lasted', cell: ({ start, end }) => length(end - start) },
+      { title: 'Lasted', cell: lasted },
       { title: 'Retries', cell: ({ retries }) => number(retries) },
       { title: 'Written', cell: ({ bytes }) => size(bytes) },
       { title: 'Peak', cell: ({ peakBytesPerSecond }) => `${size(peakBytesPerSecond)}/s` },
@@ -89,7 +89,7 @@ function exposedTable({ storms }: TrafficReport, zone: Zone): Content {
   const sends = [...byOffset.values()].sort((a, b) => Number(a.physicalOffset - b.physicalOffset));
   if (sends.length === 0) return null;
   const isPart = storms.some(({ exposedCount, exposedSends }) => exposedCount > exposedSends.length);
-  const caption = `${isPart ? `The ${count(sends.length, 'send')} with the largest backlog. ` : ''}Each was stored behind more bytes than five transfers to a slave can carry. The log cannot tell which of them timed out: look for their ids in the producers' logs.`;
+  const caption = `${count(sends.length, 'send')}${isPart ? ': those with the largest backlog' : ''}. Each was stored behind more bytes than five transfers to a slave can carry. The log cannot tell which of them timed out: look for their ids in the producers' logs.`;
   return section('Exposed sends', caption, (label) =>
     table(label, sends, [
       { title: 'Stored', kind: 'time', cell: ({ storeTime }) => exactTime(storeTime, zone) },

@@ -15,6 +15,6 @@ export function timeSpan(from: number, until: number, zone: Zone): string {
   return day === lastDay && offset === end[1] ? `${day!} ${clock!} to ${end.join(' ')}` : `${first} to ${last}`;
 }
 
-export function length(ms: number): string {
-  return ms < 1000 ? `${ms} ms` : ms < 10_000 ? `${Number((ms / 1000).toFixed(1))}s` : duration(ms);
+export function lasted({ start, end }: { start: number; end: number }): string {
+  return duration(Math.max(1000, end - start));
 }

@@ -1,13 +1,15 @@
 import uPlot from 'uplot';
-import { number, size } from '../../../../analysis/wording.js';
+import { duration, number, size } from '../../../../analysis/wording.js';
 import { formatTime } from '../../../../analysis/zone.js';
 import type { ChartData, Measure } from '../chart-data.js';
-import { length, timeSpan } from '../times.js';
+import { timeSpan } from '../times.js';
 import { colour, find } from './dom.js';
 import { MARK_LANE, markExposedSends, shadeStorms } from './marks.js';
 import { timeAxis, zoneOf, type Span } from './time-axis.js';
 
 const HEIGHT = 260;
+/** About one pixel, as a share of the highest value. A trickle beside a storm must not look like silence. */
+const THINNEST = 1 / 190;
 const powers = (base: number, steps: number[]) => [0, 1, 2, 3, 4].flatMap((n) => steps.map((step) => step * base ** n));
 const ROUND = [1, 2, 5, 10, 20, 50, 100, 200, 500];
 const [BYTE_STEPS, COUNT_STEPS] = [powers(1024, ROUND), powers(1000, ROUND)];
@@ -113,11 +115,14 @@ export class Chart {
     const { bucketMs } = this.data;
     const [from, until] = this.span;
     const times = Array.from({ length: (until - from) / bucketMs + 1 }, (_, i) => from + i * bucketMs);
+    const shown = this.valuesIn(this.span).map((values, layer) =>
+      [...values, values.at(-1)!].map((value) => (isPressed(this.entries[layer]!) ? value : 0)),
+    );
+    const floor = THINNEST * Math.max(...times.map((_, i) => shown.reduce((sum, values) => sum + values[i]!, 0)));
     let sums = times.map(() => 0);
-    const layers = this.valuesIn(this.span).map((values, layer) => {
-      if (isPressed(this.entries[layer]!)) sums = sums.map((sum, i) => sum + values[Math.min(i, values.length - 1)]!);
-      return sums;
-    });
+    const layers = shown.map(
+      (values) => (sums = values.map((value, i) => sums[i]! + (value && Math.max(value, floor)))),
+    );
     return [times, ...layers.reverse()];
   }
 
@@ -130,7 +135,7 @@ export class Chart {
     if (time !== undefined) {
       from = Math.min(until - bucketMs, from + Math.max(0, Math.floor((time - from) / bucketMs)) * bucketMs);
       until = from + bucketMs;
-      title = `${length(bucketMs)} from ${formatTime(from, zone)}`;
+      title = `${duration(bucketMs)} from ${formatTime(from, zone)}`;
     }
     find(this.figure, '.moment').textContent = title;
     this.valuesIn([from, until]).forEach((values, layer) => {
