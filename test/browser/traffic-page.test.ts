@@ -1,8 +1,12 @@
+import fs from 'node:fs';
+import path from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { asText } from '../../src/formats/safe-text.js';
 import { trafficPage } from '../../src/inspect/traffic/page/page.js';
+import { run } from '../support/cli.js';
+import { scratch, unpack } from '../support/fixtures.js';
 import { HOSTILE_NAMES, trafficReport } from '../support/traffic-report.js';
-import { openHtml, painted, scrollsSideways } from './chromium.js';
+import { openFile, openHtml, painted, scrollsSideways } from './chromium.js';
 
 const PHONE = { viewport: { width: 360, height: 740 } };
 
@@ -18,6 +22,53 @@ async function pointAt(figure, share) {
 }
 
 const across = (from, until) => ({ from: expect.closeTo(from, 1.7), until: expect.closeTo(until, 1.7) });
+
+describe('traffic --html', () => {
+  async function openStore(store, ...flags) {
+    const file = path.join(scratch(), 'page.html');
+    expect(await run(['traffic', store, '--html', file, ...flags])).toMatchObject({ status: 0, stderr: '' });
+    return (await openFile(file)).page;
+  }
+
+  test('tells of the storm that a real broker had, and lists every send that timed out', async () => {
+    const { store, conf, dir } = unpack('retry-storm-4.5.2');
+    const page = await openStore(store, '--conf', conf, '--tz', 'Asia/Shanghai');
+    expect(await page.locator('header').innerText()).toMatch(/Retry storm in group failing-group[^]*\+08:00/);
+    const timedOut = fs.readFileSync(path.join(dir, 'timeouts.txt'), 'utf8').match(/^\w{32}/gm);
+    expect(timedOut).toHaveLength(7);
+    expect(await page.locator('td.id').allTextContents()).toEqual(expect.arrayContaining(timedOut));
+
+    const [writes, retries] = await page.locator('figure').all();
+    const storm = await painted(writes, '.storm-mark');
+    for (const [figure, swatch] of [
+      [writes, '.exposed-mark'],
+      [writes, '.colour-0'],
+      [retries, '.colour-0'],
+    ]) {
+      const { pixels, from, until } = await painted(figure, swatch);
+      expect(pixels).toBeGreaterThan(100);
+      expect([from > storm.from - 0.02, until < storm.until + 0.02]).toEqual([true, true]);
+    }
+    // The steady sends are a few thousandths of the storm's height.
+    expect((await painted(writes, '.colour-3')).pixels).toBeGreaterThan(700);
+  });
+
+  test('marks nothing on a healthy store', async () => {
+    const page = await openStore(unpack('healthy-4.9.7').store);
+    expect(await page.locator('h1').textContent()).toBe('No retry storm');
+    expect((await painted(page.locator('figure').first(), '.colour-0')).pixels).toBeGreaterThan(100);
+    expect(await page.locator('.storm-mark, .exposed-mark, .zoom-storm:visible').count()).toBe(0);
+  });
+
+  test('says that a store is empty, or that a group did not retry', async () => {
+    const store = scratch();
+    fs.mkdirSync(path.join(store, 'commitlog'));
+    expect(await (await openStore(store)).locator('h1').textContent()).toBe('No records');
+    const page = await openStore(unpack('healthy-4.9.7').store, '--group', 'nobody');
+    expect(await page.locator('h1').textContent()).toBe('No retry storm in group nobody');
+    expect(await page.locator('figure').count()).toBe(0);
+  });
+});
 
 describe('the charts', () => {
   test('draw each series, the storm and the exposed send where they belong', async () => {

@@ -5,7 +5,8 @@ import { describe, expect, test, vi } from 'vitest';
 import { PageFile } from '../../src/cli/page-file.js';
 import { trafficPage } from '../../src/index.js';
 import { systemError } from '../support/faulty-disk.js';
-import { scratch } from '../support/fixtures.js';
+import { runInProcess } from '../support/in-process.js';
+import { scratch, unpack } from '../support/fixtures.js';
 import { HOSTILE_NAMES, trafficReport } from '../support/traffic-report.js';
 
 // What only a browser can tell is in test/browser.
@@ -39,6 +40,35 @@ describe('trafficPage', () => {
 
   test("carries uPlot's licence", () => {
     expect(trafficPage(trafficReport())).toMatch(/Copyright \(c\) \d+ Leon Sorokin[^]*Permission is hereby granted/);
+  });
+});
+
+describe('traffic --html', () => {
+  test('writes the page of the report that it prints', async () => {
+    const { store, dir } = unpack('healthy-4.9.7');
+    const file = path.join(dir, 'page.html');
+    const { status, json } = await runInProcess(['traffic', store, '--html', file, '--tz', '+05:45', '--json']);
+    expect([status, json.page]).toEqual([0, file]);
+    expect(fs.readFileSync(file, 'utf8')).toBe(trafficPage(json, { timeZone: '+05:45' }));
+  });
+
+  test('refuses a path before it reports, and leaves no file when the report fails', async () => {
+    const store = scratch();
+    fs.mkdirSync(path.join(store, 'commitlog'));
+    const refused = await runInProcess(['traffic', store, '--html', path.join(store, 'page.html')]);
+    expect(refused).toMatchObject({
+      status: 2,
+      output: expect.stringMatching(/^Store: .*\nmqstore: Cannot write the page .*\n$/),
+    });
+    expect((await runInProcess(['traffic', store, '--html', '--exposed'])).output).toContain(
+      'needs the name of a file',
+    );
+
+    const dir = scratch();
+    expect((await runInProcess(['traffic', store, '--html', path.join(dir, 'page.html'), '--group', ''])).status).toBe(
+      2,
+    );
+    expect([fs.readdirSync(store), fs.readdirSync(dir)]).toEqual([['commitlog'], []]);
   });
 });
 
@@ -102,6 +132,16 @@ describe("the page's file", () => {
     const { at, open } = site();
     execFileSync('mkfifo', [at('pipe')]);
     expect(() => open('pipe')).toThrow('not a file');
+  });
+
+  test('is tried before the scan', () => {
+    const { open } = site();
+    const { openSync } = fs;
+    vi.spyOn(fs, 'openSync').mockImplementation((file, flags) => {
+      if (flags !== 'r') throw systemError('EROFS', 'open', file);
+      return openSync(file, flags);
+    });
+    expect(() => open('out/page.html')).toThrow('read-only');
   });
 
   test('may lie beside the store, and is written through a link', () => {

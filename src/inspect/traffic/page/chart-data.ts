@@ -5,6 +5,7 @@ export interface ChartData {
   buckets: number;
   /** The zone's distance from UTC in minutes at each bucket's edges, so that the reader's own zone plays no part. */
   zoneOffsets: number[];
+  /** Largest first. */
   storms: { start: number; end: number }[];
   exposedTimes: number[];
   /** By bucket, for each entry of a chart's legend. */

@@ -12,7 +12,7 @@ export function swatch(index: number): Markup {
 }
 
 export function charts(report: TrafficReport, timeline: Timeline, zone: Zone): Markup {
-  const { topics, otherTopics, groups, otherRetries, storms, stormCount } = report;
+  const { topics, otherTopics, groups, otherRetries, storms, stormCount, filter } = report;
   const series = otherTopics ? [...topics, otherTopics] : topics;
   const { start, bucketMs, buckets } = timeline;
   const data: ChartData = {
@@ -20,7 +20,7 @@ export function charts(report: TrafficReport, timeline: Timeline, zone: Zone): M
     bucketMs,
     buckets,
     zoneOffsets: Array.from({ length: buckets + 1 }, (_, i) => zone(start + i * bucketMs)),
-    storms: storms.map(({ start, end }) => ({ start, end })),
+    storms: storms.toSorted((a, b) => b.bytes - a.bytes).map(({ start, end }) => ({ start, end })),
     exposedTimes: storms.flatMap(({ exposedSends }) => exposedSends.map(({ storeTime }) => storeTime)),
     layers: {
       bytes: layers(series.map(({ bytesByBucket }) => bytesByBucket)),
@@ -38,7 +38,7 @@ ${exposed > 0 && markup`<span><span class="exposed-mark"></span>Exposed send${sh
     'bytes',
     markup`<h2>Writes by topic</h2>
 <p class="controls"><button data-measure="bytes" aria-pressed="true">Bytes</button><button data-measure="records" aria-pressed="false">Records</button></p>`,
-    markup`<span class="measure">Bytes</span> written per ${step}, stacked. A message that waited in one of the broker's own topics counts for the topic that it was meant for.`,
+    markup`<span class="measure">Bytes</span> written per ${step}, stacked. ${filter.group === null ? 'A parked message counts for the topic that it is bound for.' : "Only this group's retries and dead letters are drawn."}`,
     marks,
     labels(
       topics.map(({ topic }) => topic),

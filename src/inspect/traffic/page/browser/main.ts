@@ -24,11 +24,10 @@ function snap([from, until]: Span): Span {
 }
 
 function stormSpan(): Span {
-  if (data.storms.length === 0) return whole;
-  const from = Math.min(...data.storms.map(({ start }) => start));
-  const until = Math.max(...data.storms.map(({ end }) => end));
-  const margin = Math.max(2 * data.bucketMs, (until - from) / 4);
-  return snap([from - margin, until + margin]);
+  if (!data.storms[0]) return whole;
+  const { start, end } = data.storms[0];
+  const margin = Math.max(2 * data.bucketMs, (end - start) / 4);
+  return snap([start - margin, end + margin]);
 }
 
 function zoom(wanted: Span): void {
@@ -43,7 +42,10 @@ function fit(width?: number): void {
   for (const chart of charts) chart.fit(width);
 }
 
-for (const button of stormButtons) button.addEventListener('click', () => zoom(stormSpan()));
+for (const button of stormButtons) {
+  if (data.storms.length > 1) button.textContent = 'Zoom to the largest storm';
+  button.addEventListener('click', () => zoom(stormSpan()));
+}
 for (const button of outButtons) button.addEventListener('click', () => zoom(whole));
 addEventListener('resize', () => fit());
 addEventListener('beforeprint', () => fit(PRINT_WIDTH));
