@@ -16,8 +16,8 @@ export function seekTimes(
   const span = { from: 0, until: Infinity };
   if (since === undefined && until === undefined) return span;
   const files = layout.log.segments.flatMap((segment) => {
-    const time = firstTimeFrom(layout, segment, 0);
-    return time === undefined ? [] : [{ segment, time }];
+    const first = probe(layout, segment, 0);
+    return first ? [{ segment, ...first }] : [];
   });
   if (since !== undefined) {
     const earliest = since - CLOCK_STEP_MS;
@@ -27,25 +27,32 @@ export function seekTimes(
   }
   if (until !== undefined) {
     const latest = until + CLOCK_STEP_MS;
-    const file = files.findLast(({ time }) => time <= latest);
-    const steps = file && stepsBefore(layout, file.segment, latest);
+    const last = files.findLastIndex(({ time }) => time <= latest);
+    const segment = files[last]?.segment;
+    const later = segment && probe(layout, segment, stepsBefore(layout, segment, latest) * STEP);
     // Where no later record was found, the rest of the file is read: it may only be damaged there.
-    const isFound = file && firstTimeFrom(layout, file.segment, steps! * STEP) !== undefined;
-    span.until = !file ? 0 : file.segment.start + (isFound ? steps! * STEP : layout.logFileSize);
+    span.until = (later ?? files[last + 1])?.end ?? Infinity;
   }
   return span;
 }
 
 /** How many steps into the file the records are no later than `time`. */
 function stepsBefore(layout: StoreLayout, segment: Segment, time: number): number {
-  const isPast = (step: number) => (firstTimeFrom(layout, segment, step * STEP) ?? Infinity) > time;
+  const isPast = (step: number) => (probe(layout, segment, step * STEP)?.time ?? Infinity) > time;
   return bisect(0, Math.ceil(segment.size / STEP), isPast);
 }
 
-/** The search ends after a few times the largest message that a broker takes by default. */
-function firstTimeFrom(layout: StoreLayout, { start, size }: Segment, position: number): number | undefined {
+/**
+ * The median store time of the first three records from a position, since no checksum covers one, and where they end.
+ * The search stops after a few times the largest message that a broker takes by default.
+ */
+function probe(layout: StoreLayout, { start, size }: Segment, position: number) {
+  const times = [];
+  let end = 0;
   for (const { record } of walkLog(layout, start + position, start + Math.min(size, position + 16 * STEP))) {
-    return record.storeTimestamp;
+    end = record.physicalOffset + record.totalSize;
+    if (times.push(record.storeTimestamp) === 3) break;
   }
-  return undefined;
+  const time = times.sort((a, b) => a - b)[times.length >> 1];
+  return time === undefined ? undefined : { time, end };
 }

@@ -114,13 +114,14 @@ test('a scan between any two offsets misses no record, even where it begins insi
   await fc.assert(property, { seed: 6, numRuns: effort(30, 300) });
 });
 
-test('a span of times is found by bisection, although the clock has stepped back', () => {
+test('a span of times is found by bisection, although the clock has stepped back and a time is damaged', () => {
   const builder = new StoreBuilder(8 << 20);
   const body = Buffer.alloc(200_000, 1);
   const records = Array.from({ length: 100 }, (_, i) => {
     builder.time += i % 7 ? 600_000 : -30_000;
-    return builder.put('orders', { body });
+    return builder.put('orders', { body, ...(i === 41 && { time: 2 ** 50 }) });
   });
+  expect(records[41].offset).toBe(8 << 20);
   const layout = readLayout(builder.write().store, {});
   for (const first of [0, 6, 7, 40, 42, 97]) {
     const [since, until] = [records[first].time, records[first].time + 700_000];
@@ -128,7 +129,7 @@ test('a span of times is found by bisection, although the clock has stepped back
     const span = seekTimes(layout, since, until);
     expect(span.from).toBeLessThanOrEqual(wanted[0].offset);
     expect(span.until).toBeGreaterThan(wanted.at(-1).offset);
-    expect(Math.min(span.until, builder.end) - span.from).toBeLessThan(4 << 20);
+    expect(Math.min(span.until, builder.end) - span.from).toBeLessThan(5 << 20);
   }
-  expect(seekTimes(layout, undefined, 0).until).toBe(0);
+  expect(seekTimes(layout, undefined, 0).until).toBe(records[3].offset);
 });
