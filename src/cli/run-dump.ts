@@ -1,3 +1,4 @@
+import { commandLine } from '../analysis/commands.js';
 import { count, number, size } from '../analysis/wording.js';
 import { asText } from '../formats/safe-text.js';
 import { dumpBatches } from '../inspect/dump/dump.js';
@@ -51,7 +52,7 @@ export async function runDump(
       }
     });
     notes.finish();
-    if (table && kind !== 'checkpoint') writer.add(tally.describe(kind, options));
+    if (table && kind !== 'checkpoint') writer.add(asText(tally.describe(kind, path, options)));
     await writer.flush();
   } catch (error) {
     if (!(error instanceof OutputFailure)) throw error;
@@ -103,7 +104,8 @@ class Tally {
     for (const entry of batch) if (entry.kind === 'record' && entry.undelivered) this.fates[entry.undelivered.fate]++;
   }
 
-  describe(kind: SourceKind, { limit, undelivered }: DumpOptions): string {
+  describe(kind: SourceKind, path: string, options: DumpOptions): string {
+    const { limit, undelivered } = options;
     const { entries, fates } = this;
     const noun = undelivered
       ? 'undelivered message'
@@ -117,7 +119,9 @@ class Tally {
     return [
       `${count(entries, noun)}${parts.length > 0 ? `: ${parts.join(', ')}` : ''}.`,
       ...(entries === limit ? ['Stopped at --limit; there may be more.'] : []),
-      ...(fates.stuck + fates.skipped > 0 ? ['mqstore verify says why, and what to run.'] : []),
+      ...(fates.stuck + fates.skipped > 0
+        ? [`For the cause and the fix, run: ${commandLine('verify', path, options)}`]
+        : []),
     ].join(' ');
   }
 }

@@ -26,10 +26,12 @@ export function kindOfContent(head: Uint8Array, fileSize: number): FileKind | 'd
   // In a log of a terabyte, the offset and size of a unit look like two times.
   const beginsWithUnit = head.length >= QUEUE_UNIT_SIZE && isUnitAt(view, 0);
   if (!beginsWithUnit && times.some(isPlausibleTime) && times.every((time) => time === 0 || isPlausibleTime(time))) {
-    const hasMore = fileSize > CHECKPOINT_SIZE || head.subarray(CHECKPOINT_FIELDS_SIZE).some((byte) => byte !== 0);
+    if (fileSize > CHECKPOINT_SIZE) return 'index';
     // An index header ends in two counts, which tell the two apart in a copy that was cut short.
-    const hasCounts = fileSize < CHECKPOINT_SIZE && head.length >= 40 && isCounts(view.getInt32(32), view.getInt32(36));
-    return hasMore || hasCounts ? 'index' : 'checkpoint';
+    if (fileSize < CHECKPOINT_SIZE && head.length >= 40 && isCounts(view.getInt32(32), view.getInt32(36)))
+      return 'index';
+    // The timer's checkpoint begins with a time too, and has more fields.
+    return head.subarray(CHECKPOINT_FIELDS_SIZE).every((byte) => byte === 0) ? 'checkpoint' : undefined;
   }
   if (holdsUnits(view)) return 'queue';
   return logStartOf(head) === undefined ? undefined : 'log';

@@ -60,8 +60,12 @@ export class StretchReader {
   /** The sound records that start in a stretch. */
   *walk({ segment, from, until, isAligned, lastTimestamp = -Infinity }: Stretch): Generator<CommitLogRecord> {
     const { dispatchedEnd } = this;
-    // A search that runs past the stretch finds what the next one will, so only our own part is told.
-    const onDamage: OnDamage = ({ start, end, cause }) => this.onDamage({ start, end: Math.min(end, until), cause });
+    let liveEnd = Infinity;
+    const onDamage: OnDamage = ({ start, end, cause }) => {
+      if (this.wasYetToBeWritten(start)) liveEnd = start;
+      // A search that runs past the stretch finds what the next one will, so only our own part is told.
+      else this.onDamage({ start, end: Math.min(end, until), cause });
+    };
     const window = new FileWindow(this.buffer.subarray(0, Math.max(4096, until - from)), this.onRead);
     if (!this.open(window, segment)) return;
     try {
@@ -70,7 +74,7 @@ export class StretchReader {
       walker.lastTimestamp = lastTimestamp;
       if (isAligned) walker.position = from - segment.start;
       else if (!walker.seek(from - segment.start, Math.min(limit, segment.size))) return;
-      while (walker.next(limit)) yield decodeRecord(window.bytes, walker.record.start);
+      while (walker.next(limit) && liveEnd === Infinity) yield decodeRecord(window.bytes, walker.record.start);
       if (walker.ending?.kind === 'open') this.judgeEnding(segment, walker.ending.at, walker.ending.debris);
     } finally {
       window.close();
@@ -108,6 +112,11 @@ export class StretchReader {
         }
       }
     }
+  }
+
+  /** Whether what looked like damage was the end of a live log, which has moved on. To go on would leave a gap. */
+  wasYetToBeWritten(offset: number): boolean {
+    return offset >= this.dispatchedEnd && !(recordAt(this.layout, offset) instanceof Error);
   }
 
   /** On a live store, retention can remove a file after it was listed. */

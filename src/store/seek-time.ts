@@ -1,5 +1,6 @@
 import { bisect } from './bisect.js';
 import type { StoreLayout } from './layout.js';
+import { probeDispatchedEnd } from './queue-reader.js';
 import type { Segment } from './segment-set.js';
 import { walkLog } from './walk-log.js';
 
@@ -23,7 +24,12 @@ export function seekTimes(
     const earliest = since - CLOCK_STEP_MS;
     const later = files.findIndex(({ time }) => time >= earliest);
     const file = later < 0 ? files.at(-1) : files[later - 1];
-    if (file) span.from = file.segment.start + Math.max(0, stepsBefore(layout, file.segment, earliest) - 1) * STEP;
+    if (file) {
+      // Past the end of the log may lie older records that a recovery cut off, which would lead the search there.
+      const queued = probeDispatchedEnd(layout.queues.values(), layout.queueFileSize) - file.segment.start;
+      const size = queued > 0 ? Math.min(queued, file.segment.size) : file.segment.size;
+      span.from = file.segment.start + Math.max(0, stepsBefore(layout, { ...file.segment, size }, earliest) - 1) * STEP;
+    }
   }
   if (until !== undefined) {
     const latest = until + CLOCK_STEP_MS;

@@ -111,6 +111,7 @@ test('a checkpoint is one entry, and other files are refused', async () => {
   for (const file of [
     copy.conf,
     copy.file('config', 'topics.json'),
+    copy.file('config', 'timercheck'),
     loose(''),
     loose('x'.repeat(2000), '0'.repeat(20)),
   ]) {

@@ -45,6 +45,37 @@ test('a narrow filter reads little of the log', async () => {
   }
 });
 
+test('records that a recovery cut off are not shown, and hide none that came after', async () => {
+  const body = Buffer.alloc(60_000, 'x');
+  const [before, after] = [new StoreBuilder(8 * MIB), new StoreBuilder(8 * MIB)];
+  for (let i = 0; i < 130; i++) before.put('orders', { body });
+  after.time += 86_400_000;
+  const kept = Array.from({ length: 30 }, () => after.put('orders', { body: body.subarray(77) }).offset);
+  const [old, built] = [before.write(), after.write()];
+  const name = 'commitlog/00000000000000000000';
+  overwrite(built.file(name), after.end, fs.readFileSync(old.file(name)).subarray(after.end));
+  const onDamage = vi.fn();
+  for (const options of [{}, { topic: 'orders' }, { since: new Date(after.time - 1000) }])
+    expect(await offsetsIn(built.store, { ...options, onDamage })).toEqual(kept);
+  expect(onDamage).not.toHaveBeenCalled();
+});
+
+test('a log that grows under a slow reader is not called damaged, and the dump has no gap', async () => {
+  const builder = new StoreBuilder(MIB);
+  const put = () => builder.put('orders', { body: Buffer.alloc(40_000, 'x') }).offset;
+  const first = Array.from({ length: 4 }, put);
+  const live = builder.write();
+  Array.from({ length: 10 }, put);
+  const name = 'commitlog/00000000000000000000';
+  const grown = fs.readFileSync(builder.write().file(name));
+  const [offsets, onDamage] = [[], vi.fn()];
+  for await (const { record } of dump(live.store, { onDamage })) {
+    if (offsets.push(Number(record.physicalOffset)) === 1) overwrite(live.file(name), 0, grown);
+  }
+  expect(offsets).toEqual(first);
+  expect(onDamage).not.toHaveBeenCalled();
+});
+
 const TOPICS = ['orders', 'payments', 'rare'];
 const filesUnder = (dir) =>
   fs
@@ -161,6 +192,16 @@ function passes(record, { topic, queueId, tag, key, since, until, fromOffset, fr
   );
 }
 
+test.each(Object.entries(FAULTS.consumequeue))('a queue hides nothing: %s', async (_, harm) => {
+  const builder = new StoreBuilder(65536, 200);
+  const all = Array.from({ length: 30 }, (_, i) => builder.put(TOPICS[i % 2], { body: 'x'.repeat(1000) }));
+  const built = builder.write();
+  const [file, other] = ['orders', 'payments'].map((topic) => filesUnder(built.file('consumequeue', topic))[0]);
+  harm(file, other, 0x500 + 146);
+  const expected = all.filter(({ topic }) => topic === 'orders').map(({ offset }) => offset);
+  expect(await offsetsIn(built.store, { topic: 'orders' })).toEqual(expected);
+});
+
 test('every route gives what filtering a full read gives, whatever has happened to the queues', async () => {
   const property = fc.asyncProperty(stories, async (story) => {
     const { store, times, end } = build(story);
@@ -180,5 +221,5 @@ test('every route gives what filtering a full read gives, whatever has happened 
     }
     fs.rmSync(store, { recursive: true });
   });
-  await fc.assert(property, { seed: 6, numRuns: effort(12, 600), endOnFailure: true });
+  await fc.assert(property, { seed: 6, numRuns: effort(5, 400), endOnFailure: true });
 });

@@ -143,11 +143,14 @@ test('what a store holds stays text, and a binary body stays whole', async () =>
 test('a slip gets a hint, and a failure is one JSON line', async () => {
   const { store } = unpack('healthy-4.9.7');
   for (const [args, status, text] of [
-    ['--topic Orders', 0, 'Did you mean orders?'],
+    ['--topic odrers', 0, 'Did you mean orders?'],
     ['--topic orders --queue 9', 0, 'has no queue 9'],
     ['--topic orders --queue 1 --from-offset 101', 0, 'give --from-queue-offset 101'],
     ['--from-offset 99999999', 0, 'past the log'],
-    ['--unconsumed-by biling', 2, 'Its groups: auditor, billing'],
+    ['--unconsumed-by biling', 2, 'Did you mean billing?'],
+    ['--unconsumed-by nobody', 2, 'Its groups: auditor, billing'],
+    ['--until 2020-01-01', 0, 'first record was stored later'],
+    ['--since 2200-01-01', 0, 'newest record in a queue was stored earlier'],
     ['--unconsumed-by billing --topic payments', 0, 'has no offset on payments'],
     ['--from-queue-offset 5', 2, 'needs --topic and --queue'],
     ['--since 1h --until 2h', 2, 'later than --until'],

@@ -125,7 +125,7 @@ test('a mistake gets a plain error, and changes nothing', async () => {
   for (const [flags, status, message] of [
     ['--group Billing --to start', 2, /no group "Billing"\. Did you mean billing\?/],
     ['--group nobody --to start', 2, /Its groups: auditor, billing\./],
-    ['--group billing --topic order --to start', 2, /no topic "order"\. Its topics: .*orders/],
+    ['--group billing --topic order --to start', 2, /no topic "order"\. Did you mean orders\?/],
     ['--group billing --topic orders --queue 4 --to start', 2, /no queue 4\. Its queues are 0 to 3/],
     ['--group billing --topic orders --to-offset 125', 2, /outside queue orders\/1, which runs from 0 to/],
     ['--group billing --to-offset 1', 2, /needs --topic/],

@@ -57,11 +57,22 @@ export function countNamed(names: Iterable<string>, noun: string): string {
   return `${count(all.length, noun)} (${listSome(all)})`;
 }
 
-/** For a name that may be misspelt: one of `all` that differs only in case and punctuation, or else those `shown`. */
+/** For a name that may be misspelt: one of `all` that is nearly the same, or else those `shown`. */
 export function describeUnknown(noun: string, name: string, all: Iterable<string>, shown: Iterable<string>): string {
   const plain = (text: string) => text.toLowerCase().replace(/[^a-z\d]/g, '');
-  const alike = [...all].find((each) => plain(each) === plain(name));
+  const names = [...all];
+  const alike =
+    names.find((each) => plain(each) === plain(name)) ?? names.find((each) => isSlip(plain(each), plain(name)));
   const list = listSome(shown);
   const hint = alike === undefined ? `Its ${noun}s: ${list || 'none'}.` : `Did you mean ${excerpt(alike)}?`;
   return `The store has no ${noun} "${excerpt(name)}". ${hint}`;
+}
+
+/** Whether two names differ in one place, by up to two letters, and are mostly the same. */
+function isSlip(a: string, b: string): boolean {
+  const shorter = Math.min(a.length, b.length);
+  let [head, tail] = [0, 0];
+  while (head < shorter && a[head] === b[head]) head++;
+  while (head + tail < shorter && a.at(-1 - tail) === b.at(-1 - tail)) tail++;
+  return head + tail >= Math.max(4, a.length - 2, b.length - 2);
 }

@@ -2,9 +2,12 @@
 
 import { describeUnknown, isUserTopic, listSome } from '../../analysis/config/names.js';
 import { excerpt, number } from '../../analysis/wording.js';
+import { formatTime } from '../../analysis/zone.js';
 import { readTopics } from '../../store/config-files.js';
 import type { StoreLayout } from '../../store/layout.js';
 import { recordAt } from '../../store/log-reader.js';
+import { QueueMessages } from '../../store/queue-messages.js';
+import { walkLog } from '../../store/walk-log.js';
 import type { DumpOptions } from './options.js';
 
 /** Beside `--queue`, an offset is easily taken for that queue's. One at which a record starts is surely physical. */
@@ -37,8 +40,28 @@ export async function whyNothing(layout: StoreLayout, options: DumpOptions): Pro
     if (queueId !== undefined && ids.length > 0 && !ids.includes(queueId) && !options.undelivered)
       return `Topic ${excerpt(topic)} has no queue ${queueId} on disk, only ${listSome(ids.map(String))}.`;
   }
+  const span = outsideTheLog(layout, options);
+  if (span !== undefined) return span;
   if (key !== undefined && /^([\da-f]{32}|[\da-f]{56})$/i.test(key)) {
     return '--key takes a key or a UNIQ_KEY. For the id that the broker gave a message, use mqstore trace.';
   }
   return undefined;
+}
+
+/** A copied store is often older than its user thinks, and a broker's log is often in another zone. */
+function outsideTheLog(layout: StoreLayout, { since, until }: DumpOptions): string | undefined {
+  const utc = (time: number) => formatTime(time, () => 0);
+  if (until) {
+    const [first] = walkLog(layout, 0, Infinity);
+    const time = first?.record.storeTimestamp ?? -Infinity;
+    if (time > until.getTime()) return `The log's first record was stored later, at ${utc(time)}.`;
+  }
+  if (!since) return undefined;
+  let newest = -Infinity;
+  for (const { topic, queueId } of layout.queues.values()) {
+    for (const record of new QueueMessages(layout, topic, queueId).last(1))
+      newest = Math.max(newest, record.storeTimestamp);
+  }
+  const isEarlier = newest > -Infinity && newest < since.getTime();
+  return isEarlier ? `The newest record in a queue was stored earlier, at ${utc(newest)}.` : undefined;
 }

@@ -156,7 +156,9 @@ export class LogRoute {
     const options: RecordScanOptions = {
       ...{ from, until, watch: { key }, jobs, maxRate, signal, onProgress },
       onDamage: (damage) => {
-        if (damage.start >= segment.start) this.onDamage(damage);
+        if (damage.start < segment.start || damage.start >= until) return;
+        if (this.reader.wasYetToBeWritten(damage.start)) until = damage.start;
+        else this.onDamage(damage);
       },
       onEnd: ({ end, lastTimestamp }) => Object.assign(ending, { from: end, lastTimestamp }),
     };
