@@ -4,7 +4,7 @@ import path from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { rank } from '../../src/analysis/releases.js';
 import { info } from '../../src/index.js';
-import { loseBoth, OFFSETS, setOffset, writeConfig } from '../support/config-damage.js';
+import { loseBoth, OFFSETS, setOffset, wipeOffsets, writeConfig } from '../support/config-damage.js';
 import { overwrite } from '../support/damage.js';
 import { effort } from '../support/effort.js';
 import { scratch } from '../support/fixtures.js';
@@ -46,15 +46,13 @@ test.each(effort(['healthy-4.5.2', 'healthy-5.5.0', 'features-5.3.3', 'two-paths
     expect(report.timers).toEqual({ pending: far.length, expired: 0 });
     const dead = records.filter(({ topic }) => topic === '%DLQ%auditor');
     expect(report.retries.filter(({ group }) => group === 'auditor')).toEqual(
-      dead
-        .slice(-1)
-        .map(({ storeTimestamp }) => ({
-          group: 'auditor',
-          retries: 6,
-          parked: 0,
-          deadLetters: 3,
-          lastDeadLetterTime: storeTimestamp,
-        })),
+      dead.slice(-1).map(({ storeTimestamp }) => ({
+        group: 'auditor',
+        retries: 6,
+        parked: 0,
+        deadLetters: 3,
+        lastDeadLetterTime: storeTimestamp,
+      })),
     );
     expect([report.problems, report.leftOut]).toEqual([[], []]);
   },
@@ -174,6 +172,11 @@ describe('open transactions', () => {
     expect(transactions.open).toBe(ids.length);
   });
 
+  test.runIf(effort(false, true))('past the end of the list they are still counted', async () => {
+    const { transactions } = await history(({ half }) => Array.from({ length: 50_007 }, (_, i) => half(`id-${i}`)), 0);
+    expect([transactions.open, transactions.list.length]).toEqual([50_007, 50_000]);
+  });
+
   test('the newest half record is the one that is needed', async () => {
     let newest;
     const report = await history(({ half, again }) => (newest = again(half('a'))), 0);
@@ -222,12 +225,29 @@ describe('trouble', () => {
     ['rocksdb-5.3.3', () => undefined],
     ['two-paths-4.9.7', (copy) => (copy.options = {})],
     ['healthy-4.5.2', (copy) => loseBoth(copy, OFFSETS)],
+    ['retention-4.9.7', wipeOffsets],
   ])('what %s cannot show is left out, and not guessed', async (name, harm) => {
     const copy = open(name);
     harm(copy);
     const report = await read(copy);
     expect(report).toMatchObject({ groups: [], oldestNeeded: null });
     expect(report.leftOut.map(({ part }) => part)).toEqual(expect.arrayContaining(['groups', 'oldest needed file']));
+  });
+
+  test('a lost half queue does not pass for no open transaction', async () => {
+    const copy = open('healthy-4.5.2');
+    fs.rmSync(copy.file('consumequeue', HALF), { recursive: true });
+    expect(await read(copy)).toMatchObject({ transactions: null, oldestNeeded: null, problems: [{}] });
+  });
+
+  test('after a crash, messages that have no unit yet are unread', async () => {
+    const builder = new StoreBuilder();
+    const [, second] = [1, 2, 3].map(() => builder.put('orders'));
+    builder.cutQueue('orders', 0, 1);
+    const copy = builder.write();
+    fs.writeFileSync(copy.file('abort'), '');
+    writeConfig(copy, OFFSETS, '{"offsetTable":{"orders@billing":{0:1}}}');
+    expect(lagOf(await read(copy), 'billing', 'orders')).toMatchObject({ lag: 2n, oldestUnreadTime: second.time });
   });
 
   test('an abort rejects with its reason', async () => {

@@ -15,7 +15,12 @@ newest record, not from now. --json has every queue's min and max, and every gro
 Examples:
   mqstore info /data/store
   mqstore info /data/store --all --tz Asia/Shanghai
-  mqstore info /data/store --json | jq '.groups[] | {group, lag, lagMs}'`;
+  mqstore info /data/store --json | jq '.groups[] | {group, lag, lagMs}'
+
+To see the messages behind a figure:
+  mqstore dump /data/store --unconsumed-by billing
+  mqstore dump /data/store --topic %DLQ%billing
+  mqstore trace <the id of an open transaction> /data/store`;
 
 export function addInfo(program: Command, session: Session): void {
   addStoreFlags(

@@ -96,15 +96,18 @@ function placeOffsets(known: readonly QueueInfo[], offsets: ReadonlyMap<number, 
 }
 
 function oldestUnread(survey: Survey, cursor: RecordCursor, topic: string, queues: GroupQueue[]): Unread | undefined {
-  const { layout } = survey;
+  const { layout, audits } = survey;
   let oldest: Unread | undefined;
   for (const { queueId, maxOffset, unread } of queues) {
     if (unread === 0) continue;
-    const reader = new QueueReader(layout.queues.get(queueKey(topic, queueId)), layout.queueFileSize);
+    const { files, missing } = audits.get(queueKey(topic, queueId)) ?? {};
+    const reader = new QueueReader(files, layout.queueFileSize);
     const first = Number(maxOffset) - unread;
     for (let slot = first; slot < first + Math.min(unread, MAX_UNREADABLE); slot++) {
-      if (reader.read(slot) !== 'message') continue;
-      const { physicalOffset } = reader;
+      // After a crash the last records may lack units. The first of those stands for them all.
+      const lacksUnit = missing && slot >= missing.firstSlot ? missing : undefined;
+      const physicalOffset = (reader.read(slot) === 'message' ? reader : lacksUnit)?.physicalOffset;
+      if (physicalOffset === undefined) continue;
       if (oldest && physicalOffset >= oldest.physicalOffset) break;
       if (!cursor.moveTo(physicalOffset)) continue;
       oldest = { physicalOffset, storeTimestamp: cursor.record.storeTimestamp };

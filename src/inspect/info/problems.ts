@@ -1,13 +1,10 @@
-// What is wrong, in a line each, and what `info` cannot answer. The judging is that of `verify`.
+// What is wrong, in a line each. The judging is that of `verify`.
 
 import type { Finding } from '../../analysis/catalogue.js';
 import type { Level } from '../../analysis/delay/levels.js';
-import { absentLog, isComplete, logDamage } from '../../analysis/log-faults.js';
+import { absentLog, logDamage } from '../../analysis/log-faults.js';
 import type { Survey } from '../../analysis/survey.js';
-import { ROCKSDB_HALF_TOPIC } from '../../analysis/transactions.js';
 import { count, number } from '../../analysis/wording.js';
-import { hasLmqOffsets, isAbsent } from '../../store/config-files.js';
-import { queueKey } from '../../store/layout.js';
 import type { InfoReport } from './report.js';
 
 /** `verifyCommand` serves wherever a finding has no command of its own. */
@@ -46,36 +43,4 @@ export function listProblems(
     problems.push({ message: first, command: verifyCommand });
   }
   return problems;
-}
-
-/** Why the groups' offsets cannot be read, if they cannot. */
-function offsetsObstacle({ config }: Survey): string | undefined {
-  const file = config.consumerOffsets;
-  if (!file) return 'The offsets are in RocksDB, which mqstore does not read.';
-  if (hasLmqOffsets(config)) return 'The offsets are in lmqConsumerOffset.json, which mqstore does not read.';
-  return (file.loaded ?? isAbsent(file)) ? undefined : `${file.file} cannot be read.`;
-}
-
-export function listLeftOut(survey: Survey): InfoReport['leftOut'] {
-  const { layout, compared } = survey;
-  const parts = (reason: string, ...names: string[]) => names.map((part) => ({ part, reason }));
-  const ofQueues = ['queues', 'groups', 'delay levels', 'transactions', 'timers', 'oldest needed file'];
-  if (layout.logKind !== 'plain')
-    return parts('mqstore does not read a DLedger log.', 'topics', 'retries', ...ofQueues);
-  if (!compared) return parts('mqstore does not read RocksDB queues.', ...ofQueues);
-  // Units that point past the end of the log are dropped, so every queue would seem shorter than it is.
-  if (absentLog(survey).length > survey.missingFiles.length)
-    return parts('The newest log files are absent.', ...ofQueues);
-  const obstacle = offsetsObstacle(survey);
-  const whole = !isComplete(survey) ? parts('Log files are absent.', 'delay levels') : [];
-  const ofOffsets = obstacle === undefined ? [] : parts(obstacle, 'groups');
-  const unread = 'mqstore does not read them.';
-  const lacking = whole[0] ?? ofOffsets[0];
-  return [
-    ...ofOffsets,
-    ...whole,
-    ...(lacking ? parts(lacking.reason, 'oldest needed file') : []),
-    ...(layout.batchTopics.size > 0 ? parts(unread, 'batch queues and their lag') : []),
-    ...(layout.queues.has(queueKey(ROCKSDB_HALF_TOPIC, 0)) ? parts(unread, 'transactions kept in RocksDB') : []),
-  ];
 }
