@@ -66,6 +66,8 @@ public final class Driver {
             case "undispatched" -> server.store().dispatchBehindBytes();
             case "pull" -> Pulls.pull(server.store(), topic, request.getIntValue("queue"));
             case "query" -> Pulls.query(server.store(), topic, request.getString("key"));
+            case "topicStats" -> server.topicStats(topic);
+            case "consumeStats" -> server.consumeStats(group);
             case "config" -> server.config();
             case "advanceTimers" -> server.schedules().advanceTimers(request.getLongValue("time"));
             case "put" -> server.put(topic, request.getIntValue("queue"), request.getString("body"), properties(request));

@@ -24,6 +24,8 @@ final class Server {
     private static final String TOPIC_OF_EVERY_BROKER = "TBW102";
     // From RequestCode, which 4.x and 5.x keep in different packages.
     private static final int GET_ROUTEINFO_BY_TOPIC = 105;
+    private static final int GET_TOPIC_STATS_INFO = 202;
+    private static final int GET_CONSUME_STATS = 208;
     private static final int DELETE_TOPIC_IN_BROKER = 215;
 
     private volatile BrokerController broker;
@@ -51,14 +53,30 @@ final class Server {
     /** Registers with the name server, and tells whether clients can now find this broker. */
     boolean register() throws Exception {
         broker.registerBrokerAll(true, false, true);
-        byte[] route = ask(NAME_SERVER, GET_ROUTEINFO_BY_TOPIC, TOPIC_OF_EVERY_BROKER).getBody();
+        byte[] route = ask(NAME_SERVER, GET_ROUTEINFO_BY_TOPIC, "topic", TOPIC_OF_EVERY_BROKER).getBody();
         return route != null && new String(route, StandardCharsets.UTF_8).contains(broker.getBrokerAddr());
     }
 
     /** Sends the request that `mqadmin deleteTopic` sends. */
     void deleteTopic(String topic) throws Exception {
-        RemotingCommand response = ask(broker.getBrokerAddr(), DELETE_TOPIC_IN_BROKER, topic);
+        RemotingCommand response = ask(broker.getBrokerAddr(), DELETE_TOPIC_IN_BROKER, "topic", topic);
         if (response.getCode() != RemotingSysResponseCode.SUCCESS) throw new IllegalStateException(response.toString());
+    }
+
+    /** The answer that `mqadmin topicStatus` prints. */
+    String topicStats(String topic) throws Exception {
+        return askBroker(GET_TOPIC_STATS_INFO, "topic", topic);
+    }
+
+    /** The answer that `mqadmin consumerProgress` prints. */
+    String consumeStats(String group) throws Exception {
+        return askBroker(GET_CONSUME_STATS, "consumerGroup", group);
+    }
+
+    private String askBroker(int code, String field, String value) throws Exception {
+        RemotingCommand response = ask("127.0.0.1:" + broker.getNettyServerConfig().getListenPort(), code, field, value);
+        if (response.getCode() != RemotingSysResponseCode.SUCCESS) throw new IllegalStateException(response.toString());
+        return new String(response.getBody(), StandardCharsets.UTF_8);
     }
 
     /** Hands a message straight to the store, and returns the slot that it was given. */
@@ -130,9 +148,9 @@ final class Server {
         return sum;
     }
 
-    private static RemotingCommand ask(String address, int code, String topic) throws Exception {
+    private static RemotingCommand ask(String address, int code, String field, String value) throws Exception {
         RemotingCommand request = RemotingCommand.createRequestCommand(code, null);
-        request.addExtField("topic", topic);
+        request.addExtField(field, value);
         NettyRemotingClient client = new NettyRemotingClient(new NettyClientConfig());
         client.start();
         try {

@@ -38,6 +38,12 @@ export async function failedStart(release, sample, options) {
 /** `count` keys: `prefix-0`, `prefix-1` and so on. */
 export const numbered = (prefix, count) => Array.from({ length: count }, (_, index) => `${prefix}-${index}`);
 
+/** The keys of these tables are objects, which JSON does not allow. */
+function statsRows(text) {
+  const entries = [...text.matchAll(/(\{[^{}]*\}):(\{[^{}]*\})/g)];
+  return entries.map(([, queue, stats]) => ({ ...JSON.parse(queue), ...JSON.parse(stats) }));
+}
+
 class Broker {
   #driver;
   #hasClients;
@@ -145,6 +151,16 @@ class Broker {
   async offsets(group) {
     const entries = Object.entries((await this.config()).offsets).map(([name, queues]) => [name.split('@'), queues]);
     return Object.fromEntries(entries.filter(([[, of]]) => of === group).map(([[topic], queues]) => [topic, queues]));
+  }
+
+  /** A row for each queue, with `topic`, `queueId`, `minOffset` and `maxOffset`, as `mqadmin topicStatus` gets them. */
+  async topicStats(topic) {
+    return statsRows(await this.#driver.call('topicStats', { topic }));
+  }
+
+  /** The same with `brokerOffset` and `consumerOffset`, as `mqadmin consumerProgress` gets them. */
+  async consumeStats(group) {
+    return statsRows(await this.#driver.call('consumeStats', { group }));
   }
 
   /** Saves cursors, timer progress and consumer offsets now, as the broker does every few seconds. */
