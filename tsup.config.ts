@@ -13,6 +13,14 @@ const common = {
 const BUNDLED = ['binary-parser', 'commander', 'dot-properties'];
 const licenceOf = (name: string) => `/* ${name}\n${fs.readFileSync(`node_modules/${name}/LICENSE`, 'utf8')}*/`;
 
+/** V8 reads a source that is all ASCII twice as fast, and esbuild leaves the letters of a regular expression as they are. */
+const asciiOnly = {
+  name: 'ascii-only',
+  renderChunk: (code: string) => ({
+    code: code.replace(/[\u0080-\uffff]/g, (letter) => `\\u${letter.charCodeAt(0).toString(16).padStart(4, '0')}`),
+  }),
+};
+
 export default defineConfig([
   {
     ...common,
@@ -26,6 +34,7 @@ export default defineConfig([
   {
     ...common,
     noExternal: BUNDLED,
+    plugins: [asciiOnly],
     footer: { js: BUNDLED.map(licenceOf).join('\n') },
     entry: { cli: 'src/cli/main.ts', 'scan-worker': 'src/store/scan/worker.ts' },
     format: 'cjs',

@@ -3,6 +3,7 @@ import type { Level } from '../../../analysis/delay/levels.js';
 import { hasPlainQueues } from '../../../analysis/queue-audit.js';
 import type { Survey } from '../../../analysis/survey.js';
 import type { CommitLogRecord } from '../../../formats/commit-log/record.js';
+import { hasBatchQueues } from '../../../formats/config/topics.js';
 import { decodeQueueUnit } from '../../../formats/queue-unit.js';
 import { isDueTime } from '../../../formats/tags-code.js';
 import { recordAt } from '../../../store/log-reader.js';
@@ -122,11 +123,11 @@ export class LevelRecovery {
 
 /** Batch queues, light queues and compaction logs take more than a plain unit, which we leave to the broker. */
 function needsBroker({ properties }: CommitLogRecord, topic: string, { layout, config }: Survey): boolean {
-  const attributes = config.topics?.loaded?.topics.get(topic)?.attributes;
+  const known = config.topics?.loaded?.topics.get(topic);
   return (
     !hasPlainQueues(layout, topic) ||
     properties.has('INNER_MULTI_DISPATCH') ||
-    attributes?.get('queue.type') === 'BatchCQ' ||
-    attributes?.get('cleanup.policy') === 'COMPACTION'
+    hasBatchQueues(known) ||
+    known?.attributes.get('cleanup.policy') === 'COMPACTION'
   );
 }

@@ -47,7 +47,7 @@ function lengthOf(property: i32): usize {
 }
 
 function isWatchedKey(start: usize, end: usize): bool {
-  for (let at = WATCHED_KEY; at < WATCHED_KEY + keysSize; at += 4 + load<u32>(at)) {
+  for (let at = WATCHED_KEY; at < WATCHED_KEY + keysSize; at += 4 + <usize>load<u32>(at)) {
     if (<usize>load<u32>(at) == end - start && isSame(start, at + 4, end - start)) return true;
   }
   return false;
