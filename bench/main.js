@@ -10,6 +10,7 @@ import { parseArgs } from 'node:util';
 import { FAULTS } from './faults.js';
 import { compileStores } from './java.js';
 import { interleave } from './measure.js';
+import { logQuestions, storeQuestions } from './questions.js';
 import { filesUnder, logFiles, storesIn } from './stores.js';
 
 const inProject = (file) => fileURLToPath(new URL(`../${file}`, import.meta.url));
@@ -87,6 +88,24 @@ const CASES = {
       '`repair-delay` there, for a stall in the last file',
       `${both(repair)}: ${share(repair, large.verify)} of a full verify`,
     );
+  },
+
+  inspect() {
+    for (const [size, gib] of [['large', 2], ['small', 2], ...(values.all ? [['small', 20]] : [])]) {
+      const store = stores.traffic(size, gib);
+      const { records } = JSON.parse(execFileSync(process.execPath, healthy(store).command.slice(1))).checked;
+      const { verify, ...runs } = measure({ verify: healthy(store), ...storeQuestions(store, records, mqstore) });
+      for (const [name, run] of Object.entries(runs)) {
+        const work = `\`${name}\`, ${gib} GiB of ${size} records`;
+        row(work, `${both(run)}: ${ratio(run, verify)} times a \`verify\` (${time(verify)})`);
+      }
+    }
+  },
+
+  logs() {
+    for (const [name, run] of Object.entries(measure(logQuestions(dir, inProject)))) {
+      row(`\`${name}\`, a log of 1 GiB`, both(run));
+    }
   },
 
   pending() {
