@@ -36,6 +36,7 @@ test('the examples in the library guide run', () => {
   expect(outputs).toEqual([
     expect.stringContaining('l3-before-0'),
     expect.stringContaining('recovered: 113'),
+    expect.stringMatching(/113 delayed messages stuck.*parked.*SCHEDULE_TOPIC_XXXX.*offset-not-matched/s),
     expect.stringContaining('25477423n'),
   ]);
 });
