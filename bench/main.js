@@ -32,10 +32,14 @@ const measure = (contenders) => interleave(contenders, Number(values.rounds));
 
 const mqstore = (...args) => [process.execPath, inProject('bin/mqstore.js'), ...args, '--jobs', '2'];
 const cksum = (store) => ({ command: ['cksum', ...logFiles(store)] });
-/** A time counts only if the answer was right. */
+/** A time counts only if the answer was right. These stores have no key index, which `verify` mentions. */
 const healthy = (store, ...flags) => ({
   command: mqstore('verify', store, '--json', ...flags),
-  check: (stdout) => assert.deepEqual(JSON.parse(stdout).findings, []),
+  check: (stdout) =>
+    assert.deepEqual(
+      JSON.parse(stdout).findings.filter(({ severity }) => severity !== 'info'),
+      [],
+    ),
 });
 
 const time = ({ seconds }) => `${seconds.toFixed(2)} s`;

@@ -9,7 +9,8 @@ export default defineConfig({
     include: [
       'test/sweep/*.test.ts',
       'test/verify/one-byte.test.ts',
-      'test/inspect/dump-seeking.test.ts',
+      'test/store/scan-records.test.ts',
+      'test/inspect/{dump-seeking,info,trace-samples,traffic-counts}.test.ts',
       'test/repair/{mixed-damage,read-back,matching}.test.ts',
     ],
     setupFiles: ['test/support/no-fsync.js', 'test/support/no-brokers.js', 'test/sweep/setup.ts'],
