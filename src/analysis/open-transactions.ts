@@ -12,7 +12,7 @@ import { excerpt } from './wording.js';
 /** A transaction with no commit and no rollback, about which the broker will ask its producer. */
 export interface OpenTransaction {
   /** Its `UNIQ_KEY`. */
-  id: string | null;
+  uniqueKey: string | null;
   /** Where a commit will put the message. */
   topic: string | null;
   producerGroup: string | null;
@@ -97,6 +97,6 @@ function describe(half: CommitLogRecord): OpenTransaction {
   // A copy, since a part of a string keeps all of it alive.
   const text = (name: string) =>
     properties.has(name) ? Buffer.from(properties.get(name)!.slice(0, 255)).toString() : null;
-  const names = { id: text('UNIQ_KEY'), topic: text('REAL_TOPIC'), producerGroup: text('PGROUP') };
+  const names = { uniqueKey: text('UNIQ_KEY'), topic: text('REAL_TOPIC'), producerGroup: text('PGROUP') };
   return { ...names, bornTimestamp, checks: checksOf(half), physicalOffset, storeTimestamp };
 }

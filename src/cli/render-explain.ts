@@ -7,7 +7,7 @@ const UNKNOWN_SHOWN = 5;
 
 export function renderExplanation(report: ExplainReport): void {
   const { codes, entries, store } = report;
-  let isFirst = store === undefined;
+  let isFirst = store === null;
   const gap = () => {
     if (!isFirst) out.blank();
     isFirst = false;
@@ -64,8 +64,8 @@ function renderKind(entries: LogExplanation[]): void {
 
 function renderEntries(entries: LogExplanation[]): LogExplanation[] {
   const shown = entries.filter(({ standsForOthers }) => !standsForOthers).slice(0, SHOWN_OF_A_KIND);
-  for (const { count: lines, firstTime, lastTime, example, meaning, inStore } of shown) {
-    const span = firstTime === undefined ? '' : `, ${timeSpan(firstTime, lastTime!)}`;
+  for (const { count: lines, firstLogged, lastLogged, example, meaning, inStore } of shown) {
+    const span = firstLogged === undefined ? '' : `, ${timeSpan(firstLogged, lastLogged!)}`;
     out.paragraph('  - ', meaning);
     if (inStore !== undefined) out.paragraph('    In the store: ', inStore);
     out.line(
@@ -108,15 +108,15 @@ function renderSummary({ entries, lines, incomplete, timeZone, store }: ExplainR
     `${number(unknown)} not understood${lines.unknownWarnings > 0 ? ` (${number(lines.unknownWarnings)} at WARN or ERROR)` : ''}`,
   ];
   out.paragraph('', `Read ${count(lines.total, 'line')}: ${parts.filter(Boolean).join(', ')}.`);
-  if (timeZone !== undefined) {
-    if (entries.some(({ firstTime }) => firstTime)) out.line(`Times are as logged, in ${timeZone}.`);
+  if (timeZone !== null) {
+    if (entries.some(({ firstLogged }) => firstLogged)) out.line(`Times are as logged, in ${timeZone}.`);
   } else if (entries.some(({ command }) => command?.includes(' --since '))) {
     out.paragraph(
       '',
       "Times are as logged, in no stated zone. If it is not this host's, add --tz: 5.x logs in +08:00.",
     );
-  } else if (entries.some(({ firstTime }) => firstTime)) out.line('Times are as logged, in no stated zone.');
-  if (store === undefined && entries.some(({ command }) => command)) {
+  } else if (entries.some(({ firstLogged }) => firstLogged)) out.line('Times are as logged, in no stated zone.');
+  if (store === null && entries.some(({ command }) => command)) {
     out.line('With --store <dir>, lines are tied to its levels, queues and files.');
   }
 

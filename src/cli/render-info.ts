@@ -23,7 +23,7 @@ export function renderInfo(report: InfoReport, zone: Zone, all: boolean): void {
   if (report.problems.length > 0) out.blank();
   for (const { message, command } of report.problems) {
     out.paragraph('Problem: ', message);
-    out.line(`   Next: ${command}`, 'bold');
+    out.line(`  Run:  ${command}`, 'bold');
   }
 }
 
@@ -66,7 +66,7 @@ function renderWaiting(report: InfoReport, zone: Zone, all: boolean): void {
     const [oldest] = list.toSorted((a, b) => a.bornTimestamp - b.bornTimestamp);
     const about = open > list.length ? 'about ' : '';
     const which = (each: (typeof list)[number]) =>
-      `${each.id ?? `offset ${each.physicalOffset}`} for ${each.topic ?? 'no topic'}, sent ${formatTime(each.bornTimestamp, zone)}, ${count(each.checks, 'check')}`;
+      `${each.uniqueKey ?? `offset ${each.physicalOffset}`} for ${each.topic ?? 'no topic'}, sent ${formatTime(each.bornTimestamp, zone)}, ${count(each.checks, 'check')}`;
     const shown = oldest && !all ? `. ${open > 1 ? 'The oldest' : 'It'} is ${which(oldest)}` : '';
     out.paragraph('Open transactions: ', `${open === 0 ? 'none' : about + number(open)}${shown}.`);
     if (all) for (const each of list) out.line(`  ${which(each)}`);
@@ -86,7 +86,7 @@ function renderWaiting(report: InfoReport, zone: Zone, all: boolean): void {
   const shown = all || neededBy.length <= NEEDS_SHOWN + 1 ? neededBy : neededBy.slice(0, NEEDS_SHOWN);
   for (const need of shown) {
     const age = need.storeTimestamp === null ? '' : `, ${duration(log!.lastTime! - need.storeTimestamp)} old`;
-    out.line(`  ${describeNeed(need)} at log offset ${need.physicalOffset}${age}`);
+    out.line(`  ${describeNeed(need)} at physical offset ${need.physicalOffset}${age}`);
   }
   if (shown.length < neededBy.length)
     out.line(`  and ${number(neededBy.length - shown.length)} more; --all lists them`, 'dim');
@@ -94,6 +94,6 @@ function renderWaiting(report: InfoReport, zone: Zone, all: boolean): void {
 
 function describeNeed(need: Need): string {
   if (need.kind === 'group') return `group ${excerpt(need.group)}: an unread message of ${excerpt(need.topic)}`;
-  if (need.kind === 'delay-level') return `delay level ${need.level}: a ${need.state} message`;
+  if (need.kind === 'delay-level') return `delay level ${need.level}: a ${need.fate} message`;
   return need.kind === 'timer' ? 'a pending timer' : 'an open transaction';
 }

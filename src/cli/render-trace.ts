@@ -41,14 +41,14 @@ export function renderTrace(report: TraceReport, zone: Zone): void {
 }
 
 function renderNotFound({ query, miss, searched }: TraceReport, zone: Zone): void {
-  const { records, since, until } = searched;
+  const { records, firstTime, lastTime } = searched;
   out.line(`Not found: no message has ${excerpt(query)} as its id or key.`, 'yellow');
   if (miss) out.paragraph('', miss.message);
   if (miss?.command) out.line(`  Run:  ${miss.command}`, 'bold');
-  if (since === null || until === null) out.line('The log holds no records.');
+  if (firstTime === null || lastTime === null) out.line('The log holds no records.');
   else
     out.line(
-      `Searched ${count(records, 'record')}, stored from ${formatTime(since, zone)} to ${formatTime(until, zone)}.`,
+      `Searched ${count(records, 'record')}, stored from ${formatTime(firstTime, zone)} to ${formatTime(lastTime, zone)}.`,
     );
   if (miss?.readAs !== 'offset-id')
     out.paragraph('', 'A key must match in whole, and in case. Its message may have expired, or be on another broker.');

@@ -107,10 +107,10 @@ function renderStorm(storm: RetryStorm, zone: Zone, allExposed: boolean): void {
   out.blank();
   out.table(
     ['Exposed send', 'Offset', 'Stored', 'Backlog', 'Topic'],
-    shown.map(({ offsetMsgId, physicalOffset, storeTime, backlogBytes, topic }) => [
+    shown.map(({ offsetMsgId, physicalOffset, storeTimestamp, backlogBytes, topic }) => [
       offsetMsgId,
       String(physicalOffset),
-      formatTime(storeTime, zone),
+      formatTime(storeTimestamp, zone),
       size(backlogBytes),
       excerpt(topic),
     ]),

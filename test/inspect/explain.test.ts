@@ -51,7 +51,7 @@ describe('a log', () => {
     fs.writeFileSync(packed, zlib.gzipSync(older.repeat(500)));
     const { json } = await run(plain, packed, '--json');
     expect(json.entries).toMatchObject([
-      { queueOffset: 25477423, count: 501, firstTime: '2025-03-01 09:00:00', lastTime: '2025-03-01 12:00:00' },
+      { queueOffset: 25477423, count: 501, firstLogged: '2025-03-01 09:00:00', lastLogged: '2025-03-01 12:00:00' },
       { queueOffset: 33284118, count: 1 },
     ]);
     expect(json.lines).toEqual({
@@ -174,8 +174,8 @@ describe('with a store', () => {
     };
     const report = await explain(logged(8 * 3_600_000 + 3000), { store });
     expect([report.timeZone, report.entries[0].command]).toEqual(['+08:00', expect.stringMatching(/--tz \+08:00$/)]);
-    expect((await explain(logged(7 * 60_000), { store })).timeZone).toBeUndefined();
-    expect((await explain(logged(0))).timeZone).toBeUndefined();
+    expect((await explain(logged(7 * 60_000), { store })).timeZone).toBeNull();
+    expect((await explain(logged(0))).timeZone).toBeNull();
   });
 
   test('what is in RocksDB is said to be unread', async () => {

@@ -39,9 +39,9 @@ test.each(effort(['healthy-4.5.2', 'healthy-5.5.0', 'features-5.3.3', 'two-paths
     expect(from[0]).toBe(/-(\d)\./.exec(name)[1]);
 
     const half = records.findLast(({ topic, properties }) => topic === HALF && properties.KEYS === 'tx-open');
-    expect(report.transactions.list.map(({ id, physicalOffset }) => [id, Number(physicalOffset)])).toEqual(
-      half ? [[half.properties.UNIQ_KEY, half.commitLogOffset]] : [],
-    );
+    expect(
+      report.transactions.list.map(({ uniqueKey, physicalOffset }) => [uniqueKey, Number(physicalOffset)]),
+    ).toEqual(half ? [[half.properties.UNIQ_KEY, half.commitLogOffset]] : []);
     const far = records.filter(({ properties }) => Number(properties.TIMER_OUT_MS) > report.log.lastTime);
     expect(report.timers).toEqual({ pending: far.length, expired: 0 });
     const dead = records.filter(({ topic }) => topic === '%DLQ%auditor');
@@ -168,7 +168,7 @@ describe('open transactions', () => {
     ['the offset is beyond the queue', ({ half }) => half('a'), 2 ** 60, []],
   ])('%s', async (_, play, checked, ids) => {
     const { transactions } = await history(play, checked);
-    expect(transactions.list.map(({ id }) => id)).toEqual(ids);
+    expect(transactions.list.map(({ uniqueKey }) => uniqueKey)).toEqual(ids);
     expect(transactions.open).toBe(ids.length);
   });
 
@@ -199,8 +199,8 @@ test('disk use is what du counts, with a part that is a link to another disk', a
 
 describe('trouble', () => {
   test.each([
-    ['stalled-4.5.2', /113 delayed messages stuck at levels 3, 4\.\n +Next: mqstore repair-delay \S+\n$/],
-    ['clamped-4.9.7', /15 delayed messages skipped at level 3\.\n +Next: .* --recover-skipped --dry-run\n$/],
+    ['stalled-4.5.2', /113 delayed messages stuck at levels 3, 4\.\n +Run: +mqstore repair-delay \S+\n$/],
+    ['clamped-4.9.7', /15 delayed messages skipped at level 3\.\n +Run: +.* --recover-skipped --dry-run\n$/],
   ])('%s points to its repair', async (name, ending) => {
     expect(await screen(open(name))).toMatch(ending);
   });

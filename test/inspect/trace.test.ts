@@ -178,7 +178,7 @@ test('a place that holds no message says why', async () => {
     expect(await trace(copy.store, query), query).toMatchObject({ found: false, miss: { cause } });
   }
   const { searched, notes } = await trace(copy.store, 'nothing');
-  expect(searched).toMatchObject({ records: 17, since: records[6].time, until: records[29].time });
+  expect(searched).toMatchObject({ records: 17, firstTime: records[6].time, lastTime: records[29].time });
   expect(notes).toEqual([expect.stringContaining('unreadable in 1 place'), expect.stringContaining('absent')]);
 });
 

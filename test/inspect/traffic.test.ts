@@ -125,7 +125,7 @@ test('a backlog leaves out what the slave had seconds to fetch, and sends that d
       physicalOffset: BigInt(exposed.offset),
       topic: 'orders',
       uniqueKey: 'late',
-      storeTime: exposed.time,
+      storeTimestamp: exposed.time,
       backlogBytes: exposed.offset + exposed.size - calm.offset - calm.size,
     },
   ]);

@@ -71,7 +71,7 @@ export function trafficReport({
           offsetMsgId: `7F00000100002A9F${i.toString(16).padStart(16, '0')}`,
           uniqueKey: group,
           topic: topics[0],
-          storeTime: at(0.625),
+          storeTimestamp: at(0.625),
           backlogBytes: 200_000,
         },
       ],

@@ -20,7 +20,7 @@ Examples:
 To see the messages behind a figure:
   mqstore dump /data/store --unconsumed-by billing
   mqstore dump /data/store --topic %DLQ%billing
-  mqstore trace <the id of an open transaction> /data/store`;
+  mqstore trace ID-OF-AN-OPEN-TRANSACTION /data/store`;
 
 export function addInfo(program: Command, session: Session): void {
   addStoreFlags(
@@ -36,7 +36,7 @@ export function addInfo(program: Command, session: Session): void {
         import('../render-info.js'),
       ]);
       const report = await withProgress((onProgress) => info(store, { ...surveyOptions(flags), onProgress }));
-      if (session.json) printJson(report);
+      if (session.json) printJson({ ok: true, ...report });
       else renderInfo(report, zone, flags.all === true);
     });
 }

@@ -40,7 +40,7 @@ export function addTrace(program: Command, session: Session): void {
         trace(store, query, { ...surveyOptions(flags), limit: flags.limit, onProgress }),
       );
       session.exitCode = report.found ? EXIT.ok : EXIT.errors;
-      if (session.json) printJson(report);
+      if (session.json) printJson({ ok: report.found, ...report });
       else renderTrace(report, zone);
     });
 }

@@ -48,7 +48,7 @@ export function addTraffic(program: Command, session: Session): void {
       );
       if (!session.json) renderTraffic(report, zone, flags.exposed ?? false);
       page?.write(trafficPage(report, { timeZone: flags.tz }));
-      if (session.json) printJson({ ...report, page: page?.path });
+      if (session.json) printJson({ ok: true, ...report, page: page?.path ?? null });
       else if (page) out.line(`Wrote the page to ${page.path}`);
     });
 }

@@ -12,7 +12,7 @@ export function entriesOf(groups: Group[], setting: Setting, store: StoreFacts |
 }
 
 function entryOf(group: Group, setting: Setting, store: StoreFacts | undefined): LogExplanation {
-  const { rule, variant, example, count, firstTime, lastTime, standsForOthers } = group;
+  const { rule, variant, example, count, firstLogged, lastLogged, standsForOthers } = group;
   // One line cannot speak for others with other numbers.
   const particular = standsForOthers ? {} : variant;
   const { instead, ...tie } = (store && particular.tie?.(example, store)) ?? {};
@@ -22,8 +22,8 @@ function entryOf(group: Group, setting: Setting, store: StoreFacts | undefined):
     kind: rule.kind,
     verdict,
     count,
-    firstTime,
-    lastTime,
+    firstLogged,
+    lastLogged,
     example: example.line.text,
     meaning: variant.meaning?.(example) ?? rule.meaning,
     standsForOthers,

@@ -56,13 +56,13 @@ export function explain(
     const timeZone = options.timeZone ?? (store && zoneShownBy(groups, store));
     const setting = { root: layout?.root, options, timeZone };
     return {
-      store: layout?.root,
+      store: layout?.root ?? null,
       codes: [...codes].map((code) => ({ code, ...CATALOGUE[code], command: suggest(['verify'], setting) })),
       entries: entriesOf(groups, setting, store),
       lines,
       unknown: [...unknownWarnings.list(), ...unknownOther.list()].slice(0, UNKNOWN_LISTED),
       incomplete,
-      timeZone,
+      timeZone: timeZone ?? null,
     };
   });
 }

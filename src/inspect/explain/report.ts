@@ -20,8 +20,8 @@ export interface LogExplanation extends Place {
   verdict: Verdict;
   count: number;
   /** The earliest and latest time as logged, such as `2025-03-01 14:30:00`. A log does not name its zone. */
-  firstTime?: string;
-  lastTime?: string;
+  firstLogged?: string;
+  lastLogged?: string;
   /** The line whose numbers `meaning` works out: the first, or where they measure something, the worst. */
   example: string;
   meaning: string;
@@ -30,7 +30,7 @@ export interface LogExplanation extends Place {
   /** What the store shows about it now. */
   inStore?: string;
   advice?: string;
-  /** The command to run next, quoted for a POSIX shell. Without a store, `<store>` stands for its path. */
+  /** The command to run next, quoted for a POSIX shell. Without a store, `/path/to/store` stands for its path. */
   command?: string;
 }
 
@@ -55,7 +55,7 @@ export interface LineCounts {
 }
 
 export interface ExplainReport {
-  store?: string;
+  store: string | null;
   codes: CodeExplanation[];
   /** Those that need action first, and the harmless last. */
   entries: LogExplanation[];
@@ -65,5 +65,5 @@ export interface ExplainReport {
   /** For each log that could not be read to its end, a sentence that says why. */
   incomplete: string[];
   /** The zone of the log's times, if it was given or the store's records show it. */
-  timeZone?: string;
+  timeZone: string | null;
 }

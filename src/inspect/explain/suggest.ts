@@ -21,16 +21,16 @@ export function wallClock(time: string | undefined): number {
 export function suggest(
   [command, ...rest]: Next,
   { root, options, timeZone }: Setting,
-  span: { firstTime?: string; lastTime?: string } = {},
+  span: { firstLogged?: string; lastLogged?: string } = {},
 ): string {
   const subject = command === 'trace' ? rest.splice(0, 1) : [];
-  const ends = [wallClock(span.firstTime) - MARGIN_MS, wallClock(span.lastTime) + MARGIN_MS];
+  const ends = [wallClock(span.firstLogged) - MARGIN_MS, wallClock(span.lastLogged) + MARGIN_MS];
   if (command === 'traffic' && !ends.some(Number.isNaN)) {
     const [since, until] = ends.map((time) => new Date(time).toISOString().slice(0, 19).replace('T', ' '));
     rest.push('--since', since!, '--until', until!);
     if (timeZone !== undefined) rest.push('--tz', timeZone);
   }
-  if (root === undefined) return ['mqstore', command, ...subject, '<store>', ...rest.map(shellWord)].join(' ');
+  if (root === undefined) return ['mqstore', command, ...subject, '/path/to/store', ...rest.map(shellWord)].join(' ');
   return subject[0] === undefined
     ? commandLine(command, root, options, ...rest)
     : commandLine(command, subject[0], options, root);

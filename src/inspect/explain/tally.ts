@@ -11,8 +11,8 @@ export interface Group {
   variant: Case;
   example: Sighting;
   count: number;
-  firstTime?: string;
-  lastTime?: string;
+  firstLogged?: string;
+  lastLogged?: string;
   standsForOthers?: true;
 }
 
@@ -64,8 +64,8 @@ export class Tally {
     if (group) {
       group.count++;
       if (time !== undefined) {
-        if (group.firstTime === undefined || time < group.firstTime) group.firstTime = detached(time);
-        if (group.lastTime === undefined || time > group.lastTime) group.lastTime = detached(time);
+        if (group.firstLogged === undefined || time < group.firstLogged) group.firstLogged = detached(time);
+        if (group.lastLogged === undefined || time > group.lastLogged) group.lastLogged = detached(time);
       }
       return 'explained';
     }

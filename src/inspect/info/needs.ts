@@ -9,11 +9,11 @@ export function needsOfLevels(survey: Survey, levels: readonly Level[]): Need[] 
   return levels.flatMap((level): Need[] => {
     for (const parked of level.history.unfinished()) {
       if (parked.delivered || parked.physicalOffset < survey.log.start) continue;
-      const state = fateOf(parked, level, survey);
-      if (state === 'skipped' && copiesMayBeElsewhere(survey.layout)) continue;
+      const fate = fateOf(parked, level, survey);
+      if (fate === 'skipped' && copiesMayBeElsewhere(survey.layout)) continue;
       const { physicalOffset, storeTimestamp } = parked;
       return [
-        { kind: 'delay-level', level: level.level, state, physicalOffset: BigInt(physicalOffset), storeTimestamp },
+        { kind: 'delay-level', level: level.level, fate, physicalOffset: BigInt(physicalOffset), storeTimestamp },
       ];
     }
     return [];

@@ -117,7 +117,7 @@ export interface NeededFile {
 
 export type Waiter =
   | { kind: 'group'; group: string; topic: string }
-  | { kind: 'delay-level'; level: number; state: 'pending' | 'stuck' | 'skipped' }
+  | { kind: 'delay-level'; level: number; fate: 'pending' | 'stuck' | 'skipped' }
   | { kind: 'transaction' | 'timer' };
 
 /** With the oldest record that it needs. */

@@ -121,7 +121,13 @@ export interface TraceReport {
   /** A broker was running, so the story may have gone on since. */
   live: boolean;
   /** The times are those of the log's first and last record, and null if it has none. */
-  searched: { records: number; minOffset: bigint; maxOffset: bigint; since: number | null; until: number | null };
+  searched: {
+    records: number;
+    minOffset: bigint;
+    maxOffset: bigint;
+    firstTime: number | null;
+    lastTime: number | null;
+  };
   /** In the order of their first records, with one that an offset names ahead of the rest. */
   messages: TracedMessage[];
   /** Set if `limit` left messages out: how many records have the key, and the command that lists them. */

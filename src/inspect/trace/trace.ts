@@ -91,8 +91,8 @@ export function trace(store: string, query: string | bigint, options: TraceOptio
         records: log.records,
         minOffset: BigInt(log.start),
         maxOffset: BigInt(log.end),
-        since: first?.storeTimestamp ?? null,
-        until: log.lastTimestamp ?? null,
+        firstTime: first?.storeTimestamp ?? null,
+        lastTime: log.lastTimestamp ?? null,
       },
       messages: shown.map(({ life, readAs }) => tell(life, readAs, evidence)),
       more: hasMore

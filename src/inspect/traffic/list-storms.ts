@@ -39,7 +39,7 @@ function readSend(layout: StoreLayout, exposure: Exposure): ExposedSend | undefi
     offsetMsgId: encodeOffsetMessageId(storeHost, physicalOffset),
     uniqueKey: properties.get('UNIQ_KEY') ?? null,
     topic: (isSystemTopic(topic) ? properties.get('REAL_TOPIC') : undefined) ?? topic,
-    storeTime: exposure.storeTime,
+    storeTimestamp: exposure.storeTimestamp,
     backlogBytes: exposure.backlogBytes,
   };
 }

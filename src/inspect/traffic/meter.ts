@@ -152,10 +152,11 @@ export class Meter {
   }
 
   /** An exposed send counts against each group that wrote a part of its backlog. */
-  private send(physicalOffset: number, size: number, storeTime: number): void {
+  private send(physicalOffset: number, size: number, storeTimestamp: number): void {
     const { start } = this.backlog;
     const backlogBytes = physicalOffset + size - start;
-    const exposure = backlogBytes > this.setup.safeBacklog ? { physicalOffset, storeTime, backlogBytes } : undefined;
+    const exposure =
+      backlogBytes > this.setup.safeBacklog ? { physicalOffset, storeTimestamp, backlogBytes } : undefined;
     if (exposure) this.exposed++;
     for (let group; (group = this.writersSinceSend.pop());) {
       group.isListed = false;

@@ -102,7 +102,7 @@ export interface ExposedSend {
   /** The id that the producer logs as `msgId`. */
   uniqueKey: string | null;
   topic: string;
-  storeTime: number;
+  storeTimestamp: number;
   /** From the end of the send before it to its own end. */
   backlogBytes: number;
 }

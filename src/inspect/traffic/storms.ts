@@ -10,7 +10,7 @@ const MAX_EXPOSED_SENDS = 500;
 
 export interface Exposure {
   physicalOffset: number;
-  storeTime: number;
+  storeTimestamp: number;
   backlogBytes: number;
 }
 

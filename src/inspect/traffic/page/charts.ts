@@ -21,7 +21,7 @@ export function charts(report: TrafficReport, timeline: Timeline, zone: Zone): M
     buckets,
     zoneOffsets: Array.from({ length: buckets + 1 }, (_, i) => zone(start + i * bucketMs)),
     storms: storms.toSorted((a, b) => b.bytes - a.bytes).map(({ start, end }) => ({ start, end })),
-    exposedTimes: storms.flatMap(({ exposedSends }) => exposedSends.map(({ storeTime }) => storeTime)),
+    exposedTimes: storms.flatMap(({ exposedSends }) => exposedSends.map(({ storeTimestamp }) => storeTimestamp)),
     layers: {
       bytes: layers(series.map(({ bytesByBucket }) => bytesByBucket)),
       records: layers(series.map(({ recordsByBucket }) => recordsByBucket)),

@@ -92,7 +92,7 @@ function exposedTable({ storms }: TrafficReport, zone: Zone): Content {
   const caption = `${count(sends.length, 'send')}${isPart ? ': those with the largest backlog' : ''}. Each was stored behind more bytes than five transfers to a slave can carry. The log cannot tell which of them timed out: look for their ids in the producers' logs.`;
   return section('Exposed sends', caption, (label) =>
     table(label, sends, [
-      { title: 'Stored', kind: 'time', cell: ({ storeTime }) => exactTime(storeTime, zone) },
+      { title: 'Stored', kind: 'time', cell: ({ storeTimestamp }) => exactTime(storeTimestamp, zone) },
       { title: 'Backlog', cell: ({ backlogBytes }) => size(backlogBytes) },
       { title: 'Topic', kind: 'names', cell: ({ topic }) => name(topic) },
       { title: 'msgId', kind: 'id', cell: ({ uniqueKey }) => uniqueKey !== null && name(uniqueKey) },
