@@ -9,6 +9,7 @@ import { StretchReader, type OnDamage, type Place, type Stretch } from '../../st
 import { QueueTiling } from '../../store/queue-tiling.js';
 import { createPacer } from '../../store/scan/pacer.js';
 import { scanRecords, type RecordScanOptions } from '../../store/scan/scan-records.js';
+import { KeptThreads } from '../../store/scan/scanners.js';
 import { seekTimes } from '../../store/seek-time.js';
 import { gapsBetween, listSegments, type Segment } from '../../store/segment-set.js';
 import type { DumpEntry } from './entries.js';
@@ -35,6 +36,7 @@ export class LogRoute {
   private readonly from: number;
   private readonly until: number;
   private readonly segments: Segment[];
+  private readonly threads = new KeptThreads();
   private window = FIRST_WINDOW;
   private reached = 0;
 
@@ -56,7 +58,11 @@ export class LogRoute {
 
   /** The entries in runs, with undefined for each record that was read and did not pass. */
   async *runs(): AsyncGenerator<Iterable<DumpEntry | undefined>> {
-    for await (const records of this.candidates()) yield this.sift(records);
+    try {
+      for await (const records of this.candidates()) yield this.sift(records);
+    } finally {
+      await this.threads.close();
+    }
   }
 
   private *sift(records: Iterable<CommitLogRecord>): Generator<DumpEntry | undefined> {
@@ -154,7 +160,7 @@ export class LogRoute {
     const onProgress = ({ bytesDone }: { bytesDone: number }) => this.reportProgress(from + bytesDone);
     const ending: Stretch = { segment, from: until, until, isAligned: true };
     const options: RecordScanOptions = {
-      ...{ from, until, watch: { key }, jobs, maxRate, signal, onProgress },
+      ...{ from, until, watch: { key }, threads: this.threads, jobs, maxRate, signal, onProgress },
       onDamage: (damage) => {
         if (damage.start < segment.start || damage.start >= until) return;
         if (this.reader.wasYetToBeWritten(damage.start)) until = damage.start;

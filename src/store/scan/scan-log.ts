@@ -2,7 +2,7 @@ import type { Segment } from '../segment-set.js';
 import { MAX_RANGE_SIZE } from './cells.js';
 import { LogOutline } from './log-outline.js';
 import { jobsFor, type ScanOptions } from './options.js';
-import { findWorkerFile, InlineScanner, WorkerPool, type Scanners } from './scanners.js';
+import { findWorkerFile, InlineScanner, WorkerPool, type KeptThreads, type Scanners } from './scanners.js';
 import type { SummaryCache } from './summary-cache.js';
 import type { LogRange, RangeSummary, ScanSetup } from './summary.js';
 
@@ -10,7 +10,7 @@ import type { LogRange, RangeSummary, ScanSetup } from './summary.js';
 const THREADS_FROM = 16 << 20;
 const TICK_MS = 100;
 
-type Options = ScanOptions & { cache?: SummaryCache };
+type Options = ScanOptions & { cache?: SummaryCache; threads?: KeptThreads };
 
 /** The one pass over the log. `onRange` gets every record's summary once, in log order. */
 export async function scanLog(
@@ -96,10 +96,11 @@ function rangeAt(segment: Segment, position: number, rangeSize: number): LogRang
   return { segment, from, until: from + rangeSize };
 }
 
-function createScanners(setup: ScanSetup, options: ScanOptions, bytes: number, ranges: number): Scanners {
+function createScanners(setup: ScanSetup, options: Options, bytes: number, ranges: number): Scanners {
   const file = bytes >= THREADS_FROM || options.maxRate !== undefined ? findWorkerFile() : undefined;
   if (file === undefined) return new InlineScanner(setup, options.maxRate);
-  return new WorkerPool(file, Math.min(jobsFor(options), ranges), setup, options.maxRate);
+  const start = (size: number) => new WorkerPool(file, size, setup, options.maxRate);
+  return options.threads?.lend(() => start(jobsFor(options))) ?? start(Math.min(jobsFor(options), ranges));
 }
 
 /** Keeps the scanners busy with the ranges that come next, and no further, so that their summaries do not pile up. */

@@ -6,12 +6,15 @@ import { LogOutline } from './log-outline.js';
 import { checkScanOptions, type ScanOptions } from './options.js';
 import { RecordRows, type Watch } from './record-rows.js';
 import { scanRanges } from './scan-log.js';
+import type { KeptThreads } from './scanners.js';
 
 export interface RecordScanOptions extends ScanOptions {
   /** Physical offsets. Every record that starts between them gets a row, and so may some near them. */
   from?: number;
   until?: number;
   watch?: Watch;
+  /** For several scans with one `watch`. The caller closes it. */
+  threads?: KeptThreads;
   /** Hears of each unreadable stretch once a record follows it. Without one, it is the end of the log. */
   onDamage?: (damage: Pick<Damage, 'start' | 'end' | 'cause'>) => void;
   /** Hears, after the last rows, where the records that were read end. */

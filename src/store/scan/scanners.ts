@@ -126,3 +126,25 @@ export class WorkerPool implements Scanners {
     }
   }
 }
+
+/** Keeps one pool through several scans that have the same setup: starting it costs as much as reading 100 MiB. */
+export class KeptThreads {
+  private pool: WorkerPool | undefined;
+
+  lend(start: () => WorkerPool): Scanners {
+    const pool = (this.pool ??= start());
+    const readBefore = pool.bytesRead;
+    return {
+      lookahead: pool.lookahead,
+      get bytesRead() {
+        return pool.bytesRead - readBefore;
+      },
+      scan: (range, urgent) => pool.scan(range, urgent),
+      close: () => Promise.resolve(),
+    };
+  }
+
+  async close(): Promise<void> {
+    await this.pool?.close();
+  }
+}
