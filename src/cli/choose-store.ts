@@ -1,8 +1,11 @@
 import fs from 'node:fs';
 import path from 'node:path';
+import { shellWord } from '../analysis/wording.js';
 import { MqstoreError } from '../formats/errors.js';
 import { defaultStorePath, readConf } from '../store/conf.js';
+import { ifPossible } from '../store/errors.js';
 import { isStore } from '../store/locate.js';
+import { statOf } from '../store/read.js';
 
 export interface ChosenStore {
   path: string;
@@ -10,8 +13,22 @@ export interface ChosenStore {
   origin?: string;
 }
 
+/** For a word that need not be a path at all. */
+export function namesStore(word: string): boolean {
+  return word !== '' && ifPossible(() => isStore(word)) === true;
+}
+
+/** A file that is named as a broker names its logs, rotated or not. */
+export function isTextLog(word: string): boolean {
+  return /\.log(\.[\d-]+)*(\.gz)?$/.test(word) && ifPossible(() => statOf(word))?.isFile() === true;
+}
+
 export function chooseStore(given: string | undefined, conf: string | undefined, willWrite: boolean): ChosenStore {
   if (given === '') throw new MqstoreError('bad-option', 'The path of the store is empty. Is a shell variable unset?');
+  if (given !== undefined && isTextLog(given)) {
+    const advice = `To read a broker's log, run \`mqstore explain ${shellWord(given)}\`.`;
+    throw new MqstoreError('not-a-store', `${given} is a text log, not a store or one of its files. ${advice}`);
+  }
   if (given !== undefined) return { path: path.resolve(given) };
   const nearby = [
     { path: process.cwd(), origin: 'the current folder' },

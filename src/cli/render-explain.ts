@@ -1,5 +1,6 @@
 import { count, number } from '../analysis/wording.js';
 import type { CodeExplanation, ExplainReport, LogExplanation } from '../inspect/explain/report.js';
+import { suggest } from '../inspect/explain/suggest.js';
 import { out } from './terminal.js';
 
 const SHOWN_OF_A_KIND = 6;
@@ -19,9 +20,10 @@ export function renderExplanation(report: ExplainReport): void {
   if (codes.length > 0 && report.lines.total === 0) return;
 
   const harmless = entries.filter(({ verdict }) => verdict === 'harmless');
+  let previous: Steps | undefined;
   for (const kind of byKind(entries.filter((entry) => !harmless.includes(entry)))) {
     gap();
-    renderKind(kind);
+    previous = renderKind(kind, previous);
   }
   if (harmless.length > 0) {
     gap();
@@ -53,13 +55,23 @@ function byKind(entries: LogExplanation[]): LogExplanation[][] {
   return [...kinds.values()];
 }
 
-/** Entries of one kind share a heading, and give their advice once. */
-function renderKind(entries: LogExplanation[]): void {
+/** Advice, and then commands. */
+type Steps = (string | undefined)[];
+
+/** Entries of one kind share a heading, and give their advice once. So do two kinds that one event logs. */
+function renderKind(entries: LogExplanation[], previous: Steps | undefined): Steps {
   const { verdict, kind, advice } = entries[0]!;
   out.line(`${verdict.replace('-', ' ')}: ${kind}`, verdict === 'needs-action' ? 'red' : 'yellow');
   const shown = renderEntries(entries);
+  const commands = [...new Set(shown.flatMap((entry) => entry.command ?? []))];
+  const steps = [advice, ...commands];
+  if (advice !== undefined && steps.join('\n') === previous?.join('\n')) {
+    out.line('  Next: As above.');
+    return steps;
+  }
   if (advice !== undefined) out.paragraph('  Next: ', advice);
-  for (const command of new Set(shown.flatMap((entry) => entry.command ?? []))) out.line(`  Run:  ${command}`, 'bold');
+  for (const command of commands) out.line(`  Run:  ${command}`, 'bold');
+  return steps;
 }
 
 function renderEntries(entries: LogExplanation[]): LogExplanation[] {
@@ -83,7 +95,7 @@ function timeSpan(first: string, last: string): string {
   return `${first} to ${last.startsWith(first.slice(0, 10)) ? last.slice(11) : last}`;
 }
 
-function renderUnknown({ unknown, lines }: ExplainReport): void {
+function renderUnknown({ unknown, lines, store }: ExplainReport): void {
   const shown = unknown.slice(0, UNKNOWN_SHOWN);
   out.line('not understood', 'yellow');
   for (const { example, count: times } of shown) out.line(`  - ${count(times, 'line')}: ${example}`);
@@ -91,6 +103,14 @@ function renderUnknown({ unknown, lines }: ExplainReport): void {
   if (rest > 0) out.line(`  - and ${count(rest, 'other line')}`);
   if (shown.some(({ example }) => example.includes('Completed request:'))) {
     out.line("  This looks like Kafka's request log, which `mqstore kafka-latency` reads.");
+  }
+  const id = shown.map(({ example }) => /\b[\dA-F]{32}(?:[\dA-F]{24})?\b/.exec(example)?.[0]).find(Boolean);
+  if (id !== undefined) {
+    out.line('  One of these holds what may be a message id. To see what became of that message:');
+    out.line(
+      `  Run:  ${suggest(['trace', id], { root: store ?? undefined, options: {}, timeZone: undefined })}`,
+      'bold',
+    );
   }
 }
 
@@ -117,7 +137,10 @@ function renderSummary({ entries, lines, incomplete, timeZone, store }: ExplainR
     );
   } else if (entries.some(({ firstLogged }) => firstLogged)) out.line('Times are as logged, in no stated zone.');
   if (store === null && entries.some(({ command }) => command)) {
-    out.line('With --store <dir>, lines are tied to its levels, queues and files.');
+    out.paragraph(
+      '',
+      'Add --store and its path to fill in the commands, and to tie lines to its levels, queues and files.',
+    );
   }
 
   const total = (wanted: string) => entries.filter(({ verdict }) => verdict === wanted).length;

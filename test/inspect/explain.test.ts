@@ -123,7 +123,7 @@ describe('with a store', () => {
     const { store } = unpack('stalled-4.5.2');
     const { entries } = await explain([stall(509548460), stall(665682360)], { store });
     expect(entries).toMatchObject([
-      { level: 3, inStore: 'Level 3 has cursor 25,477,423, and its queue holds slots 0 to 69.' },
+      { level: 3, inStore: 'Level 3 has cursor 25,477,423, and its queue starts at 0 and ends at 70.' },
       { level: 4, command: `mqstore repair-delay ${store} --dry-run` },
     ]);
     expect((await explain('Request offset: 509548460', { store })).entries[0].verdict).toBe('needs-action');
@@ -160,7 +160,7 @@ describe('with a store', () => {
       { file: 'commitlog/00000000000000065536', filePosition: 4464, physicalOffset: 70000n },
       { file: 'config/topics.json', inStore: expect.stringContaining('cannot be read now, and its .bak can be read') },
       { file: 'commitlog/nohup.out', inStore: expect.stringContaining('has 5 bytes. Files of its kind have 65,536') },
-      { file: 'consumequeue/orders/1', inStore: expect.stringMatching(/holds slots 0 to \d+/) },
+      { file: 'consumequeue/orders/1', inStore: expect.stringMatching(/starts at 0 and ends at \d+/) },
       { group: 'billing', inStore: expect.stringMatching(/^Group billing is at \d+ in queue 0 of orders/) },
     ]);
   });

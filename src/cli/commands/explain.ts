@@ -1,10 +1,12 @@
 import { Option, type Command } from 'commander';
 import type { Role } from '../../analysis/survey.js';
+import { shellWord } from '../../analysis/wording.js';
 import { MqstoreError } from '../../formats/errors.js';
 import type { ExplainInput } from '../../inspect/explain/explain.js';
 import { ifPossible } from '../../store/errors.js';
 import { statOf } from '../../store/read.js';
 import type { TextOptions } from '../../store/text-lines.js';
+import { namesStore } from '../choose-store.js';
 import type { CommonFlags, Session } from '../session.js';
 import { printJson } from '../terminal.js';
 
@@ -43,7 +45,8 @@ export function addExplain(program: Command, session: Session): void {
     )
     .addOption(new Option('--role <role>', "the broker's role").choices(['master', 'slave']))
     .addHelpText('after', HELP)
-    .action(async (words: string[], { store: given, conf, logDir, role, tz }: Flags) => {
+    .action(async (args: string[], { store: named, conf, logDir, role, tz }: Flags) => {
+      const [words, given] = named === undefined ? takeStore(args) : [args, named];
       const { explain } = await import('../../inspect/explain/explain.js');
       const { renderExplanation } = await import('../render-explain.js');
       const store = given === undefined ? undefined : session.openWith(given, conf, false);
@@ -53,6 +56,18 @@ export function addExplain(program: Command, session: Session): void {
       if (session.json) printJson({ ok: true, ...report });
       else renderExplanation(report);
     });
+}
+
+/** Other commands take the store as an argument. A word of a pasted line can name one too, so it must come last or first. */
+function takeStore(args: string[]): [words: string[], store: string | undefined] {
+  const at = [args.length - 1, 0].find((i) => namesStore(args[i] ?? ''));
+  if (at === undefined) return [args, undefined];
+  const [store, words] = [args[at]!, args.toSpliced(at, 1)];
+  if (words.length === 0) {
+    const advice = `To check it, run \`mqstore verify ${shellWord(store)}\`. To tie a log to it, put --store before it.`;
+    throw new MqstoreError('not-a-log', `${store} is a store, not a log. ${advice}`);
+  }
+  return words.length === 1 || areFiles(words) ? [words, store] : [args, undefined];
 }
 
 async function withInput<T>(

@@ -1,8 +1,9 @@
 import path from 'node:path';
-import { excerpt, number, size, slotRange } from '../../analysis/wording.js';
+import { excerpt, number, size } from '../../analysis/wording.js';
 import { SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
 import type { CommitLogRecord } from '../../formats/commit-log/record.js';
 import { readConfig, type ConfigCopy, type StoreConfig } from '../../store/config-files.js';
+import { readRepairs } from '../../store/journals.js';
 import { queueKey, storePath, type StoreLayout } from '../../store/layout.js';
 import { recordAt } from '../../store/log-reader.js';
 import { QueueReader } from '../../store/queue-reader.js';
@@ -41,6 +42,17 @@ export class StoreFacts {
     const cursor = this.cursors?.get(level);
     const has = cursor === undefined ? 'no saved cursor' : `cursor ${number(cursor)}`;
     return { level, inStore: `Level ${level} has ${has}, and its queue ${this.holds(SCHEDULE_TOPIC, level - 1)}.` };
+  }
+
+  /** A sentence on the last repair that delivered skipped messages to their queues, if one stands. */
+  recovery(): string | undefined {
+    const last = readRepairs(this.layout.root, () => undefined).findLast(
+      ({ journal: { command, state, changes } }) =>
+        command === 'repair-delay' &&
+        state === 'applied' &&
+        changes.some(({ path: file }) => /^consumequeue\/(?!SCHEDULE_TOPIC_XXXX\b)/.test(file)),
+    );
+    return last && `Repair ${last.id} has delivered skipped messages.`;
   }
 
   queue(topic: string, queueId: number): Tie {
@@ -125,6 +137,6 @@ export class StoreFacts {
     const bounds = this.bounds(topic, queueId);
     if (!bounds) return this.layout.queueKind === 'files' ? 'is a batch queue, which was not read' : IN_ROCKSDB;
     const { min, max } = bounds;
-    return min < max ? `holds ${slotRange({ firstSlot: min, lastSlot: max - 1 })}` : 'is empty';
+    return min < max ? `starts at ${number(min)} and ends at ${number(max)}` : 'is empty';
   }
 }

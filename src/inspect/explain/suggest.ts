@@ -10,6 +10,9 @@ export interface Setting {
   timeZone: string | undefined;
 }
 
+/** Not in angle brackets: a shell would take the flag after them for a file to write, even `--dry-run`. */
+const SOME_STORE = '/path/to/store';
+
 /** A burst begins before the first line about it, and a minute on each side shows it against the calm. */
 const MARGIN_MS = 60_000;
 
@@ -30,7 +33,7 @@ export function suggest(
     rest.push('--since', since!, '--until', until!);
     if (timeZone !== undefined) rest.push('--tz', timeZone);
   }
-  if (root === undefined) return ['mqstore', command, ...subject, '/path/to/store', ...rest.map(shellWord)].join(' ');
+  if (root === undefined) return ['mqstore', command, ...subject, SOME_STORE, ...rest.map(shellWord)].join(' ');
   return subject[0] === undefined
     ? commandLine(command, root, options, ...rest)
     : commandLine(command, subject[0], options, root);

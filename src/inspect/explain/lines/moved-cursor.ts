@@ -50,6 +50,16 @@ export const MOVED_CURSOR: Rule = {
       advice:
         'Skipped messages can be recovered until retention removes them. Read the plan, stop the broker, then run it without --dry-run. On a slave, nothing is needed.',
       next: ['repair-delay', '--recover-skipped', '--dry-run'],
+      tie: (line, store) => {
+        const [tie, recovery] = [store.level(levelOf(line)), store.recovery()];
+        if (recovery === undefined) return tie;
+        const advice = 'If that repair came after this line, nothing more is needed. Check that none is still skipped.';
+        return {
+          ...tie,
+          inStore: `${tie.inStore} ${recovery}`,
+          instead: { verdict: 'depends', advice, next: ['verify'] },
+        };
+      },
     },
     {
       ...OF_LEVEL,
