@@ -8,6 +8,11 @@ export function parseZone(name: string | undefined): Zone {
   if (name === undefined) return (time) => -new Date(time).getTimezoneOffset();
   const fixed = parseOffset(name);
   if (fixed !== undefined) return () => fixed;
+  // Intl takes CST for Chicago, and `date` prints it in Shanghai too.
+  if (/^(CST|IST|BST|AST)$/i.test(name)) {
+    const message = `"${name}" stands for several time zones. Give one like Asia/Shanghai, America/Chicago or +08:00.`;
+    throw new MqstoreError('bad-option', message);
+  }
   try {
     const format = new Intl.DateTimeFormat('en', { timeZone: name, timeZoneName: 'longOffset' });
     return (time) => parseOffset(format.formatToParts(time).find(({ type }) => type === 'timeZoneName')!.value) ?? 0;

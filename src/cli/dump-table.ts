@@ -5,6 +5,7 @@ import { FormatError } from '../formats/errors.js';
 import { isPlausibleTime } from '../formats/file-kind.js';
 import { asText } from '../formats/safe-text.js';
 import type { DumpEntry } from '../inspect/dump/entries.js';
+import { widthOf } from './terminal.js';
 import { formatTime, type Zone } from './time.js';
 
 /** By heading. Numbers are set to the right, and have no commas, so that they can be pasted. */
@@ -107,9 +108,4 @@ function preview(record: CommitLogRecord): string {
 function cut(text: string, length: number): string {
   const safe = asText(text.slice(0, length + 1));
   return safe.length > length ? `${safe.slice(0, length - 3).replace(/[\ud800-\udbff]$/, '')}...` : safe;
-}
-
-/** Chinese, Japanese and Korean characters take two columns. */
-function widthOf(text: string): number {
-  return text.length + (text.match(/[\u2e80-\ua4cf\uac00-\ud7a3\uff00-\uff60]/g)?.length ?? 0);
 }

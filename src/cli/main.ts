@@ -48,7 +48,8 @@ export async function main(args: string[]): Promise<number> {
     return session.exitCode;
   } catch (error) {
     if (error instanceof CommanderError && error.exitCode === 0) return EXIT.ok;
-    return report(explain(error), session);
+    const command = program.commands.find((each) => each.name() === args[0]);
+    return report(explain(error), session, command ? `mqstore ${command.name()} --help` : 'mqstore --help');
   }
 }
 
@@ -57,8 +58,8 @@ function onOutputError(error: NodeJS.ErrnoException): void {
   if (error.code !== 'EPIPE') process.once('exit', () => (process.exitCode = EXIT.couldNotRun));
 }
 
-function report(error: unknown, session: Session): number {
-  const { code, message } = describe(error);
+function report(error: unknown, session: Session, help: string): number {
+  const { code, message } = describe(error, help);
   const isRefusal = error instanceof RefusalError;
   const unfinished = error instanceof Error && 'unfinished' in error ? true : undefined;
   if (session.json)
@@ -70,11 +71,11 @@ function report(error: unknown, session: Session): number {
   return isRefusal ? EXIT.refused : error === INTERRUPTED ? EXIT.interrupted : EXIT.couldNotRun;
 }
 
-function describe(error: unknown): { code: string; message: string } {
+function describe(error: unknown, help: string): { code: string; message: string } {
   if (error instanceof MqstoreError) return error;
   if (error instanceof CommanderError) {
     const cause = error.code === 'commander.help' ? 'Give a command' : error.message.replace(/^error: |\.$/g, '');
-    return { code: 'usage', message: `${cause.replaceAll('\n', ' ')}. See mqstore --help.` };
+    return { code: 'usage', message: `${cause.replaceAll('\n', ' ')}. See ${help}.` };
   }
   const cause = error instanceof Error ? error.message : String(error);
   return {

@@ -69,7 +69,7 @@ function renderMessage(message: TracedMessage, zone: Zone): void {
   if (left > 1) rows.splice(MAX_ROWS / 2, left, ['', '', `(${number(left)} more rows; --json has them all)`]);
   out.table(['Time', 'Offset', 'Event'], rows, [0, 2]);
   const isTrouble = state === 'stuck' || state === 'skipped' || state === 'unqueued';
-  out.line(message.summary, isTrouble ? 'red' : 'bold');
+  out.paragraph('', message.summary, isTrouble ? 'red' : 'bold');
   for (const note of message.notes) out.paragraph('Note: ', note);
 }
 

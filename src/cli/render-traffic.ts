@@ -29,7 +29,21 @@ export function renderTraffic(report: TrafficReport, zone: Zone, allExposed: boo
   }
   out.blank();
   for (const note of report.notes) out.paragraph('Note: ', note);
-  out.line(report.summary, storms.length > 0 ? 'yellow' : 'green');
+  out.paragraph('', report.summary, storms.length > 0 || !timeline ? 'yellow' : 'green');
+  if (!timeline) renderEmptySpan(report, zone);
+}
+
+/** A span that misses the log is most often one in the wrong zone, and must not pass for an all-clear. */
+function renderEmptySpan({ filter: { since, until } }: TrafficReport, zone: Zone): void {
+  const ends = [
+    since !== null && `from ${formatTime(since, zone)}`,
+    until !== null && `up to ${formatTime(until, zone)}`,
+  ];
+  if (!ends.some(Boolean)) return;
+  out.paragraph(
+    '',
+    `The span was ${ends.filter(Boolean).join(' ')}. Check --tz, or drop --since and --until to see the whole log.`,
+  );
 }
 
 function bucketsPerBar({ buckets }: Timeline): number {

@@ -25,29 +25,35 @@ export class Lines {
   }
 
   /** On a terminal, wraps at spaces and indents to the width of `lead`. A command in backticks stays whole. */
-  paragraph(lead: string, text: string): void {
+  paragraph(lead: string, text: string, style?: Style): void {
     let line = lead;
-    for (const word of text.match(/(?:`[^`]*`|\S)+ */g) ?? []) {
-      if (line.length > lead.length && line.length + word.trimEnd().length > this.width) {
-        this.line(line.trimEnd());
+    for (const word of asText(text).match(/(?:`[^`]*`|[^ ])+ */g) ?? []) {
+      if (this.stream.isTTY && line.length > lead.length && widthOf(line + word.trimEnd()) > this.width) {
+        this.line(line.trimEnd(), style);
         line = ' '.repeat(lead.length);
       }
       line += word;
     }
-    this.line(line.trimEnd());
+    this.line(line.trimEnd(), style);
   }
 
   /** Columns are right-aligned, except those that `left` names. */
   table(header: string[], rows: string[][], left: number[] = []): void {
     const all = [header, ...rows].map((row) => row.map(asText));
-    const widths = header.map((_, column) => all.reduce((width, row) => Math.max(width, row[column]!.length), 0));
+    const widths = header.map((_, column) => all.reduce((width, row) => Math.max(width, widthOf(row[column]!)), 0));
     all.forEach((row, i) => {
-      const cells = row.map((cell, column) =>
-        left.includes(column) ? cell.padEnd(widths[column]!) : cell.padStart(widths[column]!),
-      );
+      const cells = row.map((cell, column) => {
+        const spaces = ' '.repeat(widths[column]! - widthOf(cell));
+        return left.includes(column) ? cell + spaces : spaces + cell;
+      });
       this.line(`  ${cells.join('  ')}`.trimEnd(), i === 0 ? 'dim' : undefined);
     });
   }
+}
+
+/** Chinese, Japanese and Korean characters take two columns. */
+export function widthOf(text: string): number {
+  return text.length + (text.match(/[\u2e80-\ua4cf\uac00-\ud7a3\uff00-\uff60]/g)?.length ?? 0);
 }
 
 export const out = new Lines(process.stdout);

@@ -29,7 +29,9 @@ export function addTrace(program: Command, session: Session): void {
       parseCount,
     )
     .addHelpText('after', HELP)
-    .action(async (query: string, given: string | undefined, flags: Flags) => {
+    .action(async (first: string, second: string | undefined, flags: Flags) => {
+      const { sortArguments, suggestQueries } = await import('../trace-arguments.js');
+      const [query, given] = sortArguments(first, second);
       const zone = parseZone(flags.tz);
       const store = session.openWith(given, flags.conf, false);
       const [{ trace }, { renderTrace }] = await Promise.all([
@@ -42,5 +44,6 @@ export function addTrace(program: Command, session: Session): void {
       session.exitCode = report.found ? EXIT.ok : EXIT.errors;
       if (session.json) printJson({ ok: report.found, ...report });
       else renderTrace(report, zone);
+      if (!session.json && !report.found) suggestQueries(report, surveyOptions(flags));
     });
 }
