@@ -65,7 +65,7 @@ export function explainStorms(storms: RetryStorm[], replication: Replication): s
       : `If ${role === 'SLAVE' ? "this slave's master" : 'the broker'} ${conditions.join(' and ')}, a storm could cause`;
   const flags = [...(role === undefined ? ['--conf'] : []), ...(isOld ? [] : ['--broker-version'])];
   const paragraphs = [
-    `${opening} false FLUSH_SLAVE_TIMEOUTs. A send there waits for five reports from the slave, not for five seconds, and each report covers at most ${size(transferSize)} (\`haTransferBatchSize\`). Retries do not wait for the slave, so they pile up, and a send behind more than ${size(safeBacklog)} of them can time out in milliseconds.${flags.length > 0 ? ` The store cannot tell: give ${flags.join(' and ')}.` : ''}`,
+    `${opening} false FLUSH_SLAVE_TIMEOUTs. A send there waits for five reports from the slave, not for five seconds, and each report covers at most ${size(transferSize)} (\`haTransferBatchSize\`). Retries do not wait for the slave, so they pile up, and a send behind more than ${size(safeBacklog)} of them can time out in milliseconds.${flags.length > 0 ? ` To be sure, give ${flags.join(' and ')}.` : ''}`,
   ];
   if (storms.some(({ exposedCount }) => exposedCount > 0)) {
     paragraphs.push(
