@@ -1,5 +1,6 @@
 import { LOST_FLAG } from '../formats/commit-log/layout.js';
 import type { CommitLogRecord } from '../formats/commit-log/record.js';
+import { detached } from '../formats/line-splitter.js';
 import { queueKey } from '../store/layout.js';
 import { QueueMessages } from '../store/queue-messages.js';
 import type { RecordCursor } from '../store/record-cursor.js';
@@ -94,9 +95,8 @@ export async function findOpenTransactions(
 
 function describe(half: CommitLogRecord): OpenTransaction {
   const { properties, bornTimestamp, physicalOffset, storeTimestamp } = half;
-  // A copy, since a part of a string keeps all of it alive.
   const text = (name: string) =>
-    properties.has(name) ? Buffer.from(properties.get(name)!.slice(0, 255)).toString() : null;
+    properties.has(name) ? detached(properties.get(name)!.slice(0, 255)) : null;
   const names = { uniqueKey: text('UNIQ_KEY'), topic: text('REAL_TOPIC'), producerGroup: text('PGROUP') };
   return { ...names, bornTimestamp, checks: checksOf(half), physicalOffset, storeTimestamp };
 }

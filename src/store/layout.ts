@@ -1,5 +1,6 @@
 import path from 'node:path';
 import type { BrokerConf, BrokerSettings } from '../formats/broker-conf.js';
+import { MqstoreError } from '../formats/errors.js';
 import { QUEUE_UNIT_SIZE } from '../formats/queue-unit.js';
 import { findLogDirs, isInside, readConf } from './conf.js';
 import { requireStore } from './locate.js';
@@ -115,4 +116,9 @@ function listQueues(root: string): Map<string, QueueFiles> {
 /** A path as reports show it: relative to the store if it lies inside. */
 export function storePath(root: string, file: string): string {
   return isInside(root, file) ? path.relative(root, file).replaceAll(path.sep, '/') : file;
+}
+
+export function requirePlainLog({ logKind, root }: StoreLayout): void {
+  if (logKind !== 'plain')
+    throw new MqstoreError('unsupported-layout', `${root} has a DLedger log, which mqstore cannot read.`);
 }

@@ -5,14 +5,14 @@ import { decodeRecord, type CommitLogRecord } from '../formats/commit-log/record
 import { FormatError } from '../formats/errors.js';
 import type { StoreLayout } from './layout.js';
 import { readSegment } from './patches.js';
-import { segmentAt } from './segment-set.js';
+import { NO_FILE, segmentAt } from './segment-set.js';
 
 /** The sound record that starts at a physical offset, or else why there is none. */
 export function recordAt(layout: StoreLayout, physicalOffset: number): CommitLogRecord | FormatError {
   const failure = (code: string, cause: string) =>
     new FormatError(code, `No record at physical offset ${physicalOffset}: ${cause}.`, physicalOffset);
   const segment = segmentAt(layout.log, physicalOffset, layout.logFileSize);
-  if (!segment) return failure('bad-position', 'no log file holds it');
+  if (!segment) return failure('bad-position', NO_FILE);
   const position = physicalOffset - segment.start;
   const room = segment.size - position;
   const checked = new RecordView();

@@ -10,7 +10,7 @@ import type { StoreLayout } from './layout.js';
 import { recordAt } from './log-reader.js';
 import { probeDispatchedEnd } from './queue-reader.js';
 import { isAllZeros, readBytes } from './read.js';
-import { segmentAt, type Segment } from './segment-set.js';
+import { gapsBetween, listSegments, segmentAt, type Segment } from './segment-set.js';
 import { SegmentWalker, type Damage, type Debris } from './segment-walker.js';
 
 export type OnDamage = (damage: Pick<Damage, 'start' | 'end' | 'cause'>) => void;
@@ -112,6 +112,15 @@ export class StretchReader {
         }
       }
     }
+  }
+
+  /** Between the listed files, and after them as far as queues point. */
+  absentFiles(): { start: number; end: number }[] {
+    const { log, logDirs, logFileSize } = this.layout;
+    // Listed again, since a live broker may have begun another file, and written units that point into it.
+    const last = listSegments(logDirs).segments.at(-1) ?? log.segments.at(-1);
+    const tail = { start: last ? last.start + logFileSize : 0, end: this.dispatchedEnd };
+    return [...gapsBetween(log, logFileSize), ...(tail.start < tail.end ? [tail] : [])];
   }
 
   /** Whether what looked like damage was the end of a live log, which has moved on. To go on would leave a gap. */

@@ -96,3 +96,6 @@ export function hasBadFiles(set: SegmentSet, fileSize: number, live: boolean): b
 export function segmentAt({ segments }: SegmentSet, offset: number, fileSize: number): Segment | undefined {
   return segments.findLast(({ start }) => start <= offset && offset < start + fileSize);
 }
+
+/** Why a stretch of the log cannot be read, where its file is absent. */
+export const NO_FILE = 'no log file holds it';

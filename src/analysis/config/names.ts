@@ -4,6 +4,8 @@ import { count, excerpt } from '../wording.js';
 
 export const RETRY_PREFIX = '%RETRY%';
 export const DEAD_LETTER_PREFIX = '%DLQ%';
+/** Clients that trace their sends write records there, with the ids and keys of other messages as their keys. */
+export const CLIENT_TRACE_TOPIC = 'RMQ_SYS_TRACE_TOPIC';
 
 /** A broker adds these itself at every start. */
 const BUILT_IN_TOPIC = /^(TBW102|SELF_TEST_TOPIC|BenchmarkTest|OFFSET_MOVED_EVENT)$/;

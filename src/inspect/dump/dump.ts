@@ -1,6 +1,5 @@
-import { MqstoreError } from '../../formats/errors.js';
 import { explain } from '../../store/errors.js';
-import { readLayout, type StoreLayout } from '../../store/layout.js';
+import { readLayout, requirePlainLog, type StoreLayout } from '../../store/layout.js';
 import type { OnDamage } from '../../store/log-stretch.js';
 import { identifyFile, layoutAround, type LoneFile } from '../../store/lone-file.js';
 import { Turns } from '../../store/turns.js';
@@ -52,9 +51,7 @@ async function* dumpLog(
   file: LoneFile | undefined,
   options: DumpOptions,
 ): AsyncGenerator<DumpEntry[]> {
-  if (layout.logKind !== 'plain') {
-    throw new MqstoreError('unsupported-layout', `${layout.root} has a DLedger log, which mqstore cannot read.`);
-  }
+  requirePlainLog(layout);
   const note = (text: string | undefined) => text === undefined || options.onNote?.(text);
   note(doubtAboutOffset(layout, options));
   const { unconsumedBy } = options;

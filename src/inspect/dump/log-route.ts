@@ -11,14 +11,12 @@ import { createPacer } from '../../store/scan/pacer.js';
 import { scanRecords, type RecordScanOptions } from '../../store/scan/scan-records.js';
 import { KeptThreads } from '../../store/scan/scanners.js';
 import { seekTimes } from '../../store/seek-time.js';
-import { gapsBetween, listSegments, type Segment } from '../../store/segment-set.js';
+import { NO_FILE, type Segment } from '../../store/segment-set.js';
 import type { DumpEntry } from './entries.js';
 import type { Selection } from './selection.js';
 
 /** Records in log order. Each must be used up before the next is asked for. */
 type Candidates = AsyncGenerator<Iterable<CommitLogRecord>>;
-
-export const NO_FILE = 'no log file holds it';
 
 /** Decoding this much takes about as long as setting up the kernel. */
 const SHORT_STRETCH = 1 << 20;
@@ -76,7 +74,7 @@ export class LogRoute {
   private async *candidates(): Candidates {
     const { layout, from, until } = this;
     const tiling = this.openQueues();
-    const gaps = this.absentFiles().filter(({ start, end }) => end > from && start < until);
+    const gaps = this.reader.absentFiles().filter(({ start, end }) => end > from && start < until);
     const reportGaps = (below: number) => {
       while (gaps[0] && gaps[0].start < below) this.onDamage({ ...gaps.shift()!, cause: NO_FILE });
     };
@@ -105,14 +103,6 @@ export class LogRoute {
 
   private writtenEnd({ start, size, allocated }: Segment): number {
     return start + Math.min(size, Math.max(allocated, this.reader.dispatchedEnd - start));
-  }
-
-  private absentFiles(): { start: number; end: number }[] {
-    const { log, logDirs, logFileSize } = this.layout;
-    // Listed again, since a live broker may have begun another file, and written units that point into it.
-    const last = listSegments(logDirs).segments.at(-1) ?? log.segments.at(-1);
-    const tail = { start: last ? last.start + logFileSize : 0, end: this.reader.dispatchedEnd };
-    return [...gapsBetween(log, logFileSize), ...(tail.start < tail.end ? [tail] : [])];
   }
 
   private openQueues(): QueueTiling | undefined {

@@ -2,18 +2,16 @@ import type { SurveyOptions } from '../../analysis/survey.js';
 import { MqstoreError } from '../../formats/errors.js';
 import type { FileKind } from '../../formats/file-kind.js';
 import { checkScanOptions } from '../../store/scan/options.js';
+import { checkTimeSpan, type TimeSpan } from '../time-span.js';
 
 /** An entry must pass every filter that is given. */
-export interface DumpOptions extends SurveyOptions {
+export interface DumpOptions extends SurveyOptions, TimeSpan {
   /** Where a record is stored. With `undelivered`, where it is bound for. */
   topic?: string;
   queueId?: number;
   tag?: string;
   /** One of the words of `KEYS`, all of `KEYS`, or the `UNIQ_KEY`. */
   key?: string;
-  /** Store times. Both ends are included. */
-  since?: Date;
-  until?: Date;
   /** A physical offset: a position in the log. */
   fromOffset?: bigint;
   /** A slot of the queue that `topic` and `queueId` name, or of a queue file. */
@@ -59,6 +57,7 @@ const FILTERS_OF: Record<FileKind, Filter[]> = {
 export function checkOptions(options: DumpOptions, kind: SourceKind): void {
   checkScanOptions(options);
   checkValues(options);
+  checkTimeSpan(options);
   const { topic, queueId, key, fromQueueOffset, undelivered } = options;
   if (kind !== 'store') {
     const usable = FILTERS_OF[kind];
@@ -91,18 +90,12 @@ function checkValues(options: DumpOptions): void {
     if (value === '') throw badOption(`${FLAGS[name]} is empty. Is a shell variable unset?`);
     if (value !== undefined && typeof value !== 'string') throw badOption(`${name} must be one string.`);
   }
-  for (const name of ['since', 'until'] as const) {
-    const value = options[name];
-    if (value !== undefined && !(value instanceof Date && !Number.isNaN(value.getTime())))
-      throw badOption(`${name} must be a Date.`);
-  }
   for (const name of ['fromOffset', 'fromQueueOffset'] as const) {
     const value = options[name];
     if (value !== undefined && !(typeof value === 'bigint' && value >= 0n))
       throw badOption(`${name} must be a bigint from 0 up.`);
   }
-  const { since, until, queueId = 0, limit = 0 } = options;
-  if (since && until && since > until) throw badOption('--since is later than --until, so nothing can match.');
+  const { queueId = 0, limit = 0 } = options;
   if (!(Number.isInteger(queueId) && queueId >= 0)) throw badOption('A queue id is a whole number from 0 up.');
   if (!((Number.isInteger(limit) || limit === Infinity) && limit >= 0))
     throw badOption('A limit is a whole number from 0 up.');

@@ -5,6 +5,7 @@ import { absentLog, logDamage } from '../../analysis/log-faults.js';
 import { copiesMayBeElsewhere, surveyStore, type Survey } from '../../analysis/survey.js';
 import { SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
 import type { CommitLogRecord } from '../../formats/commit-log/record.js';
+import { TIMER_TOPIC } from '../../formats/config/timers.js';
 import { MqstoreError } from '../../formats/errors.js';
 import { decodeQueueUnit } from '../../formats/queue-unit.js';
 import { isDueTime } from '../../formats/tags-code.js';
@@ -12,12 +13,11 @@ import { readRepairs } from '../../store/journals.js';
 import type { StoreLayout } from '../../store/layout.js';
 import { StretchReader, type OnDamage } from '../../store/log-stretch.js';
 import { QueueReader } from '../../store/queue-reader.js';
+import { NO_FILE } from '../../store/segment-set.js';
 import { createPacer } from '../../store/scan/pacer.js';
 import type { DumpEntry, Undelivered } from './entries.js';
-import { NO_FILE } from './log-route.js';
 import type { Selection } from './selection.js';
 
-const TIMER_TOPIC = 'rmq_sys_wheel_timer';
 const FETCHED_AT_ONCE = 1024;
 
 /** Only the whole log shows that a message has no copy, so this always scans. Undefined stands for one that fails a filter. */

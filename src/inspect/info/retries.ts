@@ -1,4 +1,5 @@
 import { DEAD_LETTER_PREFIX, RETRY_PREFIX } from '../../analysis/config/names.js';
+import { RetryTopics } from '../../analysis/config/retry-topics.js';
 import type { Level } from '../../analysis/delay/levels.js';
 import type { Survey } from '../../analysis/survey.js';
 import { QueueMessages } from '../../store/queue-messages.js';
@@ -11,7 +12,8 @@ export function listRetries(
   levels: readonly Level[],
   knowsQueues: boolean,
 ): RetryInfo[] {
-  const ownerOf = ownerFinder(survey, topics);
+  const retryTopics = new RetryTopics(survey.layout, survey.config);
+  const ownerOf = (topic: string) => retryTopics.ownerOf(topic)!.group;
   const groups = new Map<string, RetryInfo>();
   const entryOf = (group: string) => {
     if (!groups.has(group))
@@ -26,7 +28,7 @@ export function listRetries(
     // Deleting the topic is how dead letters are cleared, and their records stay in the log.
     const deadLetters = knowsQueues ? queues.reduce((sum, { messages }) => sum + messages, 0) : records;
     if (deadLetters === 0) continue;
-    const entry = entryOf(topic.slice(DEAD_LETTER_PREFIX.length));
+    const entry = entryOf(ownerOf(topic));
     entry.deadLetters = deadLetters;
     for (const { queueId } of queues) {
       const [last] = new QueueMessages(survey.layout, topic, queueId).last(1);
@@ -46,16 +48,4 @@ export function listRetries(
 
   const total = ({ retries, parked, deadLetters }: RetryInfo) => retries + parked + deadLetters;
   return [...groups.values()].sort((a, b) => total(b) - total(a) || byName(a.group, b.group));
-}
-
-/** POP's retry topics add the first topic to the group's name: after `+`, or after `_`, which either name may hold too. */
-function ownerFinder({ config }: Survey, topics: readonly TopicInfo[]): (retryTopic: string) => string {
-  const groups = config.groups?.loaded?.groups;
-  const names = new Set(topics.map(({ topic }) => topic));
-  return (retryTopic) => {
-    const name = retryTopic.slice(RETRY_PREFIX.length).replace(/\+.*/, '');
-    const joints = groups?.has(name) === false ? [...name.matchAll(/_/g)] : [];
-    const joint = joints.find(({ index }) => groups!.has(name.slice(0, index)) && names.has(name.slice(index + 1)));
-    return name.slice(0, joint?.index);
-  };
 }

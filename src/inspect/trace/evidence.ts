@@ -1,4 +1,5 @@
 import type { Finding } from '../../analysis/catalogue.js';
+import { RetryTopics, type RetryOwner } from '../../analysis/config/retry-topics.js';
 import { analyseLevels, type Level } from '../../analysis/delay/levels.js';
 import { isComplete } from '../../analysis/log-faults.js';
 import type { Survey, SurveyOptions } from '../../analysis/survey.js';
@@ -13,6 +14,7 @@ import type { Step } from './step.js';
 export class Evidence {
   /** Empty if log files are absent, or the queues cannot be read: then `verify` does not judge them either. */
   readonly levels: Level[];
+  private readonly retryTopics: RetryTopics;
   private allFindings: Finding[] | undefined;
   private readonly offsets = new Map<string, ConsumerOffset[] | undefined>();
 
@@ -22,11 +24,17 @@ export class Evidence {
     readonly options: SurveyOptions,
   ) {
     this.levels = isComplete(survey) ? analyseLevels(survey) : [];
+    this.retryTopics = new RetryTopics(survey.layout, survey.config);
   }
 
   /** The checks run only once a story asks. */
   findings(test: (finding: Finding) => boolean): Finding[] {
     return (this.allFindings ??= runChecks(this.survey, this.levels, this.repairs, this.options)).filter(test);
+  }
+
+  /** The group that failed, for a record in or bound for a retry or dead-letter topic. */
+  ownerOf({ destination = '', properties }: Step): RetryOwner | undefined {
+    return this.retryTopics.ownerOf(destination, properties.has('1ST_POP_TIME'));
   }
 
   levelOf({ queueId }: Step): Level | undefined {

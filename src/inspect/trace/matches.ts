@@ -1,11 +1,9 @@
+import { CLIENT_TRACE_TOPIC } from '../../analysis/config/names.js';
 import type { CommitLogRecord } from '../../formats/commit-log/record.js';
 import type { Life } from './lives.js';
 import type { Query } from './query.js';
 import type { TraceReading } from './report.js';
 import { keysOf, type Step } from './step.js';
-
-/** Clients that trace their sends write records there, with the ids and keys of other messages as their keys. */
-const CLIENT_TRACE_TOPIC = 'RMQ_SYS_TRACE_TOPIC';
 
 /** The lives that were asked for. The watch also catches batch mates, and others that were born in the same moment. */
 export function matchLives(

@@ -75,16 +75,6 @@ export function firstTopicOf({ topic, destination = topic, properties }: Step): 
   return (name && properties.get(name)) ?? destination;
 }
 
-/** The group that failed, for a record in or bound for a retry or dead-letter topic. */
-export function groupOf({ destination = '', properties }: Step, firstTopic: string): string | undefined {
-  if (destination.startsWith(DEAD_LETTER_PREFIX)) return destination.slice(DEAD_LETTER_PREFIX.length);
-  if (!destination.startsWith(RETRY_PREFIX)) return undefined;
-  const name = destination.slice(RETRY_PREFIX.length).replace(/\+.*/, '');
-  // POP's older retry topics join group and topic with an underscore, which a group's own name may hold too.
-  const isPopRetry = properties.has('1ST_POP_TIME') && name.endsWith(`_${firstTopic}`);
-  return isPopRetry ? name.slice(0, -firstTopic.length - 1) : name;
-}
-
 export function keysOf({ properties }: Pick<Step, 'properties'>): string[] {
   return properties.get('KEYS')?.split(' ').filter(Boolean) ?? [];
 }

@@ -9,19 +9,19 @@ import { waitAtLevel } from './parked.js';
 import { readersOf } from './readers.js';
 import type { TracedMessage, TraceEvent, TraceReading } from './report.js';
 import { stateOf } from './state.js';
-import { firstTopicOf, groupOf, keysOf, type Step } from './step.js';
+import { firstTopicOf, keysOf, type Step } from './step.js';
 import { waitInWheel } from './timers.js';
 import { checkHasPassed, openHalves } from './transaction.js';
 
 export function tell(life: Life, readAs: TraceReading, evidence: Evidence): TracedMessage {
   const steps = life.toSorted((a, b) => a.offset - b.offset);
   const first = steps[0]!;
-  const topic = firstTopicOf(first);
+  const topic = evidence.ownerOf(first)?.popTopic ?? firstTopicOf(first);
   const remarks: Remarks = { findings: new Set(), notes: new Set() };
   if (!isSend(first) && first.kind !== 'cancelled' && first.kind !== 'placeholder') {
     remarks.notes.add('Its earlier records are not in this log: they have expired, are unreadable, or are elsewhere.');
   }
-  const events = steps.map((step) => eventOf(step, topic, evidence, remarks));
+  const events = steps.map((step) => eventOf(step, evidence, remarks));
   const half = openHalves(steps).at(-1);
   const transaction = half && (checkHasPassed(half, evidence) ? 'given-up' : 'open');
   noteDamage(steps, evidence, remarks);
@@ -40,12 +40,12 @@ export function tell(life: Life, readAs: TraceReading, evidence: Evidence): Trac
   };
 }
 
-function eventOf(step: Step, firstTopic: string, evidence: Evidence, remarks: Remarks): TraceEvent {
+function eventOf(step: Step, evidence: Evidence, remarks: Remarks): TraceEvent {
   const { kind, storeTimestamp, physicalOffset, topic, queueId, queueOffset, heldBy } = step;
   const offsetMsgId = encodeOffsetMessageId(step.storeHost, physicalOffset);
   const event: TraceEvent = { kind, storeTimestamp, physicalOffset, offsetMsgId, topic, queueId, queueOffset };
   if (step.repeated) event.repeated = true;
-  const group = groupOf(step, firstTopic);
+  const group = evidence.ownerOf(step)?.group;
   if (group !== undefined) event.group = group;
   if (kind === 'retry') event.attempt = step.reconsumeTimes;
   if (kind === 'checked-back') event.attempt = checksOf(step);

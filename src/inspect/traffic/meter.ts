@@ -1,15 +1,18 @@
+import { CLIENT_TRACE_TOPIC } from '../../analysis/config/names.js';
+import type { RetryOwner, RetryTopics } from '../../analysis/config/retry-topics.js';
 import { isSystemTopic } from '../../analysis/queue-audit.js';
 import { HALF_TOPIC } from '../../analysis/transactions.js';
 import { SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
 import { TIMER_TOPIC } from '../../formats/config/timers.js';
+import { detached } from '../../formats/line-splitter.js';
 import type { RecordRows } from '../../store/scan/record-rows.js';
 import { Backlog } from './backlog.js';
 import { Axis, Counts } from './buckets.js';
 import { Clock } from './clock.js';
-import { Largest, TallyTable } from './largest.js';
-import type { RetryOwner, RetryTopics } from './retry-topics.js';
+import { Largest } from './largest.js';
 import { tickOf, type Spell, type Tick } from './storms.js';
 import { GroupTally, TopicTally } from './tallies.js';
+import { TallyTable } from './tally-table.js';
 
 export const MAX_TOPICS = 5000;
 export const MAX_GROUPS = 2000;
@@ -17,7 +20,6 @@ const MAX_STORMS = 20;
 /** A property can hold a far longer name than a broker accepts. */
 const MAX_NAME_LENGTH = 400;
 const PARKING_TOPICS = [SCHEDULE_TOPIC, HALF_TOPIC, TIMER_TOPIC];
-const CLIENT_TRACE_TOPIC = 'RMQ_SYS_TRACE_TOPIC';
 
 export interface MeterSetup {
   since: number;
@@ -83,14 +85,13 @@ export class Meter {
 
   private placeOf(name: string): Place {
     const { retryTopics } = this.setup;
-    // A slice would keep the whole of its string alive.
-    const topic = name.length > MAX_NAME_LENGTH ? Buffer.from(name.slice(0, MAX_NAME_LENGTH)).toString() : name;
-    const owner = retryTopics.ownerOf(topic, false);
+    const topic = name.length > MAX_NAME_LENGTH ? detached(name.slice(0, MAX_NAME_LENGTH)) : name;
+    const owner = retryTopics.ownerOf(topic);
     return {
       topic,
       parks: PARKING_TOPICS.includes(topic),
       takesSends: !isSystemTopic(topic) || topic === CLIENT_TRACE_TOPIC,
-      owners: owner && [owner, retryTopics.ownerOf(topic, true)!],
+      owners: owner && [owner, retryTopics.ownerOf(topic, false)!],
       tally: undefined,
     };
   }

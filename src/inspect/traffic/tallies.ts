@@ -1,7 +1,7 @@
 import { Counts, type Axis } from './buckets.js';
-import type { Tally } from './largest.js';
 import type { GroupRetries, TopicTraffic } from './report.js';
 import { StormWatch, type Spell } from './storms.js';
+import type { Tally } from './tally-table.js';
 
 export class TopicTally implements Tally {
   isDropped = false;

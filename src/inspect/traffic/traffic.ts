@@ -1,6 +1,7 @@
 import path from 'node:path';
 import { commandLine } from '../../analysis/commands.js';
 import { listSome, RETRY_PREFIX } from '../../analysis/config/names.js';
+import { RetryTopics } from '../../analysis/config/retry-topics.js';
 import { count, excerpt } from '../../analysis/wording.js';
 import { findRunningBroker } from '../../store/broker-presence.js';
 import { readConfig } from '../../store/config-files.js';
@@ -13,7 +14,6 @@ import { Meter } from './meter.js';
 import { checkOptions, type TrafficOptions } from './options.js';
 import { readReplication, type Replication } from './replication.js';
 import type { RetryStorm, TrafficReport } from './report.js';
-import { RetryTopics } from './retry-topics.js';
 
 const TOPICS_LISTED = 50;
 const GROUPS_LISTED = 50;
@@ -72,7 +72,7 @@ function findCulprit(meter: Meter, retryTopics: RetryTopics): Culprit | undefine
   const [worst] = meter.storms.sorted();
   if (!worst) return undefined;
   const { group, spell } = worst;
-  const isOwn = (topic: string) => topic.startsWith(RETRY_PREFIX) && retryTopics.ownerOf(topic, false)?.group === group;
+  const isOwn = (topic: string) => topic.startsWith(RETRY_PREFIX) && retryTopics.ownerOf(topic)?.group === group;
   return {
     group,
     since: spell.start,

@@ -1,6 +1,6 @@
-import { MqstoreError } from '../../formats/errors.js';
-import type { StoreLayout } from '../layout.js';
+import { requirePlainLog, type StoreLayout } from '../layout.js';
 import { probeDispatchedEnd } from '../queue-reader.js';
+import { NO_FILE } from '../segment-set.js';
 import type { Damage } from '../segment-walker.js';
 import { LogOutline } from './log-outline.js';
 import { checkScanOptions, type ScanOptions } from './options.js';
@@ -27,9 +27,7 @@ const RANGE_SIZE = 8 << 20;
 /** Reads the log at the speed of the scan, for questions that need a little of every record. Stop it at any time. */
 export async function* scanRecords(layout: StoreLayout, options: RecordScanOptions = {}): AsyncGenerator<RecordRows> {
   checkScanOptions(options);
-  if (layout.logKind !== 'plain') {
-    throw new MqstoreError('unsupported-layout', `${layout.root} has a DLedger log, which mqstore cannot read.`);
-  }
+  requirePlainLog(layout);
   const { from = 0, until = Infinity, watch = {}, onDamage } = options;
   const { logFileSize, queueFileSize } = layout;
   const dispatchedEnd = probeDispatchedEnd(layout.queues.values(), queueFileSize);
@@ -48,7 +46,7 @@ export async function* scanRecords(layout: StoreLayout, options: RecordScanOptio
   for await (const { segment, summary } of scanRanges(layout.log.segments, setup, options, cut)) {
     outline.add(segment, summary);
     const gaps =
-      filesEnd < segment.start ? [{ start: filesEnd, end: segment.start, cause: 'no log file holds it' }] : [];
+      filesEnd < segment.start ? [{ start: filesEnd, end: segment.start, cause: NO_FILE }] : [];
     filesEnd = segment.start + logFileSize;
     [...gaps, ...outline.damages.splice(0)].sort((a, b) => a.start - b.start).forEach(report);
     if (summary.rows.length > 0) yield new RecordRows(summary);

@@ -1,0 +1,18 @@
+import { MqstoreError } from '../formats/errors.js';
+
+/** Store times. Both ends are included. */
+export interface TimeSpan {
+  since?: Date;
+  until?: Date;
+}
+
+export function checkTimeSpan({ since, until }: TimeSpan): void {
+  for (const [name, time] of Object.entries({ since, until })) {
+    if (time !== undefined && !(time instanceof Date && Number.isFinite(time.getTime()))) {
+      throw new MqstoreError('bad-option', `${name} must be a Date, and a valid one.`);
+    }
+  }
+  if (since && until && since > until) {
+    throw new MqstoreError('bad-option', '--since is later than --until, so nothing can match.');
+  }
+}
