@@ -95,8 +95,7 @@ export async function findOpenTransactions(
 
 function describe(half: CommitLogRecord): OpenTransaction {
   const { properties, bornTimestamp, physicalOffset, storeTimestamp } = half;
-  const text = (name: string) =>
-    properties.has(name) ? detached(properties.get(name)!.slice(0, 255)) : null;
+  const text = (name: string) => (properties.has(name) ? detached(properties.get(name)!.slice(0, 255)) : null);
   const names = { uniqueKey: text('UNIQ_KEY'), topic: text('REAL_TOPIC'), producerGroup: text('PGROUP') };
   return { ...names, bornTimestamp, checks: checksOf(half), physicalOffset, storeTimestamp };
 }

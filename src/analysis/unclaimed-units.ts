@@ -39,8 +39,8 @@ export function readUnclaimedUnits(
   claims: QueueClaims | undefined,
   log: LogBounds,
 ): UnclaimedUnits {
-  const claimed = (claims?.runs ?? []).map((run) => ({ ...slotsOf(run), live: hasUnits(run) }));
-  if (claims?.overflow) claimed.push({ ...claims.overflow.span, live: true });
+  const claimed = (claims?.runs ?? []).map((run) => ({ ...slotsOf(run), live: hasUnits(run), lastEnd: run.lastEnd }));
+  if (claims?.overflow) claimed.push({ ...claims.overflow.span, live: true, lastEnd: claims.lastEnd });
   claimed.sort((a, b) => a.firstSlot - b.firstSlot);
 
   const checkedFrom = Math.max(log.start, log.readFrom ?? 0);
@@ -98,12 +98,13 @@ export function readUnclaimedUnits(
   };
 
   let slot = begin;
-  for (const { firstSlot, lastSlot, live } of claimed) {
+  for (const { firstSlot, lastSlot, live, lastEnd } of claimed) {
     for (const until = Math.min(firstSlot, reader.slotLimit); slot < until; slot = reader.skipGap(slot + 1))
       visit(slot);
     if (live) {
       extendTo(lastSlot + 1);
-      result.firstLive ??= firstSlot;
+      // Retention may have overtaken the scan, and removed these records along with some that it had yet to read.
+      if (lastEnd > log.start) result.firstLive ??= firstSlot;
     }
     slot = Math.max(slot, lastSlot + 1);
   }

@@ -108,7 +108,8 @@ function analyseLevel(survey: Survey, number: number): Level {
     level.skippedBelow = Math.min(level.skippedBelow, history.afterDelivered ?? 0);
   level.blocker = findBlocker(level, survey);
   for (const parked of history.unfinished()) {
-    if (parked.delivered) continue;
+    // If retention overtook the scan, the copy may have gone unread with the next file.
+    if (parked.delivered || parked.physicalOffset < survey.log.start) continue;
     const fate = fateOf(parked, level, survey);
     level[fate]++;
     if (fate === 'skipped') level.firstSkipped ??= parked;

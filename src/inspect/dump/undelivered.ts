@@ -73,7 +73,8 @@ function* entriesOf(survey: Survey, selection: Selection, reader: StretchReader)
   for (const each of inLogOrder(levels)) {
     const { delivered, physicalOffset, storeTimestamp, target } = each.parked;
     const isElsewhere = topic !== undefined && !isByLevel && survey.ledger.targets[target] !== topic;
-    if (delivered || isElsewhere || physicalOffset < fromOffset || !selection.hasTime(storeTimestamp)) yield undefined;
+    const isBefore = physicalOffset < fromOffset || physicalOffset < survey.log.start;
+    if (delivered || isElsewhere || isBefore || !selection.hasTime(storeTimestamp)) yield undefined;
     else if (held.set(physicalOffset, each).size === FETCHED_AT_ONCE) yield* fetch();
   }
   yield* fetch();
