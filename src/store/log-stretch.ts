@@ -1,7 +1,7 @@
 // Whole records from part of the log, on the calling thread: by walking it, or from places that are already known.
 
 import { viewOf } from '../formats/bytes.js';
-import { MAX_HEADER_SIZE } from '../formats/commit-log/layout.js';
+import { BLANK_HEADER_SIZE, MAGIC_BLANK, MAX_HEADER_SIZE } from '../formats/commit-log/layout.js';
 import { RecordView } from '../formats/commit-log/record-view.js';
 import { decodeRecord, type CommitLogRecord } from '../formats/commit-log/record.js';
 import { ifPresent } from './errors.js';
@@ -9,7 +9,7 @@ import { FileWindow } from './file-window.js';
 import type { StoreLayout } from './layout.js';
 import { recordAt } from './log-reader.js';
 import { probeDispatchedEnd } from './queue-reader.js';
-import { isAllZeros, readBytes } from './read.js';
+import { isAllZeros, readBytes, statOf } from './read.js';
 import { gapsBetween, listSegments, segmentAt, type Segment } from './segment-set.js';
 import { SegmentWalker, type Damage, type Debris } from './segment-walker.js';
 
@@ -37,6 +37,7 @@ const [NEAR, LARGEST_READ] = [2048, 1 << 18];
 
 export class StretchReader {
   private readonly buffer = Buffer.allocUnsafeSlow(LARGEST_READ);
+  private readonly removed = new Set<Segment>();
   /** Up to where queues say that there are records. */
   readonly dispatchedEnd: number;
   /** Where the last file that had anything in it starts. A live broker may go on to the next, and we do not follow. */
@@ -106,6 +107,7 @@ export class StretchReader {
           checked.physicalOffset === physicalOffset;
         const record = isHere ? decodeRecord(bytes, at) : recordAt(this.layout, physicalOffset);
         if (!(record instanceof Error)) yield record;
+        else if (segment && this.wasRemoved(segment)) this.reportRemoved(segment);
         else {
           const cause = record.message.replace(/^.*?: |\.$/g, '');
           this.onDamage({ start: physicalOffset, end: physicalOffset + size, cause });
@@ -125,13 +127,44 @@ export class StretchReader {
 
   /** Whether what looked like damage was the end of a live log, which has moved on. To go on would leave a gap. */
   wasYetToBeWritten(offset: number): boolean {
-    return offset >= this.dispatchedEnd && !(recordAt(this.layout, offset) instanceof Error);
+    if (offset < this.dispatchedEnd) return false;
+    return !(recordAt(this.layout, offset) instanceof Error) || this.isBlankAt(offset);
+  }
+
+  /** A scan is silent about damage that no record follows. This tells of it, from where the scan's records ended. */
+  judgeRest({ end, lastTimestamp }: { end: number; lastTimestamp?: number }, until: number): void {
+    const { log, logFileSize } = this.layout;
+    for (const segment of log.segments) {
+      const [from, limit] = [Math.max(end, segment.start), Math.min(until, segment.start + logFileSize)];
+      if (from >= limit || segment.start > this.lastFileStart) continue;
+      // A record here was written since the scan, so the end was a live one.
+      const [newer] = this.walk({ segment, from, until: limit, isAligned: true, lastTimestamp });
+      if (newer) return;
+    }
   }
 
   /** On a live store, retention can remove a file after it was listed. */
+  wasRemoved(segment: Segment): boolean {
+    return this.removed.has(segment) || statOf(segment.path) === undefined;
+  }
+
+  private isBlankAt(offset: number): boolean {
+    const { log, logFileSize } = this.layout;
+    const segment = segmentAt(log, offset, logFileSize);
+    if (!segment) return false;
+    const view = viewOf(readBytes(segment.path, offset - segment.start, BLANK_HEADER_SIZE));
+    return view.getInt32(4) === MAGIC_BLANK && view.getInt32(0) === segment.start + logFileSize - offset;
+  }
+
+  private reportRemoved(segment: Segment): void {
+    if (this.removed.has(segment)) return;
+    this.removed.add(segment);
+    this.onDamage({ start: segment.start, end: segment.start + segment.size, cause: 'its file has been removed' });
+  }
+
   private open(window: FileWindow, segment: Segment): boolean {
     if (ifPresent(() => (window.open(segment), true))) return true;
-    this.onDamage({ start: segment.start, end: segment.start + segment.size, cause: 'its file has been removed' });
+    this.reportRemoved(segment);
     return false;
   }
 

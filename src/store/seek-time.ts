@@ -1,4 +1,5 @@
 import { bisect } from './bisect.js';
+import { ifPresent } from './errors.js';
 import type { StoreLayout } from './layout.js';
 import { probeDispatchedEnd } from './queue-reader.js';
 import type { Segment } from './segment-set.js';
@@ -53,12 +54,15 @@ function stepsBefore(layout: StoreLayout, segment: Segment, time: number): numbe
  * The search stops after a few times the largest message that a broker takes by default.
  */
 function probe(layout: StoreLayout, { start, size }: Segment, position: number) {
-  const times = [];
+  const times: number[] = [];
   let end = 0;
-  for (const { record } of walkLog(layout, start + position, start + Math.min(size, position + 16 * STEP))) {
-    end = record.physicalOffset + record.totalSize;
-    if (times.push(record.storeTimestamp) === 3) break;
-  }
+  // On a live store, retention may have removed the file since it was listed.
+  ifPresent(() => {
+    for (const { record } of walkLog(layout, start + position, start + Math.min(size, position + 16 * STEP))) {
+      end = record.physicalOffset + record.totalSize;
+      if (times.push(record.storeTimestamp) === 3) break;
+    }
+  });
   const time = times.sort((a, b) => a - b)[times.length >> 1];
   return time === undefined ? undefined : { time, end };
 }

@@ -10,7 +10,7 @@ export default defineConfig({
       'test/sweep/*.test.ts',
       'test/verify/one-byte.test.ts',
       'test/store/scan-records.test.ts',
-      'test/inspect/{dump-seeking,info,trace-samples,traffic-counts}.test.ts',
+      'test/inspect/{damaged-stores,dump-seeking,info,trace-samples,traffic-counts}.test.ts',
       'test/repair/{mixed-damage,read-back,matching}.test.ts',
     ],
     setupFiles: ['test/support/no-fsync.js', 'test/support/no-brokers.js', 'test/sweep/setup.ts'],

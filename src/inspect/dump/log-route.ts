@@ -148,7 +148,7 @@ export class LogRoute {
     const { tag, key, jobs, maxRate, signal } = selection.options;
     const tagsHash = tag === undefined ? undefined : hashTags(tag);
     const onProgress = ({ bytesDone }: { bytesDone: number }) => this.reportProgress(from + bytesDone);
-    const ending: Stretch = { segment, from: until, until, isAligned: true };
+    let ending = { end: until };
     const options: RecordScanOptions = {
       ...{ from, until, watch: { key }, threads: this.threads, jobs, maxRate, signal, onProgress },
       onDamage: (damage) => {
@@ -156,7 +156,7 @@ export class LogRoute {
         if (this.reader.wasYetToBeWritten(damage.start)) until = damage.start;
         else this.onDamage(damage);
       },
-      onEnd: ({ end, lastTimestamp }) => Object.assign(ending, { from: end, lastTimestamp }),
+      onEnd: (outline) => (ending = outline),
     };
     for await (const rows of scanRecords(this.layout, options)) {
       const wantedFrom = rows.topics.map((topic, queue) =>
@@ -173,7 +173,6 @@ export class LogRoute {
       }
       yield this.reader.fetch(places);
     }
-    // The scan is silent about damage that no record follows. A walk from there finds no record, and says why.
-    if (ending.from >= segment.start && ending.from < until) Array.from(this.reader.walk(ending));
+    if (ending.end >= segment.start) this.reader.judgeRest(ending, until);
   }
 }

@@ -1,10 +1,10 @@
 import { commandLine } from '../../analysis/commands.js';
-import { absentLog, logDamage } from '../../analysis/log-faults.js';
+import { absentLog, logDamage, ordinaryQueuesAhead } from '../../analysis/log-faults.js';
 import { surveyStore, type Survey, type SurveyOptions } from '../../analysis/survey.js';
 import { count } from '../../analysis/wording.js';
 import { MqstoreError } from '../../formats/errors.js';
 import { isAbsent } from '../../store/config-files.js';
-import { explained } from '../../store/errors.js';
+import { explained, ifPresent } from '../../store/errors.js';
 import { readRepairs } from '../../store/journals.js';
 import { readLayout, requirePlainLog } from '../../store/layout.js';
 import { RecordRows } from '../../store/scan/record-rows.js';
@@ -67,7 +67,7 @@ export function trace(store: string, query: string | bigint, options: TraceOptio
     await addRollbacks(lives, evidence);
     await addCancellations(lives, evidence);
 
-    const first = firstRecordOf(survey);
+    const first = ifPresent(() => firstRecordOf(survey));
     const notes = notesOn(survey);
     if (caught.isCut)
       notes.push('Too many records belong to these messages to read them all, so later ones are left out.');
@@ -120,6 +120,9 @@ function notesOn(survey: Survey): string[] {
     damaged > 0 && `The log is unreadable in ${count(damaged, 'place')}. Records that were there are left out.`,
     absentLog(survey).length > 0 &&
       'Log files are absent, and their records are left out. If the log has other folders, give --conf or --log-dir.',
+    !survey.log.endsInBlank &&
+      ordinaryQueuesAhead(survey).length > 0 &&
+      'Queues point past the end of the log, so it has lost its newest records.',
     layout.queueKind !== 'files' && 'The queues are in RocksDB, so whether they lead to a record is not checked.',
     !offsets && 'The consumer offsets are in RocksDB, so which groups have passed a message is left out.',
     offsets &&

@@ -45,8 +45,7 @@ export async function* scanRecords(layout: StoreLayout, options: RecordScanOptio
   const cut = { from, until, rangeSize: RANGE_SIZE };
   for await (const { segment, summary } of scanRanges(layout.log.segments, setup, options, cut)) {
     outline.add(segment, summary);
-    const gaps =
-      filesEnd < segment.start ? [{ start: filesEnd, end: segment.start, cause: NO_FILE }] : [];
+    const gaps = filesEnd < segment.start ? [{ start: filesEnd, end: segment.start, cause: NO_FILE }] : [];
     filesEnd = segment.start + logFileSize;
     [...gaps, ...outline.damages.splice(0)].sort((a, b) => a.start - b.start).forEach(report);
     if (summary.rows.length > 0) yield new RecordRows(summary);
