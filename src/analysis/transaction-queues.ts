@@ -17,7 +17,7 @@ const OP_LATE_MS = 10_000;
 const CLOCK_STEP_MS = 60_000;
 
 /** One bit for each slot of a range. */
-export class SlotBits {
+class SlotBits {
   private readonly bits: Uint8Array;
 
   constructor(

@@ -35,7 +35,6 @@ test.each(['healthy-4.5.2', 'ext-ipv6-4.9.7', 'healthy-5.5.0'])(
       rows.tagsHash(i),
       rows.reconsumeTimes(i),
       rows.sysFlag(i) & 0xc,
-      rows.isCopy(i),
       rows.declinesToWait(i),
     ]);
     expect(rows).toEqual(
@@ -52,7 +51,6 @@ test.each(['healthy-4.5.2', 'ext-ipv6-4.9.7', 'healthy-5.5.0'])(
           Number(hashTags(properties.TAGS ?? '')),
           record.reconsumeTimes,
           record.sysFlag & 0xc,
-          properties.DELAY > 0 && properties.REAL_TOPIC === record.topic,
           properties.WAIT === 'false',
         ]),
     );

@@ -79,8 +79,7 @@ export enum ROW {
   marks,
   width,
 }
-export const IS_COPY = 1;
-export const NO_WAIT = 2;
+export const NO_WAIT = 1;
 /** Room for the watched keys, each after its length in four bytes. No record has a key of half this size. */
 export const WATCHED_KEYS_SIZE = 1 << 16;
 

@@ -1,4 +1,4 @@
-import { IS_COPY, NO_WAIT, ROW } from './cells.js';
+import { NO_WAIT, ROW } from './cells.js';
 import type { RangeSummary } from './summary.js';
 
 /** Narrows the rows to the records that have either of these. */
@@ -68,11 +68,6 @@ export class RecordRows {
 
   sysFlag(i: number): number {
     return this.cells[i * ROW.width + ROW.sysFlag]!;
-  }
-
-  /** It is what a delay level wrote at delivery. */
-  isCopy(i: number): boolean {
-    return (this.cells[i * ROW.width + ROW.marks]! & IS_COPY) !== 0;
   }
 
   /** Its WAIT property is there, and is not `true`. */

@@ -33,13 +33,11 @@ export function addParked(record: usize, bornEnd: usize, body: usize): usize {
 }
 
 /** A copy keeps its DELAY, and sits in the queue that its own REAL_TOPIC and REAL_QID name. */
-export function addIfCopy(record: usize, bornEnd: usize, body: usize, queue: i32): bool {
+export function addIfCopy(record: usize, bornEnd: usize, body: usize, queue: i32): void {
   // Multi-dispatch writes the properties anew, after DELAY has been cleared.
   const level = has(DELAY) ? integer(DELAY) : 0;
   const isDelayed = level > 0 || (!has(DELAY) && has(MULTI_DISPATCH));
-  const isCopy = isDelayed && target() == queue;
-  if (isCopy) add(record, bornEnd, body, 1, <f64>level);
-  return isCopy;
+  if (isDelayed && target() == queue) add(record, bornEnd, body, 1, <f64>level);
 }
 
 /**

@@ -103,13 +103,12 @@ function take(record: usize, trailer: usize, end: usize, recordCrc: i32): bool {
     checkRecordCrc(record == STAGE ? recordCrc : maskedCrc32(record, size - 20), physicalOffset, records);
 
   const body = record + headerSize(sysFlag);
-  let isCopy = false;
   if (!(sysFlag & NOT_QUEUED)) {
     let event: usize = 0;
     if (isParked) event = addParked(record, bornEnd, body);
-    else if (has(REAL_TOPIC)) isCopy = addIfCopy(record, bornEnd, body, queue);
+    else if (has(REAL_TOPIC)) addIfCopy(record, bornEnd, body, queue);
     claim(queue, <f64>int64At(record + 20), physicalOffset, size, hashTags(), event);
   }
-  if (keepsRows) addRow(record, bornEnd, body, queue, isCopy);
+  if (keepsRows) addRow(record, bornEnd, body, queue);
   return true;
 }

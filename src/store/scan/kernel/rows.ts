@@ -1,4 +1,4 @@
-import { IS_COPY, NO_WAIT, ROW } from '../cells';
+import { NO_WAIT, ROW } from '../cells';
 import { ascii, int32At, int64At, isSame, ROWS, WATCHED_KEY } from './memory';
 import { endOf, has, hashTags, KEYS, RETRY_TOPIC, startOf, target, UNIQ_KEY, WAIT } from './properties';
 import { numberOf } from './queues';
@@ -22,7 +22,7 @@ export function keepRows(watchedKeysSize: i32, watchedBornAt: f64): void {
   bornAt = watchedBornAt;
 }
 
-export function addRow(record: usize, bornEnd: usize, body: usize, queue: i32, isCopy: bool): void {
+export function addRow(record: usize, bornEnd: usize, body: usize, queue: i32): void {
   if ((keysSize >= 0 || !isNaN(bornAt)) && !hasWatchedKey() && <f64>int64At(record + 40) != bornAt) return;
   const row = ROWS + rowCount++ * ROW.width * 4;
   store<f64>(row + ROW.storeTimestamp * 4, <f64>int64At(bornEnd));
@@ -39,7 +39,7 @@ export function addRow(record: usize, bornEnd: usize, body: usize, queue: i32, i
   store<i32>(row + ROW.reconsumeTimes * 4, int32At(body - 16));
   store<i32>(row + ROW.sysFlag * 4, int32At(record + 36));
   const waits = !has(WAIT) || (lengthOf(WAIT) == 4 && isSame(startOf(WAIT), TRUE, 4));
-  store<i32>(row + ROW.marks * 4, (isCopy ? IS_COPY : 0) | (waits ? 0 : NO_WAIT));
+  store<i32>(row + ROW.marks * 4, waits ? 0 : NO_WAIT);
 }
 
 function lengthOf(property: i32): usize {
