@@ -109,6 +109,6 @@ test('they agree whatever bytes are overwritten', async () => {
       }
       await expectAgreement(copy);
     }),
-    { numRuns: effort(1, 100), endOnFailure: true },
+    { numRuns: effort(1, 100), endOnFailure: true, seed: Number(process.env.SWEEP_SEED ?? 1) },
   );
 });
