@@ -7,6 +7,7 @@ import { OWNERSHIP_FINDINGS } from './findings/ownership.js';
 import { QUEUE_FINDINGS } from './findings/queue.js';
 import { REPAIR_FINDINGS } from './findings/repair.js';
 import { START_FINDINGS } from './findings/start.js';
+import { TIMER_FINDINGS } from './findings/timers.js';
 import type { Severity } from './findings/entry.js';
 
 export type { Severity };
@@ -15,6 +16,7 @@ export type { Severity };
 export const CATALOGUE = {
   ...START_FINDINGS,
   ...DELAY_FINDINGS,
+  ...TIMER_FINDINGS,
   ...LOG_FINDINGS,
   ...QUEUE_FINDINGS,
   ...CONFIG_FINDINGS,

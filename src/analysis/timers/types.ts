@@ -1,0 +1,98 @@
+import type { TimerCheckpoint } from '../../formats/config/timers.js';
+
+/** What becomes of an unfinished timer if a broker starts on the store as it is. */
+export type TimerFate =
+  /** It is in a slot that the wheel will reach, or has yet to go into the wheel. */
+  | 'pending'
+  /** It would be pending, but a record blocks it or is the one that blocks. */
+  | 'stuck'
+  /** The broker will never read it again. */
+  | 'skipped'
+  /** A cancellation for it waits for the same due time. */
+  | 'cancelled';
+
+/** A record of the timer topic that has no delivered copy and no rolled successor, and has not lapsed by cancellation. */
+export interface UnfinishedTimer {
+  physicalOffset: number;
+  size: number;
+  /** Its slot in the timer topic's queue. */
+  queueOffset: number;
+  storeTimestamp: number;
+  /** TIMER_OUT_MS. Undefined if that is no number. */
+  dueAt: number | undefined;
+  /** Where it is bound. Undefined if REAL_TOPIC or REAL_QID is unusable. */
+  target: { topic: string; queueId: number } | undefined;
+  /** It cancels another, and is no message itself. It is listed until its due time, and is in no count. */
+  cancels: boolean;
+  /** The time of the wheel's slot from which a start will take it. Earlier than `dueAt` if it rolls. */
+  wheelTime: number | undefined;
+  fate: TimerFate;
+}
+
+/** A record at which the broker fails, and tries again for ever. */
+export interface TimerBlocker {
+  physicalOffset: number;
+  size: number;
+  queueOffset: number;
+  /** On its way into the wheel it holds up the records behind it in the queue; on its way out, every later slot. */
+  stage: 'enqueue' | 'dequeue';
+  cause: 'no-due-time' | 'no-target' | 'too-large';
+}
+
+export interface TimerLogState {
+  fileSize: number;
+  /** The position of its first file, and that at which a start will end it. */
+  start: number;
+  end: number;
+  units: number;
+  /** The first position that holds neither a unit nor the end of the units, or whose unit has a wrong link. */
+  damagedAt: number | undefined;
+  /** Units in slots still to come that name no timer record, as after a cut of the log. `first` is a position here. */
+  dangling: { count: number; first: number; physicalOffset: number } | undefined;
+}
+
+export interface TimerWheelState {
+  /** An empty file counts as absent. */
+  file: 'sound' | 'absent' | 'wrong-size';
+  /** Slots still to come that, after the broker's recovery, do not lead to their last unit. `first` is a time. */
+  wrongSlots: { count: number; first: number } | undefined;
+}
+
+export interface TimerCounts {
+  pending: number;
+  stuck: number;
+  skipped: number;
+  cancelled: number;
+  /** Copies in the log of timers that are in it too. */
+  delivered: number;
+  /** Deliveries too many that a start would make: of finished timers, and of pending ones that it enqueues twice. */
+  repeated: number;
+  /** Still in the wheel, but retention has taken their records. */
+  expired: number;
+}
+
+export interface TimerAnalysis {
+  /** From the conf, or else from the files. */
+  precisionMs: number;
+  /** The store's own clock: the later of its last record's time and a plausible read time. */
+  now: number;
+  /** The timer topic's queue, as the log has it. */
+  queue: { min: number; max: number };
+  /** All zeros if the file is absent. */
+  checkpoint: TimerCheckpoint;
+  /** A failed start has zeroed the read time, or the file is gone. */
+  isPositionLost: boolean;
+  /** Where a start resumes. `queueOffset` is before the newer releases bring it within the queue. */
+  resume: { readTime: number; queueOffset: number };
+  timerLog: TimerLogState;
+  wheel: TimerWheelState;
+  /** In log order. */
+  blockers: TimerBlocker[];
+  counts: TimerCounts;
+  /** False if only the end of the log was read. The counts and `unfinished` are then of that part. */
+  isComplete: boolean;
+  /** In log order. */
+  unfinished(): Iterable<UnfinishedTimer>;
+  /** The unfinished timer whose record is at this physical offset. */
+  timerAt(physicalOffset: number): UnfinishedTimer | undefined;
+}
