@@ -1,7 +1,7 @@
 // What a tired person types, and what the six commands that only read have in common.
 import fs from 'node:fs';
 import path from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { Lines } from '../../src/cli/terminal.js';
 import { FIXTURES } from '../support/fixtures.js';
 import { runInProcess } from '../support/in-process.js';
@@ -87,6 +87,7 @@ test('text from a store or a log stays text, and every document has ok', async (
 });
 
 test('a terminal wraps and aligns by columns, and drops no character', () => {
+  vi.stubEnv('NO_COLOR', '1');
   let written = '';
   const lines = new Lines({ isTTY: true, columns: 40, write: (text) => (written += text) });
   lines.paragraph('', `${'订'.repeat(18)} a\nb 甲\u3000乙`);
