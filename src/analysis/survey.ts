@@ -82,6 +82,8 @@ export interface Extent {
   forRepair?: { patches: readonly Patch[]; cache: SummaryCache };
   /** Keep the `rows` of these records in each range's summary. */
   watch?: Watch;
+  /** Smaller ranges, for when every record gets a row. */
+  rangeSize?: number;
   /** Sees each range's summary too, in log order. */
   onRange?: (summary: RangeSummary) => void;
 }
@@ -143,15 +145,21 @@ export async function surveyStore(
     hasMultiDispatch: false,
     blindUntil: 0,
   };
-  const log = await scanLog(segments, setup, { ...options, cache: forRepair?.cache }, (summary) => {
-    claims.addRange(summary);
-    if (compared) ledger.addRange(summary);
-    if (forRepair) lives.addRange(summary);
-    if (summary.records > 0) seen.lastRecord = summary.lastRecord;
-    if (summary.topics.includes(BLIND_PADDING)) seen.blindUntil = summary.recordsEnd;
-    seen.hasMultiDispatch ||= summary.multiDispatch;
-    extent.onRange?.(summary);
-  });
+  const log = await scanLog(
+    segments,
+    setup,
+    { ...options, cache: forRepair?.cache },
+    (summary) => {
+      claims.addRange(summary);
+      if (compared) ledger.addRange(summary);
+      if (forRepair) lives.addRange(summary);
+      if (summary.records > 0) seen.lastRecord = summary.lastRecord;
+      if (summary.topics.includes(BLIND_PADDING)) seen.blindUntil = summary.recordsEnd;
+      seen.hasMultiDispatch ||= summary.multiDispatch;
+      extent.onRange?.(summary);
+    },
+    extent.rangeSize,
+  );
   for (const life of lives.values()) life.finish();
 
   const layout = refresh();

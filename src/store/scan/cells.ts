@@ -77,9 +77,12 @@ export enum ROW {
   reconsumeTimes,
   sysFlag,
   marks,
+  contentHash,
+  stampHash,
   width,
 }
 export const NO_WAIT = 1;
+export const PLACEHOLDER = 2;
 /** Room for the watched keys, each after its length in four bytes. No record has a key of half this size. */
 export const WATCHED_KEYS_SIZE = 1 << 16;
 

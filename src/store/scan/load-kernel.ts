@@ -32,7 +32,7 @@ type Counter =
 export interface Kernel extends Record<Table | Counter, Global> {
   memory: { buffer: ArrayBuffer };
   reset(): void;
-  keepRows(keyLength: number, bornAt: number): void;
+  keepRows(keyLength: number, bornAt: number, withHashes: boolean): void;
   scan(from: number, until: number, end: number, base: number): number;
   takeStaged(length: number, recordCrc: number): 0 | 1;
   compare(): void;

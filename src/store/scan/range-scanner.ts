@@ -59,7 +59,7 @@ export class RangeScanner {
     };
   }
 
-  private keepRows({ key, bornAt = NaN }: Watch): void {
+  private keepRows({ key, bornAt = NaN, hashes = false }: Watch): void {
     const start = this.kernel.WATCHED_KEY.value;
     let size = 0;
     for (const each of [key ?? []].flat()) {
@@ -68,7 +68,7 @@ export class RangeScanner {
       this.memory.writeUInt32LE(length, start + size);
       size += 4 + this.memory.write(each, start + size + 4);
     }
-    this.kernel.keepRows(key === undefined ? -1 : size, bornAt);
+    this.kernel.keepRows(key === undefined ? -1 : size, bornAt, hashes);
   }
 
   private walk({ segment, from, until, lastTimestamp }: LogRange) {

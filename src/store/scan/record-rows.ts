@@ -1,4 +1,4 @@
-import { NO_WAIT, ROW } from './cells.js';
+import { NO_WAIT, PLACEHOLDER, ROW } from './cells.js';
 import type { RangeSummary } from './summary.js';
 
 /** Narrows the rows to the records that have either of these. */
@@ -6,6 +6,8 @@ export interface Watch {
   /** A UNIQ_KEY, one of the words of KEYS, or all of KEYS. Of several, those that fit in 64 KiB count. */
   key?: string | readonly string[];
   bornAt?: number;
+  /** Narrows nothing, and has the rows' hashes worked out. */
+  hashes?: boolean;
 }
 
 /**
@@ -68,6 +70,21 @@ export class RecordRows {
 
   sysFlag(i: number): number {
     return this.cells[i * ROW.width + ROW.sysFlag]!;
+  }
+
+  /** Of its place, its body's CRC, its topic and properties: of all but what `stampHash` covers. Needs `hashes`. */
+  contentHash(i: number): number {
+    return this.cells[i * ROW.width + ROW.contentHash]!;
+  }
+
+  /** Of when and where it was born and stored. Needs `hashes`. */
+  stampHash(i: number): number {
+    return this.cells[i * ROW.width + ROW.stampHash]!;
+  }
+
+  /** A repair wrote it where the log had a hole. */
+  isPlaceholder(i: number): boolean {
+    return (this.cells[i * ROW.width + ROW.marks]! & PLACEHOLDER) !== 0;
   }
 
   /** Its WAIT property is there, and is not `true`. */

@@ -22,7 +22,7 @@ export interface RecordScanOptions extends ScanOptions {
 }
 
 /** Rows take a fifth of the bytes of small records, and several ranges are under way for each thread. */
-const RANGE_SIZE = 8 << 20;
+export const ROWS_RANGE_SIZE = 8 << 20;
 
 /** Reads the log at the speed of the scan, for questions that need a little of every record. Stop it at any time. */
 export async function* scanRecords(layout: StoreLayout, options: RecordScanOptions = {}): AsyncGenerator<RecordRows> {
@@ -42,7 +42,7 @@ export async function* scanRecords(layout: StoreLayout, options: RecordScanOptio
   const report = (damage: Pick<Damage, 'start' | 'end' | 'cause'>) => {
     if (damage.end > from && damage.start < until) onDamage?.(damage);
   };
-  const cut = { from, until, rangeSize: RANGE_SIZE };
+  const cut = { from, until, rangeSize: ROWS_RANGE_SIZE };
   for await (const { segment, summary } of scanRanges(layout.log.segments, setup, options, cut)) {
     outline.add(segment, summary);
     const gaps = filesEnd < segment.start ? [{ start: filesEnd, end: segment.start, cause: NO_FILE }] : [];

@@ -109,6 +109,6 @@ function take(record: usize, trailer: usize, end: usize, recordCrc: i32): bool {
     else if (has(REAL_TOPIC)) addIfCopy(record, bornEnd, body, queue);
     claim(queue, <f64>int64At(record + 20), physicalOffset, size, hashTags(), event);
   }
-  if (keepsRows) addRow(record, bornEnd, body, queue);
+  if (keepsRows) addRow(record, bornEnd, body, trailer, end, queue);
   return true;
 }

@@ -1,5 +1,6 @@
-import { NO_WAIT, ROW } from '../cells';
-import { ascii, int32At, int64At, isSame, ROWS, WATCHED_KEY } from './memory';
+import { FIELD_AT, LOST_FLAG } from '../../../formats/commit-log/layout';
+import { NO_WAIT, PLACEHOLDER, ROW } from '../cells';
+import { ascii, int32At, int64At, isSame, mixBytes, ROWS, WATCHED_KEY } from './memory';
 import { endOf, has, hashTags, KEYS, RETRY_TOPIC, startOf, target, UNIQ_KEY, WAIT } from './properties';
 import { numberOf } from './queues';
 
@@ -9,6 +10,7 @@ export let rowCount = 0;
 export let keepsRows = false;
 let keysSize = -1;
 let bornAt: f64 = NaN;
+let keepsHashes = false;
 
 export function resetRows(): void {
   rowCount = 0;
@@ -16,13 +18,14 @@ export function resetRows(): void {
 }
 
 /** Asks for rows in this range: of the records with a key in `WATCHED_KEY` or that born time, or else of all. */
-export function keepRows(watchedKeysSize: i32, watchedBornAt: f64): void {
+export function keepRows(watchedKeysSize: i32, watchedBornAt: f64, withHashes: bool): void {
+  keepsHashes = withHashes;
   keepsRows = true;
   keysSize = watchedKeysSize;
   bornAt = watchedBornAt;
 }
 
-export function addRow(record: usize, bornEnd: usize, body: usize, queue: i32): void {
+export function addRow(record: usize, bornEnd: usize, body: usize, trailer: usize, end: usize, queue: i32): void {
   if ((keysSize >= 0 || !isNaN(bornAt)) && !hasWatchedKey() && <f64>int64At(record + 40) != bornAt) return;
   const row = ROWS + rowCount++ * ROW.width * 4;
   store<f64>(row + ROW.storeTimestamp * 4, <f64>int64At(bornEnd));
@@ -39,7 +42,13 @@ export function addRow(record: usize, bornEnd: usize, body: usize, queue: i32): 
   store<i32>(row + ROW.reconsumeTimes * 4, int32At(body - 16));
   store<i32>(row + ROW.sysFlag * 4, int32At(record + 36));
   const waits = !has(WAIT) || (lengthOf(WAIT) == 4 && isSame(startOf(WAIT), TRUE, 4));
-  store<i32>(row + ROW.marks * 4, waits ? 0 : NO_WAIT);
+  const isPlaceholder = int32At(record + FIELD_AT.flag) == LOST_FLAG;
+  store<i32>(row + ROW.marks * 4, (waits ? 0 : NO_WAIT) | (isPlaceholder ? PLACEHOLDER : 0));
+  if (!keepsHashes) return;
+  // Users keep digests that are made of these, so another formula needs a new version of that format.
+  const content = mixBytes(mixBytes(mixBytes(0, record, record + 40), body - 16, body), trailer, end);
+  store<i32>(row + ROW.contentHash * 4, <i32>(content >> 32));
+  store<i32>(row + ROW.stampHash * 4, <i32>(mixBytes(0, record + 40, body - 16) >> 32));
 }
 
 function lengthOf(property: i32): usize {
