@@ -30,7 +30,7 @@ export function readLz4Frame(input: Input, output: Output): void {
     const block = input.part(header % STORED_BLOCK);
     const blockStart = output.length;
     if (header >= STORED_BLOCK) output.append(block, block.view(block.left));
-    else readBlock(block, output, flags & INDEPENDENT_BLOCKS ? blockStart : frameStart, blockStart + maxBlockSize);
+    else readLz4Block(block, output, flags & INDEPENDENT_BLOCKS ? blockStart : frameStart, blockStart + maxBlockSize);
     if (flags & BLOCK_CHECKSUMS) input.skip(4);
   }
   if (flags & CONTENT_CHECKSUM) input.skip(4);
@@ -40,7 +40,7 @@ export function readLz4Frame(input: Input, output: Output): void {
 }
 
 /** Literals and matches take turns, and literals come last. `floor` and `ceiling` bound the output it may touch. */
-function readBlock(block: Input, output: Output, floor: number, ceiling: number): void {
+export function readLz4Block(block: Input, output: Output, floor: number, ceiling: number): void {
   for (;;) {
     const token = block.uint(1);
     const literals = readLength(block, token >> 4);

@@ -11,9 +11,15 @@ export function tooLarge(maxBytes: number, position: number): FormatError {
 /** The inflated bytes. It grows with what is produced, never with what a header promises. */
 export class Output {
   length = 0;
-  private bytes = new Uint8Array(0);
+  private bytes: Uint8Array;
 
-  constructor(private readonly maxBytes: number) {}
+  /** `knownSize` saves the growing, where a checksum vouches for it. */
+  constructor(
+    private readonly maxBytes: number,
+    knownSize = 0,
+  ) {
+    this.bytes = new Uint8Array(knownSize);
+  }
 
   /** Copies `size` bytes of `source`. `input` is the cursor to blame, here and below. */
   append(input: Input, source: Uint8Array, from = 0, size = source.length - from): void {

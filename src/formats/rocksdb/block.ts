@@ -1,0 +1,96 @@
+// A block (`table/block_based/block_builder.cc`) is sorted entries, then the positions of its restarts, then their count.
+// An entry is three lengths (shared with the key before, the rest of the key, the value), then that rest and the value.
+// At a restart nothing is shared, so a search can start there.
+import { viewOf } from '../bytes.js';
+import { DatabaseUnsupported } from './errors.js';
+import { Fields, uint32At } from './fields.js';
+import { compareKeys, KEY_TRAILER } from './keys.js';
+
+/** In a block up to this size, the count's top bit says that a hash index lies before it. */
+const LARGEST_HASHED = 1 << 16;
+
+export class Block {
+  readonly view: DataView;
+  readonly entriesEnd: number;
+  private readonly restarts: number;
+
+  constructor(readonly bytes: Uint8Array) {
+    this.view = viewOf(bytes);
+    let end = bytes.length - 4;
+    this.restarts = uint32At(bytes, end);
+    if (bytes.length <= LARGEST_HASHED && this.restarts >= 2 ** 31) {
+      this.restarts -= 2 ** 31;
+      end -= 2 + (uint32At(bytes, end - 2) & 0xffff);
+    }
+    this.entriesEnd = end - 4 * this.restarts;
+    if (this.entriesEnd < 0) throw new DatabaseUnsupported('a block of an unknown form');
+  }
+
+  fieldsAt(position: number): Fields {
+    return new Fields(this.bytes, 'a block', position, this.entriesEnd);
+  }
+
+  /** In a data block, the last restart whose key is before `key`, or the very last. Its key is a view. */
+  restartBefore(key: Uint8Array | undefined): { position: number; key: Uint8Array } | undefined {
+    let found;
+    for (let low = 0, high = this.entriesEnd > 0 ? this.restarts : 0; low < high;) {
+      const middle = (low + high) >>> 1;
+      const position = uint32At(this.bytes, this.entriesEnd + 4 * middle);
+      const fields = this.fieldsAt(position);
+      const shared = fields.varint();
+      const length = fields.varint() - KEY_TRAILER;
+      fields.varint();
+      if (shared !== 0 || length < 0) throw fields.unknown();
+      const restart = { position, key: fields.view(length) };
+      if (key && compareKeys(restart.key, key) >= 0) high = middle;
+      else [found, low] = [restart, middle + 1];
+    }
+    return found;
+  }
+
+  /** Every entry, with its key in full and its value as a view. For the small blocks that describe a table. */
+  *entries(): Generator<{ key: Uint8Array; value: Uint8Array }> {
+    let key: Uint8Array = new Uint8Array(0);
+    for (const fields = this.fieldsAt(0); !fields.done;) {
+      const shared = fields.varint();
+      const rest = fields.varint();
+      const valueLength = fields.varint();
+      key = nextKey(key, shared, rest, fields);
+      yield { key, value: fields.view(valueLength) };
+    }
+  }
+}
+
+/** Reads the `rest` of a key that shares its start with `previous`. */
+export function nextKey(previous: Uint8Array, shared: number, rest: number, fields: Fields): Uint8Array {
+  if (shared > previous.length) throw fields.unknown();
+  const own = fields.view(rest);
+  return shared === 0 ? own : Buffer.concat([previous.subarray(0, shared), own]);
+}
+
+/** A data block of entries that are sorted already, each of them a restart. */
+export function buildBlock(
+  entries: readonly { key: Uint8Array; kind: number; sequence: number; value: Uint8Array }[],
+): Block {
+  const mostPerEntry = 11 + KEY_TRAILER + 4;
+  const bytes = Buffer.alloc(
+    entries.reduce((sum, { key, value }) => sum + key.length + value.length + mostPerEntry, 4),
+  );
+  let at = 0;
+  const restarts = entries.map(({ key, kind, sequence, value }) => {
+    const start = at;
+    for (let length of [0, key.length + KEY_TRAILER, value.length]) {
+      for (; length >= 128; length >>>= 7) bytes[at++] = length | 128;
+      bytes[at++] = length;
+    }
+    bytes.set(key, at);
+    at = bytes.writeUInt8(kind, at + key.length);
+    at = bytes.writeUIntLE(sequence % 2 ** 24, at, 3);
+    at = bytes.writeUInt32LE(Math.floor(sequence / 2 ** 24), at);
+    bytes.set(value, at);
+    at += value.length;
+    return start;
+  });
+  for (const word of [...restarts, restarts.length]) at = bytes.writeUInt32LE(word, at);
+  return new Block(new Uint8Array(bytes.buffer, bytes.byteOffset, at));
+}

@@ -1,0 +1,106 @@
+// A block-based table (`table/format.cc`): data blocks, blocks that describe them, and a footer that leads to those.
+import { decodeText } from '../bytes.js';
+import { nextKey, type Block } from './block.js';
+import { DatabaseDamaged, DatabaseUnsupported } from './errors.js';
+import { Fields, uint32At } from './fields.js';
+import { KEY_TRAILER, NO_KEY, sequenceAt, type Tombstone } from './keys.js';
+import { BLOCK_TRAILER } from './stored-block.js';
+
+/** Where a block is. `size` leaves out its trailer. */
+export interface Handle {
+  position: number;
+  size: number;
+}
+
+/** `bound` is at or after the block's last key, and not after the next block's first. */
+export interface IndexEntry extends Handle {
+  bound: Uint8Array;
+}
+
+export interface TableOutline {
+  index: Handle;
+  indexKind: number;
+  indexHasTrailers: boolean;
+  indexHasDeltas: boolean;
+  tombstones: Tombstone[];
+}
+
+type ReadBlock = (handle: Handle) => Block;
+
+/** The checksum type (1 byte), two handles padded to 40, the format version (4) and the magic number (8). */
+export const FOOTER_SIZE = 53;
+const MAGIC = '88e241b785f4cff7';
+/** LevelDB's tables, plain tables old and new, and cuckoo tables. */
+const OTHER_MAGICS = ['db4775248b80fb57', '4f3418eb7a8f13b8', '8242229663bf9564', '926789d0c5f17873'];
+const CRC32C = 1;
+
+/** Kinds 0 and 1, binary search and hash, have the same index block. */
+const PARTITIONED = 2;
+const WITH_FIRST_KEYS = 3;
+
+const readHandle = (fields: Fields): Handle => ({ position: fields.varint(), size: fields.varint() });
+
+function decodeFooter(footer: Uint8Array): { metaIndex: Handle; index: Handle } {
+  const magic = Buffer.from(footer.subarray(-8)).reverse().toString('hex');
+  if (OTHER_MAGICS.includes(magic)) throw new DatabaseUnsupported('another kind of table than the block-based');
+  if (magic !== MAGIC) throw new DatabaseDamaged("it does not end with a table's magic number");
+  const version = uint32At(footer, 41);
+  if (version < 2 || version > 5) throw new DatabaseUnsupported(`table format ${version}`);
+  if (footer[0] !== CRC32C) throw new DatabaseUnsupported(`checksums of type ${footer[0]}`);
+  const fields = new Fields(footer, 'a footer', 1, 41);
+  return { metaIndex: readHandle(fields), index: readHandle(fields) };
+}
+
+function byName(block: Block): Map<string, Fields> {
+  return new Map([...block.entries()].map(({ key, value }) => [decodeText(key), new Fields(value, 'a property')]));
+}
+
+export function readOutline(footer: Uint8Array, read: ReadBlock): TableOutline {
+  const { metaIndex, index } = decodeFooter(footer);
+  const blocks = byName(read(metaIndex));
+  if (blocks.has('rocksdb.compression_dict')) throw new DatabaseUnsupported('a compression dictionary');
+  const [propertiesAt, tombstonesAt] = [blocks.get('rocksdb.properties'), blocks.get('rocksdb.range_del')];
+  if (!propertiesAt) throw new DatabaseUnsupported('a table without properties');
+
+  const properties = byName(read(readHandle(propertiesAt)));
+  const indexKind = properties.get('rocksdb.block.based.table.index.type')?.uint32() ?? 0;
+  if (indexKind > WITH_FIRST_KEYS) throw new DatabaseUnsupported(`an index of kind ${indexKind}`);
+  return {
+    index,
+    indexKind,
+    indexHasTrailers: !properties.get('rocksdb.index.key.is.user.key')?.varint(),
+    indexHasDeltas: Boolean(properties.get('rocksdb.index.value.is.delta.encoded')?.varint()),
+    tombstones: [...(tombstonesAt ? read(readHandle(tombstonesAt)).entries() : [])].map(({ key, value }) => ({
+      from: key.subarray(0, -KEY_TRAILER),
+      until: value,
+      sequence: sequenceAt(key, key.length - KEY_TRAILER),
+    })),
+  };
+}
+
+/** An entry for each data block, in order. */
+export function readIndex(outline: TableOutline, read: ReadBlock): IndexEntry[] {
+  const top = decodeIndexBlock(read(outline.index), outline);
+  return outline.indexKind === PARTITIONED ? top.flatMap((part) => decodeIndexBlock(read(part), outline)) : top;
+}
+
+function decodeIndexBlock(block: Block, { indexKind, indexHasTrailers, indexHasDeltas }: TableOutline): IndexEntry[] {
+  const entries: IndexEntry[] = [];
+  let key = NO_KEY;
+  for (const fields = block.fieldsAt(0); !fields.done;) {
+    const shared = fields.varint();
+    const rest = fields.varint();
+    if (!indexHasDeltas) fields.varint();
+    key = nextKey(key, shared, rest, fields);
+    const { position, size } = indexHasDeltas && shared > 0 ? following(entries.at(-1)!, fields) : readHandle(fields);
+    if (indexKind === WITH_FIRST_KEYS) fields.view();
+    entries.push({ position, size, bound: indexHasTrailers ? key.subarray(0, -KEY_TRAILER) : key });
+  }
+  return entries;
+}
+
+/** A block that starts where `previous` ends. Only the difference in size is stored, with its sign in the lowest bit. */
+function following({ position, size }: Handle, fields: Fields): Handle {
+  const coded = fields.varint();
+  return { position: position + size + BLOCK_TRAILER, size: size + (coded % 2 ? -(coded + 1) / 2 : coded / 2) };
+}

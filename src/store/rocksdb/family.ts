@@ -1,0 +1,96 @@
+import { compareKeys, keyAfter, laterKey, NO_KEY } from '../../formats/rocksdb/keys.js';
+import { Merge } from './merge.js';
+import { keyShortlyBefore, within, type Run } from './run.js';
+import type { Cursor, Entry, Family } from './types.js';
+
+/** A family's runs, which a live broker may replace. */
+export interface RunSource {
+  runs(): Run[];
+  /** Throws `error`, unless it came from reading `runs` that are out of date. Then `runs()` has newer ones. */
+  recover(error: unknown, runs: Run[]): void;
+}
+
+const NO_VALUE: DataView = new DataView(new ArrayBuffer(0));
+
+class FamilyCursor implements Cursor {
+  key = NO_KEY;
+  keyLength = 0;
+  view = NO_VALUE;
+  valueAt = 0;
+  valueLength = 0;
+  private runs: Run[] = [];
+  private merge: Merge | undefined;
+
+  constructor(
+    private readonly source: RunSource,
+    private from: Uint8Array,
+    private readonly until: Uint8Array | undefined,
+  ) {}
+
+  next(): boolean {
+    for (;;) {
+      if (!this.merge) this.runs = this.source.runs();
+      try {
+        const merge = (this.merge ??= new Merge(this.runs, this.from, this.until));
+        if (!merge.next()) return false;
+        const reader = merge.current!;
+        this.key = reader.key;
+        this.keyLength = reader.keyLength;
+        this.view = reader.block.view;
+        this.valueAt = reader.valueAt;
+        this.valueLength = reader.valueLength;
+        return true;
+      } catch (error) {
+        this.from = this.merge?.resumeAt ?? this.from;
+        this.merge = undefined;
+        this.source.recover(error, this.runs);
+      }
+    }
+  }
+}
+
+function valueOf({ view, valueAt, valueLength }: Cursor): Uint8Array {
+  return new Uint8Array(view.buffer, view.byteOffset + valueAt, valueLength);
+}
+
+export class MergedFamily implements Family {
+  constructor(private readonly source: RunSource) {}
+
+  cursor(from = NO_KEY, until?: Uint8Array): Cursor {
+    // Copies, since callers build their keys in buffers that they reuse.
+    return new FamilyCursor(this.source, new Uint8Array(from), until && new Uint8Array(until));
+  }
+
+  get(key: Uint8Array): Uint8Array | undefined {
+    const cursor = new FamilyCursor(this.source, key, keyAfter(key));
+    return cursor.next() ? valueOf(cursor) : undefined;
+  }
+
+  *entries(from?: Uint8Array, until?: Uint8Array): Generator<Entry> {
+    for (const cursor = this.cursor(from, until); cursor.next();) {
+      yield { key: cursor.key.slice(0, cursor.keyLength), value: valueOf(cursor) };
+    }
+  }
+
+  last(from = NO_KEY, until?: Uint8Array): Entry | undefined {
+    for (let end = until; !end || compareKeys(from, end) < 0;) {
+      const start = this.stepBack(from, end);
+      const last = [...this.entries(start, end)].at(-1);
+      if (last) return last;
+      end = start;
+    }
+    return undefined;
+  }
+
+  /** A key from which no run has more than a few entries before `until`. */
+  private stepBack(from: Uint8Array, until: Uint8Array | undefined): Uint8Array {
+    for (;;) {
+      const runs = this.source.runs();
+      try {
+        return runs.map((run) => keyShortlyBefore(within(run, from, until), until) ?? from).reduce(laterKey, from);
+      } catch (error) {
+        this.source.recover(error, runs);
+      }
+    }
+  }
+}
