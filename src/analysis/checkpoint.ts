@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { CHECKPOINT_SIZE } from '../formats/checkpoint.js';
 import { readCheckpoint } from '../store/config-files.js';
-import { recordAt } from '../store/log-reader.js';
+import { recordFrom } from '../store/log-reader.js';
 import { statOf } from '../store/read.js';
 import type { Survey } from './survey.js';
 import { duration, number } from './wording.js';
@@ -41,7 +41,7 @@ export function checkpointFault({ layout, log, broker, compared }: Survey): Chec
   }
   // With queues in RocksDB, their time stays 0.
   if (logFlushedAt > 0 && (queuesFlushedAt > 0 || !compared)) return undefined;
-  const first = recordAt(layout, log.start);
+  const first = recordFrom(layout, log.start);
   const isYoung = first instanceof Error || last - first.storeTimestamp < YOUNG_MS;
   if (logFlushedAt > 0 || queuesFlushedAt > 0) {
     return isYoung ? undefined : lost(`has no time for the ${logFlushedAt > 0 ? 'queues' : 'log'}`, true);

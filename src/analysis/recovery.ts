@@ -5,7 +5,7 @@ import { BORN_HOST_V6, MAX_HEADER_SIZE } from '../formats/commit-log/layout.js';
 import { RecordView } from '../formats/commit-log/record-view.js';
 import { readCheckpoint } from '../store/config-files.js';
 import type { StoreLayout } from '../store/layout.js';
-import { recordAt } from '../store/log-reader.js';
+import { recordFrom } from '../store/log-reader.js';
 import { readSegment } from '../store/patches.js';
 import { readBytes } from '../store/read.js';
 import { segmentAt, type Segment } from '../store/segment-set.js';
@@ -21,7 +21,7 @@ export function replayStart(layout: StoreLayout): number {
   const safeTime = Math.min(Math.min(logFlushedAt, queuesFlushedAt) - MARGIN_MS, indexTime);
   const { segments } = layout.log;
   const file = segments.findLast(({ start }) => {
-    const first = recordAt(layout, start);
+    const first = recordFrom(layout, start);
     return !(first instanceof Error) && first.storeTimestamp > 0 && first.storeTimestamp <= safeTime;
   });
   return (file ?? segments[0])?.start ?? 0;
@@ -32,6 +32,10 @@ export function replayStart(layout: StoreLayout): number {
  * there on becomes the end of the log.
  */
 export function cleanScanStart(layout: StoreLayout, dispatchedEnd: number): number {
+  if (layout.dledger) {
+    const files = layout.log.segments.filter(({ framing }) => framing === 'dledger');
+    if (files[0]) return (files.at(-3) ?? files[0]).start;
+  }
   const starts = new ScanStarts(layout);
   return Math.min(...erasSince().map((era) => starts.of(era, { crashed: false, dispatchedEnd })));
 }

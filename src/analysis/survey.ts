@@ -5,6 +5,7 @@ import { MqstoreError } from '../formats/errors.js';
 import { bisect } from '../store/bisect.js';
 import { findRunningBroker, type BrokerSighting } from '../store/broker-presence.js';
 import { readConfig, readTopics, type StoreConfig } from '../store/config-files.js';
+import { wasFollower } from '../store/dledger/state.js';
 import { patchLog, type Patch } from '../store/patches.js';
 import type { SummaryCache } from '../store/scan/summary-cache.js';
 import { queueKey, readLayout, type StoreLayout, type StoreOptions } from '../store/layout.js';
@@ -20,6 +21,7 @@ import { gapsBetween } from '../store/segment-set.js';
 import { signOfBroker } from '../store/witness.js';
 import { knownTopics, topicsKnownUntil } from './config/known-topics.js';
 import { DelayLedger } from './delay/ledger.js';
+import { surveyDLedger, type DLedgerSurvey } from './dledger.js';
 import { auditQueues, isSystemTopic, type QueueAudit } from './queue-audit.js';
 import { ClaimsByQueue } from './queue-claims.js';
 import { QueueLives } from './queue-lives.js';
@@ -64,6 +66,7 @@ export interface Survey {
   audits: Map<string, QueueAudit>;
   /** Empty unless the survey is for `repair`. */
   lives: QueueLives;
+  dledger: DLedgerSurvey | undefined;
   ledger: DelayLedger;
   /** The end of the last record that has a unit; 0 if none has. */
   dispatchedEnd: number;
@@ -88,10 +91,15 @@ export interface Extent {
   onRange?: (summary: RangeSummary) => void;
 }
 
-export function roleOf({ settings }: Pick<StoreLayout, 'settings'>, { role }: SurveyOptions): Role | undefined {
+export function roleOf(
+  { settings, dledger }: Pick<StoreLayout, 'settings' | 'dledger'>,
+  { role }: SurveyOptions,
+): Role | undefined {
   if (role !== undefined && !['master', 'slave'].includes(role)) {
     throw new MqstoreError('bad-option', `"${role}" is not a role. Give master or slave.`);
   }
+  // There an election sets the role, whatever the conf says.
+  if (dledger) return role ?? (wasFollower(dledger) ? 'slave' : undefined);
   return role ?? (settings.brokerRole && (settings.brokerRole === 'SLAVE' ? 'slave' : 'master'));
 }
 
@@ -118,7 +126,8 @@ export async function surveyStore(
   const config = await readConfig(initial);
   const probedEnd = probe(refresh());
   const scanned = refresh();
-  const compared = scanned.logKind === 'plain' && scanned.queueKind === 'files';
+  const compared = scanned.queueKind === 'files';
+  const dledger = surveyDLedger(scanned, probedEnd);
   const claims = new ClaimsByQueue();
   const ledger = new DelayLedger(extent.forRebuild);
   const isDeleted = (topic: string, queueId: number) =>
@@ -132,12 +141,13 @@ export async function surveyStore(
     rows: extent.watch,
     logFileSize: scanned.logFileSize,
     dispatchedEnd: probedEnd,
+    committedEnd: dledger?.committedEnd,
     queuesDir: compared ? path.join(root, 'consumequeue') : undefined,
     queueFileSize: scanned.queueFileSize,
   };
   const replayFrom = scanned.aborted && !broker ? replayStart(scanned) : Infinity;
   const from = Math.min(extent.from, replayFrom, cleanScanStart(scanned, compared ? probedEnd : Infinity));
-  const all = scanned.logKind === 'plain' ? scanned.log.segments : [];
+  const all = scanned.log.segments;
   const segments = all.filter(({ start }) => start + scanned.logFileSize > from);
   const readFrom = segments.length < all.length ? segments[0]?.start : undefined;
   const seen: Pick<Survey, 'lastRecord' | 'hasMultiDispatch' | 'blindUntil'> = {
@@ -168,7 +178,7 @@ export async function surveyStore(
   const settled = broker ? probedEnd : Infinity;
   log.start = layout.log.segments[0]?.start ?? log.start;
 
-  const missingFiles = layout.logKind === 'plain' ? gapsBetween(layout.log, layout.logFileSize) : [];
+  const missingFiles = gapsBetween(layout.log, layout.logFileSize);
   const unreadable = [...log.damages, ...missingFiles, ...(log.tail?.oldRecords === 0 ? [log.tail] : [])];
   const crashReplayStart = broker ? Infinity : replayFrom;
   const audits = !compared
@@ -186,7 +196,8 @@ export async function surveyStore(
         },
         topics: knownTopics(broker ? await readTopics(layout) : config.topics),
         topicsKnownUntil: broker ? Infinity : topicsKnownUntil(config.topics),
-        replayStart: crashReplayStart,
+        // Older releases replay nothing under DLedger: they only go on after the last unit.
+        replayStart: dledger ? Math.max(crashReplayStart, probedEnd) : crashReplayStart,
         signal: options.signal,
         undispatchedFrom: awaitsReplicas(layout) && probedEnd > 0 ? probedEnd : settled,
       });
@@ -208,6 +219,7 @@ export async function surveyStore(
     compared,
     audits,
     lives,
+    dledger,
     ledger,
     dispatchedEnd,
     recoveryStart: Math.min(crashReplayStart, cleanScanStart(layout, compared ? dispatchedEnd : log.end)),

@@ -31,7 +31,7 @@ function renderHead({ layout, live, release, log, disk, topics }: InfoReport, zo
   const folders = layout.logDirs.length > 1 ? ` in ${layout.logDirs.length} folders` : '';
   const queues = topics.reduce((sum, topic) => sum + topic.queues.length, 0);
   const parts = [
-    log ? `${count(log.files, 'log file')} of ${size(layout.logFileSize)}${folders}` : 'DLedger log',
+    `${count(log?.files ?? 0, layout.log === 'dledger' ? 'DLedger log file' : 'log file')} of ${size(layout.logFileSize)}${folders}`,
     layout.queues === 'rocksdb' ? 'queues in RocksDB' : queues > 0 ? count(queues, 'queue') : 'queues in files',
     ...(layout.config === 'rocksdb' ? ['config in RocksDB'] : []),
     ...(layout.role ? [layout.role] : []),

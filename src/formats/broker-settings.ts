@@ -21,6 +21,8 @@ export interface BrokerSettings {
   haTransferBatchSize?: number;
   storeType?: string;
   enableDLegerCommitLog?: boolean;
+  dLegerSelfId?: string;
+  storePathDLedgerCommitLog?: string[];
   enableControllerMode?: boolean;
   duplicationEnable?: boolean;
   enableSlaveActingMaster?: boolean;
@@ -66,6 +68,8 @@ const READERS: { [Key in keyof Required<BrokerSettings>]: Reader<BrokerSettings[
   haTransferBatchSize: (value, complain) => readInteger(value, complain, MAX_INT),
   storeType: readString,
   enableDLegerCommitLog: readBoolean,
+  dLegerSelfId: readString,
+  storePathDLedgerCommitLog: readPaths,
   enableControllerMode: readBoolean,
   duplicationEnable: readBoolean,
   enableSlaveActingMaster: readBoolean,

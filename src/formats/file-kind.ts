@@ -4,11 +4,11 @@ import { getInt64, viewOf } from './bytes.js';
 import { CHECKPOINT_SIZE } from './checkpoint.js';
 import { FIELD_AT, MAGIC_V1, MAGIC_V2, MIN_RECORD_SIZE } from './commit-log/layout.js';
 import { RecordView } from './commit-log/record-view.js';
+import { ENTRY_AT, ENTRY_HEADER_SIZE, ENTRY_MAGIC } from './dledger.js';
 import { QUEUE_UNIT_SIZE } from './queue-unit.js';
 
 export type FileKind = 'log' | 'queue' | 'index' | 'checkpoint';
 
-const DLEDGER_HEADER_SIZE = 48;
 /** 5.5.0's six fields. */
 const CHECKPOINT_FIELDS_SIZE = 48;
 const SAMPLES = 64;
@@ -18,10 +18,9 @@ export function isPlausibleTime(time: number): boolean {
   return time >= 1e12 && time < 1e13;
 }
 
-export function kindOfContent(head: Uint8Array, fileSize: number): FileKind | 'dledger' | undefined {
+export function kindOfContent(head: Uint8Array, fileSize: number): FileKind | undefined {
   const view = viewOf(head);
-  if (hasMagic(view, 0)) return 'log';
-  if (hasMagic(view, DLEDGER_HEADER_SIZE) && view.getInt32(0) === 1) return 'dledger';
+  if (hasMagic(view, 0) || followsEntryHeader(view, ENTRY_HEADER_SIZE)) return 'log';
   const times = head.length < 16 ? [] : [getInt64(view, 0), getInt64(view, 8)];
   // In a log of a terabyte, the offset and size of a unit look like two times.
   const beginsWithUnit = head.length >= QUEUE_UNIT_SIZE && isUnitAt(view, 0);
@@ -46,6 +45,19 @@ function hasMagic(view: DataView, at: number): boolean {
   return magic === MAGIC_V1 || magic === MAGIC_V2;
 }
 
+function followsEntryHeader(view: DataView, at: number): boolean {
+  const entry = at - ENTRY_HEADER_SIZE;
+  if (entry < 0 || !hasMagic(view, at) || view.getInt32(entry + ENTRY_AT.magic) !== ENTRY_MAGIC) return false;
+  return view.getInt32(entry + ENTRY_AT.bodyLength) === view.getInt32(at);
+}
+
+/** Whether most of a log file's first records lie in DLedger entries. */
+export function holdsEntries(head: Uint8Array): boolean {
+  const view = viewOf(head);
+  const framed = [...firstRecords(view)].map(({ start }) => followsEntryHeader(view, start));
+  return framed.filter(Boolean).length * 2 > framed.length;
+}
+
 function isUnitAt(view: DataView, at: number): boolean {
   const [physicalOffset, size, tagsCode] = [getInt64(view, at), view.getInt32(at + 8), getInt64(view, at + 12)];
   const isCode = Math.abs(tagsCode) <= 2 ** 31 || isPlausibleTime(tagsCode) || view.getUint16(at + 12) === 0x8000;
@@ -67,15 +79,20 @@ function holdsUnits(view: DataView): boolean {
 
 /** The physical offset of a log file's first byte, as most of its first records give it. No CRC covers that field. */
 export function logStartOf(head: Uint8Array): number | undefined {
-  const view = viewOf(head);
-  const record = new RecordView();
   const votes = new Map<number, number>();
-  for (let at = 0, seen = 0; at + MIN_RECORD_SIZE <= head.length && seen < SAMPLES; at++) {
-    if (!hasMagic(view, at) || (record.readHeader(view, at, head.length - at) ?? record.readRest())) continue;
-    const start = record.physicalOffset - at;
+  for (const record of firstRecords(viewOf(head))) {
+    const start = record.physicalOffset - record.start;
     if (Number.isSafeInteger(start) && start >= 0) votes.set(start, (votes.get(start) ?? 0) + 1);
+  }
+  return [...votes].sort((a, b) => b[1] - a[1])[0]?.[0];
+}
+
+function* firstRecords(view: DataView): Generator<{ start: number; physicalOffset: number }> {
+  const record = new RecordView();
+  for (let at = 0, seen = 0; at + MIN_RECORD_SIZE <= view.byteLength && seen < SAMPLES; at++) {
+    if (!hasMagic(view, at) || (record.readHeader(view, at, view.byteLength - at) ?? record.readRest())) continue;
+    yield { start: at, physicalOffset: record.physicalOffset };
     seen++;
     at += record.totalSize - 1;
   }
-  return [...votes].sort((a, b) => b[1] - a[1])[0]?.[0];
 }

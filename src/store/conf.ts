@@ -29,8 +29,13 @@ export function defaultStorePath(): string {
   return path.join(os.homedir(), 'store');
 }
 
-/** The folders that hold the log: those of the conf, or else `commitlog`, and then those given by hand. */
-export function findLogDirs(root: string, settings: BrokerSettings, given: readonly string[]): string[] {
+/** The folders that hold the log: those of the conf, or else the usual one, and then those given by hand. */
+export function findLogDirs(
+  root: string,
+  settings: BrokerSettings,
+  given: readonly string[],
+  usual = path.join(root, 'commitlog'),
+): string[] {
   if (typeof given === 'string') throw new MqstoreError('bad-option', 'logDirs must be a list of folders.');
   const absent = given.find((dir) => !isDirectory(dir));
   if (absent !== undefined) {
@@ -41,7 +46,7 @@ export function findLogDirs(root: string, settings: BrokerSettings, given: reado
   const configured = [...writable, ...(writable.length > 1 ? (settings.readOnlyCommitLogStorePaths ?? []) : [])]
     .map((dir) => moveWithRoot(dir, settings.storePathRootDir, root))
     .filter(isDirectory);
-  const dirs = [...(configured.length > 0 ? configured : [path.join(root, 'commitlog')]), ...given];
+  const dirs = [...(configured.length > 0 ? configured : [usual]), ...given];
   const byRealPath = new Map<string, string>();
   for (const dir of dirs.filter(isDirectory).reverse()) byRealPath.set(fs.realpathSync(dir), path.resolve(dir));
   return [...byRealPath.values()].reverse();

@@ -1,8 +1,8 @@
 import path from 'node:path';
 import type { BrokerConf, BrokerSettings } from '../formats/broker-conf.js';
-import { MqstoreError } from '../formats/errors.js';
 import { QUEUE_UNIT_SIZE } from '../formats/queue-unit.js';
 import { findLogDirs, isInside, readConf } from './conf.js';
+import { findDLedger, joinLogs, type DLedgerFolders } from './dledger/folders.js';
 import { requireStore } from './locate.js';
 import { isDirectory, listNames, statOf } from './read.js';
 import { commonFileSize, listSegments, type SegmentSet } from './segment-set.js';
@@ -27,6 +27,7 @@ export interface StoreLayout {
   conf: BrokerConf | undefined;
   settings: BrokerSettings;
   logDirs: string[];
+  /** Under DLedger: its data files, after the plain ones that the log began with. */
   log: SegmentSet;
   logFileSize: number;
   /** By `queueKey`. */
@@ -35,6 +36,7 @@ export interface StoreLayout {
   /** The `abort` file exists: a broker is running, or did not stop cleanly. */
   aborted: boolean;
   logKind: 'plain' | 'dledger';
+  dledger?: DLedgerFolders;
   queueKind: 'files' | 'rocksdb';
   /** Topics, groups and consumer offsets are in RocksDB, so JSON files of those names may be stale. */
   configInRocksDb: boolean;
@@ -53,11 +55,13 @@ export function readLayout(store: string, options: StoreOptions, knownConf?: Bro
   const root = requireStore(store);
   const conf = knownConf ?? (options.conf === undefined ? undefined : readConf(options.conf));
   const settings = conf?.settings ?? {};
-  const logDirs = findLogDirs(root, settings, options.logDirs ?? []);
+  const names = listNames(root);
+  const plainDirs = findLogDirs(root, settings, options.logDirs ?? []);
+  const dledger = findDLedger(root, names, settings, options.logDirs ?? []);
+  const logDirs = [...new Set([...plainDirs, ...(dledger?.dataDirs ?? [])])];
   // Queues come first: on a live store, no unit that we know of may point into a log file that we do not.
   const queues = listQueues(root);
-  const log = listSegments(logDirs);
-  const names = listNames(root);
+  const log = listLog({ logDirs, dledger });
   const isRocksDb = (dir: string) => statOf(path.join(root, dir, 'CURRENT')) !== undefined;
   const rocksDbQueues =
     settings.storeType === undefined
@@ -77,12 +81,19 @@ export function readLayout(store: string, options: StoreOptions, knownConf?: Bro
       settings.mappedFileSizeConsumeQueue ?? DEFAULT_QUEUE_FILE_SIZE,
     ),
     aborted: names.includes('abort'),
-    logKind:
-      (settings.enableDLegerCommitLog ?? names.some((name) => name.startsWith('dledger-'))) ? 'dledger' : 'plain',
+    logKind: dledger ? 'dledger' : 'plain',
+    dledger,
     queueKind: rocksDbQueues ? 'rocksdb' : 'files',
     configInRocksDb: ROCKSDB_CONFIG.some((name) => isRocksDb(`config/${name}`)),
     batchTopics: new Set(listNames(path.join(root, 'batchconsumequeue'))),
   };
+}
+
+/** The log's files as they are now. */
+export function listLog({ logDirs, dledger }: Pick<StoreLayout, 'logDirs' | 'dledger'>): SegmentSet {
+  if (!dledger) return listSegments(logDirs);
+  const { dataDirs } = dledger;
+  return joinLogs(listSegments(logDirs.filter((dir) => !dataDirs.includes(dir))), listSegments(dataDirs));
 }
 
 /** A lone file that is shorter than the conf says, and of a size that nobody would configure, has been cut short. */
@@ -116,9 +127,4 @@ function listQueues(root: string): Map<string, QueueFiles> {
 /** A path as reports show it: relative to the store if it lies inside. */
 export function storePath(root: string, file: string): string {
   return isInside(root, file) ? path.relative(root, file).replaceAll(path.sep, '/') : file;
-}
-
-export function requirePlainLog({ logKind, root }: StoreLayout): void {
-  if (logKind !== 'plain')
-    throw new MqstoreError('unsupported-layout', `${root} has a DLedger log, which mqstore cannot read.`);
 }

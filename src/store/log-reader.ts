@@ -3,9 +3,15 @@ import { MAX_HEADER_SIZE } from '../formats/commit-log/layout.js';
 import { RecordView } from '../formats/commit-log/record-view.js';
 import { decodeRecord, type CommitLogRecord } from '../formats/commit-log/record.js';
 import { FormatError } from '../formats/errors.js';
+import { recordOffsetOf } from './framing.js';
 import type { StoreLayout } from './layout.js';
 import { readSegment } from './patches.js';
 import { NO_FILE, segmentAt } from './segment-set.js';
+
+/** As `recordAt`, for the record whose entry begins there: at the start of a file, or at the end of another record. */
+export function recordFrom(layout: StoreLayout, entryStart: number): CommitLogRecord | FormatError {
+  return recordAt(layout, recordOffsetOf(layout, entryStart));
+}
 
 /** The sound record that starts at a physical offset, or else why there is none. */
 export function recordAt(layout: StoreLayout, physicalOffset: number): CommitLogRecord | FormatError {

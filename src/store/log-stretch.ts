@@ -1,16 +1,17 @@
 // Whole records from part of the log, on the calling thread: by walking it, or from places that are already known.
 
 import { viewOf } from '../formats/bytes.js';
-import { BLANK_HEADER_SIZE, MAGIC_BLANK, MAX_HEADER_SIZE } from '../formats/commit-log/layout.js';
+import { BLANK_HEADER_SIZE, MAX_HEADER_SIZE } from '../formats/commit-log/layout.js';
 import { RecordView } from '../formats/commit-log/record-view.js';
 import { decodeRecord, type CommitLogRecord } from '../formats/commit-log/record.js';
 import { ifPresent } from './errors.js';
 import { FileWindow } from './file-window.js';
-import type { StoreLayout } from './layout.js';
-import { recordAt } from './log-reader.js';
+import { blankSizeAt, entryStartOf } from './framing.js';
+import { listLog, type StoreLayout } from './layout.js';
+import { recordAt, recordFrom } from './log-reader.js';
 import { probeDispatchedEnd } from './queue-reader.js';
 import { isAllZeros, readBytes, statOf } from './read.js';
-import { gapsBetween, listSegments, segmentAt, type Segment } from './segment-set.js';
+import { gapsBetween, segmentAt, type Segment } from './segment-set.js';
 import { SegmentWalker, type Damage, type Debris } from './segment-walker.js';
 
 export type OnDamage = (damage: Pick<Damage, 'start' | 'end' | 'cause'>) => void;
@@ -74,7 +75,7 @@ export class StretchReader {
       const limit = until >= segment.start + segment.size ? Infinity : until - segment.start;
       walker.lastTimestamp = lastTimestamp;
       if (isAligned) walker.position = from - segment.start;
-      else if (!walker.seek(from - segment.start, Math.min(limit, segment.size))) return;
+      else if (!walker.seek(entryStartOf(this.layout, from) - segment.start, Math.min(limit, segment.size))) return;
       while (walker.next(limit) && liveEnd === Infinity) yield decodeRecord(window.bytes, walker.record.start);
       if (walker.ending?.kind === 'open') this.judgeEnding(segment, walker.ending.at, walker.ending.debris);
     } finally {
@@ -118,9 +119,9 @@ export class StretchReader {
 
   /** Between the listed files, and after them as far as queues point. */
   absentFiles(): { start: number; end: number }[] {
-    const { log, logDirs, logFileSize } = this.layout;
+    const { log, logFileSize } = this.layout;
     // Listed again, since a live broker may have begun another file, and written units that point into it.
-    const last = listSegments(logDirs).segments.at(-1) ?? log.segments.at(-1);
+    const last = listLog(this.layout).segments.at(-1) ?? log.segments.at(-1);
     const tail = { start: last ? last.start + logFileSize : 0, end: this.dispatchedEnd };
     return [...gapsBetween(log, logFileSize), ...(tail.start < tail.end ? [tail] : [])];
   }
@@ -128,7 +129,7 @@ export class StretchReader {
   /** Whether what looked like damage was the end of a live log, which has moved on. To go on would leave a gap. */
   wasYetToBeWritten(offset: number): boolean {
     if (offset < this.dispatchedEnd) return false;
-    return !(recordAt(this.layout, offset) instanceof Error) || this.isBlankAt(offset);
+    return !(recordFrom(this.layout, offset) instanceof Error) || this.isBlankAt(offset);
   }
 
   /** A scan is silent about damage that no record follows. This tells of it, from where the scan's records ended. */
@@ -153,7 +154,7 @@ export class StretchReader {
     const segment = segmentAt(log, offset, logFileSize);
     if (!segment) return false;
     const view = viewOf(readBytes(segment.path, offset - segment.start, BLANK_HEADER_SIZE));
-    return view.getInt32(4) === MAGIC_BLANK && view.getInt32(0) === segment.start + logFileSize - offset;
+    return blankSizeAt(segment, view, 0) === segment.start + logFileSize - offset;
   }
 
   private reportRemoved(segment: Segment): void {

@@ -2,12 +2,13 @@
 
 import path from 'node:path';
 import { MqstoreError } from '../formats/errors.js';
-import { kindOfContent, logStartOf, type FileKind } from '../formats/file-kind.js';
+import { holdsEntries, kindOfContent, logStartOf, type FileKind } from '../formats/file-kind.js';
 import { decodeIndexName } from '../formats/key-index/layout.js';
 import { QUEUE_UNIT_SIZE } from '../formats/queue-unit.js';
 import { decodeSegmentName } from '../formats/segment-name.js';
 import { DEFAULT_LOG_FILE_SIZE, type StoreLayout } from './layout.js';
 import { isAllZeros, readBytes, statOf } from './read.js';
+import type { Segment } from './segment-set.js';
 
 export interface LoneFile {
   kind: FileKind;
@@ -16,6 +17,7 @@ export interface LoneFile {
   allocated: number;
   /** The offset of its first byte within its log or queue, if content or name tells. */
   start: number | undefined;
+  framing?: Segment['framing'];
 }
 
 /** The second holds a sound record even if the first is damaged and of the largest size that a broker takes by default. */
@@ -34,12 +36,10 @@ export function identifyFile(given: string): LoneFile | undefined {
   for (const length of HEAD_SIZES) {
     head = readBytes(file, 0, Math.min(size, length));
     const kind = kindOfContent(head, size);
-    if (kind === 'dledger') {
-      throw new MqstoreError('unsupported-layout', `${file} is part of a DLedger log, which mqstore cannot read.`);
-    }
     if (kind === 'log') {
       const start = logStartOf(head);
-      if (start !== undefined || length === HEAD_SIZES.at(-1)) return found(kind, start ?? named);
+      const framing = holdsEntries(head) ? 'dledger' : undefined;
+      if (start !== undefined || length === HEAD_SIZES.at(-1)) return { ...found(kind, start ?? named), framing };
     } else if (kind) return found(kind, named !== undefined && named % QUEUE_UNIT_SIZE === 0 ? named : undefined);
   }
   const kind = kindOfName(file, size, named !== undefined && isAllZeros(head));
@@ -55,7 +55,9 @@ function kindOfName(file: string, size: number, isBlankSegment: boolean): FileKi
   if (/^checkpoint\b/.test(name)) return 'checkpoint';
   if (decodeIndexName(/(?<!\d)\d{17}(?!\d)/.exec(name)?.[0] ?? '') !== undefined) return 'index';
   if (!isBlankSegment) return undefined;
-  return size % QUEUE_UNIT_SIZE === 0 && path.basename(path.dirname(file)) !== 'commitlog' ? 'queue' : 'log';
+  return size % QUEUE_UNIT_SIZE === 0 && !['commitlog', 'data'].includes(path.basename(path.dirname(file)))
+    ? 'queue'
+    : 'log';
 }
 
 function unknown(message: string): MqstoreError {
@@ -63,18 +65,18 @@ function unknown(message: string): MqstoreError {
 }
 
 /** A store that has this log file and nothing else. */
-export function layoutAround({ path: file, size, allocated, start = 0 }: LoneFile): StoreLayout {
+export function layoutAround({ path: file, size, allocated, start = 0, framing }: LoneFile): StoreLayout {
   return {
     root: file,
     conf: undefined,
     settings: {},
     logDirs: [],
-    log: { segments: [{ path: file, start, size, allocated }], strays: [], twins: [] },
+    log: { segments: [{ path: file, start, size, allocated, framing }], strays: [], twins: [] },
     logFileSize: size || DEFAULT_LOG_FILE_SIZE,
     queues: new Map(),
     queueFileSize: QUEUE_UNIT_SIZE,
     aborted: false,
-    logKind: 'plain',
+    logKind: framing ?? 'plain',
     queueKind: 'files',
     configInRocksDb: false,
     batchTopics: new Set(),

@@ -66,7 +66,8 @@ export function patchLog(layout: StoreLayout, patches: readonly Patch[]): StoreL
       if (!part) continue;
       const old = byStart.get(start) ?? { path: newLogFile(layout, start), allocated: 0, patches: [] };
       const allocated = Math.max(old.allocated, part.source ? part.position + part.length : 0);
-      byStart.set(start, { path: old.path, start, size, allocated, patches: [...(old.patches ?? []), part] });
+      const { framing } = byStart.get(start) ?? {};
+      byStart.set(start, { path: old.path, framing, start, size, allocated, patches: [...(old.patches ?? []), part] });
     }
   }
   return { ...layout, log: { ...log, segments: [...byStart.values()].sort((a, b) => a.start - b.start) } };

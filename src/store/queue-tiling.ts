@@ -6,6 +6,7 @@ import { getInt64, viewOf } from '../formats/bytes.js';
 import { MIN_RECORD_SIZE } from '../formats/commit-log/layout.js';
 import { FILLER_SIZE, QUEUE_UNIT_SIZE } from '../formats/queue-unit.js';
 import { bisect } from './bisect.js';
+import { recordOffsetOf } from './framing.js';
 import type { QueueFiles, StoreLayout } from './layout.js';
 import { recordAt } from './log-reader.js';
 import type { Place } from './log-stretch.js';
@@ -65,8 +66,9 @@ export class QueueTiling {
     return this.cursors.some(({ slot, endSlot, nextOffset }) => slot < endSlot && nextOffset < offset);
   }
 
-  /** Takes the units of the records that start between two offsets. Undefined unless they are one unbroken run. */
+  /** Takes the units of the entries that start between two offsets of one file. Undefined unless they are one unbroken run. */
   take(from: number, until: number): Tiled | undefined {
+    const headerSize = recordOffsetOf(this.layout, from) - from;
     const view = viewOf(this.batch);
     const places: Place[] = [];
     let [start, last, end, bytes, sum, isSound] = [Infinity, 0, 0, 0, 0, true];
@@ -86,20 +88,20 @@ export class QueueTiling {
           const physicalOffset = getInt64(view, i * QUEUE_UNIT_SIZE);
           const size = view.getInt32(i * QUEUE_UNIT_SIZE + 8);
           const recordEnd = physicalOffset + size;
-          if (physicalOffset < from || size < MIN_RECORD_SIZE || recordEnd > this.logEnd || size === FILLER_SIZE)
-            continue;
-          if (physicalOffset >= until) {
-            cursor.nextOffset = physicalOffset;
+          const entryStart = physicalOffset - headerSize;
+          if (entryStart < from || size < MIN_RECORD_SIZE || recordEnd > this.logEnd || size === FILLER_SIZE) continue;
+          if (entryStart >= until) {
+            cursor.nextOffset = entryStart;
             break;
           }
           if (cursor.slot + i >= cursor.vouchedBelow && !this.vouch(cursor, cursor.slot + i, physicalOffset))
             isSound = false;
-          if (physicalOffset < start) start = physicalOffset;
+          if (entryStart < start) start = entryStart;
           if (physicalOffset > last) last = physicalOffset;
           if (recordEnd > end) end = recordEnd;
-          bytes += size;
+          bytes += headerSize + size;
           // In an unbroken run each end is the next start, so all but the outer two cancel, in whatever order.
-          sum = (sum + scramble(recordEnd - from) - scramble(physicalOffset - from)) | 0;
+          sum = (sum + scramble(recordEnd - from) - scramble(entryStart - from)) | 0;
           if (physicalOffset >= cursor.wantedFrom && places.length <= MAX_PLACES) places.push({ physicalOffset, size });
         }
         cursor.slot += i;

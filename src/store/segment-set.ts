@@ -19,6 +19,8 @@ export interface Segment {
   allocated: number;
   /** Its owner and mode, unless a plan has yet to create it. */
   access?: Access;
+  /** Set for a log file in which each record follows the header of an entry: see framing.ts. */
+  framing?: 'dledger';
   /** What a plan will write to it. With these, its file may be short or absent. */
   patches?: Patch[];
 }

@@ -1,7 +1,9 @@
 import { getInt64 } from '../formats/bytes.js';
-import { BLANK_HEADER_SIZE, MAGIC_BLANK, MAX_HEADER_SIZE } from '../formats/commit-log/layout.js';
+import { BLANK_HEADER_SIZE, MAX_HEADER_SIZE } from '../formats/commit-log/layout.js';
 import { RecordView, type RecordFault } from '../formats/commit-log/record-view.js';
+import { ENTRY_AT } from '../formats/dledger.js';
 import type { FileWindow } from './file-window.js';
+import { blankSizeAt, headerSizeOf } from './framing.js';
 import { isAllZeros } from './read.js';
 import type { Segment } from './segment-set.js';
 
@@ -46,18 +48,26 @@ export interface WalkOptions {
 
 const RECORD_MAGIC_PREFIX = Buffer.from([0xda, 0xa3, 0x20]);
 const BLANK_MAGIC = Buffer.from([0xcb, 0xd4, 0x31, 0x94]);
+const ENTRY_BLANK_MAGIC = Buffer.from([0xff, 0xff, 0xff, 0xff]);
 const SEARCH_STEP = 1 << 16;
 /** No broker restarts faster than this, and store times that step back do so by less. */
 const RESTART_MS = 1000;
 
-/** Steps through the sound records of one log file, finding the next one after any damage. */
+/**
+ * Steps through the sound records of one log file, finding the next one after any damage. Positions are those of
+ * entries. A consumer never sees the header of a DLedger entry, so a record is sound whatever that holds.
+ */
 export class SegmentWalker {
   readonly record = new RecordView();
   /** The file position of the next entry. */
   position = 0;
   /** The store time of the last record before `position`, if known. */
   lastTimestamp = -Infinity;
+  /** Likewise the term of the last DLedger entry. */
+  lastTerm = -Infinity;
   ending: SegmentEnding | undefined;
+  /** How far into an entry its record begins. */
+  readonly headerSize: number;
   private lastNonZero = 0;
   private mayHoldOldRecords = true;
 
@@ -66,14 +76,20 @@ export class SegmentWalker {
     private readonly window: FileWindow,
     private readonly segment: Segment,
     private readonly options: WalkOptions,
-  ) {}
+  ) {
+    this.headerSize = headerSizeOf(segment);
+  }
 
-  /** Moves `record` to the next sound record that starts before file position `until`. */
+  /** Moves `record` to the next sound record whose entry starts before file position `until`. */
   next(until: number): boolean {
     while (this.position < until && this.ending === undefined) {
       const fault = this.check(this.position);
+      if (fault === undefined && this.headerSize > 0) {
+        if (this.endsAtOverruledEntries()) break;
+        this.lastTerm = this.term;
+      }
       if (fault === undefined) {
-        this.position += this.record.totalSize;
+        this.position += this.headerSize + this.record.totalSize;
         this.lastTimestamp = this.record.storeTimestamp;
         return true;
       }
@@ -90,28 +106,57 @@ export class SegmentWalker {
   }
 
   private check(position: number): RecordFault | 'misplaced' | undefined {
-    const { window, record } = this;
-    const room = this.segment.size - position;
-    let at = window.hold(position, MAX_HEADER_SIZE);
+    const { window, record, headerSize } = this;
+    const room = this.segment.size - position - headerSize;
+    let at = window.hold(position, headerSize + MAX_HEADER_SIZE) + headerSize;
     let fault = record.readHeader(window.view, at, room);
-    if (fault === undefined && position + record.totalSize > window.end) {
-      at = window.hold(position, record.totalSize);
+    if (fault === undefined && position + headerSize + record.totalSize > window.end) {
+      at = window.hold(position, headerSize + record.totalSize) + headerSize;
       fault = record.readHeader(window.view, at, room);
     }
     fault ??= record.readRest();
-    return fault ?? (record.physicalOffset === this.segment.start + position ? undefined : 'misplaced');
+    return fault ?? (record.physicalOffset === this.segment.start + position + headerSize ? undefined : 'misplaced');
+  }
+
+  /** That of the DLedger entry whose record was checked last. */
+  private get term(): number {
+    return getInt64(this.record.view, this.record.start - this.headerSize + ENTRY_AT.term);
+  }
+
+  /** A new leader writes over entries that were never committed, and does not erase the rest of them. */
+  private isOverruled(position: number): boolean {
+    if (this.headerSize === 0 || this.segment.start + position < this.options.dispatchedEnd) return false;
+    return this.term < this.lastTerm;
+  }
+
+  /** Where old and new entries are of one size, no damage lies between them. */
+  private endsAtOverruledEntries(): boolean {
+    const { position, segment } = this;
+    if (!this.isOverruled(position)) return false;
+    const oldRecords = this.countOldRecords(position, this.searchLimit());
+    if (oldRecords === 0) {
+      this.check(position);
+      return false;
+    }
+    const debris = { end: segment.start + this.lastNonZero, cause: 'its term falls', torn: false, oldRecords };
+    this.ending = { kind: 'open', at: segment.start + position, debris };
+    return true;
   }
 
   private isBlank(position: number): boolean {
+    return this.blankSize(position) === this.options.fileSize - position;
+  }
+
+  private blankSize(position: number): number | undefined {
     const at = this.window.hold(position, BLANK_HEADER_SIZE);
-    const { view } = this.window;
-    return view.getInt32(at + 4) === MAGIC_BLANK && view.getInt32(at) === this.options.fileSize - position;
+    return blankSizeAt(this.segment, this.window.view, at);
   }
 
   /** A record inside a body or a blank has the physical offset of some other place, so it fails this test. */
   private claimsPosition(position: number): boolean {
-    const at = this.window.hold(position, MAX_HEADER_SIZE);
-    return getInt64(this.window.view, at + 28) === this.segment.start + position;
+    const { headerSize } = this;
+    const at = this.window.hold(position, headerSize + MAX_HEADER_SIZE) + headerSize;
+    return getInt64(this.window.view, at + 28) === this.segment.start + position + headerSize;
   }
 
   private stepOver(fault: RecordFault | 'misplaced'): void {
@@ -125,7 +170,7 @@ export class SegmentWalker {
     const torn = fault !== 'bad-magic' || (start > 0 && this.claimsPosition(position));
     // Where the lengths add up, the next record follows, and the damaged body need not be searched.
     const framed = fault === 'bad-crc' || fault === 'misplaced';
-    this.lastNonZero = framed ? position + this.record.totalSize : position;
+    this.lastNonZero = framed ? position + this.headerSize + this.record.totalSize : position;
     const limit = this.searchLimit();
     const found = this.search(this.lastNonZero, limit);
     const oldRecords = found === undefined ? 0 : this.countOldRecords(found, limit);
@@ -142,9 +187,10 @@ export class SegmentWalker {
   private describe(fault: RecordFault | 'misplaced'): string {
     const { record, position } = this;
     if (fault === 'misplaced') return `the record gives its physical offset as ${record.physicalOffset}`;
+    const blank = this.blankSize(position);
+    if (blank !== undefined) return `the blank's size is ${blank}, expected ${this.options.fileSize - position}`;
     const size = record.view.getInt32(record.start);
     const magic = record.view.getInt32(record.start + 4);
-    if (magic === MAGIC_BLANK) return `the blank's size is ${size}, expected ${this.options.fileSize - position}`;
     return size === 0 && magic === 0 ? 'it holds zeros where a record should begin' : record.describe(fault);
   }
 
@@ -163,11 +209,12 @@ export class SegmentWalker {
     // The step grows, so that damage in every other record costs no more than the bytes between them.
     for (let step = 512; from < until; step = Math.min(SEARCH_STEP, step * 2)) {
       const length = Math.min(step, until - from);
-      const at = this.window.hold(from, length + BLANK_HEADER_SIZE);
-      const bytes = this.window.bytes.subarray(at, at + length + BLANK_HEADER_SIZE);
+      const reach = length + this.headerSize + BLANK_HEADER_SIZE;
+      const at = this.window.hold(from, reach);
+      const bytes = this.window.bytes.subarray(at, at + reach);
       if (!isAllZeros(bytes)) {
         this.lastNonZero = Math.max(this.lastNonZero, from + bytes.findLastIndex((byte) => byte !== 0) + 1);
-        for (const index of magicPositions(bytes, length)) {
+        for (const index of magicPositions(bytes, length, this.headerSize)) {
           const candidate = from + index;
           if (this.isBlank(candidate) || (this.claimsPosition(candidate) && !this.check(candidate))) return candidate;
         }
@@ -186,24 +233,27 @@ export class SegmentWalker {
     let position: number | undefined = from;
     while (this.mayHoldOldRecords && position !== undefined && !this.isBlank(position)) {
       this.check(position);
-      if (this.record.storeTimestamp > this.lastTimestamp - RESTART_MS) {
+      if (this.record.storeTimestamp > this.lastTimestamp - RESTART_MS && !this.isOverruled(position)) {
         // One failed look ahead is enough for a file: more of them would take quadratic time.
         if (count > 0) this.mayHoldOldRecords = false;
         return 0;
       }
       count++;
-      position = this.search(position + this.record.totalSize, limit);
+      const end: number = position + this.headerSize + this.record.totalSize;
+      this.lastNonZero = Math.max(this.lastNonZero, end);
+      position = this.search(end, limit);
     }
     return count;
   }
 }
 
 /** Where in the first `length` bytes an entry could begin, going by its magic code alone. */
-function magicPositions(bytes: Buffer, length: number): number[] {
+function magicPositions(bytes: Buffer, length: number, headerSize: number): number[] {
   const positions = [];
-  for (const magic of [RECORD_MAGIC_PREFIX, BLANK_MAGIC]) {
-    for (let at = bytes.indexOf(magic, 4); at >= 0 && at - 4 < length; at = bytes.indexOf(magic, at + 1)) {
-      positions.push(at - 4);
+  const blank = headerSize > 0 ? { magic: ENTRY_BLANK_MAGIC, depth: 0 } : { magic: BLANK_MAGIC, depth: 4 };
+  for (const { magic, depth } of [{ magic: RECORD_MAGIC_PREFIX, depth: headerSize + 4 }, blank]) {
+    for (let at = bytes.indexOf(magic, depth); at >= 0 && at - depth < length; at = bytes.indexOf(magic, at + 1)) {
+      positions.push(at - depth);
     }
   }
   return positions.sort((a, b) => a - b);

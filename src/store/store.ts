@@ -75,7 +75,8 @@ class OpenStore implements Store {
         expected = segment.start + logFileSize;
         const { window, walker } = this.walk(segment, (damage) => unreadable.push(damage));
         try {
-          if (from > segment.start && !walker.seek(Number(from) - segment.start, segment.size)) continue;
+          const position = Number(from) - segment.start - walker.headerSize;
+          if (position > 0 && !walker.seek(position, segment.size)) continue;
           while (walker.next(Infinity)) {
             for (const { start, end, cause } of unreadable.splice(0)) {
               onDamage?.({ physicalOffset: BigInt(start), length: end - start, cause });
@@ -163,9 +164,11 @@ class OpenStore implements Store {
 
   private require(part: 'log' | 'queues'): void {
     if (this.closed) throw new MqstoreError('store-closed', `The store ${this.path} has been closed.`);
-    if (part === 'log' ? this.layout.logKind !== 'plain' : this.layout.queueKind !== 'files') {
-      const layout = part === 'log' ? 'a DLedger log' : 'its queues in RocksDB';
-      throw new MqstoreError('unsupported-layout', `${this.path} has ${layout}, which mqstore cannot read.`);
+    if (part === 'queues' && this.layout.queueKind !== 'files') {
+      throw new MqstoreError(
+        'unsupported-layout',
+        `${this.path} has its queues in RocksDB, which mqstore cannot read.`,
+      );
     }
   }
 

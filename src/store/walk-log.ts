@@ -17,8 +17,9 @@ export function* walkLog(
     for (const segment of log.segments.filter(({ start }) => start + fileSize > from && start < until)) {
       window.open(segment);
       const walker = new SegmentWalker(window, segment, { fileSize, dispatchedEnd: until, onDamage: () => undefined });
-      const limit = Math.min(segment.size, until - segment.start);
-      if (from > segment.start && !walker.seek(from - segment.start, limit)) continue;
+      const limit = Math.min(segment.size, until - segment.start - walker.headerSize);
+      const position = from - segment.start - walker.headerSize;
+      if (position > 0 && !walker.seek(position, limit)) continue;
       while (walker.next(limit)) yield { record: walker.record, bytes: window.bytes };
     }
   } finally {

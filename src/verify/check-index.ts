@@ -20,7 +20,6 @@ export function* checkIndex(context: CheckContext): Generator<Finding> {
   const { layout, readFrom } = context;
   const folder = readIndexFolder(layout);
   yield* checkStrays(context, folder);
-  if (layout.logKind !== 'plain') return;
   if (isMisconfigured(folder)) {
     const slots = folder.seen.maxHashSlotNum!;
     const message = `broker.conf sets maxHashSlotNum to ${folder.geometry!.maxHashSlotNum}, but the index files have ${slots} slots.`;

@@ -3,11 +3,15 @@ import { absentLog, logDamage, nextCut, unitsAhead } from '../analysis/log-fault
 import { count, number } from '../analysis/wording.js';
 import type { CommitLogRecord } from '../formats/commit-log/record.js';
 import { encodeSegmentName } from '../formats/segment-name.js';
+import { storePath } from '../store/layout.js';
 import { placeInLog, repairAdvice, type CheckContext } from './context.js';
+
+/** Its recovery looks at the headers of entries, and not into their records. */
+const UNDER_DLEDGER =
+  'Consumers cannot read those messages. If the header of an entry in the last three data files is harmed too, the next start ends the log there or fails.';
 
 export function* checkLog(context: CheckContext): Generator<Finding> {
   const { layout, log, audits } = context;
-  if (layout.logKind !== 'plain') return;
   const damages = logDamage(context);
   const absent = absentLog(context);
   const unreadable = [...audits.values()].reduce((sum, audit) => sum + (audit.unreadable?.count ?? 0), 0);
@@ -17,8 +21,9 @@ export function* checkLog(context: CheckContext): Generator<Finding> {
   const cut = nextCut(context);
   for (const { start, end, cause, places } of damages) {
     const extent = places > 1 ? `in ${count(places, 'place')} from` : `for ${count(end - start, 'byte')} from`;
-    const consequence =
-      cut && start >= cut.start
+    const consequence = layout.dledger
+      ? UNDER_DLEDGER
+      : cut && start >= cut.start
         ? `The next start can end the log at offset ${cut.start}, and drop the ${count(Math.max(log.end, end) - cut.start, 'byte')} from there on.`
         : 'The next start does not stop there. A later one can, and then drops the rest of the log.';
     yield finding('commitlog-damaged', `The log is unreadable ${extent} offset ${start}: ${cause}.`, {
@@ -31,12 +36,15 @@ export function* checkLog(context: CheckContext): Generator<Finding> {
 
   for (const { start, end } of absent) {
     const isAll = layout.log.segments.length === 0;
+    const { dledger } = layout;
+    const isPlain = !dledger || layout.log.segments.some((each) => !each.framing && each.start >= end);
+    const folder = isPlain ? 'commitlog' : storePath(layout.root, dledger.dataDirs[0] ?? `${dledger.dir}/data`);
     const files = Math.ceil((end - start) / layout.logFileSize);
     const message = isAll
       ? 'There are no log files, but the queues point to messages.'
       : `The log lacks ${count(files, 'file')} from ${encodeSegmentName(start)} on.`;
     yield finding('commitlog-file-missing', message, {
-      file: isAll ? 'commitlog' : `commitlog/${encodeSegmentName(start)}`,
+      file: isAll ? folder : `${folder}/${encodeSegmentName(start)}`,
       physicalOffset: BigInt(start),
       messages: lone ? unreadable + unitsAhead(context) : undefined,
       consequence: isAll ? 'A broker that finds no log file deletes every queue.' : undefined,
@@ -58,8 +66,10 @@ export function* checkLog(context: CheckContext): Generator<Finding> {
       yield finding('commitlog-torn-tail', `The last record, at offset ${tail.start}, is torn: ${tail.cause}.`, {
         ...place,
         severity: 'warning',
-        consequence: 'The broker drops it at the next start. No consumer can have seen it.',
-        remedy: 'None is needed.',
+        consequence: layout.dledger
+          ? 'No consumer has seen it. DLedger checks no record, so if the header of its entry is whole, this node keeps it and may pass it on.'
+          : 'The broker drops it at the next start. No consumer can have seen it.',
+        ...(layout.dledger ? repairAdvice(context) : { remedy: 'None is needed.' }),
       });
     } else {
       const records = tail.oldRecords > 0 ? `, with ${count(tail.oldRecords, 'whole record')} among them` : '';

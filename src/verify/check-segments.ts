@@ -12,8 +12,8 @@ export function* checkSegments(context: CheckContext): Generator<Finding> {
   const consequence = describeBehaviour('wrongSizeFile', context.brokerVersion, (behaviour) =>
     behaviour === 'fails' ? 'does not start' : 'starts without it and all later files',
   );
-  if (layout.logKind === 'plain')
-    yield* checkSet(context, layout.log, layout.logFileSize, { consequence, ...repairAdvice(context) });
+  const ofLog = layout.dledger ? 'The broker does not start.' : consequence;
+  yield* checkSet(context, layout.log, layout.logFileSize, { consequence: ofLog, ...repairAdvice(context) });
   if (layout.queueKind === 'files') {
     for (const files of layout.queues.values()) {
       const { topic, queueId } = files;

@@ -13,7 +13,7 @@ export function* checkStart(context: CheckContext): Generator<Finding> {
   for (const { cause, file } of timerFaults(context, eras.at(-1)!)) {
     yield finding('timer-file-unloadable', `The broker cannot load its timers: ${cause}.`, { file });
   }
-  if (!context.compared) return;
+  if (!context.compared || context.layout.dledger) return;
 
   const model = new StartModel(context, context.levels);
   const cuts = new Map<Objection, { end: number; releases: ReleaseSpan[] }>();

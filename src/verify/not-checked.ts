@@ -37,7 +37,7 @@ export function listNotChecked(survey: Survey): NotChecked[] {
       'older delayed messages',
       'Those parked there are not counted, and not found to be repeated, blocked or skipped.',
     ],
-    [layout.logKind === 'dledger', 'DLedger log', unread],
+    [layout.logKind === 'dledger', 'DLedger entries and index', unread],
     [layout.queueKind === 'rocksdb', 'RocksDB queues', unread],
     [layout.configInRocksDb, 'RocksDB config', unread],
     [!compared && layout.queueKind === 'files', 'queue units', 'They are checked against the log.'],
@@ -64,7 +64,6 @@ export function listNotChecked(survey: Survey): NotChecked[] {
 function indexParts(survey: Survey): Part[] {
   const folder = readIndexFolder(survey.layout);
   if (folder.files.length === 0) return [];
-  if (survey.layout.logKind !== 'plain') return [[true, 'key index', 'It is checked against the log.']];
   if (!folder.geometry || isMisconfigured(folder)) {
     return [
       [true, 'key index', 'That takes the maxHashSlotNum and maxIndexNum that it was written with, from --conf.'],

@@ -80,10 +80,7 @@ export function verify(store: string, options: VerifyOptions = {}): Promise<Veri
       live: survey.broker !== undefined,
       checked: {
         records: survey.log.records,
-        logFiles:
-          layout.logKind === 'plain'
-            ? survey.layout.log.segments.filter(({ start }) => start >= (survey.readFrom ?? 0)).length
-            : 0,
+        logFiles: survey.layout.log.segments.filter(({ start }) => start >= (survey.readFrom ?? 0)).length,
         queues: [...survey.audits.values()].filter(({ hasFiles }) => hasFiles).length,
       },
       delayLevels: levels.map(levelStatus),

@@ -166,11 +166,8 @@ test('a slip gets a hint, and a failure is one JSON line', async () => {
 });
 
 test('layouts that cannot be read are refused', async () => {
-  const [dledger, rocksdb] = [unpack('dledger-4.9.7'), unpack('rocksdb-5.3.3')];
-  const data = fs.readdirSync(dledger.store, { recursive: true }).find((name) => /^dledger-.*data.0{20}$/.test(name));
+  const rocksdb = unpack('rocksdb-5.3.3');
   for (const [source, options] of [
-    [dledger.store, {}],
-    [path.join(dledger.store, data), {}],
     [rocksdb.store, { undelivered: true }],
     [rocksdb.store, { unconsumedBy: 'billing' }],
   ]) {

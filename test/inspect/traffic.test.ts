@@ -209,9 +209,8 @@ describe('bad input', () => {
     expect(output).not.toContain('\x1b');
   });
 
-  test('options and layouts that it cannot work with are refused', async () => {
-    const { store } = unpack('dledger-4.9.7');
-    await expect(traffic(store)).rejects.toMatchObject({ code: 'unsupported-layout' });
+  test('options that it cannot work with are refused', async () => {
+    const { store } = unpack('stalled-4.5.2');
     for (const options of [{ since: '2h' }, { since: new Date(2), until: new Date(1) }, { group: '' }]) {
       await expect(traffic(store, options)).rejects.toMatchObject({ code: 'bad-option' });
     }

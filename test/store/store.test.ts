@@ -176,8 +176,6 @@ test.runIf(process.platform === 'linux')('leaving a loop or closing the store re
 });
 
 test('a layout that cannot be read is an error, not an empty result', async () => {
-  const dledger = await openStore(open('dledger-4.9.7').store);
-  await expect(collect(dledger.messages())).rejects.toMatchObject({ code: 'unsupported-layout' });
   const rocksdb = await openStore(open('rocksdb-5.3.3').store);
   await expect(collect(rocksdb.units('orders', 0))).rejects.toMatchObject({ code: 'unsupported-layout' });
 });

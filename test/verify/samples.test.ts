@@ -17,14 +17,13 @@ test.each([...PLAIN_HEALTHY, 'dledger-4.9.7', 'rocksdb-5.3.3'])(
         ok: true,
         live: false,
       });
-      if (!name.startsWith('dledger')) expect(report.checked.records).toBeGreaterThanOrEqual(copy.records().length);
+      expect(report.checked.records).toBeGreaterThanOrEqual(copy.records().length);
     }
     expect(tree(copy.store, { withRepairs: true })).toEqual(before);
   },
 );
 
 test.each([
-  ['dledger-4.9.7', ['DLedger log', 'delay cursors']],
   ['rocksdb-5.3.3', ['RocksDB queues', 'RocksDB config', 'timers']],
   ['ext-ipv6-4.9.7', ['consumequeue_ext']],
 ])('%s lists what was not checked', async (name, parts) => {

@@ -9,9 +9,9 @@ import type { Forecast, StartOutcome } from './report.js';
 import { DEFAULT_RESERVED_HOURS, findExpiring } from './retention.js';
 import { StartModel } from './start-model.js';
 
-/** Null where the log or the queues are of a kind that we do not read. */
+/** Null for DLedger, whose recovery is not modelled, and for queues of a kind that we do not read. */
 export function forecastStart(survey: Survey, levels: readonly Level[]): Forecast | null {
-  if (!survey.compared) return null;
+  if (!survey.compared || survey.layout.dledger) return null;
   const model = new StartModel(survey, levels);
   const alike = new Map<string, StartOutcome>();
   for (const era of possibleEras(survey)) {

@@ -4,10 +4,9 @@ import { DEFAULT_GEOMETRY, type IndexGeometry, type IndexHeader } from '../../fo
 import { readCheckpoint } from '../../store/config-files.js';
 import { ifPresent } from '../../store/errors.js';
 import { isIndexOff, openIndexFile, type IndexFile, type IndexFolder } from '../../store/index-files.js';
-import type { StoreLayout } from '../../store/layout.js';
+import { listLog, type StoreLayout } from '../../store/layout.js';
 import { recordAt } from '../../store/log-reader.js';
 import { isDirectory, statOf } from '../../store/read.js';
-import { listSegments } from '../../store/segment-set.js';
 import { replayStart } from '../recovery.js';
 import { awaitsReplicas, type Survey } from '../survey.js';
 import { inwardFault, outwardFault, type IndexedLog } from './file-faults.js';
@@ -62,7 +61,7 @@ export function auditFiles(survey: Survey, folder: IndexFolder): AuditedFile[] {
 function isAhead({ layout, log, broker }: Survey, { indexCount, endPhyOffset }: IndexHeader): boolean {
   if (endPhyOffset < log.end || (indexCount === 1 && endPhyOffset === log.end)) return false;
   // A live log has grown since the scan.
-  return !broker || recordAt({ ...layout, log: listSegments(layout.logDirs) }, endPhyOffset) instanceof Error;
+  return !broker || recordAt({ ...layout, log: listLog(layout) }, endPhyOffset) instanceof Error;
 }
 
 export function indexedLog({ layout, log, missingFiles, audits, settled }: Survey): IndexedLog {
@@ -88,7 +87,7 @@ export function gapsOf(survey: Survey, files: readonly AuditedFile[]): Gap[] {
   const { layout, log, broker, dispatchedEnd } = survey;
   if (isIndexOff(layout)) return [];
   const images = files.flatMap(({ name, image }): NamedImage[] => (image ? [{ name, image }] : []));
-  const end = awaitsReplicas(layout) ? Math.min(log.end, dispatchedEnd) : log.end;
+  const end = awaitsReplicas(layout) || layout.dledger ? Math.min(log.end, dispatchedEnd) : log.end;
   // A live broker indexes a record a moment after it has written it.
   return gapsAround(images, log.start, end).filter(({ before }) => !broker || before);
 }
@@ -104,6 +103,8 @@ export function auditGap(survey: Survey, gap: Gap, noReplay = false): AuditedGap
     const isLast = !before || before.image.header.endTimestamp > indexFlushedAt;
     if (isLast && key.physicalOffset >= replayStart(layout)) return undefined;
   }
+  // Through 5.1.4 a DLedger broker deletes the newest file after a crash and replays nothing, so any gap may be that.
+  if (layout.dledger) return { ...gap, key, cause: 'crash' };
   if (ifPresent(() => endsAsAfterCrash(layout, gap)) ?? true) return { ...gap, key, cause: 'crash' };
   // People leave the folder out of copies.
   if (!isDirectory(path.join(layout.root, 'index'))) return { ...gap, key, cause: 'off' };

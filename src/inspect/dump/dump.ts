@@ -1,5 +1,5 @@
 import { explain } from '../../store/errors.js';
-import { readLayout, requirePlainLog, type StoreLayout } from '../../store/layout.js';
+import { readLayout, type StoreLayout } from '../../store/layout.js';
 import type { OnDamage } from '../../store/log-stretch.js';
 import { identifyFile, layoutAround, type LoneFile } from '../../store/lone-file.js';
 import { Turns } from '../../store/turns.js';
@@ -51,7 +51,6 @@ async function* dumpLog(
   file: LoneFile | undefined,
   options: DumpOptions,
 ): AsyncGenerator<DumpEntry[]> {
-  requirePlainLog(layout);
   const note = (text: string | undefined) => text === undefined || options.onNote?.(text);
   note(doubtAboutOffset(layout, options));
   const { unconsumedBy } = options;

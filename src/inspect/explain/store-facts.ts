@@ -80,8 +80,7 @@ export class StoreFacts {
 
   /** The log file that holds a physical offset. */
   position(physicalOffset: bigint): Tie {
-    const { log, logFileSize, logKind, root } = this.layout;
-    if (logKind !== 'plain') return { inStore: 'Its log is a DLedger log, which was not read.' };
+    const { log, logFileSize, root } = this.layout;
     const segment = segmentAt(log, Number(physicalOffset), logFileSize);
     const offset = `hysical offset ${number(physicalOffset)}`;
     if (!segment) return { physicalOffset, inStore: `No log file holds p${offset}. ${this.logSpan().inStore}` };
@@ -90,8 +89,7 @@ export class StoreFacts {
   }
 
   logSpan(): Tie {
-    const { log, logFileSize, logKind } = this.layout;
-    if (logKind !== 'plain') return { inStore: 'Its log is a DLedger log, which was not read.' };
+    const { log, logFileSize } = this.layout;
     const [first, last] = [log.segments[0], log.segments.at(-1)];
     if (!first || !last) return { inStore: 'It has no log files.' };
     return { inStore: `Its log files span offsets ${number(first.start)} to ${number(last.start + logFileSize)}.` };
@@ -99,7 +97,6 @@ export class StoreFacts {
 
   /** The sound record that starts there, if one does. */
   record(physicalOffset: bigint): CommitLogRecord | undefined {
-    if (this.layout.logKind !== 'plain') return undefined;
     const record = recordAt(this.layout, Number(physicalOffset));
     return record instanceof Error ? undefined : record;
   }

@@ -7,6 +7,7 @@ import { findPendingTimers } from '../../analysis/pending-timers.js';
 import { surveyStore, type Survey, type SurveyOptions } from '../../analysis/survey.js';
 import { measureDiskUse } from '../../store/disk-use.js';
 import { explained } from '../../store/errors.js';
+import { recordOffsetOf } from '../../store/framing.js';
 import { readRepairs } from '../../store/journals.js';
 import { readLayout } from '../../store/layout.js';
 import { recordAt } from '../../store/log-reader.js';
@@ -62,7 +63,7 @@ export function info(store: string, options: InfoOptions = {}): Promise<InfoRepo
       live: survey.broker !== undefined,
       layout: describeLayout(survey),
       release,
-      log: layout.logKind === 'plain' ? describeLog(survey) : null,
+      log: describeLog(survey),
       disk: await measureDiskUse(layout, signal),
       topics,
       groups,
@@ -96,7 +97,10 @@ function describeLog(survey: Survey): InfoReport['log'] {
     ...log.damages.slice(0, 1).map(({ end }) => end),
     ...layout.log.segments.map(({ start }) => start),
   ];
-  const first = starts.sort((a, b) => a - b).find((start) => timeAt(survey, start) !== null);
+  const first = starts
+    .sort((a, b) => a - b)
+    .map((start) => recordOffsetOf(layout, start))
+    .find((start) => timeAt(survey, start) !== null);
   return {
     files: layout.log.segments.length,
     records: log.records,

@@ -19,7 +19,6 @@ export function listLeftOut(survey: Survey): InfoReport['leftOut'] {
     for (const part of parts) if (reason && !reasons.has(part)) reasons.set(part, reason);
   };
   const ofQueues = ['queues', 'groups', 'delay levels', 'transactions', 'timers', NEEDED];
-  leave(layout.logKind !== 'plain' && 'mqstore does not read a DLedger log.', 'topics', 'retries', ...ofQueues);
   leave(!survey.compared && 'mqstore does not read RocksDB queues.', ...ofQueues);
   // Units that point past the end of the log are dropped, so every queue would seem shorter than it is.
   leave(absentLog(survey).length > missingFiles.length && 'The newest log files are absent.', ...ofQueues);

@@ -21,7 +21,7 @@ export interface InfoReport {
     crashed: boolean;
   };
   release: LikelyRelease;
-  /** Null for a log that cannot be read. The times are null if it is empty. */
+  /** The times are null if the log is empty. */
   log: {
     files: number;
     records: number;

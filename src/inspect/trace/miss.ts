@@ -3,6 +3,7 @@ import { absentLog, logDamage } from '../../analysis/log-faults.js';
 import type { Survey, SurveyOptions } from '../../analysis/survey.js';
 import { number } from '../../analysis/wording.js';
 import { formatHost } from '../../formats/host.js';
+import { recordOffsetOf } from '../../store/framing.js';
 import type { StoreLayout } from '../../store/layout.js';
 import { recordAt } from '../../store/log-reader.js';
 import { walkLog } from '../../store/walk-log.js';
@@ -79,6 +80,12 @@ function causeOf(offset: number, firstRecord: number | undefined, survey: Survey
   }
   if (offset >= log.end) {
     return { cause: 'beyond-log', text: `is past the log, which ends at ${number(log.end)}`, near: lastRecord };
+  }
+  const next = walkLog(layout, offset, recordOffsetOf(layout, offset) + 1);
+  for (const { record } of next) {
+    const near = record.physicalOffset;
+    const text = `is in the header of the DLedger entry whose record starts at ${number(near)}`;
+    return { cause: 'inside-record', text, near, command: traceCommand(`${near}`, layout, options) };
   }
   return { cause: 'padding', text: 'is in the padding that closes a log file', near: undefined };
 }

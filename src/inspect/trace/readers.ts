@@ -24,7 +24,8 @@ function isQueued(step: Step, evidence: Evidence, remarks: Remarks): boolean | n
     // The broker ends a queue at its first unused unit, whatever follows.
     return step.offset >= settled || step.queueOffset < (audits.get(queueKey(step.topic, step.queueId))?.max ?? 0);
   }
-  if (step.offset < settled && !(awaitsReplicas(layout) && step.offset >= dispatchedEnd)) return false;
+  if (step.offset < settled && !((awaitsReplicas(layout) || layout.dledger) && step.offset >= dispatchedEnd))
+    return false;
   remarks.notes.add('The broker has yet to put its newest record into a queue.');
   return null;
 }

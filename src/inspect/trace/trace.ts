@@ -6,7 +6,7 @@ import { MqstoreError } from '../../formats/errors.js';
 import { isAbsent } from '../../store/config-files.js';
 import { explained, ifPresent } from '../../store/errors.js';
 import { readRepairs } from '../../store/journals.js';
-import { readLayout, requirePlainLog } from '../../store/layout.js';
+import { readLayout } from '../../store/layout.js';
 import { RecordRows } from '../../store/scan/record-rows.js';
 import { walkLog } from '../../store/walk-log.js';
 import { anchorsAt, uniqueKeysOf } from './anchors.js';
@@ -45,7 +45,6 @@ export function trace(store: string, query: string | bigint, options: TraceOptio
     }
     const sought = readQuery(query);
     const layout = readLayout(store, options);
-    requirePlainLog(layout);
     const anchors = anchorsAt(layout, sought.place);
     const followed = anchors.slice(0, limit);
     const caught = new Catch(followed, limit);

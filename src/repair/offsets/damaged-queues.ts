@@ -5,7 +5,7 @@ import { FIELD_AT, NOT_QUEUED } from '../../formats/commit-log/layout.js';
 import type { ConsumerOffset } from '../../formats/config/index.js';
 import { QUEUE_UNIT_SIZE } from '../../formats/queue-unit.js';
 import { queueKey, type StoreLayout } from '../../store/layout.js';
-import { recordAt } from '../../store/log-reader.js';
+import { recordFrom } from '../../store/log-reader.js';
 import { QueueMessages } from '../../store/queue-messages.js';
 import { hasBadFiles } from '../../store/segment-set.js';
 import { Turns } from '../../store/turns.js';
@@ -65,7 +65,7 @@ function findFault(layout: StoreLayout, queue: QueueMessages): string | undefine
   if (min < max && queue.at(max - 1)?.queueOffset !== BigInt(max - 1))
     return 'ends in a unit that does not lead to its record';
   if (layout.queues.size + layout.batchTopics.size > 0) return undefined;
-  const hasRecords = !(recordAt(layout, layout.log.segments[0]?.start ?? 0) instanceof Error);
+  const hasRecords = !(recordFrom(layout, layout.log.segments[0]?.start ?? 0) instanceof Error);
   return hasRecords ? 'is gone, like every other' : undefined;
 }
 

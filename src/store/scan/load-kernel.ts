@@ -21,6 +21,7 @@ type Counter =
   | 'multiDispatch'
   | 'recordsEnd'
   | 'lastTimestamp'
+  | 'lastTerm'
   | 'queueCount'
   | 'stretchCount'
   | 'runCount'
@@ -33,7 +34,8 @@ export interface Kernel extends Record<Table | Counter, Global> {
   memory: { buffer: ArrayBuffer };
   reset(): void;
   keepRows(keyLength: number, bornAt: number, withHashes: boolean): void;
-  scan(from: number, until: number, end: number, base: number): number;
+  scan(from: number, until: number, end: number, base: number, gap: number, term: number): number;
+  commitUpTo(end: number): void;
   takeStaged(length: number, recordCrc: number): 0 | 1;
   compare(): void;
 }

@@ -30,6 +30,7 @@ export class RangeScanner {
   scan(range: LogRange): RangeSummary {
     const { kernel } = this;
     kernel.reset();
+    kernel.commitUpTo(this.setup.committedEnd ?? Infinity);
     if (this.setup.rows) this.keepRows(this.setup.rows);
     this.window.open(range.segment);
     let walked;
@@ -94,8 +95,9 @@ export class RangeScanner {
       if (window.bytes !== this.kernelWindow) continue;
       const { start } = window;
       const end = Math.min(window.end, segment.size) - start;
-      walker.position =
-        start + kernel.scan(walker.position - start, Math.min(until - start, end), end, segment.start + start);
+      const [at, limit] = [walker.position - start, Math.min(until - start, end)];
+      walker.position = start + kernel.scan(at, limit, end, segment.start + start, walker.headerSize, walker.lastTerm);
+      walker.lastTerm = kernel.lastTerm.value;
       if (kernel.records.value > 0) walker.lastTimestamp = kernel.lastTimestamp.value;
     }
     return { first, next: walker.position, ending: walker.ending, lastTimestamp: walker.lastTimestamp, damages };

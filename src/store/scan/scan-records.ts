@@ -1,4 +1,5 @@
-import { requirePlainLog, type StoreLayout } from '../layout.js';
+import { entryStartOf } from '../framing.js';
+import type { StoreLayout } from '../layout.js';
 import { probeDispatchedEnd } from '../queue-reader.js';
 import { NO_FILE } from '../segment-set.js';
 import type { Damage } from '../segment-walker.js';
@@ -27,7 +28,6 @@ export const ROWS_RANGE_SIZE = 8 << 20;
 /** Reads the log at the speed of the scan, for questions that need a little of every record. Stop it at any time. */
 export async function* scanRecords(layout: StoreLayout, options: RecordScanOptions = {}): AsyncGenerator<RecordRows> {
   checkScanOptions(options);
-  requirePlainLog(layout);
   const { from = 0, until = Infinity, watch = {}, onDamage } = options;
   const { logFileSize, queueFileSize } = layout;
   const dispatchedEnd = probeDispatchedEnd(layout.queues.values(), queueFileSize);
@@ -42,7 +42,7 @@ export async function* scanRecords(layout: StoreLayout, options: RecordScanOptio
   const report = (damage: Pick<Damage, 'start' | 'end' | 'cause'>) => {
     if (damage.end > from && damage.start < until) onDamage?.(damage);
   };
-  const cut = { from, until, rangeSize: ROWS_RANGE_SIZE };
+  const cut = { from: entryStartOf(layout, from), until, rangeSize: ROWS_RANGE_SIZE };
   for await (const { segment, summary } of scanRanges(layout.log.segments, setup, options, cut)) {
     outline.add(segment, summary);
     const gaps = filesEnd < segment.start ? [{ start: filesEnd, end: segment.start, cause: NO_FILE }] : [];

@@ -6,6 +6,8 @@ import type { Watch } from './record-rows.js';
 export interface ScanSetup {
   logFileSize: number;
   dispatchedEnd: number;
+  /** Under DLedger: records from here on are not known to be committed, and are not compared with the queues. */
+  committedEnd?: number;
   /** `consumequeue/`, unless the queues are of a kind that cannot be compared with the log. */
   queuesDir: string | undefined;
   queueFileSize: number;

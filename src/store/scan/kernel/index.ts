@@ -8,6 +8,7 @@ import {
   NOT_QUEUED,
   STORE_HOST_V6,
 } from '../../../formats/commit-log/layout';
+import { ENTRY_AT } from '../../../formats/dledger';
 import { QUEUE } from '../cells';
 import { maskedCrc32 } from './crc32';
 import { addIfCopy, addParked, resetEvents } from './delay-events';
@@ -33,8 +34,18 @@ export let lastTimestamp: f64 = 0;
 /** 1 once a record has asked for units in further queues. */
 export let multiDispatch = 0;
 
+/** The term of the last DLedger entry that `scan` took, or else the one that it was given. */
+export let lastTerm: f64 = 0;
+/** Records from this physical offset on are not committed, so they have no claim to a slot. */
+let committedEnd: f64 = Infinity;
+
+export function commitUpTo(end: f64): void {
+  committedEnd = end;
+}
+
 /** Begins a range. */
 export function reset(): void {
+  committedEnd = Infinity;
   records = multiDispatch = 0;
   recordsEnd = 0;
   resetQueues();
@@ -50,12 +61,16 @@ function headerSize(sysFlag: i32): i32 {
 
 /**
  * Takes the sound records that start from `from` up to `until` in the window, and end by `end`. Returns the position
- * at which it stopped. `base` is the physical offset of the window's first byte.
+ * at which it stopped. `base` is the physical offset of the window's first byte. Under DLedger, each record follows `gap` bytes
+ * of header, and the scan also stops where the term falls below the last one, which is `term` at first.
  */
-export function scan(from: i32, until: i32, end: i32, base: f64): i32 {
-  let position = from;
-  while (position < until && end - position >= MIN_RECORD_SIZE) {
+export function scan(from: i32, until: i32, end: i32, base: f64, gap: i32, term: f64): i32 {
+  let position = from + gap;
+  lastTerm = term;
+  while (position - gap < until && end - position >= MIN_RECORD_SIZE) {
     const record = WINDOW + position;
+    if (gap) term = <f64>int64At(record - gap + ENTRY_AT.term);
+    if (term < lastTerm) break;
     const size = int32At(record);
     const magic = int32At(record + 4);
     if ((magic != MAGIC_V1 && magic != MAGIC_V2) || size < MIN_RECORD_SIZE || size > end - position) break;
@@ -64,9 +79,10 @@ export function scan(from: i32, until: i32, end: i32, base: f64): i32 {
     if (bodyLength < 0 || bodyLength > size - header - 3 || int64At(record + 28) != <i64>base + position) break;
     if (maskedCrc32(record + header, bodyLength) != int32At(record + 8)) break;
     if (!take(record, record + header + bodyLength, record + size, -1)) break;
-    position += size;
+    lastTerm = term;
+    position += size + gap;
   }
-  return position;
+  return position - gap;
 }
 
 /**
@@ -105,9 +121,11 @@ function take(record: usize, trailer: usize, end: usize, recordCrc: i32): bool {
   const body = record + headerSize(sysFlag);
   if (!(sysFlag & NOT_QUEUED)) {
     let event: usize = 0;
-    if (isParked) event = addParked(record, bornEnd, body);
-    else if (has(REAL_TOPIC)) addIfCopy(record, bornEnd, body, queue);
-    claim(queue, <f64>int64At(record + 20), physicalOffset, size, hashTags(), event);
+    const isCommitted = <f64>physicalOffset < committedEnd;
+    // A copy counts in any case: a node's cursors matter only once it leads, and then its whole log gets committed.
+    if (!isParked && has(REAL_TOPIC)) addIfCopy(record, bornEnd, body, queue);
+    else if (isParked && isCommitted) event = addParked(record, bornEnd, body);
+    if (isCommitted) claim(queue, <f64>int64At(record + 20), physicalOffset, size, hashTags(), event);
   }
   if (keepsRows) addRow(record, bornEnd, body, trailer, end, queue);
   return true;

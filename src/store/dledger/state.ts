@@ -1,0 +1,79 @@
+import path from 'node:path';
+import { getInt64 } from '../../formats/bytes.js';
+import { ENTRY_AT, ENTRY_HEADER_SIZE, ENTRY_MAGIC } from '../../formats/dledger.js';
+import { bisect } from '../bisect.js';
+import { ifPresent } from '../errors.js';
+import type { StoreLayout } from '../layout.js';
+import { readBytes, statOf } from '../read.js';
+import { walkLog } from '../walk-log.js';
+import type { DLedgerFolders } from './folders.js';
+
+/** DLedger saves it every 3 s, so after a crash more is committed than it says. It never reads the `.bak`. */
+export type DLedgerCheckpoint =
+  | { state: 'read'; committedIndex: number }
+  /** A start takes nothing for committed. */
+  | { state: 'absent' }
+  /** A start fails on it. */
+  | { state: 'rejected'; value: string };
+
+/** Its two small files have a few lines each. */
+const MAX_TEXT_SIZE = 4096;
+const STEP = 1 << 16;
+
+/** A value from one of the files that DLedger writes as Java properties. */
+function readProperty(file: string, key: string): string | undefined {
+  const size = Math.min(statOf(file)?.size ?? 0, MAX_TEXT_SIZE);
+  const text = Buffer.from(readBytes(file, 0, size)).toString('latin1');
+  const line = text.split(/[\r\n]/).findLast((each) => each.startsWith(`${key}=`));
+  return line?.slice(key.length + 1).trim();
+}
+
+export function readDLedgerCheckpoint({ dir }: DLedgerFolders): DLedgerCheckpoint {
+  const value = readProperty(path.join(dir, 'checkpoint'), 'committedIndex');
+  if (!value) return { state: 'absent' };
+  return /^[+-]?\d{1,18}$/.test(value)
+    ? { state: 'read', committedIndex: Number(value) }
+    : { state: 'rejected', value };
+}
+
+/** A node that gave its last vote to another was not the leader in that term. */
+export function wasFollower({ dir, selfId }: DLedgerFolders): boolean {
+  const vote = readProperty(path.join(dir, 'currterm'), 'voteLeader');
+  return vote !== undefined && vote !== '' && vote !== selfId;
+}
+
+/** Where the entries up to this Raft index end. The index files may be damaged, so it searches the data files. */
+export function endOfEntry(layout: StoreLayout, index: number): number {
+  const files = layout.log.segments.filter(({ framing }) => framing === 'dledger');
+  const isPast = (from: number, until: number) => {
+    const first = ifPresent(() => {
+      for (const entry of entriesIn(layout, from, until)) return entry;
+      return undefined;
+    });
+    return (first?.index ?? Infinity) > index;
+  };
+  const file = files.findLast(({ start, size }) => !isPast(start, start + Math.min(size, STEP)));
+  if (!file) return files[0]?.start ?? Infinity;
+  // No more is searched than the file has on disk, since its hole is slow to read.
+  const limit = file.start + Math.min(file.size, file.allocated + (1 << 20));
+  const at = (step: number) => file.start + step * STEP;
+  const steps = bisect(1, Math.ceil((limit - file.start) / STEP), (step) =>
+    isPast(at(step), Math.min(limit, at(step) + (8 << 20))),
+  );
+  let end = file.start;
+  ifPresent(() => {
+    for (const entry of entriesIn(layout, at(steps - 1), file.start + file.size)) {
+      if (entry.index <= index) end = entry.end;
+      if (entry.index >= index) break;
+    }
+  });
+  return end;
+}
+
+function* entriesIn(layout: StoreLayout, from: number, until: number): Generator<{ index: number; end: number }> {
+  for (const { record } of walkLog(layout, from, until)) {
+    const at = record.start - ENTRY_HEADER_SIZE;
+    if (record.view.getInt32(at + ENTRY_AT.magic) !== ENTRY_MAGIC) continue;
+    yield { index: getInt64(record.view, at + ENTRY_AT.index), end: record.physicalOffset + record.totalSize };
+  }
+}
