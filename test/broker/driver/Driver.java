@@ -62,6 +62,8 @@ public final class Driver {
             case "keys" -> server.keys(topic);
             case "queueEnd" -> server.queueEnd(topic, request.getIntValue("queue"));
             case "committed" -> server.committed(group, topic);
+            case "received" -> consumers.received(group).toArray();
+            case "offsetOf" -> server.offsetOf(group, topic, request.getIntValue("queue"));
             case "logEnd" -> server.logEnd();
             case "undispatched" -> server.store().dispatchBehindBytes();
             case "pull" -> Pulls.pull(server.store(), topic, request.getIntValue("queue"));
@@ -91,6 +93,7 @@ public final class Driver {
             case "start" -> server.start();
             case "createTopic" -> server.createTopic(topic, request.getIntValue("queues"));
             case "deleteTopic" -> server.deleteTopic(topic);
+            case "commit" -> server.commit(group, topic, request.getIntValue("queue"), request.getLongValue("offset"));
             case "save" -> server.save();
             case "expire" -> server.expire();
             case "send" -> producers.send(topic, request);

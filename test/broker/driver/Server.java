@@ -148,6 +148,14 @@ final class Server {
         return sum;
     }
 
+    long offsetOf(String group, String topic, int queue) {
+        return broker.getConsumerOffsetManager().queryOffset(group, topic, queue);
+    }
+
+    void commit(String group, String topic, int queue, long offset) {
+        broker.getConsumerOffsetManager().commitOffset("127.0.0.1", group, topic, queue, offset);
+    }
+
     private static RemotingCommand ask(String address, int code, String field, String value) throws Exception {
         RemotingCommand request = RemotingCommand.createRequestCommand(code, null);
         request.addExtField(field, value);

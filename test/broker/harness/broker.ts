@@ -109,10 +109,25 @@ class Broker {
 
   /**
    * Starts a consumer in the background. It fails each message `failures` times, and has it retried at level 1.
-   * After `maxRetries` a message becomes a dead letter.
+   * After `maxRetries` a message becomes a dead letter. It subscribes to all, or by `tags` or `sql`.
    */
   consume(group, topic, options = {}) {
     return this.#driver.call('consume', { ...options, group, topic });
+  }
+
+  /** The keys that a group's consumers have been handed, repeats included. */
+  received(group) {
+    return this.#driver.call('received', { group });
+  }
+
+  /** Commits an offset without a client. Light queues have no route by which one would find them. */
+  commit(group, topic, queue, offset) {
+    return this.#driver.call('commit', { group, topic, queue, offset });
+  }
+
+  /** A group's offset on one queue, light ones too; -1 if it has none. */
+  offsetOf(group, topic, queue) {
+    return this.#driver.call('offsetOf', { group, topic, queue });
   }
 
   stopConsumers() {

@@ -4,6 +4,7 @@ import { sample, scratch } from '../../support/fixtures.js';
 import { dumpRecords, pack } from './archive.js';
 import { features, mixed, retention, twoPaths } from './healthy.js';
 import { lateSlave, promotedSlave } from './replicas.js';
+import { batchQueues, filterBitmaps, lightQueues } from './special-queues.js';
 import { blocked, clamped, handFixed, killed, stalled } from './troubled.js';
 
 const EXT_IPV6 = { enableConsumeQueueExt: true, mappedFileSizeConsumeQueueExt: 8192, brokerIP1: '::1' };
@@ -26,6 +27,10 @@ const SCENARIOS = {
   'two-paths-4.9.7': twoPaths,
   'retention-4.9.7': retention,
   'features-5.3.3': features,
+  'bitmaps-4.9.7': filterBitmaps,
+  'batch-5.3.3': batchQueues,
+  'light-4.9.7': lightQueues,
+  'light-5.3.3': lightQueues,
   'late-slave-4.9.7': lateSlave,
   'promoted-slave-4.5.2': promotedSlave,
   'stalled-4.5.2': stalled,
