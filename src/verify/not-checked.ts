@@ -7,6 +7,7 @@ import { awaitsReplicas, copiesMayBeElsewhere, type Survey } from '../analysis/s
 import { count, number } from '../analysis/wording.js';
 import { readIndexFolder } from '../store/index-files.js';
 import { listNames } from '../store/read.js';
+import { hasContent } from '../store/rocksdb/content.js';
 
 /** A part of the store that is there, and of which the report says nothing, good or bad. */
 export interface NotChecked {
@@ -56,7 +57,7 @@ export function listNotChecked(survey: Survey): NotChecked[] {
     [layout.batchTopics.size > 0, 'batch queues', unread],
     [hasLmq, 'light message queues', unread],
     [has('compaction/compactionLog'), 'compacted topics', unread],
-    [has('rocksdbstore') || has('kvStore'), 'other RocksDB state', unread],
+    [['rocksdbstore', 'kvStore'].some((dir) => hasContent(path.join(layout.root, dir))), 'other RocksDB state', unread],
   ];
   return parts.filter(([applies]) => applies).map(([, part, reason]) => ({ part, reason }));
 }

@@ -38,7 +38,7 @@ const ESSENTIAL = 1 << 6;
 const END_OF_TABLE = 1;
 const MAX_SEQUENCE = 2 ** 56 - 1;
 
-const pass = (fields: Fields) => void fields.varint();
+const pass = (fields: Fields) => fields.varint();
 
 const READERS: Record<number, (fields: Fields, edit: VersionEdit) => unknown> = {
   1: (fields, edit) => (edit.comparator = decodeText(fields.view())),
