@@ -1,6 +1,7 @@
 import path from 'node:path';
 import { BLIND_PADDING } from '../formats/commit-log/layout.js';
 import type { CommitLogRecord } from '../formats/commit-log/record.js';
+import type { TimerCheckpoint } from '../formats/config/timers.js';
 import { MqstoreError } from '../formats/errors.js';
 import { bisect } from '../store/bisect.js';
 import { findRunningBroker, type BrokerSighting } from '../store/broker-presence.js';
@@ -18,6 +19,7 @@ import { scanLog } from '../store/scan/scan-log.js';
 import type { RangeSummary } from '../store/scan/summary.js';
 import type { StoredRepair } from '../store/journals.js';
 import { gapsBetween } from '../store/segment-set.js';
+import { readTimerCheck } from '../store/timer-files.js';
 import { signOfBroker } from '../store/witness.js';
 import { knownTopics, topicsKnownUntil } from './config/known-topics.js';
 import { DelayLedger } from './delay/ledger.js';
@@ -25,6 +27,7 @@ import { surveyDLedger, type DLedgerSurvey } from './dledger.js';
 import { auditQueues, isSystemTopic, type QueueAudit } from './queue-audit.js';
 import { ClaimsByQueue } from './queue-claims.js';
 import { QueueLives } from './queue-lives.js';
+import { TimerLedger } from './timers/ledger.js';
 import { zeroedTailOf } from './torn-records.js';
 import { cleanScanStart, replayStart } from './recovery.js';
 import { checkBrokerVersion } from './releases.js';
@@ -68,6 +71,8 @@ export interface Survey {
   lives: QueueLives;
   dledger: DLedgerSurvey | undefined;
   ledger: DelayLedger;
+  /** For `analyseTimers`. The checkpoint was read before the log. */
+  timers: { ledger: TimerLedger; checkpoint: TimerCheckpoint };
   /** The end of the last record that has a unit; 0 if none has. */
   dispatchedEnd: number;
   /** The next start checks the log from here on, and cuts it at the first bad record. */
@@ -123,6 +128,7 @@ export async function surveyStore(
   const refresh = () => patchLog(mayBeLive ? readLayout(root, options, conf) : initial, forRepair?.patches ?? []);
   const probe = ({ queues, queueFileSize }: StoreLayout) => probeDispatchedEnd(queues.values(), queueFileSize);
 
+  const timers = { ledger: new TimerLedger(), checkpoint: readTimerCheck(root) };
   const config = await readConfig(initial);
   const probedEnd = probe(refresh());
   const scanned = refresh();
@@ -162,6 +168,7 @@ export async function surveyStore(
     (summary) => {
       claims.addRange(summary);
       if (compared) ledger.addRange(summary);
+      timers.ledger.addRange(summary);
       if (forRepair) lives.addRange(summary);
       if (summary.records > 0) seen.lastRecord = summary.lastRecord;
       if (summary.topics.includes(BLIND_PADDING)) seen.blindUntil = summary.recordsEnd;
@@ -221,6 +228,7 @@ export async function surveyStore(
     lives,
     dledger,
     ledger,
+    timers,
     dispatchedEnd,
     recoveryStart: Math.min(crashReplayStart, cleanScanStart(layout, compared ? dispatchedEnd : log.end)),
     freshlyRepaired: new Set(fresh.flatMap(({ journal }) => journal.delayLevels)),

@@ -34,6 +34,12 @@ export interface BrokerSettings {
   recheckReputOffsetFromCq?: boolean;
   commitLogRecoverMaxNum?: number;
   timerWheelEnable?: boolean;
+  timerPrecisionMs?: number;
+  timerRollWindowSlot?: number;
+  mappedFileSizeTimerLog?: number;
+  timerSkipUnknownError?: boolean;
+  timerRocksDBEnable?: boolean;
+  timerWheelSnapshotFlush?: boolean;
   /** In hours. */
   fileReservedTime?: number;
   messageIndexEnable?: boolean;
@@ -81,6 +87,12 @@ const READERS: { [Key in keyof Required<BrokerSettings>]: Reader<BrokerSettings[
   recheckReputOffsetFromCq: readBoolean,
   commitLogRecoverMaxNum: (value, complain) => readInteger(value, complain, MAX_INT),
   timerWheelEnable: readBoolean,
+  timerPrecisionMs: readSize,
+  timerRollWindowSlot: (value, complain) => readInteger(value, complain, MAX_INT),
+  mappedFileSizeTimerLog: readSize,
+  timerSkipUnknownError: readBoolean,
+  timerRocksDBEnable: readBoolean,
+  timerWheelSnapshotFlush: readBoolean,
   fileReservedTime: (value, complain) => readInteger(value, complain, MAX_INT),
   messageIndexEnable: readBoolean,
   maxHashSlotNum: readSize,

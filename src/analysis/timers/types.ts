@@ -20,7 +20,7 @@ export interface UnfinishedTimer {
   storeTimestamp: number;
   /** TIMER_OUT_MS. Undefined if that is no number. */
   dueAt: number | undefined;
-  /** Where it is bound. Undefined if REAL_TOPIC or REAL_QID is unusable. */
+  /** Where it is bound. Undefined if REAL_TOPIC or REAL_QID is unusable, and for a cancellation. */
   target: { topic: string; queueId: number } | undefined;
   /** It cancels another, and is no message itself. It is listed until its due time, and is in no count. */
   cancels: boolean;
@@ -45,7 +45,7 @@ export interface TimerLogState {
   start: number;
   end: number;
   units: number;
-  /** The first position that holds neither a unit nor the end of the units, or whose unit has a wrong link. */
+  /** The first unit with a wrong link, in a slot still to come; or else `end`, if units beyond it had been flushed. */
   damagedAt: number | undefined;
   /** Units in slots still to come that name no timer record, as after a cut of the log. `first` is a position here. */
   dangling: { count: number; first: number; physicalOffset: number } | undefined;
@@ -54,6 +54,8 @@ export interface TimerLogState {
 export interface TimerWheelState {
   /** An empty file counts as absent. */
   file: 'sound' | 'absent' | 'wrong-size';
+  /** The precision with which it was written. */
+  precisionMs: number;
   /** Slots still to come that, after the broker's recovery, do not lead to their last unit. `first` is a time. */
   wrongSlots: { count: number; first: number } | undefined;
 }
@@ -71,6 +73,18 @@ export interface TimerCounts {
   expired: number;
 }
 
+/** What the counts of skipped and repeated timers are made of, so that each cause is one finding. */
+export interface TimerCauses {
+  /** Skipped timers that the wheel had yet to reach, so that it is the next start that loses them. */
+  upcoming: number;
+  /** Of those, the ones whose unit is there, in a slot of the wheel that does not lead to it. */
+  offWheel: number;
+  /** Repeats that every start makes: it reads on from the last unit, and a timer that was due on arrival has none. */
+  routine: number;
+  /** `repeated` may include cancellations, which deliver nothing. */
+  isRepeatedAtMost: boolean;
+}
+
 export interface TimerAnalysis {
   /** From the conf, or else from the files. */
   precisionMs: number;
@@ -82,13 +96,17 @@ export interface TimerAnalysis {
   checkpoint: TimerCheckpoint;
   /** A failed start has zeroed the read time, or the file is gone. */
   isPositionLost: boolean;
+  /** The read time is over a day ahead of both the log and this machine's clock. */
+  isReadTimeAhead: boolean;
   /** Where a start resumes. `queueOffset` is before the newer releases bring it within the queue. */
   resume: { readTime: number; queueOffset: number };
+  /** A running broker's files are not read, and count as sound and empty. */
   timerLog: TimerLogState;
   wheel: TimerWheelState;
   /** In log order. */
   blockers: TimerBlocker[];
   counts: TimerCounts;
+  causes: TimerCauses;
   /** False if only the end of the log was read. The counts and `unfinished` are then of that part. */
   isComplete: boolean;
   /** In log order. */

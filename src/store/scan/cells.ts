@@ -15,6 +15,7 @@ export enum QUEUE {
   /** Its latest stretch, or -1. */
   stretch,
   isSchedule,
+  isTimers,
   /** Of the range's records that are stored in it. */
   records,
   bytes,
@@ -63,6 +64,28 @@ export enum EVENT {
 }
 export const DELAY_UNKNOWN = -1;
 export const DELAY_LOST = -2;
+
+/** A record of the timer topic, or the end of one: its copy or its rolled successor. An end has only the first four. */
+export enum TIMER {
+  kind,
+  keyHigh,
+  keyLow,
+  storeTimestamp,
+  slot,
+  physicalOffset,
+  size,
+  /** NaN if TIMER_OUT_MS is no number. */
+  dueAt,
+  /** The queue that it is bound for, or -1. For a cancellation, one of the topic that it names, or -1 for any. */
+  target,
+  /** A hash of due time and UNIQ_KEY, which a cancellation shares with its timer. 0 if there is no key. */
+  name,
+  width,
+}
+export const TIMER_SET = 0;
+export const TIMER_CANCELS = 1;
+export const TIMER_DELIVERED = 2;
+export const TIMER_ROLLED = 3;
 
 /** One record, in 32-bit integers. The first three fields are doubles. Queues are numbers, or -1. */
 export enum ROW {

@@ -12,6 +12,7 @@ type Table =
   | 'UNITS'
   | 'RUNS'
   | 'EVENTS'
+  | 'TIMERS'
   | 'CHECKSUM_FAILURES'
   | 'ROWS'
   | 'WATCHED_KEY';
@@ -26,6 +27,7 @@ type Counter =
   | 'stretchCount'
   | 'runCount'
   | 'eventCount'
+  | 'timerCount'
   | 'failureCount'
   | 'rowCount';
 

@@ -7,7 +7,7 @@ import { FileWindow } from '../file-window.js';
 import { isFolderName } from '../read.js';
 import { readUnits } from '../queue-reader.js';
 import { SegmentWalker, type Damage } from '../segment-walker.js';
-import { EVENT, QUEUE, ROW, RUN, STRETCH, UNIT_MATCHES, WATCHED_KEYS_SIZE, WINDOW_SIZE } from './cells.js';
+import { EVENT, QUEUE, ROW, RUN, STRETCH, TIMER, UNIT_MATCHES, WATCHED_KEYS_SIZE, WINDOW_SIZE } from './cells.js';
 import { loadKernel } from './load-kernel.js';
 import type { Watch } from './record-rows.js';
 import { addDamage, type LogRange, type RangeSummary, type ScanSetup } from './summary.js';
@@ -57,6 +57,7 @@ export class RangeScanner {
       rows: new Int32Array(kernel.memory.buffer, kernel.ROWS.value, kernel.rowCount.value * ROW.width).slice(),
       rightUnits: this.setup.withUnits ? this.rightUnits(runs) : new Uint8Array(0),
       delayEvents: this.table(kernel.EVENTS.value, kernel.eventCount.value * EVENT.width).slice(),
+      timerEvents: this.table(kernel.TIMERS.value, kernel.timerCount.value * TIMER.width).slice(),
     };
   }
 

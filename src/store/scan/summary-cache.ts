@@ -40,7 +40,11 @@ export class SummaryCache {
   }
 
   private keep(range: LogRange, summary: RangeSummary): void {
-    this.bytes += summary.runs.byteLength + summary.delayEvents.byteLength + summary.topics.length * BYTES_PER_QUEUE;
+    this.bytes +=
+      summary.runs.byteLength +
+      summary.delayEvents.byteLength +
+      summary.timerEvents.byteLength +
+      summary.topics.length * BYTES_PER_QUEUE;
     if (this.bytes <= MAX_BYTES)
       this.entries.set(keyOf(range), { summary, patches: range.segment.patches?.length ?? 0 });
   }

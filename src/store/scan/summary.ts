@@ -52,6 +52,7 @@ export interface RangeSummary {
   /** A record asks for units in further queues, as those for light message queues do. */
   multiDispatch: boolean;
   delayEvents: Float64Array<ArrayBuffer>;
+  timerEvents: Float64Array<ArrayBuffer>;
 }
 
 const MAX_DAMAGES = 1000;

@@ -18,7 +18,13 @@ parentPort!.on('message', (range: LogRange) => {
     const summary = ifPresent(() => scanner.scan(range));
     parentPort!.postMessage(
       { summary } satisfies WorkerReply,
-      summary && [summary.runs.buffer, summary.delayEvents.buffer, summary.rightUnits.buffer, summary.rows.buffer],
+      summary && [
+        summary.runs.buffer,
+        summary.delayEvents.buffer,
+        summary.timerEvents.buffer,
+        summary.rightUnits.buffer,
+        summary.rows.buffer,
+      ],
     );
   } catch (error) {
     if (!errnoOf(error)) throw error;

@@ -13,17 +13,42 @@ import { QUEUE } from '../cells';
 import { maskedCrc32 } from './crc32';
 import { addIfCopy, addParked, resetEvents } from './delay-events';
 import { int16At, int32At, int64At, STAGE, WINDOW } from './memory';
-import { DELAY, has, hashTags, integer, locate, MULTI_DISPATCH, NO_NUMBER, REAL_TOPIC, RECORD_CRC } from './properties';
+import {
+  DELAY,
+  has,
+  hashTags,
+  integer,
+  locate,
+  MULTI_DISPATCH,
+  NO_NUMBER,
+  REAL_TOPIC,
+  RECORD_CRC,
+  TIMER_DEQUEUE,
+} from './properties';
 import { countRecord, numberOf, queueField, resetQueues } from './queues';
 import { checkRecordCrc, resetChecksums } from './record-checksums';
 import { addRow, keepsRows, resetRows } from './rows';
+import { addTimer, addTimerCopy, resetTimers } from './timer-events';
 import { claim, resetUnits } from './units';
 
 export { eventCount } from './delay-events';
-export { CHECKSUM_FAILURES, EVENTS, QUEUES, ROWS, RUNS, STAGE, STRETCHES, UNITS, WATCHED_KEY, WINDOW } from './memory';
+export {
+  CHECKSUM_FAILURES,
+  EVENTS,
+  QUEUES,
+  ROWS,
+  RUNS,
+  STAGE,
+  STRETCHES,
+  TIMERS,
+  UNITS,
+  WATCHED_KEY,
+  WINDOW,
+} from './memory';
 export { queueCount } from './queues';
 export { failureCount } from './record-checksums';
 export { keepRows, rowCount } from './rows';
+export { timerCount } from './timer-events';
 export { compare, runCount, stretchCount } from './units';
 
 export let records = 0;
@@ -50,6 +75,7 @@ export function reset(): void {
   recordsEnd = 0;
   resetQueues();
   resetEvents();
+  resetTimers();
   resetUnits();
   resetChecksums();
   resetRows();
@@ -125,6 +151,8 @@ function take(record: usize, trailer: usize, end: usize, recordCrc: i32): bool {
     // A copy counts in any case: a node's cursors matter only once it leads, and then its whole log gets committed.
     if (!isParked && has(REAL_TOPIC)) addIfCopy(record, bornEnd, body, queue);
     else if (isParked && isCommitted) event = addParked(record, bornEnd, body);
+    if (isCommitted && queueField(queue, QUEUE.isTimers)) addTimer(record, bornEnd, body);
+    else if (has(TIMER_DEQUEUE)) addTimerCopy(record, bornEnd, body, queue);
     if (isCommitted) claim(queue, <f64>int64At(record + 20), physicalOffset, size, hashTags(), event);
   }
   if (keepsRows) addRow(record, bornEnd, body, trailer, end, queue);

@@ -1,4 +1,4 @@
-import { EVENT, WATCHED_KEYS_SIZE, MAX_RANGE_SIZE, QUEUE, ROW, RUN, STRETCH, WINDOW_SIZE } from '../cells';
+import { EVENT, WATCHED_KEYS_SIZE, MAX_RANGE_SIZE, QUEUE, ROW, RUN, STRETCH, TIMER, WINDOW_SIZE } from '../cells';
 
 // Every table has room for a range of nothing but the smallest records, so nothing ever grows or moves.
 // Only the pages that are touched take up memory.
@@ -24,7 +24,9 @@ export const STRETCHES: usize = CLAIMS + MAX_RECORDS * CLAIM_SIZE;
 export const PROGRESS: usize = STRETCHES + MAX_RECORDS * STRETCH.width * 8;
 export const RUNS: usize = PROGRESS + MAX_RECORDS * PROGRESS_SIZE;
 export const EVENTS: usize = RUNS + MAX_RECORDS * RUN.width * 8;
-export const QUEUES: usize = EVENTS + MAX_RECORDS * EVENT.width * 8;
+export const TIMERS: usize = EVENTS + MAX_RECORDS * EVENT.width * 8;
+/** A rolled timer ends one record and is another. */
+export const QUEUES: usize = TIMERS + 2 * MAX_RECORDS * TIMER.width * 8;
 export const QUEUE_INDEX: usize = QUEUES + MAX_QUEUES * QUEUE.width * 4;
 export const TOPICS: usize = QUEUE_INDEX + (4 << 22);
 /** Where the stretches' units are read to, one stretch after the other. */

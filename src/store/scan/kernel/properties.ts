@@ -13,19 +13,28 @@ export const RECOVERED_FROM = 7;
 export const KEYS = 8;
 export const WAIT = 9;
 export const RETRY_TOPIC = 10;
+export const TIMER_OUT = 11;
+export const TIMER_DEQUEUE = 12;
+export const TIMER_ROLLS = 13;
+export const TIMER_DELETE = 14;
 
 /** For each property, where its value starts and ends. */
-const SPANS = memory.data(11 * 8);
+const SPANS = memory.data(15 * 8);
 const NAME_REAL_TOPIC = ascii('REAL_TOPIC\x01', memory.data(16));
 const NAME_RETRY_TOPIC = ascii('RETRY_TOPIC\x01', memory.data(16));
 const NAME_MULTI_DISPATCH = ascii('INNER_MULTI_DISPATCH\x01', memory.data(24));
 const NAME_RECOVERED_FROM = ascii('MQSTORE_RECOVERED\x01', memory.data(24));
+const NAME_TIMER_OUT = ascii('TIMER_OUT_MS\x01', memory.data(16));
+const NAME_TIMER_DEQUEUE = ascii('TIMER_DEQUEUE_MS\x01', memory.data(24));
+const NAME_TIMER_ROLLS = ascii('TIMER_ROLL_TIMES\x01', memory.data(24));
+const NAME_TIMER_DELETE = ascii('TIMER_DEL_UNIQKEY\x01', memory.data(24));
 
 // The first bytes of the other names, with their 0x01 if it fits, as little-endian words.
 const WORD_TAGS: u64 = 0x01_53474154;
 const WORD_KEYS: u64 = 0x01_5359454b;
 const WORD_WAIT: u64 = 0x01_54494157;
 const WORD_DELAY: u64 = 0x01_59414c4544;
+const WORD_TIMER: u64 = 0x5f_52454d4954;
 const WORD_REAL_QID: u64 = 0x4449515f4c414552;
 const WORD_UNIQ_KEY: u64 = 0x59454b5f51494e55;
 const WORD_RECORD_CRC: u64 = 0x2332334352435f5f;
@@ -84,6 +93,11 @@ export function locate(start: usize, end: usize): void {
       if (isSame(item, NAME_MULTI_DISPATCH, 21)) found(MULTI_DISPATCH, item + 21, itemEnd);
     } else if (word == load<u64>(NAME_RECOVERED_FROM)) {
       if (isSame(item, NAME_RECOVERED_FROM, 18)) found(RECOVERED_FROM, item + 18, itemEnd);
+    } else if ((word & 0xffff_ffffffff) == WORD_TIMER) {
+      if (isSame(item, NAME_TIMER_OUT, 13)) found(TIMER_OUT, item + 13, itemEnd);
+      else if (isSame(item, NAME_TIMER_DEQUEUE, 17)) found(TIMER_DEQUEUE, item + 17, itemEnd);
+      else if (isSame(item, NAME_TIMER_ROLLS, 17)) found(TIMER_ROLLS, item + 17, itemEnd);
+      else if (isSame(item, NAME_TIMER_DELETE, 18)) found(TIMER_DELETE, item + 18, itemEnd);
     }
     item = itemEnd + 1;
   }
@@ -93,6 +107,16 @@ export const NO_NUMBER: i64 = i64.MIN_VALUE;
 
 /** The value as Java's `Integer.parseInt` reads it, or `NO_NUMBER`. */
 export function integer(property: i32): i64 {
+  return numberUpTo(property, 0x7fffffff);
+}
+
+/** The same for `Long.parseLong`. A magnitude beyond that of any time reads as the largest that a double holds exactly. */
+export function long(property: i32): i64 {
+  const value = numberUpTo(property, i64.MAX_VALUE);
+  return value == NO_NUMBER ? value : max(min(value, <i64>f64.MAX_SAFE_INTEGER), <i64>f64.MIN_SAFE_INTEGER);
+}
+
+function numberUpTo(property: i32, limit: i64): i64 {
   if (!has(property)) return NO_NUMBER;
   let at = startOf(property);
   const end = endOf(property);
@@ -102,8 +126,9 @@ export function integer(property: i32): i64 {
   let value: i64 = 0;
   for (; at < end; at++) {
     const digit = <u32>load<u8>(at) - 0x30;
+    if (digit > 9 || value > i64.MAX_VALUE / 10) return NO_NUMBER;
     value = value * 10 + digit;
-    if (digit > 9 || value > 0x7fffffff) return NO_NUMBER;
+    if (<u64>value > <u64>limit) return NO_NUMBER;
   }
   return isNegative ? -value : value;
 }

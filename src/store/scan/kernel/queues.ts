@@ -3,6 +3,8 @@ import { ascii, isSame, mixBytes, QUEUE_INDEX, QUEUES, TOPICS } from './memory';
 
 const SCHEDULE_TOPIC = 'SCHEDULE_TOPIC_XXXX';
 const SCHEDULE = ascii(SCHEDULE_TOPIC, memory.data(24));
+const TIMER_TOPIC = 'rmq_sys_wheel_timer';
+const TIMER_NAME = ascii(TIMER_TOPIC, memory.data(24));
 
 export let queueCount = 0;
 let topicsEnd: usize = TOPICS;
@@ -60,6 +62,9 @@ function add(topic: usize, length: usize, queueId: i32, hash: i32): i32 {
     QUEUE.isSchedule,
     <i32>(length == <usize>SCHEDULE_TOPIC.length && isSame(topic, SCHEDULE, length)),
   );
+  // The broker reads no other queue of this topic.
+  const isTimers = queueId == 0 && length == <usize>TIMER_TOPIC.length && isSame(topic, TIMER_NAME, length);
+  setQueueField(queue, QUEUE.isTimers, <i32>isTimers);
   topicsEnd += length;
   if (<u32>queueCount * 2 > cells) reindex(cells * 2);
   else index(queue);

@@ -1,0 +1,134 @@
+import { bisect } from '../../store/bisect.js';
+
+/** The columns that need a double, and then those that fit 32 bits. */
+export enum WIDE {
+  physicalOffset,
+  slot,
+  storeTimestamp,
+  dueAt,
+  name,
+  width,
+}
+export enum NARROW {
+  keyHigh,
+  keyLow,
+  size,
+  target,
+  state,
+  /** The next row in its bucket, + 1. */
+  next,
+  width,
+}
+
+export enum STATE {
+  waits,
+  cancels,
+  cancelled,
+  finished,
+}
+
+const FEWEST_ROWS = 256;
+
+/** Records of the timer topic in log order, found by key or by physical offset. Finished ones go when it is full. */
+export class TimerTable {
+  length = 0;
+  private wide = new Float64Array(0);
+  private narrow = new Int32Array(0);
+  /** Each bucket's first and last row, + 1. Twins are found oldest first, and in one step however many they are. */
+  private buckets = new Int32Array(0);
+  private capacity = 0;
+
+  get isFull(): boolean {
+    return this.length === this.capacity;
+  }
+
+  get(row: number, column: WIDE): number {
+    return this.wide[row * WIDE.width + column]!;
+  }
+
+  getNarrow(row: number, column: NARROW): number {
+    return this.narrow[row * NARROW.width + column]!;
+  }
+
+  set(row: number, column: WIDE, value: number): void {
+    this.wide[row * WIDE.width + column] = value;
+  }
+
+  setNarrow(row: number, column: NARROW, value: number): void {
+    this.narrow[row * NARROW.width + column] = value;
+  }
+
+  stateOf(row: number): STATE {
+    return this.getNarrow(row, NARROW.state);
+  }
+
+  /** The table must not be full. */
+  add(keyHigh: number, keyLow: number): number {
+    const row = this.length++;
+    this.setNarrow(row, NARROW.keyHigh, keyHigh);
+    this.setNarrow(row, NARROW.keyLow, keyLow);
+    this.link(row);
+    return row;
+  }
+
+  /** Finishes the oldest row with this key. False if there is none. */
+  finish(keyHigh: number, keyLow: number): boolean {
+    if (this.length === 0) return false;
+    const bucket = this.bucketOf(keyLow);
+    let before = -1;
+    for (let row = this.buckets[bucket]! - 1; row >= 0; before = row, row = this.getNarrow(row, NARROW.next) - 1) {
+      if (this.getNarrow(row, NARROW.keyLow) !== keyLow || this.getNarrow(row, NARROW.keyHigh) !== keyHigh) continue;
+      const next = this.getNarrow(row, NARROW.next);
+      if (before < 0) this.buckets[bucket] = next;
+      else this.setNarrow(before, NARROW.next, next);
+      if (next === 0) this.buckets[bucket + 1] = before + 1;
+      this.setNarrow(row, NARROW.state, STATE.finished);
+      return true;
+    }
+    return false;
+  }
+
+  /** The row of the record at a physical offset, or -1. */
+  rowAt(physicalOffset: number): number {
+    const row = bisect(0, this.length, (i) => this.get(i, WIDE.physicalOffset) >= physicalOffset);
+    return row < this.length && this.get(row, WIDE.physicalOffset) === physicalOffset ? row : -1;
+  }
+
+  /** Drops the finished rows, which renumbers the rest. With `makeRoom`, at least a quarter of the table is then free. */
+  compact(makeRoom: boolean): void {
+    let kept = 0;
+    for (let row = 0; row < this.length; row++) {
+      if (this.stateOf(row) === STATE.finished) continue;
+      if (kept < row) {
+        for (let i = 0; i < WIDE.width; i++) this.set(kept, i, this.get(row, i));
+        for (let i = 0; i < NARROW.width; i++) this.setNarrow(kept, i, this.getNarrow(row, i));
+      }
+      kept++;
+    }
+    this.length = kept;
+    if (makeRoom && kept >= this.capacity * 0.75) this.grow();
+    this.buckets.fill(0);
+    for (let row = 0; row < kept; row++) this.link(row);
+  }
+
+  private grow(): void {
+    this.capacity = Math.max(FEWEST_ROWS, this.capacity * 2);
+    const { wide, narrow } = this;
+    (this.wide = new Float64Array(this.capacity * WIDE.width)).set(wide.subarray(0, this.length * WIDE.width));
+    (this.narrow = new Int32Array(this.capacity * NARROW.width)).set(narrow.subarray(0, this.length * NARROW.width));
+    this.buckets = new Int32Array(this.capacity * 2);
+  }
+
+  private bucketOf(keyLow: number): number {
+    return (keyLow & (this.capacity - 1)) * 2;
+  }
+
+  private link(row: number): void {
+    const bucket = this.bucketOf(this.getNarrow(row, NARROW.keyLow));
+    const last = this.buckets[bucket + 1]! - 1;
+    if (last < 0) this.buckets[bucket] = row + 1;
+    else this.setNarrow(last, NARROW.next, row + 1);
+    this.buckets[bucket + 1] = row + 1;
+    this.setNarrow(row, NARROW.next, 0);
+  }
+}
