@@ -20,6 +20,8 @@ export interface BrokerSettings {
   brokerId?: number;
   haTransferBatchSize?: number;
   storeType?: string;
+  configManagerVersion?: string;
+  useSingleRocksDBForAllConfigs?: boolean;
   enableDLegerCommitLog?: boolean;
   dLegerSelfId?: string;
   storePathDLedgerCommitLog?: string[];
@@ -73,6 +75,8 @@ const READERS: { [Key in keyof Required<BrokerSettings>]: Reader<BrokerSettings[
   brokerId: (value, complain) => readInteger(value, complain, Number.MAX_SAFE_INTEGER),
   haTransferBatchSize: (value, complain) => readInteger(value, complain, MAX_INT),
   storeType: readString,
+  configManagerVersion: readString,
+  useSingleRocksDBForAllConfigs: readBoolean,
   enableDLegerCommitLog: readBoolean,
   dLegerSelfId: readString,
   storePathDLedgerCommitLog: readPaths,

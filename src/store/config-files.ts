@@ -17,9 +17,12 @@ import {
 } from '../formats/config/index.js';
 import { isUtf16, toUtf8 } from '../formats/config/text.js';
 import { FormatError, MqstoreError } from '../formats/errors.js';
+import { ConfigDatabases, type InDatabase } from './config-database.js';
+import { findConfigHome } from './config-home.js';
 import { ifPresent, onFile } from './errors.js';
-import type { StoreLayout } from './layout.js';
+import { storePath, type StoreLayout } from './layout.js';
 import { readBytes, statOf } from './read.js';
+import { DatabaseUnsupported } from './rocksdb/database.js';
 
 export const DELAY_OFFSET_FILE = 'config/delayOffset.json';
 export const CONSUMER_OFFSET_FILE = 'config/consumerOffset.json';
@@ -61,6 +64,8 @@ export interface ConfigFile<T extends Decoded = Decoded> {
   backup: ConfigCopy<T>;
   /** What the broker would load, if either copy can be read. */
   loaded: T | undefined;
+  /** Set for a table in RocksDB. Then `file` is the database's folder, and there is no `.bak`. */
+  database?: InDatabase<T>;
 }
 
 export function isAbsent(config: ConfigFile | undefined): boolean {
@@ -69,7 +74,8 @@ export function isAbsent(config: ConfigFile | undefined): boolean {
 
 export interface StoreConfig {
   delayOffsets: ConfigFile<DelayOffsets>;
-  /** These three are undefined where RocksDB has replaced the files. */
+  /** Why the next three are undefined, if they are: only tables in RocksDB can be unreadable to us. */
+  unread?: string;
   consumerOffsets: ConfigFile<ConsumerOffsets> | undefined;
   topics: ConfigFile<Topics> | undefined;
   groups: ConfigFile<SubscriptionGroups> | undefined;
@@ -87,19 +93,15 @@ export function hasLmqOffsets({ others }: StoreConfig): boolean {
 
 export async function readConfig(layout: StoreLayout): Promise<StoreConfig> {
   const quirksOnly = (bytes: Uint8Array) => ({ quirks: decodeConfig(bytes).quirks });
-  const inFiles = !layout.configInRocksDb;
-  const minor = MINOR_FILES.map((name) => readConfigFile(layout, `config/${name}`, quirksOnly));
-  const [groups, ...others] = await Promise.all([
-    inFiles ? readConfigFile(layout, GROUPS_FILE, decodeSubscriptionGroups) : undefined,
-    ...minor,
-  ]);
-  return {
-    others: groups ? [...others, groups] : others,
-    delayOffsets: await readDelayOffsets(layout),
-    consumerOffsets: inFiles ? await readConfigFile(layout, CONSUMER_OFFSET_FILE, decodeConsumerOffsets) : undefined,
-    groups,
-    topics: await readTopics(layout),
-  };
+  const others = await Promise.all(MINOR_FILES.map((name) => readConfigFile(layout, `config/${name}`, quirksOnly)));
+  const delayOffsets = await readDelayOffsets(layout);
+  const { tables, unread } = await readTables(layout, async (read) => ({
+    consumerOffsets: await read(CONSUMER_OFFSET_FILE, decodeConsumerOffsets, (databases) => databases.offsets()),
+    groups: await read(GROUPS_FILE, decodeSubscriptionGroups, (databases) => databases.groups()),
+    topics: await read(TOPICS_FILE, decodeTopics, (databases) => databases.topics()),
+  }));
+  const { consumerOffsets, groups, topics } = tables ?? {};
+  return { others: groups ? [...others, groups] : others, delayOffsets, consumerOffsets, groups, topics, unread };
 }
 
 export function readDelayOffsets(layout: StoreLayout): Promise<ConfigFile<DelayOffsets>> {
@@ -107,7 +109,39 @@ export function readDelayOffsets(layout: StoreLayout): Promise<ConfigFile<DelayO
 }
 
 export async function readTopics(layout: StoreLayout): Promise<ConfigFile<Topics> | undefined> {
-  return layout.configInRocksDb ? undefined : readConfigFile(layout, TOPICS_FILE, decodeTopics);
+  const { tables } = await readTables(layout, (read) => read(TOPICS_FILE, decodeTopics, (from) => from.topics()));
+  return tables;
+}
+
+type ReadTable = <T extends Decoded>(
+  file: string,
+  decode: (bytes: Uint8Array) => T,
+  fromDatabase: (databases: ConfigDatabases) => ConfigFile<T>,
+) => Promise<ConfigFile<T>>;
+
+/** Gives `work` a function that reads a table from wherever this store keeps it. */
+async function readTables<T>(
+  layout: StoreLayout,
+  work: (read: ReadTable) => Promise<T>,
+): Promise<{ tables?: T; unread?: string }> {
+  const home = layout.configInRocksDb ? findConfigHome(layout) : 'files';
+  if (home === 'files') return { tables: await work((file, decode) => readConfigFile(layout, file, decode)) };
+  if (!home) return { unread: 'config/ has them in more than one form. Give --conf, which says which is in use.' };
+  const databases = new ConfigDatabases(layout, home);
+  try {
+    const tables = await work(async (file, decode, fromDatabase) => {
+      const table = fromDatabase(databases);
+      if (home === 'v2') return table;
+      const json = await readConfigFile(layout, file, decode);
+      return { ...table, database: { home, ...table.database, json } };
+    });
+    return { tables };
+  } catch (error) {
+    if (!(error instanceof DatabaseUnsupported)) throw error;
+    return { unread: `${storePath(layout.root, error.file)}: ${error.reason}.` };
+  } finally {
+    databases.close();
+  }
 }
 
 /** No release saves these files atomically, so one that a broker may be saving gets several looks. */

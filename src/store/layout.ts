@@ -2,6 +2,7 @@ import path from 'node:path';
 import type { BrokerConf, BrokerSettings } from '../formats/broker-conf.js';
 import { QUEUE_UNIT_SIZE } from '../formats/queue-unit.js';
 import { findLogDirs, isInside, readConf } from './conf.js';
+import { findConfigHome } from './config-home.js';
 import { findDLedger, joinLogs, type DLedgerFolders } from './dledger/folders.js';
 import { requireStore } from './locate.js';
 import { isDirectory, listNames, statOf } from './read.js';
@@ -38,14 +39,13 @@ export interface StoreLayout {
   logKind: 'plain' | 'dledger';
   dledger?: DLedgerFolders;
   queueKind: 'files' | 'rocksdb';
-  /** Topics, groups and consumer offsets are in RocksDB, so JSON files of those names may be stale. */
+  /** Topics, groups and consumer offsets are in RocksDB, or may be. No repair writes them, and JSON files may be stale. */
   configInRocksDb: boolean;
   batchTopics: Set<string>;
 }
 
 export const DEFAULT_LOG_FILE_SIZE = 1 << 30;
 const DEFAULT_QUEUE_FILE_SIZE = 6_000_000;
-const ROCKSDB_CONFIG = ['topics', 'subscriptionGroups', 'consumerOffsets', 'rdb', 'metadata'];
 
 export function queueKey(topic: string, queueId: number): string {
   return `${topic}/${queueId}`;
@@ -67,6 +67,7 @@ export function readLayout(store: string, options: StoreOptions, knownConf?: Bro
     settings.storeType === undefined
       ? names.some((name) => name.startsWith('consumequeue') && isRocksDb(name))
       : settings.storeType.toLowerCase() !== 'default';
+  const queueKind = rocksDbQueues ? 'rocksdb' : 'files';
   return {
     root,
     conf,
@@ -83,8 +84,8 @@ export function readLayout(store: string, options: StoreOptions, knownConf?: Bro
     aborted: names.includes('abort'),
     logKind: dledger ? 'dledger' : 'plain',
     dledger,
-    queueKind: rocksDbQueues ? 'rocksdb' : 'files',
-    configInRocksDb: ROCKSDB_CONFIG.some((name) => isRocksDb(`config/${name}`)),
+    queueKind,
+    configInRocksDb: findConfigHome({ root, conf, settings, queueKind }) !== 'files',
     batchTopics: new Set(listNames(path.join(root, 'batchconsumequeue'))),
   };
 }

@@ -12,6 +12,7 @@ import {
   type ConfigFile,
   type Decoded,
 } from '../store/config-files.js';
+import { checkConfigDatabases } from './check-config-databases.js';
 import { repairAdvice, repairDelayAdvice, type CheckContext } from './context.js';
 
 /** What judging the files takes. It needs no scan. */
@@ -40,7 +41,9 @@ const OPTIONAL_FILES = ['config/messageRequestMode.json', 'config/transactionMet
 export function* checkTables(context: FileContext): Generator<Finding> {
   const command = context.command('repair');
   const tables = judgeTables(context);
-  if (tables) {
+  if (tables && context.layout.configInRocksDb) {
+    yield* checkConfigDatabases(context.layout, context.config, tables);
+  } else if (tables) {
     const { topics, groups, offsets } = tables;
     const rebuild = {
       remedy: "Stop the supervisor. Take a replica's copy with --peer, or else rebuild it from queues and log.",

@@ -4,13 +4,17 @@ import { canJudgeOffsets, isOfLiveQueue, offsetPlacer } from '../analysis/config
 import { isSound, judgeTables } from '../analysis/config/tables.js';
 import { describeBehaviour } from '../analysis/releases.js';
 import { excerpt } from '../analysis/wording.js';
-import { CONSUMER_OFFSET_FILE } from '../store/config-files.js';
 import { queueKey } from '../store/layout.js';
 import { repairAdvice, type CheckContext } from './context.js';
 
+/** No command writes to a database. */
+const BY_HAND = {
+  remedy: 'Start the broker, and before the group connects, choose where it resumes with mqadmin resetOffsetByTime.',
+};
+
 export function* checkConsumerOffsets(context: CheckContext): Generator<Finding> {
   if (!canJudgeOffsets(context)) return;
-  const { config, audits, command } = context;
+  const { config, layout, audits, command } = context;
   const consequence = describeBehaviour('offsetBeyondQueue', context.brokerVersion, (behaviour) =>
     behaviour === 'skips'
       ? 'moves it to the end, past what is unread'
@@ -27,7 +31,7 @@ export function* checkConsumerOffsets(context: CheckContext): Generator<Finding>
     const min = audit?.min ?? 0;
     if (offset <= max && (offset < 0 || offset >= min)) continue;
     const where = `Group ${excerpt(group)} is at offset ${offset} of queue ${excerpt(topic)}/${queueId}`;
-    const place = { file: CONSUMER_OFFSET_FILE, topic, queueId, queueOffset: offset, group };
+    const place = { file: config.consumerOffsets?.file, topic, queueId, queueOffset: offset, group };
     if (offset > max) {
       const queue = ['--group', group, '--topic', topic, '--queue', String(queueId)];
       const advice = placeOffset(entry, { min, max })
@@ -39,7 +43,7 @@ export function* checkConsumerOffsets(context: CheckContext): Generator<Finding>
       yield finding('consumer-offset-beyond-queue', `${where}, which ends at ${max}.`, {
         ...place,
         consequence,
-        ...advice,
+        ...(layout.configInRocksDb ? BY_HAND : advice),
       });
     } else {
       const messages = min - Number(offset);
@@ -58,8 +62,9 @@ function* checkGroupsWithoutOffsets(context: CheckContext): Generator<Finding> {
     (group) => !placed.has(group) && tables.topicNames.has(RETRY_PREFIX + group),
   );
   if (groups.length === 0) return;
+  const command = context.command('reset-offsets', '--group', groups.sort()[0]!, '--to', 'start', '--dry-run');
   yield finding('consumer-offsets-absent', `There are no offsets for ${countNamed(groups, 'group')}.`, {
-    file: CONSUMER_OFFSET_FILE,
-    command: context.command('reset-offsets', '--group', groups.sort()[0]!, '--to', 'start', '--dry-run'),
+    file: tables.offsets.config.file,
+    ...(context.layout.configInRocksDb ? {} : { command }),
   });
 }

@@ -18,7 +18,7 @@ export interface NotChecked {
 type Part = [applies: boolean, part: string, reason: string];
 
 export function listNotChecked(survey: Survey): NotChecked[] {
-  const { layout, compared, role, readFrom } = survey;
+  const { layout, config, compared, role, readFrom } = survey;
   const older = layout.log.segments.filter(({ start }) => start < (readFrom ?? 0)).length;
   const complete = isComplete(survey);
   const has = (dir: string) => listNames(path.join(layout.root, dir)).length > 0;
@@ -40,11 +40,11 @@ export function listNotChecked(survey: Survey): NotChecked[] {
     ],
     [layout.logKind === 'dledger', 'DLedger entries and index', unread],
     [layout.queueKind === 'rocksdb', 'RocksDB queues', unread],
-    [layout.configInRocksDb, 'RocksDB config', unread],
+    [config.unread !== undefined, 'RocksDB config', config.unread ?? ''],
     [!compared && layout.queueKind === 'files', 'queue units', 'They are checked against the log.'],
     [!complete, 'delay cursors', 'That takes the whole log and the queues.'],
-    [!complete || layout.configInRocksDb, 'consumer offsets', 'That takes their file, the whole log and the queues.'],
-    [complete && !layout.configInRocksDb && role === 'slave', 'consumer offsets', "A slave holds its master's."],
+    [!complete || !config.consumerOffsets, 'consumer offsets', 'That takes their file, the whole log and the queues.'],
+    [complete && !config.unread && role === 'slave', 'consumer offsets', "A slave holds its master's."],
     [
       copiesMayBeElsewhere(layout),
       'skipped delayed messages',

@@ -12,9 +12,13 @@ export function knownTopics(config: ConfigFile<Topics> | undefined): Topics['top
     ?.topics;
 }
 
-/** The time up to which that table is complete. A `.bak` lacks the topics that were created after its last change. */
+/**
+ * The time up to which that table is complete. A `.bak` lacks the topics that were created after its last change. A v2
+ * database lacks all that the broker made on first use, but no topic was deleted after its last change.
+ */
 export function topicsKnownUntil(config: ConfigFile<Topics> | undefined): number {
-  const { backup } = config ?? {};
+  const { backup, database, loaded } = config ?? {};
+  if (database?.home === 'v2') return Number(loaded?.dataVersion?.timestamp ?? 0);
   if (backup?.state !== 'read' || backup.value.topics !== knownTopics(config)) return Infinity;
   return Number(backup.value.dataVersion?.timestamp ?? Infinity);
 }

@@ -13,6 +13,7 @@ import {
 import type { StoreLayout } from '../../store/layout.js';
 import { QueueMessages } from '../../store/queue-messages.js';
 import { count, excerpt } from '../wording.js';
+import { importOf } from './databases.js';
 import { countNamed, groupsNamedBy, isUserGroup, isUserTopic, RETRY_PREFIX, topicsWithQueues } from './names.js';
 
 export interface Table<T extends Decoded> {
@@ -46,9 +47,12 @@ interface Evidence {
   broker?: unknown;
 }
 
-/** Undefined where RocksDB has replaced the files. */
+/** Undefined where they are in a database that we cannot read. */
 export function judgeTables({ layout, config, role, broker }: Evidence): Tables | undefined {
   if (!config.topics || !config.groups || !config.consumerOffsets) return undefined;
+  if (config.topics.database) {
+    return judgeDatabases(config.topics, config.groups, config.consumerOffsets, layout, role === 'slave');
+  }
   // A program that embeds the store library saves delay cursors, and none of the broker's tables.
   const isEmbedded =
     isAbsent(config.consumerOffsets) && !isAbsent(config.delayOffsets) && !config.topics.loaded?.dataVersion;
@@ -76,6 +80,45 @@ export function judgeTables({ layout, config, role, broker }: Evidence): Tables 
     : judgeOffsets(config.consumerOffsets, layout, tables, role === 'slave');
   // A broker saves its offsets for the first time some seconds after its start.
   return { ...tables, offsets: broker ? { ...offsets, missing: undefined } : offsets };
+}
+
+/** A database has no `.bak`, and no failed start empties it. It is lost only if its folder was. */
+function judgeDatabases(
+  topicTable: ConfigFile<Topics>,
+  groupTable: ConfigFile<SubscriptionGroups>,
+  offsetTable: ConfigFile<ConsumerOffsets>,
+  layout: StoreLayout,
+  isSlave: boolean,
+): Tables {
+  const judge = <T extends Decoded>(config: ConfigFile<T>, used: Set<string>, noun: string, asRead: Table<T>) => {
+    // v2 does not save what the broker creates on first use.
+    if (isSlave || config.database?.home === 'v2' || importOf(config) === 'imports')
+      return { config, kept: asIs(config) };
+    const isMissing = isAbsent(config) && used.size > 0;
+    return isMissing ? { ...asRead, missing: `The store has ${countNamed(used, noun)}.` } : asRead;
+  };
+  const asIs = <T extends Decoded>(config: ConfigFile<T>) => keep(config, () => true);
+
+  const queued = topicsWithQueues(layout);
+  const topics = judge(
+    topicTable,
+    queued,
+    'topic',
+    judgeVersioned(topicTable, (value) => value.topics, queued, 'topic'),
+  );
+  const topicNames = new Set([...queued, ...(topics.kept?.value.topics.keys() ?? [])]);
+  const retrying = groupsNamedBy(topicNames);
+  const groups = judge(
+    groupTable,
+    retrying,
+    'group',
+    judgeVersioned(groupTable, (value) => value.groups, retrying, 'group'),
+  );
+  const groupNames = new Set(
+    [...(groups.kept?.value.groups.keys() ?? []), ...(isSound(groups) ? [] : retrying)].filter(isUserGroup),
+  );
+  const offsets = judge(offsetTable, groupNames, 'group', { config: offsetTable, kept: asIs(offsetTable) });
+  return { topics, groups, offsets, topicNames, groupNames };
 }
 
 /** Whether the file itself holds the table. */

@@ -40,7 +40,7 @@ function assumptionsOf(survey: Survey): string[] {
     [readFrom !== undefined, `nothing is wrong before offset ${readFrom ?? 0}`],
     [awaitsReplicas(layout), 'the replicas confirm the whole log'],
     [!isComplete(survey), 'cursors and consumer offsets are sound'],
-    [layout.configInRocksDb, 'the config in RocksDB is sound'],
+    [survey.config.unread !== undefined, 'the config in RocksDB is sound'],
   ];
   return assumptions.filter(([applies]) => applies).map(([, text]) => text);
 }

@@ -4,6 +4,7 @@ import { CONSUMER_OFFSET_FILE, DELAY_OFFSET_FILE, type ConfigFile } from '../../
 import { storePath, type QueueFiles, type StoreLayout } from '../../store/layout.js';
 import { isDirectory, listNames, statOf } from '../../store/read.js';
 import { commonFileSize, listSegments } from '../../store/segment-set.js';
+import { databaseObstacle } from '../config/databases.js';
 import { lackingSizeSettings } from '../size-settings.js';
 import { closedToBroker } from '../ownership.js';
 import type { Era } from '../releases.js';
@@ -61,7 +62,9 @@ function* failures(survey: Survey, era: Era, badFile: string | undefined): Gener
   const hasCursors = (config.delayOffsets.loaded?.offsetTable.size ?? 0) > 0;
   const hasOffsets = (config.consumerOffsets?.loaded?.offsets.length ?? 0) > 0;
   const cursors = hasCursors && saves.includes('cursors') ? [DELAY_OFFSET_FILE] : [];
-  const offsets = hasOffsets && saves.includes('offsets') ? [CONSUMER_OFFSET_FILE] : [];
+  const offsets = hasOffsets && !layout.configInRocksDb && saves.includes('offsets') ? [CONSUMER_OFFSET_FILE] : [];
+  const badDatabase = databaseObstacle(config);
+  if (badDatabase) yield fail(badDatabase);
   for (const [i, name] of era.earlyConfig.entries()) {
     const cause = unloadable(survey, era, `config/${name}.json`);
     if (cause) yield fail(cause, i < era.earlyConfig.indexOf('consumerOffset') ? offsets : []);

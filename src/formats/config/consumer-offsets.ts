@@ -47,10 +47,13 @@ function readTable(scanner: Scanner): ConsumerOffset[] {
   return offsets;
 }
 
-function readQueues(scanner: Scanner, { text }: Token): ConsumerOffset[] {
+export function splitOffsetKey(text: string): { topic: string; group: string } {
   const separator = text.includes('@') ? text.indexOf('@') : text.length;
-  const topic = text.slice(0, separator);
-  const group = text.slice(separator + 1);
+  return { topic: text.slice(0, separator), group: text.slice(separator + 1) };
+}
+
+function readQueues(scanner: Scanner, { text }: Token): ConsumerOffset[] {
+  const { topic, group } = splitOffsetKey(text);
   const queues: ConsumerOffset[] = [];
   readOffsets(scanner, "A group's offsets").forEach((offset, queueId) =>
     queues.push({ topic, group, queueId, offset }),

@@ -38,7 +38,11 @@ export interface TableDocument<T> {
 
 const FASTJSON1_EMPTY = outcomes('empty', 'empty', 'rejected');
 const ONLY_EARLY_READS = outcomes('read', 'rejected', 'rejected');
-const VERSION_FIELDS: FieldReaders<DataVersion> = { counter: readLong, stateVersion: readLong, timestamp: readLong };
+export const VERSION_FIELDS: FieldReaders<DataVersion> = {
+  counter: readLong,
+  stateVersion: readLong,
+  timestamp: readLong,
+};
 
 /** Reads a config file that has no decoder of its own, such as `consumerFilter.json`. */
 export function decodeConfig(bytes: Uint8Array): { value: ConfigValue; quirks: ConfigQuirk[] } {

@@ -50,7 +50,7 @@ export function decodeSubscriptionGroups(bytes: Uint8Array): SubscriptionGroups 
 }
 
 /** A field that is left out has the value that the broker would give it. */
-function readGroup(scanner: Scanner, groupName: string): SubscriptionGroup {
+export function readGroup(scanner: Scanner, groupName: string): SubscriptionGroup {
   return {
     groupName,
     consumeEnable: true,

@@ -51,7 +51,11 @@ export function decodeTopics(bytes: Uint8Array): Topics {
 }
 
 /** A field that is left out has the value that the broker would give it. */
-function readTopic(scanner: Scanner, topicName: string): TopicConfig {
+export function readTopic(scanner: Scanner, topicName: string): TopicConfig {
+  return { ...defaultTopic(topicName), ...readFields(scanner, 'A topic', TOPIC_FIELDS) };
+}
+
+export function defaultTopic(topicName: string): TopicConfig {
   return {
     topicName,
     readQueueNums: 16,
@@ -61,7 +65,6 @@ function readTopic(scanner: Scanner, topicName: string): TopicConfig {
     topicFilterType: 'SINGLE_TAG',
     topicSysFlag: 0,
     attributes: new Map(),
-    ...readFields(scanner, 'A topic', TOPIC_FIELDS),
   };
 }
 

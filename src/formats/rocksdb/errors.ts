@@ -24,6 +24,8 @@ export abstract class DatabaseError extends MqstoreError {
 /** A file is missing, has the wrong size or fails a checksum: RocksDB would object too. */
 export class DatabaseDamaged extends DatabaseError {
   override name = 'DatabaseDamaged';
+  /** False for damage that RocksDB meets only when it reads that far, or passes over. */
+  preventsOpening = true;
 
   constructor(reason: string) {
     super('rocksdb-damaged', reason);

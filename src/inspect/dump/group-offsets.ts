@@ -18,9 +18,10 @@ export async function readGroupOffsets(
   options: DumpOptions,
 ): Promise<GroupOffsets> {
   const { topic, onNote } = options;
-  const tables = judgeTables({ layout, config: await readConfig(layout), role: options.role });
+  const stored = await readConfig(layout);
+  const tables = judgeTables({ layout, config: stored, role: options.role });
   if (!tables) {
-    const message = `${layout.root} has its consumer offsets in RocksDB, which mqstore cannot read. Leave out --unconsumed-by.`;
+    const message = `--unconsumed-by needs the consumer offsets, which were not read. ${stored.unread ?? ''}`;
     throw new MqstoreError('unsupported-layout', message);
   }
   const { kept, config } = tables.offsets;

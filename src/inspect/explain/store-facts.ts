@@ -63,8 +63,7 @@ export class StoreFacts {
 
   /** The consumer offsets that `wanted` picks, each beside its queue. */
   offsets(wanted: (entry: { topic: string; group: string; queueId: number; offset: bigint }) => boolean): Tie {
-    if (!this.config.consumerOffsets) return { inStore: `The table of consumer offsets ${IN_ROCKSDB}.` };
-    const found = this.config.consumerOffsets.loaded?.offsets.filter(wanted);
+    const found = this.config.consumerOffsets?.loaded?.offsets.filter(wanted);
     if (!found) return { inStore: 'It has no table of consumer offsets that can be read.' };
     if (found.length === 0) return { inStore: 'No saved consumer offset fits this line now.' };
     const told = found

@@ -42,8 +42,9 @@ export function listLeftOut(survey: Survey): InfoReport['leftOut'] {
 
 function offsetsObstacle(survey: Survey): string | undefined {
   const offsets = judgeTables(survey)?.offsets;
-  if (!offsets) return 'The offsets are in RocksDB, which mqstore does not read.';
-  if (hasLmqOffsets(survey.config)) return 'The offsets are in lmqConsumerOffset.json, which mqstore does not read.';
+  if (!offsets) return `The offsets were not read. ${survey.config.unread ?? ''}`;
+  if (hasLmqOffsets(survey.config) && !offsets.config.database)
+    return 'The offsets are in lmqConsumerOffset.json, which mqstore does not read.';
   const { config, wiped, missing } = offsets;
   if (wiped ?? missing) return `The offsets of ${config.file} are lost.`;
   return (config.loaded ?? isAbsent(config)) ? undefined : `${config.file} cannot be read.`;

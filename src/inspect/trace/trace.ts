@@ -123,7 +123,8 @@ function notesOn(survey: Survey): string[] {
       ordinaryQueuesAhead(survey).length > 0 &&
       'Queues point past the end of the log, so it has lost its newest records.',
     layout.queueKind !== 'files' && 'The queues are in RocksDB, so whether they lead to a record is not checked.',
-    !offsets && 'The consumer offsets are in RocksDB, so which groups have passed a message is left out.',
+    config.unread !== undefined &&
+      `Which groups have passed a message is left out, as their offsets were not read. ${config.unread}`,
     offsets &&
       !offsets.loaded &&
       !isAbsent(offsets) &&

@@ -18,7 +18,7 @@ interface Peer {
 export async function planConfig(context: RepairContext, ranges: QueueRanges): Promise<PlanPart> {
   const { survey } = context;
   const peer = context.peer && { layout: context.peer, config: await readConfig(context.peer) };
-  const tables = judgeTables(survey);
+  const tables = survey.layout.configInRocksDb ? undefined : judgeTables(survey);
   const parts = [
     ...(tables ? planTables(context, ranges, tables, peer) : []),
     ...minorFiles(survey.config).map((config) => {
@@ -36,7 +36,7 @@ export async function planConfig(context: RepairContext, ranges: QueueRanges): P
 }
 
 function planTables(context: RepairContext, ranges: QueueRanges, tables: Tables, peer: Peer | undefined): PlanPart[] {
-  const theirs = peer && judgeTables(peer);
+  const theirs = peer && !peer.layout.configInRocksDb ? judgeTables(peer) : undefined;
   const sourceOf = <T extends Decoded>(pick: (tables: Tables) => Table<T>) =>
     chooseSource(context.survey.layout, pick(tables), peer && { layout: peer.layout, table: theirs && pick(theirs) });
   const isWanted = (table: Table<Decoded>) => faultsOf(table).some((code) => context.wants(code));

@@ -77,7 +77,8 @@ async function readTables(layout: StoreLayout, role: string | undefined) {
   const config = await readConfig(layout);
   const tables = judgeTables({ layout, config, role });
   const hasLmqTable = hasLmqOffsets(config);
-  if (tables && layout.logKind === 'plain' && layout.queueKind === 'files' && !hasLmqTable) return { config, tables };
+  if (tables && layout.logKind === 'plain' && layout.queueKind === 'files' && !layout.configInRocksDb && !hasLmqTable)
+    return { config, tables };
   const has = hasLmqTable
     ? `keeps its offsets in ${LMQ_OFFSET_FILE}`
     : layout.logKind === 'plain'

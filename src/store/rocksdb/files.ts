@@ -13,6 +13,16 @@ export function reading<T>(file: string, work: () => T): T {
   }
 }
 
+/** The same for the entries of a table or a log, without which RocksDB still opens the database. */
+export function readingEntries<T>(file: string, work: () => T): T {
+  try {
+    return reading(file, work);
+  } catch (error) {
+    if (error instanceof DatabaseDamaged) error.preventsOpening = false;
+    throw error;
+  }
+}
+
 /** A file that a database needs, as long as it was when opened. It stays readable if the broker deletes it. */
 export class DatabaseFile {
   readonly size: number;

@@ -6,7 +6,7 @@ import { BLOCK_TRAILER, decodeStoredBlock, LARGEST_BLOCK } from '../../formats/r
 import { FOOTER_SIZE, readIndex, readOutline } from '../../formats/rocksdb/table.js';
 import type { Handle, IndexEntry, TableOutline } from '../../formats/rocksdb/table.js';
 import type { TableEntry } from '../../formats/rocksdb/version-edit.js';
-import { DatabaseFile, reading } from './files.js';
+import { DatabaseFile, reading, readingEntries } from './files.js';
 import { Lru } from './lru.js';
 
 /** Sorted entries, from `from` to just before `until`: a table file, or what the write-ahead logs hold. */
@@ -71,7 +71,7 @@ export class TableFile implements Table {
   }
 
   block(handle: Handle): Block {
-    return this.cache.blocks.get(handle, () => reading(this.file, () => this.read(handle)));
+    return this.cache.blocks.get(handle, () => readingEntries(this.file, () => this.read(handle)));
   }
 
   private outline(): TableOutline {

@@ -3,7 +3,7 @@ import { earlierKey, keyAfter, laterKey, RANGE_DELETION, type Tombstone } from '
 import { logRecords } from '../../formats/rocksdb/log-records.js';
 import type { FamilyState } from '../../formats/rocksdb/manifest.js';
 import { decodeWriteBatch, type Write } from '../../formats/rocksdb/write-batch.js';
-import { reading, type DatabaseFile } from './files.js';
+import { readingEntries, type DatabaseFile } from './files.js';
 import type { Table } from './tables.js';
 
 export interface WriteAheadLog {
@@ -23,7 +23,7 @@ export function readUnflushed(logs: readonly WriteAheadLog[], family: FamilyStat
   const tombstones: Tombstone[] = [];
   let lastFile = '';
   for (const { file } of logs.filter(({ number }) => number >= family.logNumber)) {
-    reading(file.path, () => {
+    readingEntries(file.path, () => {
       for (const record of logRecords(file.pages(), 'forgiven')) {
         for (const { familyId, kind, sequence, key, value } of decodeWriteBatch(record)) {
           if (familyId !== family.id) continue;

@@ -1,0 +1,85 @@
+// Topics, groups and offsets as entries of a RocksDB database, in the broker's two forms.
+import { decodeText, viewOf } from '../bytes.js';
+import { FormatError } from '../errors.js';
+import { splitOffsetKey, type ConsumerOffset } from './consumer-offsets.js';
+import { VERSION_FIELDS, type DataVersion } from './document.js';
+import { readFields } from './fields.js';
+import { Scanner } from './scanner.js';
+import { readGroup, type SubscriptionGroup } from './subscription-groups.js';
+import { readOffsets } from './tables.js';
+import { readTopic, type TopicConfig } from './topics.js';
+
+type Decode<T> = (key: Uint8Array, value: Uint8Array) => T;
+
+export interface EntryForm {
+  topic: Decode<[string, TopicConfig]>;
+  group: Decode<[string, SubscriptionGroup]>;
+  offsets: Decode<ConsumerOffset[]>;
+  version: (value: Uint8Array) => DataVersion;
+}
+
+function named<T>(read: (scanner: Scanner, name: string) => T, key: Uint8Array, json: Uint8Array): [string, T] {
+  const name = decodeText(key);
+  return [name, read(new Scanner(json), name)];
+}
+
+export const V1_VERSION_KEY = 'kvDataVersionKey';
+
+/** `RocksDBConfigManager`, since 5.1.4: a key is a name, or `topic@group`, and its value is JSON. */
+export const V1_ENTRIES: EntryForm = {
+  topic: (key, value) => named(readTopic, key, value),
+  group: (key, value) => named(readGroup, key, value),
+  offsets(key, value) {
+    const { offsetTable = [] } = readFields<{ offsetTable: Map<number, bigint> }>(new Scanner(value), 'An entry', {
+      offsetTable: (scanner) => readOffsets(scanner, "A group's offsets"),
+    });
+    const names = splitOffsetKey(decodeText(key));
+    return [...offsetTable].map(([queueId, offset]) => ({ ...names, queueId, offset }));
+  },
+  version: (value) => ({ counter: 0n, timestamp: 0n, ...readFields(new Scanner(value), 'A version', VERSION_FIELDS) }),
+};
+
+export const V2_TABLE_IDS = { offsets: 1, topics: 3, groups: 4 };
+const V2_PREFIX = 4;
+const JSON_VALUE = 1;
+
+/** A key starts with 1, the table's id (2 bytes), and 1 for its version or 2 for an entry. */
+export function v2Keys(tableId: number): { version: Uint8Array; from: Uint8Array; until: Uint8Array } {
+  const prefix = (kind: number) => Uint8Array.of(1, 0, tableId, kind);
+  return { version: Buffer.concat([prefix(1), Buffer.from('data_version')]), from: prefix(2), until: prefix(3) };
+}
+
+function expect(holds: boolean): void {
+  if (!holds) throw new FormatError('config-value', 'The entry has an unknown form.', 0);
+}
+
+/** The name at `at`, whose length comes first in 2 bytes. */
+function nameAt(key: Uint8Array, at: number): Uint8Array {
+  expect(at + 2 <= key.length);
+  return key.subarray(at + 2, at + 2 + viewOf(key).getUint16(at));
+}
+
+function jsonOf(value: Uint8Array): Uint8Array {
+  expect(value[0] === JSON_VALUE);
+  return value.subarray(1);
+}
+
+/** `configManagerVersion=v2`, since 5.3.2 (`ConfigHelper`, `ConsumerOffsetManagerV2`). */
+export const V2_ENTRIES: EntryForm = {
+  topic: (key, value) => named(readTopic, nameAt(key, V2_PREFIX), jsonOf(value)),
+  group: (key, value) => named(readGroup, nameAt(key, V2_PREFIX), jsonOf(value)),
+  /** The group, 1, the topic, 1 and the queue's id lead to one offset. */
+  offsets(key, value) {
+    const group = nameAt(key, V2_PREFIX);
+    const topic = nameAt(key, V2_PREFIX + group.length + 3);
+    const idAt = V2_PREFIX + group.length + topic.length + 6;
+    expect(key.length === idAt + 4 && value.length === 8);
+    const [queueId, offset] = [viewOf(key).getInt32(idAt), viewOf(value).getBigInt64(0)];
+    return [{ topic: decodeText(topic), group: decodeText(group), queueId, offset }];
+  },
+  version(value) {
+    expect(value.length === 24);
+    const view = viewOf(value);
+    return { stateVersion: view.getBigInt64(0), timestamp: view.getBigInt64(8), counter: view.getBigInt64(16) };
+  },
+};

@@ -1,0 +1,46 @@
+import { finding, type Finding } from '../analysis/catalogue.js';
+import { databaseDamage, importOf, tablesInDatabases } from '../analysis/config/databases.js';
+import type { Table, Tables } from '../analysis/config/tables.js';
+import { excerpt } from '../analysis/wording.js';
+import type { Decoded, StoreConfig } from '../store/config-files.js';
+import { storePath, type StoreLayout } from '../store/layout.js';
+
+const REPLACE = "Stop the broker, and put a stopped replica's or a backup's folder in its place.";
+const ANEW = 'create topics and groups anew with mqadmin, and set offsets with mqadmin resetOffsetByTime.';
+
+/** No repair writes to a database, so each finding gives the step to take by hand. */
+export function* checkConfigDatabases(layout: StoreLayout, config: StoreConfig, tables: Tables): Generator<Finding> {
+  for (const { folder, damage } of databaseDamage(config)) {
+    const file = storePath(layout.root, damage.file);
+    yield finding('config-database-damaged', `${excerpt(file)} is damaged: ${damage.reason}.`, {
+      file,
+      consequence: damage.preventsOpening
+        ? 'The broker does not start.'
+        : 'The broker may start without a word, and lack some or all of the entries, or have older ones.',
+      remedy: `${REPLACE} Without one, move ${folder} out of the store, start the broker, ${ANEW}`,
+    });
+  }
+
+  for (const table of tablesInDatabases(config)) {
+    const { file, database, loaded } = table;
+    const outcome = importOf(table);
+    if (!database?.json || !outcome) continue;
+    const { file: json, main } = database.json;
+    if (main.state === 'rejected') {
+      const message = `${json} is left over beside ${file}, and every broker rejects it. ${main.cause}`;
+      yield finding('config-import-fails', message, { file: json, filePosition: main.position });
+    } else if (loaded) {
+      yield finding('config-import-pending', `${json} has a higher version counter than ${file}.`, { file: json });
+    }
+  }
+
+  yield* checkLoss(tables.topics, 'The broker starts without those topics, and clients cannot find them.');
+  yield* checkLoss(tables.groups, 'The broker starts without those groups and their settings.');
+  yield* checkLoss(tables.offsets, 'Consumers begin where their clients choose, by default at the end.');
+}
+
+function* checkLoss({ config: { file }, wiped, missing }: Table<Decoded>, consequence: string): Generator<Finding> {
+  const details = { file, consequence, remedy: `${REPLACE} Without one, start the broker, ${ANEW}` };
+  if (wiped !== undefined) yield finding('config-wiped', `${file} has begun anew. ${wiped}`, details);
+  if (missing !== undefined) yield finding('config-missing', `${file} holds no database. ${missing}`, details);
+}
