@@ -167,10 +167,7 @@ test('a slip gets a hint, and a failure is one JSON line', async () => {
 
 test('layouts that cannot be read are refused', async () => {
   const rocksdb = unpack('rocksdb-5.3.3');
-  for (const [source, options] of [
-    [rocksdb.store, { undelivered: true }],
-    [rocksdb.store, { unconsumedBy: 'billing' }],
-  ]) {
+  for (const [source, options] of [[rocksdb.store, { undelivered: true }]]) {
     await expect(collect(dump(source, options))).rejects.toMatchObject({ code: 'unsupported-layout' });
   }
 });

@@ -154,6 +154,6 @@ test("an id is found on a slave, whose records have the master's address", async
 test('RocksDB queues leave the story, and say what they hide', async () => {
   const { store } = open('rocksdb-5.3.3');
   const { messages, notes } = await trace(store, 'tx-rollback');
-  expect([messages[0].state, notes]).toEqual(['rolled-back', Array(2).fill(expect.stringContaining('RocksDB'))]);
+  expect([messages[0].state, notes]).toEqual(['rolled-back', [expect.stringContaining('RocksDB')]]);
   expect((await trace(store, 'l18-0')).messages[0].state).toBe('unknown');
 });

@@ -1,3 +1,4 @@
+import fs from 'node:fs';
 import path from 'node:path';
 import { inject, test } from 'vitest';
 import { sample, scratch } from '../../support/fixtures.js';
@@ -5,6 +6,7 @@ import { dumpRecords, pack } from './archive.js';
 import { features, mixed, retention, twoPaths } from './healthy.js';
 import { lateSlave, promotedSlave } from './replicas.js';
 import { batchQueues, filterBitmaps, lightQueues } from './special-queues.js';
+import { CONFIG_DATABASES, configInRocksDb, rocksDatabases } from './rocksdb-forms.js';
 import { blocked, clamped, handFixed, killed, stalled } from './troubled.js';
 
 const EXT_IPV6 = { enableConsumeQueueExt: true, mappedFileSizeConsumeQueueExt: 8192, brokerIP1: '::1' };
@@ -24,6 +26,9 @@ const SCENARIOS = {
   'ext-ipv6-4.9.7': (release, sample) => mixed(release, sample, { conf: EXT_IPV6 }),
   'dledger-4.9.7': (release, sample) => mixed(release, sample, { conf: DLEDGER }),
   'rocksdb-5.3.3': (release, sample) => mixed(release, sample, { conf: { storeType: 'defaultRocksDB' } }),
+  'config-single-5.5.0': configInRocksDb(CONFIG_DATABASES.single),
+  'config-v2-5.5.0': configInRocksDb(CONFIG_DATABASES.v2),
+  'databases-5.5.0': rocksDatabases,
   'two-paths-4.9.7': twoPaths,
   'retention-4.9.7': retention,
   'features-5.3.3': features,
@@ -49,6 +54,6 @@ test.each(names)('write %s', async (name) => {
   const release = name.split('-').at(-1);
   const written = sample(path.join(scratch(), name));
   await SCENARIOS[name](release, written);
-  dumpRecords(release, written);
+  if (fs.existsSync(written.store)) dumpRecords(release, written);
   pack(written, inject('out'));
 });

@@ -1,7 +1,10 @@
 import fs from 'node:fs';
 import path from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { numbered, startBroker } from '../harness/broker.js';
+import { javaCommand } from '../harness/java.js';
 import { SMALL_FILES, writeConf } from '../harness/settings.js';
+import { OWN_NETWORK, runTool } from '../harness/tools.js';
 
 /** The ways in which a broker keeps its config in RocksDB. */
 export const CONFIG_DATABASES = {
@@ -27,3 +30,9 @@ export const configInRocksDb = (settings) => async (release, sample) => {
   fs.writeFileSync(path.join(sample.dir, 'tables.json'), JSON.stringify(await broker.config()));
   await broker.kill();
 };
+
+/** No store, but plain databases in its place, which the release's RocksDB writes without a broker. */
+export function rocksDatabases(release, sample) {
+  const source = fileURLToPath(new URL('RocksDatabases.java', import.meta.url));
+  runTool([...OWN_NETWORK, ...javaCommand(release, source), sample.dir]);
+}
