@@ -1,6 +1,7 @@
 import { CHECKPOINT_FINDINGS } from './findings/checkpoint.js';
 import { CONFIG_FINDINGS } from './findings/config.js';
 import { DELAY_FINDINGS } from './findings/delay.js';
+import { DLEDGER_FINDINGS } from './findings/dledger.js';
 import { INDEX_FINDINGS } from './findings/key-index.js';
 import { LOG_FINDINGS } from './findings/log.js';
 import { OWNERSHIP_FINDINGS } from './findings/ownership.js';
@@ -18,6 +19,7 @@ export const CATALOGUE = {
   ...DELAY_FINDINGS,
   ...TIMER_FINDINGS,
   ...LOG_FINDINGS,
+  ...DLEDGER_FINDINGS,
   ...QUEUE_FINDINGS,
   ...CONFIG_FINDINGS,
   ...INDEX_FINDINGS,

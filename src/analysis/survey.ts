@@ -23,7 +23,7 @@ import { readTimerCheck } from '../store/timer-files.js';
 import { signOfBroker } from '../store/witness.js';
 import { knownTopics, topicsKnownUntil } from './config/known-topics.js';
 import { DelayLedger } from './delay/ledger.js';
-import { surveyDLedger, type DLedgerSurvey } from './dledger.js';
+import { surveyDLedger, type DLedgerSurvey } from './dledger/survey.js';
 import { auditQueues, isSystemTopic, type QueueAudit } from './queue-audit.js';
 import { ClaimsByQueue } from './queue-claims.js';
 import { QueueLives } from './queue-lives.js';
@@ -148,6 +148,7 @@ export async function surveyStore(
     logFileSize: scanned.logFileSize,
     dispatchedEnd: probedEnd,
     committedEnd: dledger?.committedEnd,
+    entryIndex: dledger && { dir: dledger.index.dir, fileSize: dledger.index.fileSize },
     queuesDir: compared ? path.join(root, 'consumequeue') : undefined,
     queueFileSize: scanned.queueFileSize,
   };
@@ -167,6 +168,7 @@ export async function surveyStore(
     { ...options, cache: forRepair?.cache },
     (summary) => {
       claims.addRange(summary);
+      dledger?.entries.add(summary.entryRuns ?? []);
       if (compared) ledger.addRange(summary);
       timers.ledger.addRange(summary);
       if (forRepair) lives.addRange(summary);

@@ -36,7 +36,7 @@ export function renderAlarm({ outcomes, expiring }: Forecast, live: boolean): vo
 
 export function renderForecast(forecast: Forecast | null): void {
   if (!forecast) {
-    out.line('Next start: no forecast, since mqstore does not read this kind of log or queue.');
+    out.line('Next start: no forecast, since mqstore does not model the recovery of this kind of store.');
     return;
   }
   const { outcomes, assumptions } = forecast;

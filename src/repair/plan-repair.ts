@@ -13,6 +13,7 @@ import { sizeSettingFindings } from '../verify/check-segments.js';
 import { runChecks } from '../verify/verify.js';
 import { planCheckpoint } from './checkpoint/plan-checkpoint.js';
 import { planConfig } from './config/plan-config.js';
+import { planEntryIndex } from './dledger/plan-entry-index.js';
 import { Edits } from './executor/edits.js';
 import { planIndex } from './key-index/plan-index.js';
 import { planLog } from './log/plan-log.js';
@@ -71,6 +72,7 @@ export function planRepair(store: string, options: RepairOptions = {}): Promise<
     const ranges: QueueRanges = (topic, queueId) => derived.audits.get(queueKey(topic, queueId)) ?? { min: 0, max: 0 };
     const parts = [...log.parts, ...derived.parts, await planConfig(context, ranges), noteLackingSizes(layout)];
     if (log.isSound) parts.push(await planIndex(context));
+    parts.push(...planEntryIndex(context));
     const findings = findingsAfter(log.survey, derived, parts, options);
     parts.push(await planCheckpoint(context, findings));
 
@@ -105,10 +107,9 @@ function checkOnly(only: RepairOptions['only']): void {
     );
 }
 
-function refuseUnreadLayout({ root, logKind, queueKind }: StoreLayout, options: SurveyOptions): void {
-  if (logKind === 'plain' && queueKind === 'files') return;
-  const what = logKind === 'dledger' ? 'a DLedger log' : 'its queues in RocksDB';
-  const message = `This store has ${what}, which mqstore does not read, so it could not check a repair. Run \`${commandLine('verify', root, options)}\`: each finding gives the step to take by hand.`;
+function refuseUnreadLayout({ root, queueKind }: StoreLayout, options: SurveyOptions): void {
+  if (queueKind === 'files') return;
+  const message = `This store has its queues in RocksDB, which mqstore does not read, so it could not check a repair. Run \`${commandLine('verify', root, options)}\`: each finding gives the step to take by hand.`;
   throw new RefusalError('unsupported-layout', message);
 }
 

@@ -6,6 +6,7 @@ import { ifPossible } from '../store/errors.js';
 import { findUnfinished, startsAreBlocked, type StoredRepair } from '../store/journals.js';
 import type { StoreLayout } from '../store/layout.js';
 import { signSince, takeWitness } from '../store/witness.js';
+import { noteOtherNodes } from './dledger/refusals.js';
 import type { Edit } from './executor/draft.js';
 import type { Edits } from './executor/edits.js';
 import { requireNamedDirs } from './executor/outside.js';
@@ -22,6 +23,7 @@ export type RepairStep = { description: string } & (
   | { kind: 'restore-log' | 'fill-log' | 'cut-log'; physicalOffset: bigint; length: number }
   | { kind: 'append'; level: number; messages: number }
   | { kind: 'quarantine' | 'resize-file' | 'rebuild-index' | 'write-checkpoint'; file: string }
+  | { kind: 'rebuild-entry-index'; file: string }
   | { kind: 'export'; messages: number }
   | { kind: 'finish-repair' | 'clear-repair'; id: string }
 );
@@ -164,7 +166,7 @@ export function joinParts(basis: Basis, edits: Edits, parts: readonly PlanPart[]
       losses: losses.map(({ what }) => what),
       releases: parts.flatMap((part) => part.releases ?? []),
       skippedEarlier: sum((part) => part.skippedEarlier),
-      notes: [...new Set(parts.flatMap((part) => part.notes ?? []))],
+      notes: [...new Set([...parts.flatMap((part) => part.notes ?? []), ...noteOtherNodes(layout, change.edits)])],
       otherErrors: basis.findings.filter((finding) => finding.severity === 'error' && !isMended(finding)),
     },
   );

@@ -2,9 +2,9 @@ import type { Finding } from '../analysis/catalogue.js';
 import type { StoreLayout } from '../store/layout.js';
 import { SAVE_AS_UTF8 } from './check-config.js';
 
-/** No command writes to a store with a DLedger log or RocksDB queues, so there a finding gives the manual step. */
-export function* adviseByHand({ logKind, queueKind }: StoreLayout, findings: Iterable<Finding>): Generator<Finding> {
-  const isRefused = logKind !== 'plain' || queueKind !== 'files';
+/** No command writes to a store with RocksDB queues, so there a finding gives the manual step. */
+export function* adviseByHand({ queueKind }: StoreLayout, findings: Iterable<Finding>): Generator<Finding> {
+  const isRefused = queueKind !== 'files';
   for (const each of findings) {
     if (!isRefused || !each.command?.startsWith('mqstore ')) {
       yield each;

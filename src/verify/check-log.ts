@@ -1,14 +1,11 @@
 import { finding, type Finding } from '../analysis/catalogue.js';
+import { keepsTornEntry } from '../analysis/dledger/faults.js';
 import { absentLog, logDamage, nextCut, unitsAhead } from '../analysis/log-faults.js';
 import { count, number } from '../analysis/wording.js';
 import type { CommitLogRecord } from '../formats/commit-log/record.js';
 import { encodeSegmentName } from '../formats/segment-name.js';
 import { storePath } from '../store/layout.js';
 import { placeInLog, repairAdvice, type CheckContext } from './context.js';
-
-/** Its recovery looks at the headers of entries, and not into their records. */
-const UNDER_DLEDGER =
-  'Consumers cannot read those messages. If the header of an entry in the last three data files is harmed too, the next start ends the log there or fails.';
 
 export function* checkLog(context: CheckContext): Generator<Finding> {
   const { layout, log, audits } = context;
@@ -21,9 +18,8 @@ export function* checkLog(context: CheckContext): Generator<Finding> {
   const cut = nextCut(context);
   for (const { start, end, cause, places } of damages) {
     const extent = places > 1 ? `in ${count(places, 'place')} from` : `for ${count(end - start, 'byte')} from`;
-    const consequence = layout.dledger
-      ? UNDER_DLEDGER
-      : cut && start >= cut.start
+    const consequence =
+      cut && start >= cut.start
         ? `The next start can end the log at offset ${cut.start}, and drop the ${count(Math.max(log.end, end) - cut.start, 'byte')} from there on.`
         : 'The next start does not stop there. A later one can, and then drops the rest of the log.';
     yield finding('commitlog-damaged', `The log is unreadable ${extent} offset ${start}: ${cause}.`, {
@@ -62,14 +58,17 @@ export function* checkLog(context: CheckContext): Generator<Finding> {
     yield zeroedTail(context, context.zeroedTail);
   } else if (tail && !context.broker && damages.at(-1)?.start !== tail.start) {
     const place = placeInLog(context, tail.start);
-    if (tail.torn && tail.oldRecords === 0) {
+    if (keepsTornEntry(context)) {
+      const message = `The last entry, at offset ${tail.start}, has a whole header but a torn record: ${tail.cause}.`;
+      const consequence =
+        'A start keeps it, since DLedger checks no record. If this node leads, the others get it too.';
+      yield finding('commitlog-torn-tail', message, { ...place, consequence });
+    } else if (tail.torn && tail.oldRecords === 0) {
       yield finding('commitlog-torn-tail', `The last record, at offset ${tail.start}, is torn: ${tail.cause}.`, {
         ...place,
         severity: 'warning',
-        consequence: layout.dledger
-          ? 'No consumer has seen it. DLedger checks no record, so if the header of its entry is whole, this node keeps it and may pass it on.'
-          : 'The broker drops it at the next start. No consumer can have seen it.',
-        ...(layout.dledger ? repairAdvice(context) : { remedy: 'None is needed.' }),
+        consequence: 'The broker drops it at the next start. No consumer can have seen it.',
+        remedy: 'None is needed.',
       });
     } else {
       const records = tail.oldRecords > 0 ? `, with ${count(tail.oldRecords, 'whole record')} among them` : '';

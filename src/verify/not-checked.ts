@@ -38,7 +38,6 @@ export function listNotChecked(survey: Survey): NotChecked[] {
       'older delayed messages',
       'Those parked there are not counted, and not found to be repeated, blocked or skipped.',
     ],
-    [layout.logKind === 'dledger', 'DLedger entries and index', unread],
     [layout.queueKind === 'rocksdb', 'RocksDB queues', unread],
     [config.unread !== undefined, 'RocksDB config', config.unread ?? ''],
     [!compared && layout.queueKind === 'files', 'queue units', 'They are checked against the log.'],

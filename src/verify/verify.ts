@@ -14,6 +14,7 @@ import { checkCheckpoint } from './check-checkpoint.js';
 import { checkConfig } from './check-config.js';
 import { checkConsumerOffsets } from './check-consumer-offsets.js';
 import { checkDelay } from './check-delay.js';
+import { checkDLedger } from './check-dledger.js';
 import { checkIndex } from './check-index.js';
 import { checkLog } from './check-log.js';
 import { checkOwnership } from './check-ownership.js';
@@ -22,6 +23,7 @@ import { checkRepairs } from './check-repairs.js';
 import { checkSegments } from './check-segments.js';
 import { checkStart } from './check-start.js';
 import { listNotChecked, type NotChecked } from './not-checked.js';
+import { restateForDLedger } from './under-dledger.js';
 
 export interface VerifyOptions extends SurveyOptions {
   /** Read only the end of the log that the next start reads, and the units that point there. */
@@ -103,6 +105,7 @@ export function runChecks(
   const checks = [
     checkStart,
     checkLog,
+    checkDLedger,
     checkSegments,
     checkConfig,
     checkDelay,
@@ -115,7 +118,7 @@ export function runChecks(
   const findings = foldRepeats([
     known,
     checkRepairs(context, repairs),
-    ...checks.map((check) => adviseByHand(survey.layout, check(context))),
+    ...checks.map((check) => adviseByHand(survey.layout, restateForDLedger(context, check(context)))),
   ]);
   const order: Severity[] = ['error', 'warning', 'info'];
   return findings.sort((a, b) => order.indexOf(a.severity) - order.indexOf(b.severity));

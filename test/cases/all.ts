@@ -1,5 +1,6 @@
 import { CONFIG_CASES } from './config.js';
 import { DELAY_CASES } from './delay.js';
+import { DLEDGER_CASES } from './dledger.js';
 import { INDEX_CASES } from './index.js';
 import { LOG_CASES } from './log.js';
 import { QUEUE_CASES } from './queue.js';
@@ -7,7 +8,9 @@ import { QUEUE_CASES } from './queue.js';
 /** The production incident, as its broker left it. */
 const STALLED = { stalled: { sample: 'stalled-4.5.2' } };
 
-const entries = [STALLED, LOG_CASES, QUEUE_CASES, CONFIG_CASES, DELAY_CASES, INDEX_CASES].flatMap(Object.entries);
+const entries = [STALLED, LOG_CASES, QUEUE_CASES, CONFIG_CASES, DELAY_CASES, INDEX_CASES, DLEDGER_CASES].flatMap(
+  Object.entries,
+);
 
 export const CASES = Object.fromEntries(entries);
 

@@ -21,7 +21,6 @@ function oldStall(beforePadding) {
 }
 
 test.each([
-  ['unsupported-layout', 'dledger-4.9.7', () => undefined],
   ['unsupported-layout', 'rocksdb-5.3.3', () => undefined],
   ['log-incomplete', 'two-paths-4.9.7', () => undefined],
   ['log-incomplete', 'healthy-4.9.7', (copy) => fs.rmSync(copy.file('commitlog'), { recursive: true })],

@@ -11,7 +11,7 @@ const placesOf = (records) => records.map(({ commitLogOffset, storeSize }) => [c
 const placeOf = ({ physicalOffset, totalSize }) => [Number(physicalOffset), totalSize];
 const dumped = async (source, options) => (await collect(dump(source, options))).map(({ record }) => placeOf(record));
 
-describe.each(['dledger-4.9.7'])('%s', (name) => {
+describe.each(['dledger-4.9.7', 'became-dledger-4.9.7'])('%s', (name) => {
   test('dump and the library read what the broker reads', async () => {
     const copy = open(name);
     const records = copy.records();

@@ -30,7 +30,7 @@ test('a conf without the file sizes is named in the forecast, the last line and 
   expect((await planRepair(store, { conf })).notes[0]).toContain(lacks);
 });
 
-test.each(['dledger-4.9.7', 'rocksdb-5.3.3'])('on %s, which repair refuses, the step is by hand', async (name) => {
+test.each(['rocksdb-5.3.3'])('on %s, which repair refuses, the step is by hand', async (name) => {
   const copy = open(name);
   writeConfig(copy, 'consumerFilter.json', '{');
   writeConfig(copy, 'consumerFilter.json.bak', '{}');

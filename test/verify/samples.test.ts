@@ -5,7 +5,7 @@ import { setCursors } from '../support/damage.js';
 import { faults, open, PLAIN_HEALTHY } from '../support/samples.js';
 import { tree } from '../support/tree.js';
 
-test.each([...PLAIN_HEALTHY, 'dledger-4.9.7', 'rocksdb-5.3.3'])(
+test.each([...PLAIN_HEALTHY, 'dledger-4.9.7', 'became-dledger-4.9.7', 'rocksdb-5.3.3'])(
   '%s is healthy, with and without its conf',
   async (name) => {
     const copy = open(name);

@@ -87,7 +87,7 @@ export function gapsOf(survey: Survey, files: readonly AuditedFile[]): Gap[] {
   const { layout, log, broker, dispatchedEnd } = survey;
   if (isIndexOff(layout)) return [];
   const images = files.flatMap(({ name, image }): NamedImage[] => (image ? [{ name, image }] : []));
-  const end = awaitsReplicas(layout) || layout.dledger ? Math.min(log.end, dispatchedEnd) : log.end;
+  const end = Math.min(log.end, awaitsReplicas(layout) ? dispatchedEnd : (survey.dledger?.committedEnd ?? Infinity));
   // A live broker indexes a record a moment after it has written it.
   return gapsAround(images, log.start, end).filter(({ before }) => !broker || before);
 }

@@ -54,6 +54,7 @@ function findObstacle({ survey, edits }: RepairContext, remaining: readonly Find
   if (isBehind) return 'some queues are behind the log, and the next start must replay it for them';
   if (hasAcceleratedRecovery(layout)) return 'enableAcceleratedRecovery needs a field that only the broker writes';
   if (!layout.aborted) return undefined;
+  if (layout.dledger) return 'after a crash, a DLedger broker may have to replay entries that are not yet committed';
   const index = readIndexFolder(layout);
   if (index.exists && (!geometryForRebuild(layout, index) || isMisconfigured(index))) {
     return 'the next start must rebuild the index, whose maxHashSlotNum and maxIndexNum are in doubt';

@@ -11,6 +11,7 @@ import { CONSUMER_OFFSET_FILE } from '../../store/config-files.js';
 import { ifPresent } from '../../store/errors.js';
 import { storePath, type StoreLayout } from '../../store/layout.js';
 import { misfits } from '../../store/segment-set.js';
+import { refuseUnsoundDLedger } from '../dledger/refusals.js';
 import { RefusalError } from '../refusal.js';
 
 const USE_REPAIR = '`mqstore repair`';
@@ -18,16 +19,16 @@ const USE_REPAIR = '`mqstore repair`';
 /** Makes a `repair-delay` command line for this store. */
 export type Advise = (...rest: string[]) => string;
 
-export function refuseUnreadLayout({ logKind, queueKind }: StoreLayout): void {
-  if (logKind === 'plain' && queueKind === 'files') return;
-  const what = logKind === 'dledger' ? 'a DLedger log' : 'its queues in RocksDB';
-  const message = `This store has ${what}, which mqstore does not read, so it cannot work out the cursors. Leave the delay files as they are.`;
+export function refuseUnreadLayout({ queueKind }: StoreLayout): void {
+  if (queueKind === 'files') return;
+  const message = `This store has its queues in RocksDB, which mqstore does not read, so it cannot work out the cursors. Leave the delay files as they are.`;
   throw new RefusalError('unsupported-layout', message);
 }
 
 /** Cursors come from the log. It must be all there, and still be there after the next start. */
 export function refuseUnsoundLog(survey: Survey): void {
   const { layout, broker } = survey;
+  refuseUnsoundDLedger(survey, survey.recoveryStart);
   const [absent] = absentLog(survey);
   if (absent) {
     const message = `The log lacks its files from offset ${absent.start} to ${absent.end}, and they may hold deliveries. If they are in another folder, name it with --conf or --log-dir. Otherwise run ${USE_REPAIR}, with --peer if a replica has them.`;

@@ -1,10 +1,12 @@
 import path from 'node:path';
+import { RESYNC } from '../../analysis/findings/dledger.js';
 import type { Ownership } from '../../formats/journal.js';
 import { decodeSegmentName } from '../../formats/segment-name.js';
 import { storePath, type StoreLayout } from '../../store/layout.js';
 import type { Patch } from '../../store/patches.js';
 import { isDirectory, listNames, statOf } from '../../store/read.js';
 import { listSegments, type Segment } from '../../store/segment-set.js';
+import { RefusalError } from '../refusal.js';
 import { Draft, type Content, type Edit } from './draft.js';
 import { lstatOf, ownershipOf, stateOf } from './path-state.js';
 
@@ -35,7 +37,9 @@ export class Edits {
   }
 
   /** Writes what `patchLog` has laid over the log. */
-  patchLog({ log: { segments } }: StoreLayout): void {
+  patchLog({ log: { segments }, dledger }: StoreLayout): void {
+    if (dledger && segments.some(({ patches }) => patches))
+      throw new RefusalError('would-fork-log', `This repair takes a change to the log. ${RESYNC}`);
     for (const { path: file, start, size, patches } of segments)
       if (patches) this.patchAt(storePath(this.root, file), size, patches, () => timeAmong(segments, start));
   }

@@ -3,6 +3,7 @@ import type { Survey } from '../../analysis/survey.js';
 import { count } from '../../analysis/wording.js';
 import type { Patch } from '../../store/patches.js';
 import { misfits } from '../../store/segment-set.js';
+import { refuseUnsoundDLedger } from '../dledger/refusals.js';
 import type { PlanPart, RepairContext } from '../part.js';
 import { RefusalError } from '../refusal.js';
 import { hasAmbiguousFiles, quarantine, resizeFiles, restoreMisplaced, spareFiles } from './files.js';
@@ -38,8 +39,10 @@ export async function planLog(
   const { wants, peer } = context;
   let { survey } = context;
   refuseLogElsewhere(survey);
+  refuseUnsoundDLedger(survey, 0);
   const strays = wants('segment-stray-file') ? survey.layout.log.strays : [];
   const parts = [quarantine(context, strays, 'which is no log file')];
+  if (survey.dledger) return { parts, survey, isSound: true, dropsTail: false, filled: [] };
   if (hasAmbiguousFiles(survey)) return { parts, survey, isSound: false, dropsTail: false, filled: [] };
 
   let patches: Patch[] = [];

@@ -9,7 +9,7 @@ import { hasLmqOffsets, LMQ_OFFSET_FILE, readConfig } from '../../store/config-f
 import { explained } from '../../store/errors.js';
 import { readRepairs } from '../../store/journals.js';
 import { readLayout, type StoreLayout } from '../../store/layout.js';
-import { recordAt } from '../../store/log-reader.js';
+import { recordFrom } from '../../store/log-reader.js';
 import { probeDispatchedEnd } from '../../store/queue-reader.js';
 import { checkTables } from '../../verify/check-config.js';
 import { Edits } from '../executor/edits.js';
@@ -77,13 +77,8 @@ async function readTables(layout: StoreLayout, role: string | undefined) {
   const config = await readConfig(layout);
   const tables = judgeTables({ layout, config, role });
   const hasLmqTable = hasLmqOffsets(config);
-  if (tables && layout.logKind === 'plain' && layout.queueKind === 'files' && !layout.configInRocksDb && !hasLmqTable)
-    return { config, tables };
-  const has = hasLmqTable
-    ? `keeps its offsets in ${LMQ_OFFSET_FILE}`
-    : layout.logKind === 'plain'
-      ? 'uses RocksDB'
-      : 'has a DLedger log';
+  if (tables && layout.queueKind === 'files' && !layout.configInRocksDb && !hasLmqTable) return { config, tables };
+  const has = hasLmqTable ? `keeps its offsets in ${LMQ_OFFSET_FILE}` : 'uses RocksDB';
   const message = `This store ${has}, which reset-offsets does not work on. Once the broker runs, use mqadmin resetOffsetByTime.`;
   throw new RefusalError('unsupported-layout', message);
 }
@@ -124,7 +119,7 @@ function lossOf(moves: readonly OffsetMove[], skipped: number): Loss[] {
 /** After a crash, a few records may follow the last one that has a unit. */
 function findLogEnd(layout: StoreLayout): number {
   let end = probeDispatchedEnd(layout.queues.values(), layout.queueFileSize);
-  for (let record = recordAt(layout, end); !(record instanceof Error); record = recordAt(layout, end))
-    end += record.totalSize;
+  for (let record = recordFrom(layout, end); !(record instanceof Error); record = recordFrom(layout, end))
+    end = Number(record.physicalOffset) + record.totalSize;
   return end;
 }

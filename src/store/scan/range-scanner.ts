@@ -3,6 +3,7 @@ import { decodeText } from '../../formats/bytes.js';
 import { RECORD_CRC_NAME, RECORD_CRC_SIZE } from '../../formats/commit-log/encode-record.js';
 import { maskedCrc32 } from '../../formats/crc32.js';
 import { QUEUE_UNIT_SIZE } from '../../formats/queue-unit.js';
+import { EntryRuns } from '../dledger/entry-runs.js';
 import { FileWindow } from '../file-window.js';
 import { isFolderName } from '../read.js';
 import { readUnits } from '../queue-reader.js';
@@ -85,6 +86,11 @@ export class RangeScanner {
     walker.lastTimestamp = lastTimestamp ?? -Infinity;
     if (lastTimestamp === undefined && from > 0) walker.seek(from, until);
 
+    const entries =
+      setup.entryIndex &&
+      segment.framing &&
+      new EntryRuns(setup.entryIndex, setup.committedEnd ?? Infinity, (bytes) => this.onRead(bytes, false));
+
     const first = walker.position;
     // The walker takes a record whenever the kernel stops: at the window's edge, which that moves on, and at damage.
     while (walker.next(until)) {
@@ -93,15 +99,29 @@ export class RangeScanner {
         const cause = 'the DELAY property of a parked record is not a number';
         addDamage(damages, { start, end: start + totalSize, cause, stopsRecovery: true, places: 1 });
       }
-      if (window.bytes !== this.kernelWindow) continue;
       const { start } = window;
+      entries?.take(
+        window.view,
+        walker.record.start - walker.headerSize,
+        walker.position - start,
+        segment.start + start,
+      );
+      if (window.bytes !== this.kernelWindow) continue;
       const end = Math.min(window.end, segment.size) - start;
       const [at, limit] = [walker.position - start, Math.min(until - start, end)];
       walker.position = start + kernel.scan(at, limit, end, segment.start + start, walker.headerSize, walker.lastTerm);
       walker.lastTerm = kernel.lastTerm.value;
+      entries?.take(window.view, at, walker.position - start, segment.start + start);
       if (kernel.records.value > 0) walker.lastTimestamp = kernel.lastTimestamp.value;
     }
-    return { first, next: walker.position, ending: walker.ending, lastTimestamp: walker.lastTimestamp, damages };
+    return {
+      first,
+      next: walker.position,
+      ending: walker.ending,
+      lastTimestamp: walker.lastTimestamp,
+      damages,
+      entryRuns: entries?.runs,
+    };
   }
 
   /** Hands the kernel the walker's record. The body stays behind, since it can be of any size. */

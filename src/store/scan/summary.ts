@@ -1,3 +1,5 @@
+import type { EntryIndex } from '../dledger/entry-index.js';
+import type { EntryRun } from '../dledger/entry-runs.js';
 import type { Damage, SegmentEnding } from '../segment-walker.js';
 import type { Segment } from '../segment-set.js';
 import type { Watch } from './record-rows.js';
@@ -8,6 +10,8 @@ export interface ScanSetup {
   dispatchedEnd: number;
   /** Under DLedger: records from here on are not known to be committed, and are not compared with the queues. */
   committedEnd?: number;
+  /** Hand back `entryRuns`, with the entries compared to this index. */
+  entryIndex?: EntryIndex;
   /** `consumequeue/`, unless the queues are of a kind that cannot be compared with the log. */
   queuesDir: string | undefined;
   queueFileSize: number;
@@ -38,6 +42,7 @@ export interface RangeSummary {
   recordsEnd: number;
   lastTimestamp: number;
   damages: Damage[];
+  entryRuns?: EntryRun[];
   /** The physical offsets of the first few records that fail their `__CRC32#`. */
   checksumFailures: number[];
   topics: string[];

@@ -7,14 +7,18 @@ const DLEDGER_ENTRY_HEADER = 48;
 
 /** Writes a sample's `records.jsonl` with the release's own decoder. */
 export function dumpRecords(release, sample) {
-  const dledger = sample.file('dledger-n0', 'data');
-  const segments = [sample.file('commitlog'), secondLogPath(sample), dledger]
-    .filter((folder) => fs.existsSync(folder))
-    .flatMap((folder) => fs.readdirSync(folder).map((name) => path.join(folder, name)))
-    .sort((a, b) => path.basename(a).localeCompare(path.basename(b)));
-  const header = fs.existsSync(dledger) ? DLEDGER_ENTRY_HEADER : 0;
   const out = path.join(sample.dir, 'records.jsonl');
-  runTool([...OWN_NETWORK, ...javaCommand(release, 'RecordDump'), out, String(header), ...segments]);
+  const dump = (folders, header) => {
+    const segments = folders
+      .filter((folder) => fs.existsSync(folder))
+      .flatMap((folder) => fs.readdirSync(folder).map((name) => path.join(folder, name)))
+      .sort((a, b) => path.basename(a).localeCompare(path.basename(b)));
+    if (segments.length === 0) return '';
+    runTool([...OWN_NETWORK, ...javaCommand(release, 'RecordDump'), out, String(header), ...segments]);
+    return fs.readFileSync(out, 'utf8');
+  };
+  const plain = dump([sample.file('commitlog'), secondLogPath(sample)], 0);
+  fs.writeFileSync(out, plain + dump([sample.file('dledger-n0', 'data')], DLEDGER_ENTRY_HEADER));
 }
 
 /** Where a sample with two log paths keeps the other one. */

@@ -2,7 +2,9 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { inject, test } from 'vitest';
 import { sample, scratch } from '../../support/fixtures.js';
+import { nodeConf } from '../harness/dledger.js';
 import { dumpRecords, pack } from './archive.js';
+import { becameDLedger } from './dledger.js';
 import { features, mixed, retention, twoPaths } from './healthy.js';
 import { lateSlave, promotedSlave } from './replicas.js';
 import { batchQueues, filterBitmaps, lightQueues } from './special-queues.js';
@@ -10,12 +12,6 @@ import { CONFIG_DATABASES, configInRocksDb, rocksDatabases } from './rocksdb-for
 import { blocked, clamped, handFixed, killed, stalled } from './troubled.js';
 
 const EXT_IPV6 = { enableConsumeQueueExt: true, mappedFileSizeConsumeQueueExt: 8192, brokerIP1: '::1' };
-const DLEDGER = {
-  enableDLegerCommitLog: true,
-  dLegerGroup: 'broker-a',
-  dLegerPeers: 'n0-127.0.0.1:40911',
-  dLegerSelfId: 'n0',
-};
 
 /** Each name ends in the release that writes the store. */
 const SCENARIOS = {
@@ -24,7 +20,8 @@ const SCENARIOS = {
   'healthy-5.3.3': mixed,
   'healthy-5.5.0': mixed,
   'ext-ipv6-4.9.7': (release, sample) => mixed(release, sample, { conf: EXT_IPV6 }),
-  'dledger-4.9.7': (release, sample) => mixed(release, sample, { conf: DLEDGER }),
+  'dledger-4.9.7': (release, sample) => mixed(release, sample, { conf: nodeConf() }),
+  'became-dledger-4.9.7': becameDLedger,
   'rocksdb-5.3.3': (release, sample) => mixed(release, sample, { conf: { storeType: 'defaultRocksDB' } }),
   'config-single-5.5.0': configInRocksDb(CONFIG_DATABASES.single),
   'config-v2-5.5.0': configInRocksDb(CONFIG_DATABASES.v2),

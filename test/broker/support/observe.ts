@@ -1,5 +1,6 @@
 // Starts a broker, lets it deliver all that it is going to, and notes what consumers would then get.
 import { startBroker } from '../harness/broker.js';
+import { isDLedger, untilElected } from '../harness/dledger.js';
 import { until } from '../harness/until.js';
 import { listQueues, SCHEDULE_TOPIC, TIMER_TOPIC } from './truth.js';
 
@@ -25,6 +26,7 @@ export function proofSettings(copy, settings) {
 /** Resolves with the `broker`, its `config`, and what a consumer pulls from each of its `queues`, by name. */
 export async function observe(release, copy, truth, settings) {
   const broker = await startBroker(release, copy, { clients: false, settings: proofSettings(copy, settings) });
+  if (isDLedger(copy)) await untilElected([broker], MARKERS);
   await broker.untilDispatched();
   await deliverAll(broker, release, [...truth.queues.values(), ...listQueues(copy)], truth);
   await broker.untilDispatched();

@@ -13,6 +13,10 @@ import type { LevelPlan } from '../level-plan.js';
 /** Replicas follow their master's log byte for byte, so only a broker that leads for certain may add to it. */
 export function refuseForkingLog({ layout, role }: Survey): void {
   const needs = 'Recovering these messages takes appending to the log';
+  if (layout.dledger) {
+    const message = `${needs}, and only an elected leader may add to a DLedger log. Export them with \`mqstore dump --undelivered --json\`, and send them again from a producer.`;
+    throw new RefusalError('would-fork-log', message);
+  }
   if (awaitsReplicas(layout)) {
     const mode = layout.settings.duplicationEnable ? 'duplicationEnable' : 'controller mode';
     const message = `${needs}. With ${mode}, another replica may lead after the restart, and the logs would fork. Send them again from a producer instead: the library can read them.`;

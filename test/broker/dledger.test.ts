@@ -1,0 +1,73 @@
+// DLedger stores as brokers leave them under load, after a kill and in a group. Repairs are proven in repairs.test.ts.
+import fs from 'node:fs';
+import path from 'node:path';
+import { expect } from 'vitest';
+import { sample as sampleAt, scratch } from '../support/fixtures.js';
+import { numbered, startBroker } from './harness/broker.js';
+import { nodeConf, untilElected } from './harness/dledger.js';
+import { startLoad } from './harness/load.js';
+import { SMALL_FILES, writeConf } from './harness/settings.js';
+import { until } from './harness/until.js';
+import { mqstore } from './support/cli.js';
+import { caseIf } from './support/matrix.js';
+
+function newNode(node, size, conf) {
+  const sample = sampleAt(path.join(scratch(), `n${node}`));
+  writeConf(sample, { ...SMALL_FILES, ...nodeConf(node, size), ...conf });
+  return sample;
+}
+
+async function findings(sample, ...flags) {
+  const { json } = await mqstore('verify', sample, ...flags);
+  expect(json.notChecked.map(({ part }) => part).join()).not.toContain('DLedger');
+  return json.findings.filter(({ severity }) => severity !== 'info');
+}
+
+/** A kill leaves these, and the next start mends them. */
+const AFTER_A_KILL = ['delay-offset-behind', 'queue-behind-log', 'commitlog-torn-tail', 'config-falls-back'];
+const isAlarm = ({ severity, code }) =>
+  severity === 'error' || (/^(dledger|commitlog|queue)/.test(code) && !AFTER_A_KILL.includes(code));
+
+for (const release of ['4.9.7', '5.5.0']) {
+  caseIf(release === '4.9.7')(
+    `a DLedger broker under load, and killed, is not called damaged on ${release}`,
+    async () => {
+      const sample = newNode(0, 1);
+      const broker = await startBroker(release, sample);
+      await untilElected([broker], 'elections');
+      const load = await startLoad(broker);
+      for (const flags of [[], ['--quick'], []]) expect(await findings(sample, ...flags)).toEqual([]);
+      await load.floodAndKill(700);
+      expect((await findings(sample)).filter(isAlarm)).toEqual([]);
+    },
+  );
+}
+
+caseIf(false)('the advice for a damaged data file brings a follower back', async () => {
+  const nodes = [0, 1].map((node) => newNode(node, 2, { listenPort: 10911 + 10 * node }));
+  const start = (node, beside) => startBroker('4.9.7', nodes[node], { clients: false, beside });
+  const first = await start(0);
+  const brokers = [first, await start(1, first)];
+  const leader = await untilElected(brokers, 'orders');
+  for (const key of numbered('x'.repeat(300), 200)) await leader.put('orders', 0, key);
+  const at = 1 - brokers.indexOf(leader);
+  const follower = nodes[at];
+  const isLevel = (broker) => async () => (await broker.queueEnd('orders', 0)) === (await leader.queueEnd('orders', 0));
+  await until('the follower has caught up', isLevel(brokers[at]));
+  await brokers[at].stop();
+  expect(await findings(follower)).toEqual([]);
+  expect((await mqstore('info', follower)).json.layout.role).toBe('slave');
+
+  const dir = follower.file(`dledger-n${at}`);
+  fs.writeFileSync(path.join(dir, 'data', '0'.repeat(20)), Buffer.alloc(65536, 0x55));
+  expect(await findings(follower)).toMatchObject([{ code: 'commitlog-damaged' }]);
+  const inDir = fs.readdirSync(dir).flatMap((name) => (name.startsWith('currterm') ? [] : path.join(dir, name)));
+  for (const each of [...inDir, follower.file('consumequeue'), follower.file('index')])
+    fs.rmSync(each, { recursive: true });
+
+  const again = await start(at, leader);
+  await until('the follower has copied the log', isLevel(again));
+  expect((await again.pull('orders', 0)).messages).toEqual((await leader.pull('orders', 0)).messages);
+  await again.stop();
+  expect(await findings(follower)).toEqual([]);
+});
