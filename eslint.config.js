@@ -65,8 +65,8 @@ export default defineConfig(
   layerRules,
   {
     files: ['src/**/*.ts'],
-    // `traffic --html` writes one file, which page-file.ts keeps out of the store.
-    ignores: ['src/repair/**', 'src/cli/page-file.ts'],
+    // `traffic --html` and `compare --digest` write one file, which output-file.ts keeps out of the store.
+    ignores: ['src/repair/**', 'src/cli/output-file.ts'],
     rules: {
       'no-restricted-syntax': [
         'error',

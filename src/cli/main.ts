@@ -3,6 +3,7 @@ import manifest from '../../package.json' with { type: 'json' };
 import { MqstoreError } from '../formats/errors.js';
 import { RefusalError } from '../repair/refusal.js';
 import { explain } from '../store/errors.js';
+import { addCompare } from './commands/compare.js';
 import { addDump } from './commands/dump.js';
 import { addExplain } from './commands/explain.js';
 import { addInfo } from './commands/info.js';
@@ -38,6 +39,7 @@ export async function main(args: string[]): Promise<number> {
     addDump,
     addTrace,
     addTraffic,
+    addCompare,
     addExplain,
     addKafkaLatency,
   ])

@@ -2,7 +2,8 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { execFileSync } from 'node:child_process';
 import { describe, expect, test, vi } from 'vitest';
-import { PageFile } from '../../src/cli/page-file.js';
+import { PAGE } from '../../src/cli/commands/traffic.js';
+import { OutputFile } from '../../src/cli/output-file.js';
 import { trafficPage } from '../../src/index.js';
 import { systemError } from '../support/faulty-disk.js';
 import { runInProcess } from '../support/in-process.js';
@@ -101,7 +102,7 @@ describe("the page's file", () => {
     fs.writeFileSync(at('other-log/00000000000000000000'), '');
     fs.writeFileSync(at('broker.conf'), `storePathRootDir=${at('original')}`);
     const options = { logDirs: [at('logs')], conf: at('broker.conf') };
-    return { at, open: (name) => new PageFile(at(name), at('store'), options) };
+    return { at, open: (name) => new OutputFile(PAGE, at(name), at('store'), options) };
   }
 
   test.each([

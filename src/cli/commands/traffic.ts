@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { parseZone } from '../../analysis/zone.js';
 import { trafficPage } from '../../inspect/traffic/page/page.js';
 import { traffic } from '../../inspect/traffic/traffic.js';
-import { PageFile } from '../page-file.js';
+import { OutputFile } from '../output-file.js';
 import { withProgress } from '../progress.js';
 import { renderTraffic } from '../render-traffic.js';
 import { addCommand, addStoreFlags, surveyOptions, type Session, type StoreFlags } from '../session.js';
@@ -28,6 +28,8 @@ Examples:
   mqstore traffic /data/store --since 2h --group billing --exposed
   mqstore traffic /data/store --since "2025-03-01 14:00" --until "2025-03-01 15:00"`;
 
+export const PAGE = { flag: '--html', noun: 'page', example: 'traffic.html' };
+
 export function addTraffic(program: Command, session: Session): void {
   addStoreFlags(addCommand(program, 'traffic', 'show writes over time, retries, and retry storms'))
     .option('--since <time>', 'count from this time on: an age such as 2h, or "2025-03-01 14:30:00"')
@@ -42,7 +44,7 @@ export function addTraffic(program: Command, session: Session): void {
         time === undefined ? undefined : parseTime(time, zone),
       );
       const store = session.openWith(given, flags.conf, false);
-      const page = flags.html === undefined ? undefined : new PageFile(flags.html, store, surveyOptions(flags));
+      const page = flags.html === undefined ? undefined : new OutputFile(PAGE, flags.html, store, surveyOptions(flags));
       const report = await withProgress((onProgress) =>
         traffic(store, { ...surveyOptions(flags), since, until, group: flags.group, onProgress }),
       );

@@ -55,13 +55,13 @@ async function startMaster(release, sample) {
   return master;
 }
 
-async function joinAsSlave(release, sample, master) {
+export async function joinAsSlave(release, sample, master) {
   writeConf(sample, { ...SMALL_FILES, ...SLAVE });
   const slave = await startBroker(release, sample, { beside: master });
   await untilCaughtUp(slave, master);
   return slave;
 }
 
-function untilCaughtUp(slave, master) {
+export function untilCaughtUp(slave, master) {
   return until('the slave has caught up', async () => (await slave.logEnd()) === (await master.logEnd()));
 }

@@ -5,6 +5,7 @@ import { sample, scratch } from '../../support/fixtures.js';
 import { nodeConf } from '../harness/dledger.js';
 import { dumpRecords, pack } from './archive.js';
 import { becameDLedger } from './dledger.js';
+import { forkedSlave } from './forks.js';
 import { features, mixed, retention, twoPaths } from './healthy.js';
 import { lateSlave, promotedSlave } from './replicas.js';
 import { batchQueues, filterBitmaps, lightQueues } from './special-queues.js';
@@ -35,6 +36,7 @@ const SCENARIOS = {
   'light-5.3.3': lightQueues,
   'late-slave-4.9.7': lateSlave,
   'promoted-slave-4.5.2': promotedSlave,
+  'forked-slave-4.9.7': forkedSlave,
   'stalled-4.5.2': stalled,
   'hand-fixed-4.5.2': handFixed,
   'killed-4.9.7': killed,

@@ -19,16 +19,28 @@ const CAUSES: Record<string, string> = {
   EDQUOT: 'the disk is full',
 };
 
-/** The file that `--html` names. It is the only one that a command writes without a plan, so never in a store. */
-export class PageFile {
+/** What a file is for, in the words of a refusal. */
+interface Purpose {
+  flag: string;
+  noun: string;
+  example: string;
+}
+
+/** The file that `--html` or `--digest` names. No other is written without a plan, so it is never in a store. */
+export class OutputFile {
   readonly path: string;
   /** With every link followed. */
   private readonly target: string;
 
   /** Refuses now what `write` could not do, so that nobody waits for a scan in vain. */
-  constructor(given: string, store: string, options: StoreOptions) {
+  constructor(
+    private readonly purpose: Purpose,
+    given: string,
+    store: string,
+    options: StoreOptions,
+  ) {
     if (given === '' || given.startsWith('-')) {
-      throw new MqstoreError('bad-option', '--html needs the name of a file, such as traffic.html.');
+      throw new MqstoreError('bad-option', `${purpose.flag} needs the name of a file, such as ${purpose.example}.`);
     }
     this.path = path.resolve(given);
     const layout = readLayout(store, options);
@@ -41,14 +53,14 @@ export class PageFile {
     });
   }
 
-  /** The file is afterwards either the whole page or what it was before. */
-  write(page: string): void {
-    this.attempt(() => this.withDraft(page, (draft) => fs.renameSync(draft, this.target)));
+  /** The file is afterwards either the whole text or what it was before. */
+  write(text: string): void {
+    this.attempt(() => this.withDraft(text, (draft) => fs.renameSync(draft, this.target)));
   }
 
   /** Leaves `..` to the system, for which it leads out of a link's target. Follows a link to a file yet to be made. */
   private resolve(given: string): string {
-    // A rename would put the page in place of a device or a pipe.
+    // A rename would put the file in place of a device or a pipe.
     if (statOf(given)?.isFile() === false || /[\\/]$/.test(given))
       this.refuse('it is a folder or a device, not a file');
     let file = given;
@@ -64,7 +76,7 @@ export class PageFile {
 
   private withDraft(text: string, use: (draft: string) => void): void {
     const draft = path.join(path.dirname(this.target), `.mqstore-${Math.random().toString(36).slice(2)}.tmp`);
-    // A page that was kept private stays so when it is written again.
+    // A file that was kept private stays so when it is written again.
     const fd = fs.openSync(draft, 'wx', statOf(this.target)?.mode);
     try {
       try {
@@ -90,8 +102,9 @@ export class PageFile {
   }
 
   private refuse(reason: string, cause?: unknown): never {
-    const message = `Cannot write the page to ${this.path}: ${reason}. Give --html another path.`;
-    throw new MqstoreError('cannot-write-page', message, { cause });
+    const { flag, noun } = this.purpose;
+    const message = `Cannot write the ${noun} to ${this.path}: ${reason}. Give ${flag} another path.`;
+    throw new MqstoreError(`cannot-write-${noun}`, message, { cause });
   }
 }
 

@@ -1,0 +1,108 @@
+import { InvalidArgumentError, Option, type Command } from 'commander';
+import type { Role } from '../../analysis/survey.js';
+import { shellWord, size } from '../../analysis/wording.js';
+import { parseZone } from '../../analysis/zone.js';
+import { MqstoreError } from '../../formats/errors.js';
+import { parseCount, parseRate, parseWhole } from '../numbers.js';
+import { OutputFile } from '../output-file.js';
+import { withProgress } from '../progress.js';
+import { EXIT, surveyOptions, type Session, type StoreFlags } from '../session.js';
+import { out, printJson } from '../terminal.js';
+
+interface Flags extends StoreFlags {
+  otherConf?: string;
+  otherLogDir?: string[];
+  otherRole?: Role;
+  digest?: string;
+  focus?: { from: bigint; until: bigint };
+  failOn: 'error' | 'warning';
+}
+
+const HELP = `
+Either side may be a digest: a small file that stands for a store on another host. It has the names of topics
+and groups, and no bodies, keys or properties.
+
+Examples:
+  mqstore compare /data/store /mnt/slave/store
+  mqstore compare --digest slave.digest /data/store --conf conf/broker.conf
+  mqstore compare /data/store slave.digest`;
+
+const DIGEST = { flag: '--digest', noun: 'digest', example: 'slave.digest' };
+
+export function addCompare(program: Command, session: Session): void {
+  const collect = (dir: string, dirs: string[] = []) => [...dirs, dir];
+  const role = (flag: string, text: string) => new Option(`${flag} <role>`, text).choices(['master', 'slave']);
+  program
+    .command('compare')
+    .description('say where two replicas part, and which to keep; changes nothing')
+    .argument('[store]', 'A: a store folder, or a digest')
+    .argument('[other]', 'B: another')
+    .option('--digest <file>', 'write a digest of one store to this file, and compare nothing')
+    .option('--focus <from-until>', 'with --digest: be finer between these physical offsets', parseFocus)
+    .option('--conf <file>', "A's broker.conf, for log folders and role")
+    .option('--log-dir <dir>', "another folder of A's log files (repeatable)", collect)
+    .addOption(role('--role', "A's role"))
+    .option('--other-conf <file>', "B's broker.conf")
+    .option('--other-log-dir <dir>', "another folder of B's log files (repeatable)", collect)
+    .addOption(role('--other-role', "B's role"))
+    .addOption(
+      new Option('--fail-on <severity>', 'exit with 1 from this severity up')
+        .choices(['error', 'warning'])
+        .default('error'),
+    )
+    .option('--json', 'print one JSON document')
+    .option('--tz <zone>', 'the zone of the times shown, such as Asia/Shanghai or +08:00')
+    .option('--jobs <n>', 'threads that read the log (default: the usable cores)', parseCount)
+    .option('--max-rate <rate>', 'read at most this much a second, such as 50M', parseRate)
+    .addHelpText('after', HELP)
+    .action((a: string | undefined, b: string | undefined, flags: Flags) =>
+      flags.digest === undefined ? runCompare(session, a, b, flags) : writeDigest(session, a, b, flags),
+    );
+}
+
+function parseFocus(text: string): Flags['focus'] {
+  const [from, until, ...rest] = text.split('-');
+  if (until === undefined || rest.length > 0) throw new InvalidArgumentError('Give two offsets, such as 4096-8192.');
+  return { from: parseWhole(from!), until: parseWhole(until) };
+}
+
+function misuse(message: string): never {
+  throw new MqstoreError('usage', `${message} See mqstore compare --help.`);
+}
+
+async function runCompare(session: Session, a: string | undefined, b: string | undefined, flags: Flags) {
+  if (a === undefined || b === undefined) misuse('Give two stores or digests, or one store and --digest.');
+  if (flags.focus) misuse('--focus is for making a digest.');
+  const zone = parseZone(flags.tz);
+  const [{ compare }, { renderCompare }] = await Promise.all([
+    import('../../inspect/compare/compare.js'),
+    import('../render-compare.js'),
+  ]);
+  const { jobs, maxRate } = flags;
+  const report = await withProgress((onProgress) =>
+    compare(
+      { path: a, conf: flags.conf, logDirs: flags.logDir, role: flags.role },
+      { path: b, conf: flags.otherConf, logDirs: flags.otherLogDir, role: flags.otherRole },
+      { jobs, maxRate, onProgress },
+    ),
+  );
+  const fails = flags.failOn === 'warning' ? report.problems.length > 0 : !report.ok;
+  session.exitCode = fails ? EXIT.errors : EXIT.ok;
+  if (session.json) printJson(report);
+  else renderCompare(report, zone);
+}
+
+async function writeDigest(session: Session, given: string | undefined, other: string | undefined, flags: Flags) {
+  if ((other ?? flags.otherConf ?? flags.otherLogDir ?? flags.otherRole) !== undefined)
+    misuse('--digest writes a digest of one store. To compare with a digest, give it in place of a store.');
+  const store = session.openWith(given, flags.conf, false);
+  const options = surveyOptions(flags);
+  const file = new OutputFile(DIGEST, flags.digest!, store, options);
+  const { digest } = await import('../../inspect/compare/compare.js');
+  const text = await withProgress((onProgress) => digest(store, { ...options, focus: flags.focus, onProgress }));
+  file.write(text);
+  const bytes = Buffer.byteLength(text);
+  if (session.json) return printJson({ ok: true, store, digest: file.path, bytes });
+  out.line(`Wrote ${file.path} (${size(bytes)}). It has no bodies, keys or properties.`);
+  out.paragraph('', `Copy it to the other host, and run \`mqstore compare STORE ${shellWord(flags.digest!)}\` there.`);
+}

@@ -1,0 +1,96 @@
+import { otherSide, SIDES, type Pair, type Side } from '../../analysis/replicas/align.js';
+import type { Differences } from '../../analysis/replicas/differences.js';
+import type { Replica } from '../../analysis/replicas/replica.js';
+import type { CompareStep } from './report.js';
+import { commandFor, nameOf } from './sides.js';
+import type { Judgement } from './verdict.js';
+
+/** What to run, in order. */
+export function* advise(logs: Pair<Replica>, found: Differences, judgement: Judgement): Generator<CompareStep> {
+  const { verdict, keep, problems } = judgement;
+  const sidesWith = (...codes: string[]) =>
+    SIDES.filter((side) => problems.some((each) => each.side === side && codes.includes(each.code)));
+  if (verdict === 'unrelated') {
+    yield say('Check that both are of one broker group. Neither can be repaired from the other, or follow it.');
+    return;
+  }
+  if (verdict === 'disjoint') {
+    const text = 'If a log is in other folders, name them with --conf or --log-dir.';
+    yield say(keep === null ? text : `${text} Else keep ${nameOf(keep)}. ${syncAnew(nameOf(otherSide(keep)))}`);
+    return;
+  }
+
+  yield* lookCloser(logs, found);
+  if (found.fork) yield* mendFork(logs, keep, found.fork.first);
+  for (const side of sidesWith('replica-damaged')) {
+    const hasCure = found.only[otherSide(side)].damaged !== undefined;
+    const text = `Stop ${nameOf(side)}, and restore its holes from ${nameOf(otherSide(side))}. Those that a repair has filled stay as they are.`;
+    yield hasCure
+      ? fromPeer(logs, side, text)
+      : say(`See what ${nameOf(side)} has lost.`, commandFor(logs[side], 'verify'));
+  }
+  if (found.altered) {
+    const at = ['--from-offset', String(found.altered.first), '--limit', '1', '--json'];
+    const commands = logs.flatMap((log) => [commandFor(log, 'dump', ...at), commandFor(log, 'verify')]);
+    yield say('See which side has the altered record.', ...commands);
+  }
+  for (const side of sidesWith('master-behind-slave')) {
+    const text = `If ${nameOf(side)} is stopped, do not start it as master yet. Promote ${nameOf(otherSide(side))}, or give it back what its queues still point to, and compare again.`;
+    yield fromPeer(logs, side, text);
+  }
+  const isDoomed = (side: Side) => verdict === 'forked' && keep === otherSide(side);
+  for (const side of sidesWith('promotion-stalls', 'promotion-skips').filter((each) => !isDoomed(each))) {
+    const levels = logs[side].levels ?? [];
+    const stalls = ({ cursor, max }: (typeof levels)[number]) => (cursor ?? 0n) > max;
+    const recover = levels.some((level) => level.passed > 0 && !stalls(level)) ? ['--recover-skipped'] : [];
+    const command = commandFor(logs[side], 'repair-delay', '--role', 'master', ...recover, '--dry-run');
+    yield recover.length > 0 || levels.some(stalls)
+      ? say(`Before ${nameOf(side)} starts as master, stop it and set its cursors right.`, command)
+      : say(
+          `Before you give up ${nameOf(otherSide(side))}, save its pending messages.`,
+          commandFor(logs[otherSide(side)], 'dump', '--undelivered', '--json'),
+        );
+  }
+}
+
+const say = (text: string, ...commands: string[]): CompareStep => ({ text, commands });
+
+const syncAnew = (name: string) =>
+  `To sync ${name} anew, stop it, move its store aside, and start it as a slave on an empty one.`;
+
+/** The repair reads the peer's log, so a digest cannot stand for it. */
+function fromPeer(logs: Pair<Replica>, side: Side, text: string, ...flags: string[]): CompareStep {
+  const peer = otherSide(side);
+  const isHere = logs.every(({ layout }) => layout);
+  const path = isHere ? logs[peer].store : `COPY-OF-${nameOf(peer)}`;
+  const copy = isHere ? '' : ` ${path} is a mount or a copy of ${nameOf(peer)}'s store, on ${nameOf(side)}'s host.`;
+  return say(text + copy, commandFor(logs[side], 'repair', ...flags, '--peer', path, '--dry-run'));
+}
+
+function* mendFork(logs: Pair<Replica>, keep: Side | null, offset: number): Generator<CompareStep> {
+  const dump = (side: Side) => commandFor(logs[side], 'dump', '--from-offset', String(offset), '--json');
+  if (keep === null) {
+    const text = `Choose the side to keep, and save the other's messages to send them again. ${syncAnew('the other')}`;
+    yield say(text, ...SIDES.map(dump));
+    return;
+  }
+  const stale = otherSide(keep);
+  const [kept, cut] = [nameOf(keep), nameOf(stale)];
+  if (logs.some(({ elected }) => elected)) {
+    yield say(`Save ${cut}'s own messages. It cuts them off by itself when it follows ${kept}.`, dump(stale));
+    return;
+  }
+  const demote = logs[stale].role === 'master' ? ` Make it a slave in its broker.conf.` : '';
+  const text = `Stop ${cut}, and cut it back to follow ${kept}.${demote} With --accept-loss in place of --dry-run, this exports ${cut}'s own messages first.`;
+  yield fromPeer(logs, stale, text, '--role', 'slave');
+}
+
+function* lookCloser(logs: Pair<Replica>, { fork, unsure }: Differences): Generator<CompareStep> {
+  const doubt = fork ? { start: fork.first, end: fork.last + 1 } : unsure.at(-1);
+  if (!doubt || doubt.end === doubt.start + 1) return;
+  const focus = ['--focus', `${doubt.start}-${doubt.end}`];
+  const commands = SIDES.filter((side) => !logs[side].layout).map((side) =>
+    commandFor(logs[side], 'compare', '--digest', `${nameOf(side)}.digest`, ...focus),
+  );
+  yield say('To look closer, make new digests of that stretch, and compare again.', ...commands);
+}

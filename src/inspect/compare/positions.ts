@@ -1,0 +1,65 @@
+import { otherSide, SIDES, type Pair } from '../../analysis/replicas/align.js';
+import { count, number } from '../../analysis/wording.js';
+import type { Digest, DigestLevel } from '../../formats/digest/digest.js';
+import type { CompareProblem, CompareReport } from './report.js';
+import { nameOf } from './sides.js';
+
+export function differingCursors([a, b]: Pair<Digest>): CompareReport['cursors'] {
+  if (!a.levels || !b.levels) return null;
+  const tables = [a.levels, b.levels].map((levels) => new Map(levels.map(({ level, cursor }) => [level, cursor])));
+  return [...new Set(tables.flatMap((table) => [...table.keys()]))]
+    .sort((x, y) => x - y)
+    .map((level) => ({ level, values: tables.map((table) => table.get(level) ?? null) as Pair<bigint | null> }))
+    .filter(({ values }) => (values[0] ?? 0n) !== (values[1] ?? 0n));
+}
+
+export function differingOffsets(logs: Pair<Digest>): CompareReport['offsets'] {
+  if (logs.some(({ offsets }) => !offsets)) return null;
+  const rows = new Map<string, NonNullable<CompareReport['offsets']>[number]>();
+  for (const side of SIDES) {
+    for (const { group, topic, queueId, offset } of logs[side].offsets!) {
+      const key = `${group}@${topic}/${queueId}`;
+      if (!rows.has(key)) rows.set(key, { group, topic, queueId, values: [null, null] });
+      rows.get(key)!.values[side] = offset;
+    }
+  }
+  const order = (x: string, y: string) => Number(x > y) - Number(x < y);
+  return [...rows.values()]
+    .filter(({ values }) => values[0] !== values[1])
+    .filter(({ values }) => SIDES.every((side) => values[side] !== null || logs[side].hasAllOffsets))
+    .sort((x, y) => order(x.group, y.group) || order(x.topic, y.topic) || x.queueId - y.queueId);
+}
+
+/** A slave copies its master's cursors whatever its own queues hold, and nothing shows that until it is promoted. */
+export function* promotionProblems(logs: Pair<Digest>): Generator<CompareProblem> {
+  for (const side of SIDES) {
+    const [log, other] = [logs[side], logs[otherSide(side)]];
+    const problem = (code: CompareProblem['code'], level: number, messages: number, text: string): CompareProblem => {
+      return { code, severity: 'warning', side, level, messages, message: `As master, ${nameOf(side)} would ${text}` };
+    };
+    for (const { level, cursor, max, passed } of log.levels ?? []) {
+      if (cursor !== null && cursor > max) {
+        const text = `stall at delay level ${level}: its cursor is ${number(cursor)}, and its queue ends at ${number(max)}.`;
+        const later = passed > 0 ? ` From 4.9.2 on it would skip ${count(passed, 'message')} instead.` : '';
+        yield problem('promotion-stalls', level, passed, text + (later || ' From 4.9.2 on it would move the cursor.'));
+      } else if (passed > 0) {
+        const text = `skip ${count(passed, 'delayed message')} at level ${level}: its cursor has passed them, and its log does not have their deliveries.`;
+        yield problem('promotion-skips', level, passed, text);
+      }
+    }
+    if (!log.levels || log.start <= other.start) continue;
+    for (const theirs of other.levels ?? []) {
+      const ours = log.levels.find(({ level }) => level === theirs.level);
+      const absent = parkedBefore(ours, theirs);
+      if (absent <= 0) continue;
+      const text = `never deliver ${count(absent, 'delayed message')} at level ${theirs.level}: they are pending on ${nameOf(otherSide(side))}, and not in its own log.`;
+      yield problem('promotion-skips', theirs.level, absent, text);
+    }
+  }
+}
+
+/** How many of the other side's pending messages lie before the first that a late joiner has. */
+function parkedBefore(ours: DigestLevel | undefined, theirs: DigestLevel): number {
+  const firstHeld = ours && ours.max > 0 ? ours.min : Infinity;
+  return Math.min(firstHeld, theirs.max) - theirs.next;
+}
