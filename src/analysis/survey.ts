@@ -56,6 +56,8 @@ export interface Survey {
   lastRecord: number | undefined;
   /** That record, if it passes the broker's checks although its last bytes never reached the disk. */
   zeroedTail: CommitLogRecord | undefined;
+  /** A plan has cut this slave's log back to its master's. Its cursors and offsets then follow its own queues. */
+  isCutBack?: boolean;
   /** A record asks for units in further queues, as those for light message queues do. */
   hasMultiDispatch: boolean;
   /** Somewhere below this physical offset, a repair has filled a hole whose messages it could not count. Else 0. */

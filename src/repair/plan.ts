@@ -20,7 +20,7 @@ export type RepairStep = { description: string } & (
   | { kind: 'rebuild-queue'; topic: string; queueId: number; minOffset: bigint; maxOffset: bigint }
   | { kind: 'write-config'; file: string; values?: ConfigValueOrigin[] }
   | { kind: 'set-offset'; group: string; topic: string; queueId: number; from: bigint | null; to: bigint }
-  | { kind: 'restore-log' | 'fill-log' | 'cut-log'; physicalOffset: bigint; length: number }
+  | { kind: 'restore-log' | 'fill-log' | 'cut-log' | 'cut-fork'; physicalOffset: bigint; length: number }
   | { kind: 'append'; level: number; messages: number }
   | { kind: 'quarantine' | 'resize-file' | 'rebuild-index' | 'write-checkpoint'; file: string }
   | { kind: 'rebuild-entry-index'; file: string }

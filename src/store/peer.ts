@@ -1,4 +1,5 @@
 import fs from 'node:fs';
+import type { RecordView } from '../formats/commit-log/record-view.js';
 import type { StoreLayout } from './layout.js';
 import { readSegment } from './patches.js';
 import { segmentAt } from './segment-set.js';
@@ -14,6 +15,22 @@ export function holdsSame(other: StoreLayout, physicalOffset: number, bytes: Uin
   const theirs = segment && readSegment(segment, physicalOffset - segment.start, bytes.length);
   if (!theirs?.subarray(0, 8).some(Boolean)) return undefined;
   return Buffer.compare(theirs, bytes) === 0;
+}
+
+/** The records between two physical offsets that the other log does not have byte for byte, as `walkLog` gives them. */
+export function* recordsNotOn(layout: StoreLayout, other: StoreLayout, from: number, until: number) {
+  const bytesOf = ({ record, bytes }: { record: RecordView; bytes: Buffer }) =>
+    bytes.subarray(record.start, record.start + record.totalSize);
+  const theirs = walkLog(other, from, until);
+  try {
+    let next = theirs.next();
+    for (const ours of walkLog(layout, from, until)) {
+      while (!next.done && next.value.record.physicalOffset < ours.record.physicalOffset) next = theirs.next();
+      if (next.done || !bytesOf(next.value).equals(bytesOf(ours))) yield ours;
+    }
+  } finally {
+    theirs.return(undefined);
+  }
 }
 
 /** How many files are tried, from the first that both have. One or two may be damaged on either side. */

@@ -18,7 +18,7 @@ export interface Placement {
 
 /** With log files absent we would call sound offsets wrong, and a slave holds its master's, whatever its queues have. */
 export function canJudgeOffsets(survey: Survey): boolean {
-  return isComplete(survey) && survey.role !== 'slave';
+  return isComplete(survey) && (survey.role !== 'slave' || survey.isCutBack === true);
 }
 
 /** Deleting a topic can leave its offsets behind. */
@@ -33,6 +33,7 @@ export function offsetPlacer(survey: Survey): (entry: ConsumerOffset, range: Ran
   return ({ topic, queueId, offset }, { min, max }) => {
     const audit = survey.audits.get(queueKey(topic, queueId));
     if (min === max) return { slot: max, cause: 'empty' };
+    if (survey.isCutBack) return { slot: max, cause: 'lost-tail' };
     if (!audit) return undefined;
     tailWasJustLost ??= hasJustLostTail(survey);
     const lostUpTo = Math.max(audit.ahead?.lastSlot ?? -1, audit.unreadable?.lastSlot ?? -1) + 1;

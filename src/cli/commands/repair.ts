@@ -15,7 +15,10 @@ export function addRepair(program: Command, session: Session): void {
       ...(codes ?? []),
       ...text.split(',').map((code) => code.trim()),
     ])
-    .option('--peer <store>', "a replica's store, to take lost log bytes and config files from")
+    .option(
+      '--peer <store>',
+      "a replica's store, to take lost log bytes and config files from, or the master to cut a forked slave back to",
+    )
     .addHelpText('after', '\nExample:\n  mqstore repair /data/store --conf conf/broker.conf --dry-run')
     .action((given: string | undefined, flags: Flags) =>
       runPlan(

@@ -50,7 +50,9 @@ export function planLevel(
 
   const isDerived = level.derived && options.set === undefined && survey.role !== 'slave';
   const unknown = isDerived ? refusalOf(() => refuseUnknownCursor(level, survey, advise)) : undefined;
-  if (unknown || survey.role === 'slave')
+  // A slave's cursor is its master's to set, unless it counts deliveries that have just been cut off.
+  const followsCut = survey.isCutBack === true && startsAt > rightCursor;
+  if (unknown || (survey.role === 'slave' && !followsCut))
     return leaveCursor({ ...planCursorOnly(level), rebuilds, min, max }, survey, unknown);
 
   let cursor = options.set === undefined ? rightCursor : resolveSet(options.set, level.level, min, max);

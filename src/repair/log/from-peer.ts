@@ -60,7 +60,7 @@ function stretchesToRestore(survey: Survey, peer: StoreLayout): Stretch[] {
   return [
     ...holesOf(survey).map(widen),
     ...altered.filter(({ start }) => start < tail.start),
-    ...(tail.start < tail.end ? [tail] : []),
+    ...(tail.start < tail.end && !survey.isCutBack ? [tail] : []),
   ];
 }
 

@@ -43,7 +43,8 @@ const FILES_AHEAD = 4;
  * would show that the queue's earlier records are those of a deleted topic.
  */
 export function lostBeginnings(survey: Survey): Stretch[] {
-  const { layout, log, audits } = survey;
+  const { layout, log, audits, isCutBack } = survey;
+  if (isCutBack) return [];
   const units = new Units(survey);
   let end = log.end;
   for (const { topic, queueId, wrong } of audits.values()) {

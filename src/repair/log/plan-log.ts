@@ -8,6 +8,7 @@ import type { PlanPart, RepairContext } from '../part.js';
 import { RefusalError } from '../refusal.js';
 import { hasAmbiguousFiles, quarantine, resizeFiles, restoreMisplaced, spareFiles } from './files.js';
 import { fillHoles } from './fill.js';
+import { cutFork } from './fork.js';
 import { restoreFromPeer } from './from-peer.js';
 import { mendHeaders } from './headers.js';
 import { holesOf, type LogPart, type Stretch } from './holes.js';
@@ -48,7 +49,8 @@ export async function planLog(
   let patches: Patch[] = [];
   const stage = async ({ patches: more, ...part }: LogPart) => {
     parts.push(part);
-    if (more.length > 0) survey = await resurvey((patches = patches.concat(more)));
+    const isCutBack = parts.some(({ steps }) => steps.some(({ kind }) => kind === 'cut-fork'));
+    if (more.length > 0) survey = { ...(await resurvey((patches = patches.concat(more)))), isCutBack };
     return more.length > 0;
   };
   const wantsHoles = wants('commitlog-damaged', 'commitlog-file-missing', 'segment-wrong-size');
@@ -60,6 +62,7 @@ export async function planLog(
 
   if (wantsHoles || strays.length > 0) await stage(restoreMisplaced(survey));
   if (wantsHoles) await stage(resizeFiles(survey));
+  if (peer) await stage(await cutFork({ ...context, survey }, peer));
   if (peer && (wantsRecords || wantsTail)) await inRounds(() => restoreFromPeer(survey, peer));
   if (wantsRecords) await inRounds(() => mendHeaders(survey));
   if (wantsHoles) await inRounds(() => fillHoles(survey));
@@ -68,7 +71,7 @@ export async function planLog(
 
   const spare = wantsHoles ? spareFiles(survey) : [];
   const paths = spare.map(({ path }) => path);
-  parts.push(quarantine(context, paths, 'which holds no record'));
+  parts.push(quarantine(context, paths, survey.isCutBack ? 'which lies after the cut' : 'which holds no record'));
   const segments = survey.layout.log.segments.filter((segment) => !spare.includes(segment));
   const layout = { ...survey.layout, log: { ...survey.layout.log, segments } };
   survey = {
@@ -85,7 +88,7 @@ export async function planLog(
     !nextCut(survey) &&
     (wantsTail || ((survey.zeroedTail !== undefined || !tornTail(survey)) && absentLog(survey).length === 0));
   const dropsTail = isSound && wantsTail;
-  if (dropsTail) parts.push(lostTail(torn, survey));
+  if (dropsTail && !survey.isCutBack) parts.push(lostTail(torn, survey));
   parts.push({
     steps: [],
     logEnd: survey.log.end,

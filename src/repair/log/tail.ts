@@ -2,6 +2,8 @@ import { logDamage, ordinaryQueuesAhead } from '../../analysis/log-faults.js';
 import type { Survey } from '../../analysis/survey.js';
 import { count, size } from '../../analysis/wording.js';
 import { recordToJson } from '../../formats/commit-log/record-json.js';
+import type { StoreLayout } from '../../store/layout.js';
+import type { Patch } from '../../store/patches.js';
 import type { PlanPart } from '../part.js';
 import { Units, type LogPart, type Stretch } from './holes.js';
 import { lostLines, nameLost } from './lost-lines.js';
@@ -21,13 +23,17 @@ export function cutTail(survey: Survey): LogPart {
   const cut = tornTail(survey);
   if (!cut) return { steps: [], patches: [] };
   const { start, end } = cut;
-  const patches = survey.layout.log.segments.flatMap((segment) => {
+  const patches = zeroLog(survey.layout, cut);
+  const description = `Cut the log at offset ${start}, and zero the ${size(end - start)} after it.`;
+  return { patches, steps: [{ kind: 'cut-log', physicalOffset: BigInt(start), length: end - start, description }] };
+}
+
+export function zeroLog({ log }: StoreLayout, { start, end }: Stretch): Patch[] {
+  return log.segments.flatMap((segment) => {
     const position = Math.max(start, segment.start);
     const length = Math.min(end, segment.start + segment.size) - position;
     return length > 0 ? [{ position, length }] : [];
   });
-  const description = `Cut the log at offset ${start}, and zero the ${size(end - start)} after it.`;
-  return { patches, steps: [{ kind: 'cut-log', physicalOffset: BigInt(start), length: end - start, description }] };
 }
 
 /**

@@ -1,0 +1,78 @@
+import { compareLogs } from '../../analysis/replicas/compare-logs.js';
+import { sideThatWentOn, type Differences } from '../../analysis/replicas/differences.js';
+import { isElected, readReplica } from '../../analysis/replicas/replica.js';
+import type { Survey } from '../../analysis/survey.js';
+import { count, shellWord, size } from '../../analysis/wording.js';
+import { recordToJson } from '../../formats/commit-log/record-json.js';
+import { decodeRecord } from '../../formats/commit-log/record.js';
+import type { StoreLayout } from '../../store/layout.js';
+import { recordsNotOn } from '../../store/peer.js';
+import type { RepairContext } from '../part.js';
+import type { LogPart } from './holes.js';
+import { lostLines } from './lost-lines.js';
+import { zeroLog } from './tail.js';
+
+/** Cuts a slave back to the last record that it shares with its master. Any other fork is left, with a note. */
+export async function cutFork(context: RepairContext, peer: StoreLayout): Promise<LogPart> {
+  const { survey } = context;
+  const found = await compareWith(context, peer);
+  const { fork } = found;
+  if (!fork?.common) return { steps: [], patches: [] };
+  const obstacle = obstacleTo(context, peer, found);
+  if (obstacle !== undefined) {
+    const compare = `${context.command('compare')} ${shellWord(peer.root)}`;
+    const note = `This log and the peer's fork at offset ${fork.first}, and the fork is left as it is. ${obstacle} See \`${compare}\`.`;
+    return { steps: [], patches: [], notes: [note] };
+  }
+
+  const { layout, log } = survey;
+  const [start, end] = [fork.common.end, Math.max(log.end, log.tail?.end ?? 0)];
+  const own = () => recordsNotOn(layout, peer, start, end);
+  let skipped = 0;
+  for (const each = own(); !each.next().done;) skipped++;
+  function* lines() {
+    for (const { record, bytes } of own()) yield recordToJson(decodeRecord(bytes, record.start));
+    for (const damage of log.damages) if (damage.start >= start) yield* lostLines(survey, [], damage);
+  }
+  const description = `Cut the log at offset ${start}, after the last record that it shares with the peer, and zero the ${size(end - start)} after it.`;
+  return {
+    patches: zeroLog(layout, { start, end }),
+    steps: [{ kind: 'cut-fork', physicalOffset: BigInt(start), length: end - start, description }],
+    cost: { skipped },
+    losses: [{ what: `${count(skipped, 'message')} that this slave has and its master has not`, lines }],
+    notes: [
+      'Start this broker as a slave: it copies the rest from its master. Send the exported messages again if they matter.',
+    ],
+  };
+}
+
+/** A store that will not be cut is owed only a note, so its log is not read again from the start for that. */
+async function compareWith({ survey, options }: RepairContext, peer: StoreLayout): Promise<Differences> {
+  const { layout, log, role } = survey;
+  const { jobs, maxRate, signal, onProgress } = options;
+  const peerEnd = (peer.log.segments.at(-1)?.start ?? 0) - peer.logFileSize;
+  const nearEnd = Math.min(log.end, peerEnd, log.damages.at(-1)?.start ?? Infinity) - layout.logFileSize;
+  const from = role === 'slave' ? Math.max(log.start, peer.log.segments[0]?.start ?? 0) : nearEnd;
+  const scan = { jobs, maxRate, signal, onProgress };
+  const ours = await readReplica(layout, { ...options, ...scan }, { from });
+  return compareLogs([ours, await readReplica(peer, scan, { from })], scan);
+}
+
+/** The role alone is not enough: a conf can be stale after a promotion, and two stores are easily swapped. */
+function obstacleTo({ survey, options }: RepairContext, peer: StoreLayout, found: Differences): string | undefined {
+  const wentOn = sideThatWentOn(found.fork!);
+  if (isElected(survey.layout) || isElected(peer))
+    return 'Where the master is elected, a replica cuts its own log when it rejoins.';
+  if (wentOn === 0) return 'This is the side that went on, so it is the peer that needs cutting.';
+  if (wentOn === undefined || hasNewerOwn(survey, found))
+    return 'The store times do not show that the peer is the side that went on.';
+  if (survey.role === 'master') return 'This store is a master. If it is to follow the peer, give --role slave.';
+  if (survey.role === undefined) return 'If this store is the slave, give its --conf or --role slave to cut it back.';
+  return options.only ? 'Run the repair without --only to cut it back.' : undefined;
+}
+
+/** It copied the peer again after the fork, and may then have been promoted. */
+function hasNewerOwn({ log }: Survey, { fork, only: [ours] }: Differences): boolean {
+  const newest = ours.after ? log.lastTimestamp! : ours.forked!.lastTime;
+  return newest >= fork!.own[1]!.firstTime;
+}
