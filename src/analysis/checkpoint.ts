@@ -23,7 +23,7 @@ export interface CheckpointFault {
   matters: boolean;
 }
 
-export function checkpointFault({ layout, log, broker, compared }: Survey): CheckpointFault | undefined {
+export function checkpointFault({ layout, log, broker, compared, isCutBack }: Survey): CheckpointFault | undefined {
   const last = log.lastTimestamp;
   if (last === undefined) return undefined;
   const lost = (what: string, isDamage: boolean) =>
@@ -35,7 +35,7 @@ export function checkpointFault({ layout, log, broker, compared }: Survey): Chec
   const { logFlushedAt, queuesFlushedAt, indexFlushedAt } = readCheckpoint(layout.root);
   if (Math.min(logFlushedAt, queuesFlushedAt, indexFlushedAt) < 0) return lost('holds a negative time', true);
   const lead = Math.max(logFlushedAt, queuesFlushedAt, indexFlushedAt) - last;
-  if (lead > SLACK_MS && !broker) {
+  if (lead > (isCutBack ? 0 : SLACK_MS) && !broker) {
     const what = `vouches for a time ${duration(lead)} after that of the log's last record`;
     return { code: 'checkpoint-beyond-log', what, isDamage: true, matters: true };
   }

@@ -22,6 +22,8 @@ for (const release of ['4.5.2', '4.9.7', '5.5.0']) {
     caseIf(release === '4.9.7' && ranOn)(title, async () => {
       const copy = unpack('forked-slave-4.9.7');
       const origin = sample(path.join(copy.dir, 'master'));
+      // Its recovery left the lost tail's units in the schedule queues, and at the next start they would block level 1.
+      expect((await mqstore('repair', origin)).status).toBe(0);
       const master = await startBroker(release, origin);
       const compare = async () => (await mqstore('compare', origin, copy.store)).json;
       if (ranOn) {

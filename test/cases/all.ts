@@ -4,13 +4,21 @@ import { DLEDGER_CASES } from './dledger.js';
 import { INDEX_CASES } from './index.js';
 import { LOG_CASES } from './log.js';
 import { QUEUE_CASES } from './queue.js';
+import { REPLICA_CASES } from './replicas.js';
 
 /** The production incident, as its broker left it. */
 const STALLED = { stalled: { sample: 'stalled-4.5.2' } };
 
-const entries = [STALLED, LOG_CASES, QUEUE_CASES, CONFIG_CASES, DELAY_CASES, INDEX_CASES, DLEDGER_CASES].flatMap(
-  Object.entries,
-);
+const entries = [
+  STALLED,
+  LOG_CASES,
+  QUEUE_CASES,
+  CONFIG_CASES,
+  DELAY_CASES,
+  INDEX_CASES,
+  DLEDGER_CASES,
+  REPLICA_CASES,
+].flatMap(Object.entries);
 
 export const CASES = Object.fromEntries(entries);
 

@@ -129,9 +129,12 @@ export class Differences {
  * The side whose own records all came after the other's: the master that was started again, or the slave that was
  * promoted. Undefined if both took messages in the same hours, or if nothing shows it.
  */
-export function sideThatWentOn({ own: [a, b] }: Fork): Side | undefined {
-  if (!a || !b) return undefined;
-  return a.firstTime > b.lastTime ? 0 : b.firstTime > a.lastTime ? 1 : undefined;
+export function sideThatWentOn({ fork, only }: Differences): Side | undefined {
+  return SIDES.find((side) => {
+    const [first, { forked, after }] = [fork?.own[side], only[otherSide(side)]];
+    // A slave that copied its master again after the fork may have been promoted since.
+    return first && forked && first.firstTime > (after ?? forked).lastTime;
+  });
 }
 
 function newRun(first: number): Run {

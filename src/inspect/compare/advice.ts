@@ -80,6 +80,7 @@ function* mendFork(logs: Pair<Replica>, keep: Side | null, offset: number): Gene
     yield say(`Save ${cut}'s own messages. It cuts them off by itself when it follows ${kept}.`, dump(stale));
     return;
   }
+  yield say(`Check ${kept}: a lost tail can leave wrong units in its queues.`, commandFor(logs[keep], 'verify'));
   const demote = logs[stale].role === 'master' ? ` Make it a slave in its broker.conf.` : '';
   const text = `Stop ${cut}, and cut it back to follow ${kept}.${demote} With --accept-loss in place of --dry-run, this exports ${cut}'s own messages first.`;
   yield fromPeer(logs, stale, text, '--role', 'slave');

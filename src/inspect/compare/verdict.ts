@@ -41,17 +41,18 @@ function judgeDisjoint(logs: Pair<Replica>): Judgement {
   return failed('disjoint', 'logs-disjoint', summary, ours.firstTime >= theirs.lastTime ? newer : null);
 }
 
-function judgeFork(fork: Fork, { only, countsAreExact }: Differences): Judgement {
+function judgeFork(fork: Fork, found: Differences): Judgement {
+  const { only, countsAreExact } = found;
   const where =
     fork.first === fork.last
       ? `at offset ${fork.first}`
       : `between offsets ${fork.first} and ${fork.last} (${size(fork.last - fork.first)}), which is as close as a digest tells`;
-  const wentOn = sideThatWentOn(fork);
+  const wentOn = sideThatWentOn(found);
   const own = (side: Side) => (countsAreExact ? '' : 'up to ') + count(only[side].forked?.records ?? 0, 'record');
   let story = `A has ${own(0)} of its own, and B has ${own(1)}.`;
   if (wentOn !== undefined) {
     const stale = otherSide(wentOn);
-    const pause = duration(fork.own[wentOn]!.firstTime - fork.own[stale]!.lastTime);
+    const pause = duration(fork.own[wentOn]!.firstTime - only[stale].forked!.lastTime);
     story = `${nameOf(stale)} has ${own(stale)} that ${nameOf(wentOn)} lost or never got. ${nameOf(wentOn)} went on without them ${pause} later.`;
     if (fork.rejoinsAt !== undefined) story += ` From offset ${fork.rejoinsAt} on, ${nameOf(stale)} copied it again.`;
   } else if (countsAreExact) story += ' Their times overlap, so both may have been master at once.';

@@ -1,7 +1,6 @@
 import { compareLogs } from '../../analysis/replicas/compare-logs.js';
 import { sideThatWentOn, type Differences } from '../../analysis/replicas/differences.js';
 import { isElected, readReplica } from '../../analysis/replicas/replica.js';
-import type { Survey } from '../../analysis/survey.js';
 import { count, shellWord, size } from '../../analysis/wording.js';
 import { recordToJson } from '../../formats/commit-log/record-json.js';
 import { decodeRecord } from '../../formats/commit-log/record.js';
@@ -60,19 +59,12 @@ async function compareWith({ survey, options }: RepairContext, peer: StoreLayout
 
 /** The role alone is not enough: a conf can be stale after a promotion, and two stores are easily swapped. */
 function obstacleTo({ survey, options }: RepairContext, peer: StoreLayout, found: Differences): string | undefined {
-  const wentOn = sideThatWentOn(found.fork!);
+  const wentOn = sideThatWentOn(found);
   if (isElected(survey.layout) || isElected(peer))
     return 'Where the master is elected, a replica cuts its own log when it rejoins.';
   if (wentOn === 0) return 'This is the side that went on, so it is the peer that needs cutting.';
-  if (wentOn === undefined || hasNewerOwn(survey, found))
-    return 'The store times do not show that the peer is the side that went on.';
+  if (wentOn === undefined) return 'The store times do not show that the peer is the side that went on.';
   if (survey.role === 'master') return 'This store is a master. If it is to follow the peer, give --role slave.';
   if (survey.role === undefined) return 'If this store is the slave, give its --conf or --role slave to cut it back.';
   return options.only ? 'Run the repair without --only to cut it back.' : undefined;
-}
-
-/** It copied the peer again after the fork, and may then have been promoted. */
-function hasNewerOwn({ log }: Survey, { fork, only: [ours] }: Differences): boolean {
-  const newest = ours.after ? log.lastTimestamp! : ours.forked!.lastTime;
-  return newest >= fork!.own[1]!.firstTime;
 }
