@@ -67,9 +67,9 @@ function renderLogs({ sides, shared, commonRecords, lastCommon, fork, countsAreE
 function renderPositions({ cursors, offsets }: CompareReport): void {
   const cells = (values: (bigint | null)[]) => values.map((value) => (value === null ? 'none' : number(value)));
   const table = (name: string, header: string[], rows: string[][] | undefined, left: number[]) => {
-    if (!rows) return out.line(`${name} were not compared: a side's are absent, or cannot be judged.`);
-    if (rows.length === 0) return out.line(`${name} are the same.`);
-    out.line(`${name} differ:`);
+    const state = rows?.length === 0 ? 'are the same.' : 'differ:';
+    out.line(`${name} ${rows ? state : "were not compared: a side's are absent, or cannot be judged."}`);
+    if (!rows?.length) return;
     out.table([...header, ...NAMES], rows.slice(0, ROWS_SHOWN), left);
     if (rows.length > ROWS_SHOWN) out.line(`  and ${number(rows.length - ROWS_SHOWN)} more, which --json lists`);
   };

@@ -83,6 +83,15 @@ describe('stores that real brokers wrote', () => {
     expect(report).toMatchObject({ verdict: 'same', problems: [], commonRecords: copy.records().length });
   });
 
+  test('a DLedger follower that lacks the last entries is lagging', async () => {
+    const [leader, follower] = [unpack('dledger-4.9.7'), unpack('dledger-4.9.7')];
+    const entry = leader.records().at(-3).commitLogOffset - 48;
+    const file = follower.file('dledger-n0', 'data', fileName(entry - (entry % 65536)));
+    fs.writeFileSync(file, fs.readFileSync(file).fill(0, entry % 65536));
+    const report = await compareEveryWay(leader.store, follower.store);
+    expect([report.verdict, only(report)]).toEqual(['lagging', [{ after: 3 }, {}]]);
+  });
+
   test('each side has its own log folders', async () => {
     const [a, b] = [open('two-paths-4.9.7'), open('two-paths-4.9.7')];
     const args = ['compare', a.store, b.store, '--json', '--log-dir', a.options.logDirs[0]];

@@ -89,7 +89,8 @@ export class Differences {
 
     if (kind === 'damaged') {
       if (isVague) this.unsure.push(stretchOf(match));
-      return this.countSurplus('damaged', match);
+      this.countSurplus('damaged', match);
+      return;
     }
     addAll(run.own, match);
     if (kind === 'after') addAll(run.after, match);

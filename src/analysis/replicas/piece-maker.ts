@@ -96,24 +96,46 @@ export class PieceMaker {
     while (this.waitingCount > keep) {
       const batch = this.waiting[0]!;
       const until = Math.min(batch.until, batch.from + this.waitingCount - keep);
-      for (let i = batch.from; i < until; i++) this.take(batch.rows, i, oneByOne);
+      for (let i = batch.from; i < until; i++) {
+        if (!oneByOne) i = this.extend(batch.rows, i, until);
+        if (i < until) this.begin(batch.rows, i, oneByOne);
+      }
       this.waitingCount -= until - batch.from;
       if ((batch.from = until) === batch.until) this.waiting.shift();
     }
   }
 
-  private take(rows: RecordRows, i: number, isAlone: boolean): void {
-    const record = pieceAt(rows, i);
-    if (rows.isPlaceholder(i)) return this.fill(record.first, record.end);
-    const open = this.pieces[this.pieces.length - 1];
-    const pause =
-      !open || isAlone || record.first >= this.nextCut ? Infinity : Math.abs(record.firstTime - open.lastTime);
-    if (pause < this.leastPause) return extendPiece(open!, record);
-    // A copy, so that `record` never outlives this call and need not be allocated.
-    this.pieces.push(pieceAt(rows, i));
-    this.pauses.push(pause);
-    this.nextCut = isAlone ? 0 : this.cutAfter(record.first);
-    if (pause < Infinity && ++this.pauseCount > this.grain.pauses) this.dropShortPauses();
+  /** Adds rows to the last piece for as long as they belong to it, and returns the first that does not. The hot loop. */
+  private extend(rows: RecordRows, from: number, until: number): number {
+    const { nextCut, leastPause } = this;
+    const open = this.pieces.at(-1);
+    if (!open) return from;
+    let { content, stamp, lastTime } = open;
+    let i = from;
+    for (; i < until && rows.physicalOffset(i) < nextCut && !rows.isPlaceholder(i); i++) {
+      const time = timeOf(rows, i);
+      if (Math.abs(time - lastTime) >= leastPause) break;
+      lastTime = time;
+      content = (content + rows.contentHash(i)) | 0;
+      stamp = (stamp + rows.stampHash(i)) | 0;
+    }
+    if (i === from) return from;
+    const { last, end } = pieceAt(rows, i - 1);
+    Object.assign(open, { last, end, records: open.records + i - from, lastTime, content, stamp });
+    return i;
+  }
+
+  private begin(rows: RecordRows, i: number, isAlone: boolean): void {
+    const piece = pieceAt(rows, i);
+    if (rows.isPlaceholder(i)) {
+      this.fill(piece.first, piece.end);
+      return;
+    }
+    const isCut = isAlone || piece.first >= this.nextCut;
+    this.pauses.push(isCut ? Infinity : Math.abs(piece.firstTime - this.pieces.at(-1)!.lastTime));
+    this.pieces.push(piece);
+    this.nextCut = isAlone ? 0 : this.cutAfter(piece.first);
+    if (!isCut && ++this.pauseCount > this.grain.pauses) this.dropShortPauses();
   }
 
   private cutAfter(offset: number): number {

@@ -102,7 +102,10 @@ async function writeDigest(session: Session, given: string | undefined, other: s
   const text = await withProgress((onProgress) => digest(store, { ...options, focus: flags.focus, onProgress }));
   file.write(text);
   const bytes = Buffer.byteLength(text);
-  if (session.json) return printJson({ ok: true, store, digest: file.path, bytes });
+  if (session.json) {
+    printJson({ ok: true, store, digest: file.path, bytes });
+    return;
+  }
   out.line(`Wrote ${file.path} (${size(bytes)}). It has no bodies, keys or properties.`);
   out.paragraph('', `Copy it to the other host, and run \`mqstore compare STORE ${shellWord(flags.digest!)}\` there.`);
 }
