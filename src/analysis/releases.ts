@@ -29,6 +29,8 @@ interface Behaviours {
   /** The tables that a start saves as it gives up: empty, if it has not loaded them. Cursors only once the store is open. */
   failedStartSaves: readonly ('offsets' | 'cursors')[];
   hasTimers: boolean;
+  /** What a start does with a timer cursor that is above its queue's end. */
+  timerCursorBeyondQueue: 'stays' | 'moves-to-end';
   /** The file at which the check of the log begins after a clean stop. */
   cleanScanFrom: 'third-last' | 'end-of-dispatch';
   /** Which mark of the checkpoint picks that file after a crash. */
@@ -117,6 +119,10 @@ const BEHAVIOURS: { [Name in keyof Behaviours]: [since: string, behaviour: Behav
   hasTimers: [
     ['4.0.0', false],
     ['5.0.0', true],
+  ],
+  timerCursorBeyondQueue: [
+    ['4.0.0', 'stays'],
+    ['5.3.2', 'moves-to-end'],
   ],
   cleanScanFrom: [
     ['4.0.0', 'third-last'],

@@ -43,7 +43,7 @@ export class DumpTable {
         const place: Row = undelivered
           ? {
               Fate: undelivered.fate,
-              Level: undelivered.level,
+              Level: undelivered.level || 'timer',
               Due: undelivered.dueAt === null ? 'unknown' : this.time(undelivered.dueAt),
               'Real topic': asText(undelivered.realTopic?.slice(0, 255) ?? '-'),
               Queue: undelivered.realQueueId ?? '-',

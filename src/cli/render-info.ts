@@ -3,6 +3,7 @@ import { count, duration, excerpt, number, size } from '../analysis/wording.js';
 import type { Zone } from '../analysis/zone.js';
 import type { InfoReport, Need } from '../inspect/info/report.js';
 import { renderTables } from './render-info-tables.js';
+import { renderTimers } from './render-timers.js';
 import { out } from './terminal.js';
 import { formatTime } from './time.js';
 
@@ -71,10 +72,7 @@ function renderWaiting(report: InfoReport, zone: Zone, all: boolean): void {
     out.paragraph('Open transactions: ', `${open === 0 ? 'none' : about + number(open)}${shown}.`);
     if (all) for (const each of list) out.line(`  ${which(each)}`);
   }
-  if (timers && timers.pending + timers.expired > 0) {
-    const lost = timers.expired > 0 ? ` Retention has taken ${number(timers.expired)} more before they fell due.` : '';
-    out.paragraph('Pending timers: ', `${number(timers.pending)}.${lost}`);
-  }
+  if (timers) renderTimers(timers);
   if (leftOut.some(({ part }) => part === 'oldest needed file')) return;
   if (!oldestNeeded) {
     out.line('No group, delayed message, transaction or timer is waiting for any log file.');

@@ -2,6 +2,7 @@ import { finding, type Finding } from '../analysis/catalogue.js';
 import { judgeTables, type Table } from '../analysis/config/tables.js';
 import { isTimerPositionLost, TIMER_CHECKPOINT_FILE } from '../analysis/config/timer-position.js';
 import { behavioursOf, describeBehaviour } from '../analysis/releases.js';
+import { analyseTimers } from '../analysis/timers/analyse.js';
 import type { ConfigQuirk } from '../formats/config/index.js';
 import {
   CONSUMER_OFFSET_FILE,
@@ -26,6 +27,7 @@ export function* checkConfig(context: CheckContext): Generator<Finding> {
   if (isTimerPositionLost(context)) {
     yield finding('config-wiped', `${TIMER_CHECKPOINT_FILE} has lost the time up to which timers were delivered.`, {
       file: TIMER_CHECKPOINT_FILE,
+      messages: analyseTimers(context)?.counts.repeated,
       consequence: 'The next start delivers the timers of the last 7 days again.',
       remedy: 'Stop the supervisor. Work the time out from the copies in the log.',
       ...repairAdvice(context),

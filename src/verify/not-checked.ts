@@ -4,6 +4,7 @@ import { READ_IN_FULL } from '../analysis/key-index/file-faults.js';
 import { isComplete } from '../analysis/log-faults.js';
 import { hasPlainQueues } from '../analysis/queue-audit.js';
 import { awaitsReplicas, copiesMayBeElsewhere, type Survey } from '../analysis/survey.js';
+import { hasTimers, timerObstacle } from '../analysis/timers/analyse.js';
 import { count, number } from '../analysis/wording.js';
 import { readIndexFolder } from '../store/index-files.js';
 import { listNames } from '../store/read.js';
@@ -51,7 +52,7 @@ export function listNotChecked(survey: Survey): NotChecked[] {
     ],
     [awaitsReplicas(layout), 'replication state', 'The epoch file and the confirm offset are not read.'],
     ...indexParts(survey),
-    [has('timerlog'), 'timers', unread],
+    ...timerParts(survey),
     [has('consumequeue_ext'), 'consumequeue_ext', unread],
     [layout.batchTopics.size > 0, 'batch queues', unread],
     [hasLmq, 'light message queues', unread],
@@ -59,6 +60,17 @@ export function listNotChecked(survey: Survey): NotChecked[] {
     [['rocksdbstore', 'kvStore'].some((dir) => hasContent(path.join(layout.root, dir))), 'other RocksDB state', unread],
   ];
   return parts.filter(([applies]) => applies).map(([, part, reason]) => ({ part, reason }));
+}
+
+function timerParts(survey: Survey): Part[] {
+  if (!hasTimers(survey)) return [];
+  const obstacle = timerObstacle(survey);
+  if (obstacle !== undefined) return [[true, 'timers', obstacle]];
+  return [
+    [survey.readFrom !== undefined, 'older timers', 'Those set before the part that was read are not judged.'],
+    [survey.broker !== undefined, 'timer wheel', 'The broker is writing it, and timerlog/.'],
+    [copiesMayBeElsewhere(survey.layout), 'skipped timers', 'With enableRemoteEscape, another broker may have them.'],
+  ];
 }
 
 function indexParts(survey: Survey): Part[] {

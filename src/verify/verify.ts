@@ -5,6 +5,7 @@ import { forecastStart } from '../analysis/forecast/forecast.js';
 import type { Forecast } from '../analysis/forecast/report.js';
 import { isComplete } from '../analysis/log-faults.js';
 import { surveyStore, type Survey, type SurveyOptions } from '../analysis/survey.js';
+import { timerStatus, type TimerStatus } from '../analysis/timers/status.js';
 import { count } from '../analysis/wording.js';
 import { explained } from '../store/errors.js';
 import { readRepairs, type StoredRepair } from '../store/journals.js';
@@ -22,6 +23,7 @@ import { checkQueues } from './check-queues.js';
 import { checkRepairs } from './check-repairs.js';
 import { checkSegments } from './check-segments.js';
 import { checkStart } from './check-start.js';
+import { checkTimers } from './check-timers.js';
 import { listNotChecked, type NotChecked } from './not-checked.js';
 import { restateForDLedger } from './under-dledger.js';
 
@@ -55,6 +57,8 @@ export interface VerifyReport {
   live: boolean;
   checked: { records: number; logFiles: number; queues: number };
   delayLevels: DelayLevelStatus[];
+  /** Null if the store has no 5.x timers, or they are not checked. */
+  timers: TimerStatus | null;
   /** What the next start will do. Null for a DLedger log and for RocksDB queues. */
   forecast: Forecast | null;
   /** Errors first. */
@@ -86,6 +90,7 @@ export function verify(store: string, options: VerifyOptions = {}): Promise<Veri
         queues: [...survey.audits.values()].filter(({ hasFiles }) => hasFiles).length,
       },
       delayLevels: levels.map(levelStatus),
+      timers: timerStatus(survey),
       forecast: forecastStart(survey, levels),
       findings,
       notChecked: listNotChecked(survey),
@@ -109,6 +114,7 @@ export function runChecks(
     checkSegments,
     checkConfig,
     checkDelay,
+    checkTimers,
     checkQueues,
     checkConsumerOffsets,
     checkIndex,

@@ -43,7 +43,7 @@ test.each(effort(['healthy-4.5.2', 'healthy-5.5.0', 'features-5.3.3', 'two-paths
       report.transactions.list.map(({ uniqueKey, physicalOffset }) => [uniqueKey, Number(physicalOffset)]),
     ).toEqual(half ? [[half.properties.UNIQ_KEY, half.commitLogOffset]] : []);
     const far = records.filter(({ properties }) => Number(properties.TIMER_OUT_MS) > report.log.lastTime);
-    expect(report.timers).toEqual({ pending: far.length, expired: 0 });
+    expect(report.timers).toEqual({ pending: far.length, stuck: 0, skipped: 0, expired: 0 });
     const dead = records.filter(({ topic }) => topic === '%DLQ%auditor');
     expect(report.retries.filter(({ group }) => group === 'auditor')).toEqual(
       dead.slice(-1).map(({ storeTimestamp }) => ({

@@ -9,6 +9,12 @@ export const TIMER_FINDINGS = {
     consequence: 'Timers that are not in the wheel yet may never go into it.',
     remedy: REBUILD,
   },
+  'timer-read-time-ahead': {
+    severity: 'error',
+    meaning: "The timers' read time in config/timercheck lies in the future, as after a run with a wrong clock.",
+    consequence: 'No timer that is due before that time is delivered, new ones included.',
+    remedy: REBUILD,
+  },
   'timer-log-dangling': {
     severity: 'error',
     meaning: 'Units of timerlog/ that are still to fire name no timer record, as after a cut of the log.',
@@ -17,8 +23,8 @@ export const TIMER_FINDINGS = {
   },
   'timer-log-damaged': {
     severity: 'error',
-    meaning: 'timerlog/ holds something that is not a unit, or a unit with a wrong link.',
-    consequence: 'The broker loses the timers that it can only reach through that place.',
+    meaning: 'timerlog/ has lost units, or has one with a wrong link.',
+    consequence: 'The broker never delivers the timers that it can no longer reach.',
     remedy: REBUILD,
   },
   'timer-wheel-damaged': {
@@ -32,6 +38,12 @@ export const TIMER_FINDINGS = {
     meaning: 'A record of the timer topic has no usable due time or target, or is larger than the broker can read.',
     consequence: 'The broker tries it again for ever, and the timers behind it wait.',
     remedy: 'If it has outgrown maxMessageSize, raise that. Otherwise step over it; it is exported first.',
+  },
+  'timer-wheel-disabled': {
+    severity: 'error',
+    meaning: 'Timers are waiting, but timerWheelEnable is false.',
+    consequence: 'The broker does not read them, and retention does not wait.',
+    remedy: 'Set timerWheelEnable=true again.',
   },
   'timer-messages-skipped': {
     severity: 'warning',

@@ -1,10 +1,11 @@
 import path from 'node:path';
+import { WHEEL_SIZE } from '../../formats/timer/layout.js';
 import { OLD_KEYS } from '../../formats/broker-settings.js';
 import { CONSUMER_OFFSET_FILE, DELAY_OFFSET_FILE, type ConfigFile } from '../../store/config-files.js';
 import { storePath, type QueueFiles, type StoreLayout } from '../../store/layout.js';
 import { isDirectory, listNames, statOf } from '../../store/read.js';
-import { commonFileSize, listSegments } from '../../store/segment-set.js';
 import { databaseObstacle } from '../config/databases.js';
+import { listTimerLog } from '../../store/timer-files.js';
 import { lackingSizeSettings } from '../size-settings.js';
 import { closedToBroker } from '../ownership.js';
 import type { Era } from '../releases.js';
@@ -13,9 +14,6 @@ import { excerpt, number } from '../wording.js';
 import { loadConfig } from './load-config.js';
 import { loadSegments, type LoadedSegments } from './load-segments.js';
 import { usesOldKey } from './possible-releases.js';
-
-const TIMER_WHEEL_SIZE = 38_707_200;
-const TIMER_LOG_SIZE = 100 << 20;
 
 export interface Failure {
   cause: string;
@@ -100,14 +98,13 @@ function usesTimers({ settings }: StoreLayout, era: Era): boolean {
 export function* timerFaults({ layout, broker }: Survey, era: Era): Generator<{ cause: string; file: string }> {
   if (!usesTimers(layout, era)) return;
   const size = statOf(path.join(layout.root, 'timerwheel'))?.size ?? 0;
-  if (size !== 0 && size !== TIMER_WHEEL_SIZE) {
+  if (size !== 0 && size !== WHEEL_SIZE) {
     yield {
-      cause: `timerwheel has ${number(size)} bytes, and it expects ${number(TIMER_WHEEL_SIZE)}`,
+      cause: `timerwheel has ${number(size)} bytes, and it expects ${number(WHEEL_SIZE)}`,
       file: 'timerwheel',
     };
   }
-  const set = listSegments([path.join(layout.root, 'timerlog')]);
-  const fileSize = commonFileSize([set], 1, TIMER_LOG_SIZE);
+  const { fileSize, ...set } = listTimerLog(layout);
   const cause = describeObstacle(layout, loadSegments(set, fileSize, era, broker !== undefined), fileSize);
   if (cause) yield { cause, file: 'timerlog' };
 }

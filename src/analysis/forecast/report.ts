@@ -30,7 +30,7 @@ export interface StartOutcome {
 export interface StartEffect {
   /** `shifted` messages are served, but at other offsets than their own. */
   fate: 'cut' | 'skipped' | 'shifted' | 'stuck' | 'repeated';
-  part: 'log' | 'queues' | 'delay' | 'consumers';
+  part: 'log' | 'queues' | 'delay' | 'timers' | 'consumers';
   messages: number;
   precision: Precision;
   /** A sentence, with the broker as its unspoken subject. */

@@ -1,7 +1,9 @@
 import { SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
+import { TIMER_TOPIC } from '../../formats/config/timers.js';
 import { statOf } from '../../store/read.js';
 import { fateOf, type Level } from '../delay/levels.js';
 import { copiesMayBeElsewhere, type Survey } from '../survey.js';
+import { analyseTimers } from '../timers/analyse.js';
 import type { Forecast } from './report.js';
 import type { SlotFinder } from './slot-finder.js';
 
@@ -16,9 +18,12 @@ export function findExpiring(survey: Survey, levels: readonly Level[], slots: Sl
     ? []
     : levels.filter(({ stuck, skipped }) => stuck + skipped > 0);
   const lacking = [...survey.audits.values()].filter(
-    ({ topic, missing, mendedAtStart }) => missing && !mendedAtStart && topic !== SCHEDULE_TOPIC,
+    ({ topic, missing, mendedAtStart }) =>
+      missing && !mendedAtStart && topic !== SCHEDULE_TOPIC && topic !== TIMER_TOPIC,
   );
-  if (troubled.length + lacking.length === 0) return null;
+  const timers = copiesMayBeElsewhere(survey.layout) ? undefined : analyseTimers(survey);
+  const lostTimers = timers ? timers.counts.stuck + timers.counts.skipped : 0;
+  if (troubled.length + lacking.length + lostTimers === 0) return null;
   const files = expiringFiles(survey);
   const until = files.at(-1)?.end ?? 0;
 
@@ -30,6 +35,12 @@ export function findExpiring(survey: Survey, levels: readonly Level[], slots: Sl
       messages++;
       oldest = Math.min(oldest, parked.physicalOffset);
     }
+  }
+  for (const { physicalOffset, fate, cancels } of timers && lostTimers > 0 ? timers.unfinished() : []) {
+    if (physicalOffset >= until) break;
+    if (cancels || (fate !== 'stuck' && fate !== 'skipped')) continue;
+    messages++;
+    oldest = Math.min(oldest, physicalOffset);
   }
   for (const audit of lacking) {
     const { physicalOffset, firstSlot, count } = audit.missing!;

@@ -13,6 +13,7 @@ import { openQueues, recoverQueue, type OpenedQueue } from './recover-queues.js'
 import type { StartEffect, StartOutcome } from './report.js';
 import { SlotFinder, slotsEnd } from './slot-finder.js';
 import { cutEffects, noLogEffects, queueEffects } from './store-effects.js';
+import { timerEffects } from './timer-effects.js';
 
 const HALTED: StartEffect = {
   fate: 'stuck',
@@ -91,7 +92,8 @@ export class StartModel {
       const offsets = consumerOffsets && table(loadConfig(consumerOffsets, era));
       return [...consumerEffects(survey, { table: offsets, beyondQueue: era.offsetBeyondQueue, fates })];
     });
-    return [...effects, ...delay, ...consumers];
+    const timers = this.once(['timers', era.timerCursorBeyondQueue], () => timerEffects(survey, era));
+    return [...effects, ...delay, ...(era.hasTimers ? timers : []), ...consumers];
   }
 
   private once<T>(inputs: unknown[], work: () => T): T {

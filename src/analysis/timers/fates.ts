@@ -80,7 +80,7 @@ export function judgeFates(survey: Survey, inputs: FateInputs): Fates {
     repeated: 0,
     expired: links.expired,
   };
-  const causes = { upcoming: 0, offWheel: 0, routine: 0, isRepeatedAtMost: false };
+  const causes = { upcoming: 0, routine: 0, isRepeatedAtMost: false };
   // Of the slots that a start reads again, those that are not in the table hold finished timers.
   const from = Math.max(cursor, ledger.slots?.first ?? Infinity);
   const until = Math.min(queueStop, ledger.slots?.end ?? 0);
@@ -97,10 +97,7 @@ export function judgeFates(survey: Survey, inputs: FateInputs): Fates {
     if (fate === undefined || table.stateOf(row) === STATE.cancels) continue;
     counts[fate]++;
     if (fate === 'pending') counts.repeated += Math.max(0, links.reached[row]! + Number(isEnqueued(slot)) - 1);
-    if (fate === 'skipped' && !isRunByOther && (dueOf(row) >= dueFrom || cursor > queue.max)) {
-      causes.upcoming++;
-      causes.offWheel += links.offWheel[row]!;
-    }
+    if (fate === 'skipped' && !isRunByOther && (dueOf(row) >= dueFrom || cursor > queue.max)) causes.upcoming++;
   }
   if (isRunByOther || isHalted) counts.repeated = 0;
   else {

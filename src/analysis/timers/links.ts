@@ -15,8 +15,6 @@ export interface Links {
   /** By row of the ledger: how many units the broker will reach, and the time of the first. */
   reached: Uint8Array;
   wheelTimes: Float64Array;
-  /** By row: 1 if it has a unit to which its slot does not lead. */
-  offWheel: Uint8Array;
   /** Units that the broker will reach, of timers that are finished or whose records have expired. */
   repeated: number;
   expired: number;
@@ -38,7 +36,6 @@ export function followLinks(
   const links: Links = {
     reached: new Uint8Array(table.length),
     wheelTimes: new Float64Array(table.length).fill(Infinity),
-    offWheel: new Uint8Array(table.length),
     repeated: 0,
     expired: 0,
     dangling: undefined,
@@ -48,12 +45,10 @@ export function followLinks(
   /** By slot, since a cancellation suppresses only a timer of its own. */
   const repeats = new Map<number, number>();
   let reads = 0;
-  recovered?.visit((unit, position, link) => {
+  recovered?.visit((unit, position) => {
     const { physicalOffset, slotTime, flags } = unit;
     const row = table.rowAt(physicalOffset);
     const isOwn = row >= 0 && fits(unit, table.getNarrow(row, NARROW.size), table.get(row, WIDE.dueAt));
-    if (isOwn && link === 'slot') links.offWheel[row] = 1;
-    if (link !== 'sound') return;
     const step = flags & TIMER_DELETES ? -1 : 1;
     if (isOwn && !isOver(row)) {
       links.reached[row] = Math.min(255, links.reached[row]! + 1);

@@ -28,18 +28,18 @@ export interface WheelStart {
 }
 
 /** `unit` is valid only during the call. */
-export type UnitVisitor = (unit: TimerLogReader, position: number, link: 'sound' | 'slot' | 'unit') => void;
+type UnitVisitor = (unit: TimerLogReader, position: number) => void;
 
 export interface RecoveredWheel {
   timerLog: TimerLogState;
   wheel: TimerWheelState;
   /** The record of the unit that ends the timer log, behind which the broker reads on. */
   lastRecord: number | undefined;
-  /** Goes through the units of the slots to come. `link` says what keeps the broker from one: its slot, or a later unit. */
+  /** Goes through the units that the broker will reach. */
   visit(visitor: UnitVisitor): void;
 }
 
-export function wheelFileOf(root: string): TimerWheelState['file'] {
+function wheelFileOf(root: string): TimerWheelState['file'] {
   const size = statOf(path.join(root, 'timerwheel'))?.size ?? 0;
   return size === 0 ? 'absent' : size === WHEEL_SIZE ? 'sound' : 'wrong-size';
 }
@@ -87,7 +87,7 @@ export function recoverWheel(survey: Survey, start: WheelStart): RecoveredWheel 
     visit(visitor) {
       walkUnits(files, firstToCome, recheckFrom, (unit, position) => {
         const chain = isToCome(unit.slotTime) ? chains.get(Math.floor(unit.slotTime / written)) : undefined;
-        if (chain) visitor(unit, position, position < chain.first ? 'unit' : position > chain.entry ? 'slot' : 'sound');
+        if (chain && chain.first <= position && position <= chain.entry) visitor(unit, position);
       });
     },
   };
@@ -108,7 +108,7 @@ function walkUnits(
   files: readonly Segment[],
   from: number,
   recheckFrom: number,
-  onUnit: (unit: TimerLogReader, position: number) => void,
+  onUnit: UnitVisitor,
 ): { end: number; isClosed: boolean } {
   let end = 0;
   for (const file of files) {

@@ -77,8 +77,6 @@ export interface TimerCounts {
 export interface TimerCauses {
   /** Skipped timers that the wheel had yet to reach, so that it is the next start that loses them. */
   upcoming: number;
-  /** Of those, the ones whose unit is there, in a slot of the wheel that does not lead to it. */
-  offWheel: number;
   /** Repeats that every start makes: it reads on from the last unit, and a timer that was due on arrival has none. */
   routine: number;
   /** `repeated` may include cancellations, which deliver nothing. */

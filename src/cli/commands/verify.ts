@@ -5,6 +5,7 @@ import { withProgress } from '../progress.js';
 import { countFindings, renderFindings } from '../render-findings.js';
 import { renderAlarm, renderForecast } from '../render-forecast.js';
 import { renderLevels } from '../render-levels.js';
+import { renderTimers } from '../render-timers.js';
 import { addCommand, addStoreFlags, EXIT, surveyOptions, type Session, type StoreFlags } from '../session.js';
 import { out, printJson } from '../terminal.js';
 import { parseZone } from '../time.js';
@@ -44,7 +45,10 @@ function fails({ ok, findings, forecast }: VerifyReport, failOn: Flags['failOn']
   return !ok || findings.some(({ severity }) => severity === failOn);
 }
 
-function render({ live, checked, delayLevels, forecast, findings, notChecked }: VerifyReport, quick = false): void {
+function render(
+  { live, checked, delayLevels, timers, forecast, findings, notChecked }: VerifyReport,
+  quick = false,
+): void {
   if (forecast) renderAlarm(forecast, live);
   out.line(
     `Checked ${count(checked.records, 'record')} in ${count(checked.logFiles, 'log file')}, and ${count(checked.queues, 'queue')}.`,
@@ -63,6 +67,7 @@ function render({ live, checked, delayLevels, forecast, findings, notChecked }: 
     out.blank();
     renderLevels(delayLevels);
   }
+  if (timers) renderTimers(timers);
   renderFindings(findings);
   out.blank();
   renderForecast(forecast);

@@ -28,8 +28,9 @@ export type DumpEntry =
 export interface Undelivered {
   /** A broker will deliver it; it will after a repair; or it has passed it by. */
   fate: 'pending' | 'stuck' | 'skipped';
+  /** 0 for a 5.x timer. */
   level: number;
-  /** Null if neither the store nor the conf tells the level's delay. */
+  /** Null if neither the store nor the conf tells the level's delay, or a timer's record has no due time. */
   dueAt: number | null;
   /** Where it is bound for. Null if the record does not say. */
   realTopic: string | null;

@@ -3,6 +3,7 @@ import type { Parked } from '../../analysis/delay/history.js';
 import { analyseLevels, fateOf, type Level } from '../../analysis/delay/levels.js';
 import { absentLog, logDamage } from '../../analysis/log-faults.js';
 import { copiesMayBeElsewhere, surveyStore, type Survey } from '../../analysis/survey.js';
+import { analyseTimers, hasTimers, timerObstacle } from '../../analysis/timers/analyse.js';
 import { SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
 import type { CommitLogRecord } from '../../formats/commit-log/record.js';
 import { TIMER_TOPIC } from '../../formats/config/timers.js';
@@ -43,55 +44,80 @@ export async function undeliveredIn(
   if (copiesMayBeElsewhere(layout)) {
     options.onNote?.('With enableRemoteEscape, a message that is listed as skipped may have gone to another broker.');
   }
-  if ([...layout.queues.values()].some(({ topic }) => topic === TIMER_TOPIC)) {
-    options.onNote?.(`Only delay levels are judged. Timer messages, fired or not, are under --topic ${TIMER_TOPIC}.`);
-  }
+  const obstacle = hasTimers(survey) && timerObstacle(survey);
+  if (obstacle)
+    options.onNote?.(`Timers are not judged. ${obstacle} All, fired or not, are under --topic ${TIMER_TOPIC}.`);
   return entriesOf(survey, selection, new StretchReader(survey.layout, onDamage, createPacer(options.maxRate)));
 }
 
+/** A record without a copy, at a delay level or in the timer topic. */
+interface Waiting {
+  physicalOffset: number;
+  size: number;
+  storeTimestamp: number;
+  topic: string | undefined;
+  /** Not worked out for those that a filter passes over. */
+  judge: () => Pick<Undelivered, 'fate' | 'level' | 'dueAt'>;
+}
+
 function* entriesOf(survey: Survey, selection: Selection, reader: StretchReader): Generator<DumpEntry | undefined> {
-  const levels = analyseLevels(survey);
-  const units = new Map(
-    levels.map((level) => [level, new QueueReader(level.queue?.files, survey.layout.queueFileSize)]),
-  );
-  // Nothing is bound for the schedule topic, so whoever names it means the place where they wait.
-  const isByLevel = selection.options.topic === SCHEDULE_TOPIC;
   const { topic, fromOffset = 0n } = selection.options;
-  const held = new Map<number, { parked: Parked; level: Level }>();
+  // Nothing is bound for these topics, so whoever names one means the place where they wait.
+  const isByPlace = topic === SCHEDULE_TOPIC || topic === TIMER_TOPIC;
+  const held = new Map<number, Waiting>();
   function* fetch(): Generator<DumpEntry | undefined> {
-    for (const record of reader.fetch([...held.values()].map(({ parked }) => parked))) {
-      const { parked, level } = held.get(Number(record.physicalOffset))!;
-      const dueAt = dueTime(parked, level, units.get(level)!);
-      const undelivered = { fate: fateOf(parked, level, survey), level: level.level, dueAt, ...targetOf(record) };
-      const isWanted = isByLevel
+    for (const record of reader.fetch([...held.values()])) {
+      const undelivered = { ...held.get(Number(record.physicalOffset))!.judge(), ...targetOf(record) };
+      const isWanted = isByPlace
         ? selection.hasQueue(record.topic, record.queueId)
         : selection.hasQueue(undelivered.realTopic, undelivered.realQueueId);
       yield isWanted && selection.passesOwnFields(record) ? { kind: 'record', record, undelivered } : undefined;
     }
     held.clear();
   }
-  for (const each of inLogOrder(levels)) {
-    const { delivered, physicalOffset, storeTimestamp, target } = each.parked;
-    const isElsewhere = topic !== undefined && !isByLevel && survey.ledger.targets[target] !== topic;
-    const isBefore = physicalOffset < fromOffset || physicalOffset < survey.log.start;
-    if (delivered || isElsewhere || isBefore || !selection.hasTime(storeTimestamp)) yield undefined;
-    else if (held.set(physicalOffset, each).size === FETCHED_AT_ONCE) yield* fetch();
+  const sources = [...analyseLevels(survey).map((level) => atLevel(survey, level)), asTimers(survey)];
+  for (const each of inLogOrder(sources)) {
+    const isElsewhere = topic !== undefined && !isByPlace && each.topic !== topic;
+    const isBefore = each.physicalOffset < fromOffset || each.physicalOffset < survey.log.start;
+    if (isElsewhere || isBefore || !selection.hasTime(each.storeTimestamp)) yield undefined;
+    else if (held.set(each.physicalOffset, each).size === FETCHED_AT_ONCE) yield* fetch();
   }
   yield* fetch();
 }
 
-function* inLogOrder(levels: Level[]): Generator<{ parked: Parked; level: Level }> {
-  const heads = levels.flatMap((level) => {
-    const rest = level.history.unfinished();
+function* atLevel(survey: Survey, level: Level): Generator<Waiting> {
+  const units = new QueueReader(level.queue?.files, survey.layout.queueFileSize);
+  for (const parked of level.history.unfinished()) {
+    if (parked.delivered) continue;
+    const { physicalOffset, size, storeTimestamp, target } = parked;
+    const judge = () => ({
+      fate: fateOf(parked, level, survey),
+      level: level.level,
+      dueAt: dueTime(parked, level, units),
+    });
+    yield { physicalOffset, size, storeTimestamp, topic: survey.ledger.targets[target], judge };
+  }
+}
+
+function* asTimers(survey: Survey): Generator<Waiting> {
+  for (const timer of analyseTimers(survey)?.unfinished() ?? []) {
+    const { physicalOffset, size, storeTimestamp, target, fate, cancels, dueAt = null } = timer;
+    if (cancels || fate === 'cancelled') continue;
+    yield { physicalOffset, size, storeTimestamp, topic: target?.topic, judge: () => ({ fate, level: 0, dueAt }) };
+  }
+}
+
+function* inLogOrder(sources: Iterator<Waiting, unknown>[]): Generator<Waiting> {
+  const heads = sources.flatMap((rest) => {
     const first = rest.next();
-    return first.done ? [] : [{ level, rest, parked: first.value }];
+    return first.done ? [] : [{ rest, first: first.value }];
   });
   while (heads.length > 0) {
-    const head = heads.reduce((a, b) => (b.parked.physicalOffset < a.parked.physicalOffset ? b : a));
-    yield { parked: head.parked, level: head.level };
+    const head = heads.reduce((a, b) => (b.first.physicalOffset < a.first.physicalOffset ? b : a));
+    yield head.first;
     const next = head.rest.next();
     if (next.done) heads.splice(heads.indexOf(head), 1);
-    else head.parked = next.value;
+    else head.first = next.value;
   }
 }
 

@@ -3,7 +3,6 @@ import { analyseLevels } from '../../analysis/delay/levels.js';
 import { findLikelyRelease } from '../../analysis/likely-release.js';
 import { isComplete } from '../../analysis/log-faults.js';
 import { findOpenTransactions } from '../../analysis/open-transactions.js';
-import { findPendingTimers } from '../../analysis/pending-timers.js';
 import { surveyStore, type Survey, type SurveyOptions } from '../../analysis/survey.js';
 import { measureDiskUse } from '../../store/disk-use.js';
 import { explained } from '../../store/errors.js';
@@ -18,6 +17,7 @@ import { findOldestNeeded, needsOfLevels } from './needs.js';
 import { listProblems } from './problems.js';
 import type { InfoReport } from './report.js';
 import { listRetries } from './retries.js';
+import { describeTimers } from './timers.js';
 import { listTopics, TopicSizes } from './topics.js';
 
 export type InfoOptions = SurveyOptions;
@@ -47,7 +47,7 @@ export function info(store: string, options: InfoOptions = {}): Promise<InfoRepo
     );
     const { groups = [], needs = [] } = answers('groups') ? await listGroups(survey, topics, signal) : {};
     const open = answers('transactions') ? await findOpenTransactions(survey, options) : undefined;
-    const timers = answers('timers') ? await findPendingTimers(survey, signal) : undefined;
+    const timers = answers('timers') ? describeTimers(survey) : undefined;
 
     needs.push(...needsOfLevels(survey, levels));
     const oldest = { transaction: open?.listed[0]?.physicalOffset, timer: timers?.oldest };
@@ -70,7 +70,7 @@ export function info(store: string, options: InfoOptions = {}): Promise<InfoRepo
       delayLevels: levels.map(levelStatus),
       retries: listRetries(survey, topics, levels, answers('queues')),
       transactions: open ? { open: open.listed.length + open.unlisted, list: open.listed } : null,
-      timers: timers ? { pending: timers.pending, expired: timers.expired } : null,
+      timers: timers?.counts ?? null,
       oldestNeeded: answers('oldest needed file') ? findOldestNeeded(survey, needs) : null,
       problems: listProblems(survey, levels, findings, commandLine('verify', layout.root, options)),
       leftOut,

@@ -3,8 +3,8 @@
 import { judgeTables } from '../../analysis/config/tables.js';
 import { absentLog } from '../../analysis/log-faults.js';
 import type { Survey } from '../../analysis/survey.js';
+import { hasTimers, timerObstacle } from '../../analysis/timers/analyse.js';
 import { HALF_TOPIC, OP_TOPIC, ROCKSDB_HALF_TOPIC } from '../../analysis/transactions.js';
-import { TIMER_TOPIC } from '../../formats/config/timers.js';
 import { hasLmqOffsets, isAbsent } from '../../store/config-files.js';
 import { queueKey } from '../../store/layout.js';
 import type { InfoReport } from './report.js';
@@ -31,7 +31,7 @@ export function listLeftOut(survey: Survey): InfoReport['leftOut'] {
   const isDamaged = (...topics: string[]) => damaged.some(({ topic }) => topics.includes(topic));
   const reason = 'Queues do not match the log.';
   leave(isDamaged(HALF_TOPIC, OP_TOPIC) && reason, 'transactions');
-  leave(isDamaged(TIMER_TOPIC) && reason, 'timers');
+  leave(hasTimers(survey) && timerObstacle(survey), 'timers', NEEDED);
   leave(damaged.length > 0 && reason, NEEDED);
 
   const unread = 'mqstore does not read them.';

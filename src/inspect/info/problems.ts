@@ -30,6 +30,8 @@ export function listProblems(
   };
   add('stuck', stalls);
   if (skips.length > 0) add('skipped', skips);
+  const passed = findings.find(({ code }) => code === 'timer-messages-skipped');
+  if (passed) problems.push({ message: passed.message, command: passed.command ?? verifyCommand });
 
   const told = new Set([...skips, ...stalls.filter(({ messages }) => messages)]);
   const others = errors.filter((error) => !told.has(error));

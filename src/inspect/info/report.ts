@@ -3,6 +3,7 @@
 import type { LikelyRelease } from '../../analysis/likely-release.js';
 import type { OpenTransaction } from '../../analysis/open-transactions.js';
 import type { DiskUse } from '../../store/disk-use.js';
+import type { TimerStatus } from '../../analysis/timers/status.js';
 import type { DelayLevelStatus } from '../../verify/verify.js';
 
 export interface InfoReport {
@@ -40,8 +41,8 @@ export interface InfoReport {
   retries: RetryInfo[];
   /** Null if left out. `list` is in log order, and ends at 50,000; past that, `open` is an estimate. */
   transactions: { open: number; list: OpenTransaction[] } | null;
-  /** Null if left out. Retention has taken the records of the `expired` ones before they fell due. */
-  timers: { pending: number; expired: number } | null;
+  /** Null if left out. The counts are those of `verify`. */
+  timers: Pick<TimerStatus, 'pending' | 'stuck' | 'skipped' | 'expired'> | null;
   /** Null if nothing waits for any record, or if it is left out. */
   oldestNeeded: NeededFile | null;
   /** What `verify` would say more about. */

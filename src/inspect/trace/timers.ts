@@ -1,5 +1,6 @@
-import { readTimerCheckpoint } from '../../analysis/config/timer-position.js';
-import { decodeTimerCheckpoint } from '../../formats/config/timers.js';
+import type { Finding } from '../../analysis/catalogue.js';
+import { copiesMayBeElsewhere } from '../../analysis/survey.js';
+import { analyseTimers, timerObstacle } from '../../analysis/timers/analyse.js';
 import { recordAt } from '../../store/log-reader.js';
 import { timerUnits } from '../../store/timer-log.js';
 import { Turns } from '../../store/turns.js';
@@ -42,10 +43,7 @@ export async function addCancellations(lives: readonly Life[], { survey, options
 
 export function waitInWheel(step: Step, evidence: Evidence, remarks: Remarks): TraceWait {
   const dueAt = dueTimeOf(step);
-  if (
-    step.fate === 'cancelled' &&
-    decodeTimerCheckpoint(readTimerCheckpoint(evidence.survey.layout)).readTime <= (dueAt ?? 0)
-  ) {
+  if (step.fate === 'cancelled' && evidence.survey.timers.checkpoint.readTime <= (dueAt ?? 0)) {
     remarks.notes.add(
       'The broker acts on that at the due time, if the cancel record names it as that release expects.',
     );
@@ -53,18 +51,24 @@ export function waitInWheel(step: Step, evidence: Evidence, remarks: Remarks): T
   return { level: null, topic: step.destination ?? null, dueAt, fate: step.fate ?? judge(step, evidence, remarks) };
 }
 
+/** For a timer whose story has no delivery. */
 function judge(step: Step, evidence: Evidence, remarks: Remarks): TraceWait['fate'] {
-  const { layout, broker, role, compared } = evidence.survey;
-  // A running broker, or a slave's master, has saved a position that is newer than the log that we read.
-  if (broker || role === 'slave') return 'pending';
-  const { readTime, queueOffset } = decodeTimerCheckpoint(readTimerCheckpoint(layout));
-  if (step.queueOffset >= queueOffset) {
-    if (!compared || evidence.unitOf(step)) return 'pending';
-    addFindings(remarks, evidence.findings(isAboutQueue(step)));
-    remarks.notes.add('The timer wheel has not taken it in, and no unit of the timer queue leads to it.');
+  const { survey } = evidence;
+  const fate = analyseTimers(survey)?.timerAt(step.offset)?.fate;
+  if (fate === undefined) {
+    const obstacle = timerObstacle(survey);
+    remarks.notes.add(obstacle ? `Timers cannot be judged. ${obstacle}` : 'The timer wheel has dealt with it.');
     return 'unknown';
   }
-  if (readTime <= (dueTimeOf(step) ?? Infinity)) return 'pending';
-  remarks.notes.add('The timer wheel has gone past its due time, but this log has no delivery of it.');
-  return 'unknown';
+  if (fate === 'skipped' && copiesMayBeElsewhere(survey.layout)) {
+    remarks.notes.add('With enableRemoteEscape, it may have been delivered on another broker.');
+    return 'unknown';
+  }
+  if (fate === 'stuck' || fate === 'skipped') {
+    const isCause = ({ code, severity }: Finding) =>
+      code === 'timer-messages-skipped' ? fate === 'skipped' : code.startsWith('timer-') && severity === 'error';
+    addFindings(remarks, evidence.findings(isCause));
+    if (!evidence.unitOf(step)) addFindings(remarks, evidence.findings(isAboutQueue(step)));
+  }
+  return fate;
 }

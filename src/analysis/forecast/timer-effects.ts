@@ -1,0 +1,40 @@
+import { SLOTS_KEPT } from '../../formats/timer/layout.js';
+import type { Era } from '../releases.js';
+import type { Survey } from '../survey.js';
+import { analyseTimers } from '../timers/analyse.js';
+import type { TimerAnalysis } from '../timers/types.js';
+import { duration } from '../wording.js';
+import { amount, type Precision, type StartEffect } from './report.js';
+
+/** What becomes of the timers that were not lost before this start. */
+export function timerEffects(survey: Survey, { timerCursorBeyondQueue }: Era): StartEffect[] {
+  // A slave delivers nothing.
+  const timers = survey.role === 'slave' ? undefined : analyseTimers(survey);
+  if (!timers) return [];
+  const { counts, causes, resume, queue, precisionMs } = timers;
+  const effects: StartEffect[] = [];
+  const add = (fate: StartEffect['fate'], messages: number, sentence: string, given?: Precision) => {
+    const precision = given ?? (timers.isComplete ? 'exact' : 'at-least');
+    const message = sentence.replace('%', amount(messages, precision, 'timer'));
+    if (messages > 0) effects.push({ fate, part: 'timers', messages, precision, message });
+  };
+  add('skipped', causes.upcoming, 'Skips %, to which the wheel does not lead.');
+  const reach = SLOTS_KEPT * precisionMs;
+  add('skipped', countBefore(timers, Date.now() - reach), `Skips %: it reads the wheel only ${duration(reach)} back.`);
+  add('stuck', counts.stuck, 'Leaves % stuck.');
+  add('repeated', counts.repeated, 'Repeats %.', causes.isRepeatedAtMost ? 'at-most' : undefined);
+  if (resume.queueOffset > queue.max && timerCursorBeyondQueue === 'stays' && !survey.broker) {
+    const message = 'Ignores new timers: their cursor lies beyond its queue.';
+    effects.push({ fate: 'stuck', part: 'timers', messages: 0, precision: 'at-least', message });
+  }
+  return effects;
+}
+
+/** The pending timers that only a slot before this time leads to. */
+function countBefore(timers: TimerAnalysis, time: number): number {
+  let count = 0;
+  if (time <= timers.resume.readTime) return count;
+  for (const { fate, cancels, wheelTime = Infinity, queueOffset } of timers.unfinished())
+    if (fate === 'pending' && !cancels && wheelTime < time && queueOffset < timers.resume.queueOffset) count++;
+  return count;
+}

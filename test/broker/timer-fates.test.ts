@@ -1,0 +1,130 @@
+// What `verify` predicts for timers, against what a broker does with the unrepaired store.
+import fs from 'node:fs';
+import { expect } from 'vitest';
+import { dump, verify } from '../../src/index.js';
+import { overwrite } from '../support/damage.js';
+import { sample as sampleAt, scratch } from '../support/fixtures.js';
+import { int64 } from '../support/index-damage.js';
+import { collect, inLog } from '../support/samples.js';
+import { startBroker } from './harness/broker.js';
+import { SMALL_FILES, writeConf } from './harness/settings.js';
+import { until } from './harness/until.js';
+import { caseIf } from './support/matrix.js';
+
+const TIMERS = 'rmq_sys_wheel_timer';
+/** Three units to a file, so that recovery rechecks only the last few. */
+const SETTINGS = { ...SMALL_FILES, mappedFileSizeTimerLog: 208, timerRollWindowSlot: 3000 };
+const HOUR = 3_600_000;
+
+const setPosition = (copy, at, value) => overwrite(copy.file('config/timercheck'), at, int64(value));
+const remove = (copy, ...names) => names.forEach((name) => fs.rmSync(copy.file(name), { recursive: true }));
+
+function harmProperty(copy, record, name) {
+  const [file, position] = inLog(copy, record.commitLogOffset);
+  overwrite(file, fs.readFileSync(file).indexOf(`${name}\x01`, position) + name.length + 1, 'x');
+}
+
+/** Each has the counts that `verify` must give besides, so that a fault cannot pass by doing nothing. */
+const FAULTS = {
+  none: { damage() {}, counts: { pending: 11 } },
+  'a deleted wheel': { damage: (copy) => remove(copy, 'timerwheel'), counts: { pending: 4, skipped: 7 } },
+  'a zeroed read time': {
+    damage: (copy) => overwrite(copy.file('config/timercheck'), 0, Buffer.alloc(24)),
+    counts: { pending: 11, repeated: 3 },
+  },
+  'a cursor that is behind': { damage: (copy) => setPosition(copy, 24, 12), counts: { pending: 11, repeated: 4 } },
+  'a cursor beyond its queue, and no timerlog': {
+    damage(copy) {
+      remove(copy, 'timerlog', 'timerwheel');
+      for (const at of [16, 24]) setPosition(copy, at, 1000);
+    },
+    counts: { pending: 0, skipped: 11 },
+  },
+  'a record with no due time': {
+    damage(copy, records) {
+      remove(copy, 'timerlog', 'timerwheel');
+      for (const at of [16, 24]) setPosition(copy, at, 8);
+      harmProperty(copy, records['later-5'], 'TIMER_OUT_MS');
+    },
+    counts: { pending: 3, stuck: 5, skipped: 3 },
+  },
+  'a record with no target': {
+    damage: (copy, records) => harmProperty(copy, records['later-5'], 'REAL_QID'),
+    counts: { pending: 5, stuck: 6 },
+  },
+};
+
+/** A store with 3 timers that were delivered, one that rolls, a cancelled one and 10 that are due a second apart. */
+async function write(release) {
+  const copy = sampleAt(scratch());
+  writeConf(copy, SETTINGS);
+  const broker = await startBroker(release, copy, { clients: false });
+  await broker.createTopic('orders', 1);
+  await broker.put('orders', 0, 'first');
+  const set = (key, time, more) => broker.put('orders', 0, key, { UNIQ_KEY: key, TIMER_DELIVER_MS: time, ...more });
+  const soon = Date.now() + HOUR / 4;
+  for (const key of ['done-0', 'done-1', 'done-2']) await set(key, soon);
+  const later = soon + HOUR / 4;
+  await set('rolls', later + HOUR / 2);
+  await set('unwanted', later);
+  await set('cancel', later, { TIMER_DEL_UNIQKEY: release === '5.3.3' ? 'orders+unwanted' : 'unwanted' });
+  for (let i = 0; i < 10; i++) await set(`later-${i}`, later + (i + 1) * 1000);
+  await until('all are in the wheel', async () => {
+    await broker.save();
+    const check = fs.readFileSync(copy.file('config/timercheck'));
+    return check.readBigInt64BE(16) === 16n && check.readBigInt64BE(8) >= 5n * 208n + 52n;
+  });
+  await broker.advanceTimers(soon + 2000);
+  await broker.untilServed('orders', ['done-0', 'done-1', 'done-2']);
+  await broker.save();
+  const { messages } = await broker.pull(TIMERS, 0);
+  await broker.kill();
+  return { copy, later, records: Object.fromEntries(messages.map((each) => [each.properties.KEYS, each])) };
+}
+
+async function predict(copy) {
+  const { timers } = await verify(copy.store, { conf: copy.conf });
+  const entries = await collect(dump(copy.store, { conf: copy.conf, undelivered: true }));
+  const pending = entries.filter(({ undelivered }) => undelivered.fate === 'pending');
+  return { timers, pending: pending.map(({ record }) => record.properties.get('KEYS')) };
+}
+
+for (const release of ['5.3.3', '5.5.0']) {
+  for (const [name, { damage, counts }] of Object.entries(FAULTS)) {
+    caseIf(release === '5.5.0' && name === 'a deleted wheel')(
+      `${release} does to timers as predicted: ${name}`,
+      async () => {
+        const { copy, later, records } = await write(release);
+        damage(copy, records);
+        const { timers, pending } = await predict(copy);
+        expect.soft(timers).toMatchObject({ stuck: 0, skipped: 0, repeated: 0, ...counts });
+
+        const broker = await startBroker(release, copy, { clients: false });
+        const isBlocked = timers.stuck > 0;
+        const position = async (at) => (
+          await broker.save(),
+          Number(fs.readFileSync(copy.file('config/timercheck')).readBigInt64BE(at))
+        );
+        await until('the queue is read', async () => (await position(16)) >= (name.includes('no due time') ? 11 : 16));
+        if (name.includes('no target')) {
+          broker.advanceTimers(later + 20_000).catch(() => undefined);
+          await until('the wheel is at that record', async () => (await position(0)) >= later + 5000);
+          await new Promise((resolve) => setTimeout(resolve, 3000));
+          expect(await position(0)).toBeLessThanOrEqual(later + 6000);
+        } else {
+          // The timer that rolls has to come round again before the wheel passes its due time.
+          await broker.advanceTimers(later + HOUR / 2 - 60_000);
+          await broker.untilDispatched();
+          if (!isBlocked)
+            await until('it is back', async () => (await position(16)) >= (await broker.queueEnd(TIMERS, 0)));
+          await broker.advanceTimers(later + HOUR / 2 + 2000);
+        }
+        await broker.untilDispatched();
+        const served = (await broker.keys('orders')).slice(4);
+        const fresh = served.filter((key) => !key.startsWith('done'));
+        expect([...new Set(fresh)].sort()).toEqual(pending.sort());
+        expect(served.length - pending.length).toBe(timers.repeated);
+      },
+    );
+  }
+}
