@@ -66,7 +66,8 @@ function analyse(survey: Survey): TimerAnalysis {
   const audit = survey.audits.get(queueKey(TIMER_TOPIC, 0));
   const queue = {
     min: Math.min(audit?.min ?? 0, ledger.slots?.first ?? Infinity),
-    max: ledger.slots?.end ?? audit?.max ?? 0,
+    // The last records may be unreadable, and still have their slots.
+    max: Math.max(ledger.slots?.end ?? 0, audit?.revived ? 0 : (audit?.max ?? 0)),
   };
   const last = recovered?.lastRecord === undefined ? undefined : recordAt(layout, recovered.lastRecord);
   const next = !last || last instanceof Error ? checkpoint.queueOffset : Number(last.queueOffset) + 1;

@@ -97,7 +97,7 @@ export function judgeFates(survey: Survey, inputs: FateInputs): Fates {
     if (fate === undefined || table.stateOf(row) === STATE.cancels) continue;
     counts[fate]++;
     if (fate === 'pending') counts.repeated += Math.max(0, links.reached[row]! + Number(isEnqueued(slot)) - 1);
-    if (fate === 'skipped' && !isRunByOther && (dueOf(row) >= dueFrom || cursor > queue.max)) causes.upcoming++;
+    if (fate === 'skipped' && !isRunByOther && dueOf(row) >= dueFrom) causes.upcoming++;
   }
   if (isRunByOther || isHalted) counts.repeated = 0;
   else {
