@@ -1,6 +1,7 @@
+import { readerOf } from '../store/batch-reader.js';
 import { queueKey, type StoreLayout } from '../store/layout.js';
 import { recordAt } from '../store/log-reader.js';
-import { QueueReader } from '../store/queue-reader.js';
+import type { QueueReader } from '../store/queue-reader.js';
 import type { QueueAudit } from './queue-audit.js';
 import type { SlotSet } from './queue-claims.js';
 
@@ -11,7 +12,7 @@ import type { SlotSet } from './queue-claims.js';
 export function settleDispute(audit: QueueAudit, audits: Map<string, QueueAudit>, layout: StoreLayout): void {
   const { wrong, files } = audit;
   if (!wrong || !files) return;
-  const reader = new QueueReader(files, layout.queueFileSize);
+  const reader = readerOf(files, layout.queueFileSize);
   for (const slot of new Set([wrong.firstSlot, wrong.lastSlot])) {
     if (reader.read(slot) !== 'message') continue;
     const record = recordAt(layout, reader.physicalOffset);

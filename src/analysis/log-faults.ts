@@ -1,16 +1,17 @@
 import { SCHEDULE_TOPIC } from '../formats/commit-log/layout.js';
 import type { Damage } from '../store/segment-walker.js';
+import { withoutLight } from './light-queues.js';
 import type { QueueAudit } from './queue-audit.js';
 import type { Survey } from './survey.js';
 
 /** How many units point past the end of the log. */
 export function unitsAhead({ audits }: Survey): number {
-  return [...audits.values()].reduce((sum, { ahead }) => sum + (ahead?.count ?? 0), 0);
+  return withoutLight(audits).reduce((sum, { ahead }) => sum + (ahead?.count ?? 0), 0);
 }
 
 /** In a schedule queue alone such units may be noise. In these they show that the log has lost its tail. */
 export function ordinaryQueuesAhead({ audits }: Survey): QueueAudit[] {
-  return [...audits.values()].filter(({ topic, ahead }) => ahead && topic !== SCHEDULE_TOPIC);
+  return withoutLight(audits).filter(({ topic, ahead }) => ahead && topic !== SCHEDULE_TOPIC);
 }
 
 /** All damage. A bad last record counts if a unit points to it, since it was whole once. */

@@ -1,12 +1,16 @@
 import { SCHEDULE_TOPIC } from '../formats/commit-log/layout.js';
 import type { CommitLogRecord } from '../formats/commit-log/record.js';
-import { queueKey, type QueueFiles, type StoreLayout } from '../store/layout.js';
+import type { ConsumerOffset } from '../formats/config/consumer-offsets.js';
+import { hasBatchQueues, type TopicConfig } from '../formats/config/topics.js';
+import { isLightTopic } from '../formats/further-slots.js';
+import { readerOf } from '../store/batch-reader.js';
+import { filesOf, queueKey, type QueueFiles, type StoreLayout } from '../store/layout.js';
 import { recordAt } from '../store/log-reader.js';
-import { QueueReader } from '../store/queue-reader.js';
 import { UNIT_MATCHES, UNIT_MISSING, UNIT_TAG_DIFFERS } from '../store/scan/cells.js';
-import { hasBadFiles } from '../store/segment-set.js';
+import { misfits, hasBadFiles } from '../store/segment-set.js';
 import { Turns } from '../store/turns.js';
 import { settleDispute } from './header-disputes.js';
+import { deletedLightQueues, isBeingDispatched } from './light-queues.js';
 import { hasUnits, joinSlots, slotsOf, type ClaimsByQueue, type QueueClaims, type SlotSet } from './queue-claims.js';
 import { readUnclaimedUnits, type LogBounds } from './unclaimed-units.js';
 
@@ -14,11 +18,15 @@ import { readUnclaimedUnits, type LogBounds } from './unclaimed-units.js';
 export interface QueueAudit {
   topic: string;
   queueId: number;
+  /** Undefined for a plain queue. */
+  kind?: 'batch' | 'light';
   /** Undefined if the queue has no folder. */
   files: QueueFiles | undefined;
   hasFiles: boolean;
   /** A file is missing between two others, or has the wrong size. */
   hasBadFiles: boolean;
+  /** A file of its ext folder has the wrong size. */
+  hasBadExt?: boolean;
   /** The slots that the broker will have after its start: the first that has not expired, and the next free one. */
   min: number;
   max: number;
@@ -50,7 +58,8 @@ export interface AuditContext {
   claims: ClaimsByQueue;
   log: LogBounds;
   /** The topics that exist, if `topics.json` can be read. */
-  topics: ReadonlyMap<string, unknown> | undefined;
+  topics: ReadonlyMap<string, TopicConfig> | undefined;
+  offsets: readonly ConsumerOffset[];
   /** Topics whose records are younger than this may exist although that table lacks them. */
   topicsKnownUntil: number;
   /** Where crash recovery starts to dispatch; infinity after a clean stop. */
@@ -66,7 +75,7 @@ export function isSystemTopic(topic: string): boolean {
 
 /** Whether the topic's queues are plain ones, which hold a unit for each record of that topic and nothing else. */
 export function hasPlainQueues(layout: StoreLayout, topic: string): boolean {
-  return !layout.batchTopics.has(topic) && !topic.startsWith('%LMQ%');
+  return !layout.batchTopics.has(topic) && !isLightTopic(topic);
 }
 
 /** Audits every queue that has a folder or a record, by `queueKey`. */
@@ -84,12 +93,13 @@ export async function auditQueues(context: AuditContext): Promise<Map<string, Qu
   }
   const audits = new Map<string, QueueAudit>();
   const turns = new Turns(context.signal);
-  for (const [key, { topic, queueId }] of [...layout.queues, ...claims]) {
-    if (audits.has(key) || !hasPlainQueues(layout, topic)) continue;
+  for (const [key, { topic, queueId }] of [...layout.queues, ...layout.special.batch.queues, ...claims]) {
+    if (audits.has(key)) continue;
     audits.set(key, auditQueue(context, topic, queueId, rebornAt.get(topic) ?? 0));
     if (turns.isOver) await turns.pass();
   }
-  for (const audit of audits.values()) settleDispute(audit, audits, layout);
+  for (const audit of deletedLightQueues(audits, context.offsets, context.replayStart)) retire(audit);
+  for (const audit of audits.values()) if (audit.kind !== 'light') settleDispute(audit, audits, layout);
   for (const audit of audits.values()) {
     applyRecovery(audit, context);
     if (turns.isOver) await turns.pass();
@@ -99,19 +109,24 @@ export async function auditQueues(context: AuditContext): Promise<Map<string, Qu
 
 function auditQueue(context: AuditContext, topic: string, queueId: number, topicRebornAt: number): QueueAudit {
   const { layout, log } = context;
-  const files = layout.queues.get(queueKey(topic, queueId));
+  const files = filesOf(layout, topic, queueId);
+  const kind = kindOf(context, topic);
+  const live = log.settled < Infinity;
+  const ext = layout.special.ext.queues.get(queueKey(topic, queueId));
   const claims = context.claims.get(queueKey(topic, queueId));
-  const reader = new QueueReader(files, layout.queueFileSize);
-  const hasFiles = reader.slotLimit > 0;
+  const reader = readerOf(files, layout.queueFileSize);
+  const hasFiles = reader.slotLimit > 0 || (kind === 'batch' && (files?.segments.length ?? 0) > 0);
   const { firstLive, end, physicalEnd, ...unclaimed } = hasFiles
     ? readUnclaimedUnits(reader, claims, log)
     : { end: 0, physicalEnd: 0 };
   const audit: QueueAudit = {
     topic,
     queueId,
+    kind,
     files,
     hasFiles,
-    hasBadFiles: files !== undefined && hasBadFiles(files, layout.queueFileSize, log.settled < Infinity),
+    hasBadFiles: files !== undefined && hasBadFiles(files, files.batchFileSize ?? layout.queueFileSize, live),
+    hasBadExt: ext && misfits(ext.segments, layout.special.ext.fileSize, live).length > 0,
     min: firstLive ?? Infinity,
     max: end,
     nextSlot: claims?.nextSlot,
@@ -123,14 +138,21 @@ function auditQueue(context: AuditContext, topic: string, queueId: number, topic
     ...unclaimed,
   };
   if (claims) addClaims(audit, claims, context);
+  if (kind === 'light' && isBeingDispatched(audit, layout, log.settled)) audit.missing = undefined;
 
-  const topicIsGone =
-    (context.topics?.has(topic) === false && !isNewerThanTable(audit, context)) || audit.recordsEnd <= topicRebornAt;
-  if (!hasFiles && topicIsGone && !isSystemTopic(topic)) {
-    audit.retired += audit.missing?.count ?? 0;
-    audit.missing = audit.nextSlot = undefined;
-  }
+  const isUnlisted = kind !== 'light' && context.topics?.has(topic) === false && !isNewerThanTable(audit, context);
+  if (!hasFiles && (isUnlisted || audit.recordsEnd <= topicRebornAt) && !isSystemTopic(topic)) retire(audit);
   return audit;
+}
+
+function kindOf({ layout, topics }: AuditContext, topic: string): QueueAudit['kind'] {
+  const isBatch = layout.batchTopics.has(topic) || (layout.queueKind === 'files' && hasBatchQueues(topics?.get(topic)));
+  return isLightTopic(topic) ? 'light' : isBatch ? 'batch' : undefined;
+}
+
+function retire(audit: QueueAudit): void {
+  audit.retired += audit.missing?.count ?? 0;
+  audit.missing = audit.nextSlot = undefined;
 }
 
 function isNewerThanTable({ missing }: QueueAudit, { layout, topicsKnownUntil }: AuditContext): boolean {
@@ -141,8 +163,7 @@ function isNewerThanTable({ missing }: QueueAudit, { layout, topicsKnownUntil }:
 /** Narrows `min` and `max` from what the files hold to what the broker will make of them. */
 function applyRecovery(audit: QueueAudit, { layout, log, replayStart }: AuditContext): void {
   const { missing, wrong, ahead, files, hasFiles } = audit;
-  if (hasFiles && (missing ?? wrong ?? audit.hasBadFiles))
-    audit.max = new QueueReader(files, layout.queueFileSize).findEnd();
+  if (hasFiles && (missing ?? wrong ?? audit.hasBadFiles)) audit.max = readerOf(files, layout.queueFileSize).findEnd();
   if (ahead) audit.max = Math.min(audit.max, ahead.firstSlot);
   if (missing && !wrong && !audit.hasBadFiles && missing.physicalOffset >= replayStart) {
     audit.mendedAtStart = !hasFiles || missing.firstSlot === audit.max;

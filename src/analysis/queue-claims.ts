@@ -1,5 +1,5 @@
 import { queueKey } from '../store/layout.js';
-import { RUN, UNIT_MATCHES, UNIT_TAG_DIFFERS, UNIT_WRONG } from '../store/scan/cells.js';
+import { RUN, UNIT_IN_DOUBT, UNIT_MATCHES, UNIT_TAG_DIFFERS, UNIT_WRONG } from '../store/scan/cells.js';
 import type { RangeSummary } from '../store/scan/summary.js';
 
 /** Some of a queue's slots. They need not be consecutive. */
@@ -99,28 +99,44 @@ export function* runsOf({
   runs,
   topics,
   queueIds,
-}: RangeSummary): Generator<{ topic: string; queueId: number; run: Run }> {
+}: RangeSummary): Generator<{ topic: string; queueId: number; run: Run; row: number; isInDoubt: boolean }> {
   for (let row = 0; row < runs.length; row += RUN.width) {
     const queue = runs[row + RUN.queue]!;
     const run = {
-      state: runs[row + RUN.state]!,
+      state: runs[row + RUN.state]! & ~UNIT_IN_DOUBT,
       slot: runs[row + RUN.slot]!,
       count: runs[row + RUN.count]!,
       firstOffset: runs[row + RUN.firstOffset]!,
       lastEnd: runs[row + RUN.lastEnd]!,
     };
-    yield { topic: topics[queue]!, queueId: queueIds[queue]!, run };
+    yield {
+      topic: topics[queue]!,
+      queueId: queueIds[queue]!,
+      run,
+      row,
+      isInDoubt: runs[row + RUN.state]! >= UNIT_IN_DOUBT,
+    };
   }
 }
 
 /** The claims of every queue that the log mentions, by `queueKey`. */
 export class ClaimsByQueue extends Map<string, QueueClaims> {
-  addRange(summary: RangeSummary): void {
-    for (const { topic, queueId, run } of runsOf(summary)) {
+  /** The physical offset from which the log is read. */
+  from = 0;
+
+  /** Returns the rows of the runs that only repeat another record's light slot: those that do not go on with their queue. */
+  addRange(summary: RangeSummary): Set<number> {
+    const repeats = new Set<number>();
+    for (const { topic, queueId, run, row, isInDoubt } of runsOf(summary)) {
       const key = queueKey(topic, queueId);
       let claims = this.get(key);
+      if (isInDoubt && run.slot !== (claims?.nextSlot ?? (this.from === 0 ? 0 : undefined))) {
+        repeats.add(row);
+        continue;
+      }
       if (!claims) this.set(key, (claims = new QueueClaims(topic, queueId)));
       claims.add(run);
     }
+    return repeats;
   }
 }

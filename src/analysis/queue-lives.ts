@@ -101,12 +101,13 @@ export class QueueLives extends Map<string, QueueLife> {
     super();
   }
 
-  addRange(summary: RangeSummary): void {
+  /** `repeats` are the rows of the runs that claim nothing. */
+  addRange(summary: RangeSummary, repeats?: ReadonlySet<number>): void {
     let at = 0;
-    for (const { topic, queueId, run } of runsOf(summary)) {
+    for (const { topic, queueId, run, row } of runsOf(summary)) {
       const length = run.state === UNIT_MATCHES ? 0 : run.count * QUEUE_UNIT_SIZE;
       const units = summary.rightUnits.subarray(at, (at += length));
-      if (this.isDeleted(topic, queueId)) continue;
+      if (repeats?.has(row) || this.isDeleted(topic, queueId)) continue;
       const key = queueKey(topic, queueId);
       let life = this.get(key);
       if (!life) this.set(key, (life = new QueueLife()));

@@ -3,13 +3,16 @@ import { BLIND_PADDING } from '../formats/commit-log/layout.js';
 import type { CommitLogRecord } from '../formats/commit-log/record.js';
 import type { TimerCheckpoint } from '../formats/config/timers.js';
 import { MqstoreError } from '../formats/errors.js';
+import { isLightTopic } from '../formats/further-slots.js';
+import { probeBatchEnd } from '../store/batch-reader.js';
 import { bisect } from '../store/bisect.js';
 import { findRunningBroker, type BrokerSighting } from '../store/broker-presence.js';
 import { readConfig, readTopics, type StoreConfig } from '../store/config-files.js';
 import { wasFollower } from '../store/dledger/state.js';
 import { patchLog, type Patch } from '../store/patches.js';
+import { specialSetup } from '../store/scan/special-units.js';
 import type { SummaryCache } from '../store/scan/summary-cache.js';
-import { queueKey, readLayout, type StoreLayout, type StoreOptions } from '../store/layout.js';
+import { filesOf, readLayout, type StoreLayout, type StoreOptions } from '../store/layout.js';
 import { probeDispatchedEnd } from '../store/queue-reader.js';
 import { statOf } from '../store/read.js';
 import type { LogOutline } from '../store/scan/log-outline.js';
@@ -128,7 +131,8 @@ export async function surveyStore(
   const mayBeLive = initial.aborted || broker !== undefined;
   const { forRepair } = extent;
   const refresh = () => patchLog(mayBeLive ? readLayout(root, options, conf) : initial, forRepair?.patches ?? []);
-  const probe = ({ queues, queueFileSize }: StoreLayout) => probeDispatchedEnd(queues.values(), queueFileSize);
+  const probe = (layout: StoreLayout) =>
+    Math.max(probeDispatchedEnd(layout.queues.values(), layout.queueFileSize), probeBatchEnd(layout));
 
   const timers = { ledger: new TimerLedger(), checkpoint: readTimerCheck(root) };
   const config = await readConfig(initial);
@@ -142,7 +146,8 @@ export async function surveyStore(
     knownTopics(config.topics)?.has(topic) === false &&
     topicsKnownUntil(config.topics) === Infinity &&
     !isSystemTopic(topic) &&
-    !scanned.queues.has(queueKey(topic, queueId));
+    !isLightTopic(topic) &&
+    !filesOf(scanned, topic, queueId);
   const lives = new QueueLives(isDeleted);
   const setup = {
     withUnits: forRepair !== undefined,
@@ -153,6 +158,7 @@ export async function surveyStore(
     entryIndex: dledger && { dir: dledger.index.dir, fileSize: dledger.index.fileSize },
     queuesDir: compared ? path.join(root, 'consumequeue') : undefined,
     queueFileSize: scanned.queueFileSize,
+    special: compared ? specialSetup(scanned.special) : undefined,
   };
   const replayFrom = scanned.aborted && !broker ? replayStart(scanned) : Infinity;
   const from = Math.min(extent.from, replayFrom, cleanScanStart(scanned, compared ? probedEnd : Infinity));
@@ -164,16 +170,17 @@ export async function surveyStore(
     hasMultiDispatch: false,
     blindUntil: 0,
   };
+  claims.from = segments[0]?.start ?? 0;
   const log = await scanLog(
     segments,
     setup,
     { ...options, cache: forRepair?.cache },
     (summary) => {
-      claims.addRange(summary);
+      const repeats = claims.addRange(summary);
       dledger?.entries.add(summary.entryRuns ?? []);
       if (compared) ledger.addRange(summary);
       timers.ledger.addRange(summary);
-      if (forRepair) lives.addRange(summary);
+      if (forRepair) lives.addRange(summary, repeats);
       if (summary.records > 0) seen.lastRecord = summary.lastRecord;
       if (summary.topics.includes(BLIND_PADDING)) seen.blindUntil = summary.recordsEnd;
       seen.hasMultiDispatch ||= summary.multiDispatch;
@@ -208,6 +215,7 @@ export async function surveyStore(
         topics: knownTopics(broker ? await readTopics(layout) : config.topics),
         topicsKnownUntil: broker ? Infinity : topicsKnownUntil(config.topics),
         // Older releases replay nothing under DLedger: they only go on after the last unit.
+        offsets: config.consumerOffsets?.loaded?.offsets ?? [],
         replayStart: dledger ? Math.max(crashReplayStart, probedEnd) : crashReplayStart,
         signal: options.signal,
         undispatchedFrom: awaitsReplicas(layout) && probedEnd > 0 ? probedEnd : settled,

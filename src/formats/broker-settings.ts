@@ -13,6 +13,10 @@ export interface BrokerSettings {
   mappedFileSizeCommitLog?: number;
   /** Rounded up to whole units of 20 bytes. */
   mappedFileSizeConsumeQueue?: number;
+  mappedFileSizeConsumeQueueExt?: number;
+  mapperFileSizeBatchConsumeQueue?: number;
+  enableLmq?: boolean;
+  enableMultiDispatch?: boolean;
   maxMessageSize?: number;
   /** In milliseconds, level 1 first. */
   messageDelayLevel?: number[];
@@ -69,6 +73,10 @@ const READERS: { [Key in keyof Required<BrokerSettings>]: Reader<BrokerSettings[
   readOnlyCommitLogStorePaths: readPaths,
   mappedFileSizeCommitLog: readSize,
   mappedFileSizeConsumeQueue: readQueueFileSize,
+  mappedFileSizeConsumeQueueExt: readSize,
+  mapperFileSizeBatchConsumeQueue: readSize,
+  enableLmq: readBoolean,
+  enableMultiDispatch: readBoolean,
   maxMessageSize: readSize,
   messageDelayLevel: readDelayLevels,
   brokerRole: readRole,

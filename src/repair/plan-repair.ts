@@ -20,6 +20,7 @@ import { planLog } from './log/plan-log.js';
 import type { PlanPart, QueueRanges, RepairContext } from './part.js';
 import { openPeer } from './peer.js';
 import { joinParts, planResumption, type RepairPlan } from './plan.js';
+import { dropsExt } from './queues/drop-ext.js';
 import { planDerived, type DerivedPlan } from './queues/plan-derived.js';
 import { RefusalError } from './refusal.js';
 
@@ -89,9 +90,19 @@ function findingsAfter(
   options: SurveyOptions,
 ): Finding[] {
   const queues = new Map(survey.layout.queues);
-  for (const [key, { files }] of audits) if (files) queues.set(key, files);
+  const { batch, ext } = survey.layout.special;
+  const special = {
+    ...survey.layout.special,
+    batch: { ...batch, queues: new Map(batch.queues) },
+    ext: { ...ext, queues: new Map(ext.queues) },
+  };
+  for (const [key, audit] of audits) {
+    if (audit.files) (audit.kind === 'batch' ? special.batch.queues : queues).set(key, audit.files);
+    if (audit !== survey.audits.get(key) && dropsExt(survey.layout, survey.audits.get(key)))
+      special.ext.queues.delete(key);
+  }
   const dispatchedEnd = [...audits.values()].reduce((end, { unitsEnd }) => Math.max(end, unitsEnd), 0);
-  const after = { ...survey, layout: { ...survey.layout, queues }, audits, dispatchedEnd };
+  const after = { ...survey, layout: { ...survey.layout, queues, special }, audits, dispatchedEnd };
   const left = runChecks(after, levels, [], options).filter((finding) => !parts.some(({ mends }) => mends?.(finding)));
   // A finding that stands for the rest of its kind goes with the listed ones.
   return left.filter(({ code, standsFor }) => !standsFor || left.some((each) => each.code === code && !each.standsFor));

@@ -17,13 +17,19 @@ import { SavedConfig } from './executor/saved-config.js';
 /** Later releases add kinds. */
 export type RepairStep = { description: string } & (
   | { kind: 'set-cursor'; level: number; from: bigint | null; to: bigint }
-  | { kind: 'rebuild-queue'; topic: string; queueId: number; minOffset: bigint; maxOffset: bigint }
+  | {
+      kind: 'rebuild-queue' | 'rebuild-batch-queue' | 'rebuild-light-queue';
+      topic: string;
+      queueId: number;
+      minOffset: bigint;
+      maxOffset: bigint;
+    }
   | { kind: 'write-config'; file: string; values?: ConfigValueOrigin[] }
   | { kind: 'set-offset'; group: string; topic: string; queueId: number; from: bigint | null; to: bigint }
   | { kind: 'restore-log' | 'fill-log' | 'cut-log' | 'cut-fork'; physicalOffset: bigint; length: number }
   | { kind: 'append'; level: number; messages: number }
   | { kind: 'quarantine' | 'resize-file' | 'rebuild-index' | 'write-checkpoint'; file: string }
-  | { kind: 'rebuild-entry-index'; file: string }
+  | { kind: 'rebuild-entry-index' | 'drop-queue-ext'; file: string }
   | { kind: 'export'; messages: number }
   | { kind: 'finish-repair' | 'clear-repair'; id: string }
 );

@@ -34,7 +34,6 @@ export const LMQ_OFFSET_FILE = 'config/lmqConsumerOffset.json';
 /** The files that have no decoder of their own. */
 const MINOR_FILES = [
   'consumerFilter.json',
-  'lmqConsumerOffset.json',
   'consumerOrderInfo.json',
   'topicQueueMapping.json',
   'messageRequestMode.json',
@@ -87,8 +86,13 @@ export function minorFiles({ others, groups }: StoreConfig): ConfigFile[] {
   return others.filter((other) => other !== groups);
 }
 
-export function hasLmqOffsets({ others }: StoreConfig): boolean {
-  return others.some((other) => other.file === LMQ_OFFSET_FILE && !isAbsent(other));
+export function hasLmqOffsets({ consumerOffsets }: StoreConfig): boolean {
+  return consumerOffsets?.file === LMQ_OFFSET_FILE;
+}
+
+function offsetFileOf({ root, settings }: StoreLayout): string {
+  const exists = ['', '.bak'].some((ending) => statOf(path.join(root, LMQ_OFFSET_FILE + ending)));
+  return exists && settings.enableLmq !== false ? LMQ_OFFSET_FILE : CONSUMER_OFFSET_FILE;
 }
 
 export async function readConfig(layout: StoreLayout): Promise<StoreConfig> {
@@ -96,7 +100,7 @@ export async function readConfig(layout: StoreLayout): Promise<StoreConfig> {
   const others = await Promise.all(MINOR_FILES.map((name) => readConfigFile(layout, `config/${name}`, quirksOnly)));
   const delayOffsets = await readDelayOffsets(layout);
   const { tables, unread } = await readTables(layout, async (read) => ({
-    consumerOffsets: await read(CONSUMER_OFFSET_FILE, decodeConsumerOffsets, (databases) => databases.offsets()),
+    consumerOffsets: await read(offsetFileOf(layout), decodeConsumerOffsets, (databases) => databases.offsets()),
     groups: await read(GROUPS_FILE, decodeSubscriptionGroups, (databases) => databases.groups()),
     topics: await read(TOPICS_FILE, decodeTopics, (databases) => databases.topics()),
   }));

@@ -7,6 +7,7 @@ import { findDLedger, joinLogs, type DLedgerFolders } from './dledger/folders.js
 import { requireStore } from './locate.js';
 import { isDirectory, listNames, statOf } from './read.js';
 import { commonFileSize, listSegments, type SegmentSet } from './segment-set.js';
+import { BATCH_DIR, readSpecialQueues, type SpecialQueues } from './special-queues.js';
 
 /** What a store's files cannot tell. */
 export interface StoreOptions {
@@ -20,6 +21,8 @@ export interface QueueFiles extends SegmentSet {
   topic: string;
   queueId: number;
   dir: string;
+  /** Set for a batch queue, whose files have a size of their own. */
+  batchFileSize?: number;
 }
 
 /** The parts of a store as they were at one moment. */
@@ -42,6 +45,7 @@ export interface StoreLayout {
   /** Topics, groups and consumer offsets are in RocksDB, or may be. No repair writes them, and JSON files may be stale. */
   configInRocksDb: boolean;
   batchTopics: Set<string>;
+  special: SpecialQueues;
 }
 
 export const DEFAULT_LOG_FILE_SIZE = 1 << 30;
@@ -61,6 +65,7 @@ export function readLayout(store: string, options: StoreOptions, knownConf?: Bro
   const logDirs = [...new Set([...plainDirs, ...(dledger?.dataDirs ?? [])])];
   // Queues come first: on a live store, no unit that we know of may point into a log file that we do not.
   const queues = listQueues(root);
+  const special = readSpecialQueues(root, settings, queues, (folder) => listQueues(root, folder));
   const log = listLog({ logDirs, dledger });
   const isRocksDb = (dir: string) => statOf(path.join(root, dir, 'CURRENT')) !== undefined;
   const rocksDbQueues =
@@ -86,7 +91,8 @@ export function readLayout(store: string, options: StoreOptions, knownConf?: Bro
     dledger,
     queueKind,
     configInRocksDb: findConfigHome({ root, conf, settings, queueKind }) !== 'files',
-    batchTopics: new Set(listNames(path.join(root, 'batchconsumequeue'))),
+    batchTopics: new Set(listNames(path.join(root, BATCH_DIR))),
+    special,
   };
 }
 
@@ -106,23 +112,34 @@ function logFileSizeOf(log: SegmentSet, configured: number | undefined): number 
 }
 
 /** A queue with no folder has no files. */
-export function readQueue(root: string, topic: string, queueId: number): QueueFiles {
-  const dir = path.join(root, 'consumequeue', topic, String(queueId));
+export function readQueue(root: string, topic: string, queueId: number, folder = 'consumequeue'): QueueFiles {
+  const dir = path.join(root, folder, topic, String(queueId));
   return { topic, queueId, dir, ...listSegments([dir]) };
 }
 
-function listQueues(root: string): Map<string, QueueFiles> {
-  const dir = path.join(root, 'consumequeue');
+function listQueues(root: string, folder = 'consumequeue'): Map<string, QueueFiles> {
+  const dir = path.join(root, folder);
   const queues = new Map<string, QueueFiles>();
   for (const topic of listNames(dir)) {
     // The broker ignores plain files at the top, and folders whose name is not a number.
     const ids = listNames(path.join(dir, topic)).filter((name) => /^(0|-?[1-9]\d{0,9})$/.test(name));
     for (const queueId of ids.map(Number).sort((a, b) => a - b)) {
-      const files = readQueue(root, topic, queueId);
+      const files = readQueue(root, topic, queueId, folder);
       if (files.segments.length > 0 || isDirectory(files.dir)) queues.set(queueKey(topic, queueId), files);
     }
   }
   return queues;
+}
+
+/** A queue's files, of whichever kind it is. */
+export function filesOf({ queues, special }: StoreLayout, topic: string, queueId: number): QueueFiles | undefined {
+  const key = queueKey(topic, queueId);
+  return special.batch.queues.get(key) ?? queues.get(key);
+}
+
+/** Batch queues too. */
+export function allQueues({ queues, special }: StoreLayout): QueueFiles[] {
+  return [...queues.values(), ...special.batch.queues.values()];
 }
 
 /** A path as reports show it: relative to the store if it lies inside. */

@@ -9,6 +9,7 @@ import { decodeSegmentName } from '../formats/segment-name.js';
 import { DEFAULT_LOG_FILE_SIZE, type StoreLayout } from './layout.js';
 import { isAllZeros, readBytes, statOf } from './read.js';
 import type { Segment } from './segment-set.js';
+import { noSpecialQueues } from './special-queues.js';
 
 export interface LoneFile {
   kind: FileKind;
@@ -80,5 +81,6 @@ export function layoutAround({ path: file, size, allocated, start = 0, framing }
     queueKind: 'files',
     configInRocksDb: false,
     batchTopics: new Set(),
+    special: noSpecialQueues(),
   };
 }

@@ -1,8 +1,10 @@
 import type { CommitLogRecord } from '../formats/commit-log/record.js';
+import { takesSlot } from '../formats/further-slots.js';
+import { readerOf } from './batch-reader.js';
 import { bisect } from './bisect.js';
-import { queueKey, type StoreLayout } from './layout.js';
+import { filesOf, type StoreLayout } from './layout.js';
 import { recordAt } from './log-reader.js';
-import { QueueReader } from './queue-reader.js';
+import type { QueueReader } from './queue-reader.js';
 
 /** A queue's messages by slot and by time, from its files and with no scan. A queue with no files is empty. */
 export class QueueMessages {
@@ -16,7 +18,7 @@ export class QueueMessages {
     readonly topic: string,
     readonly queueId: number,
   ) {
-    this.reader = new QueueReader(layout.queues.get(queueKey(topic, queueId)), layout.queueFileSize);
+    this.reader = readerOf(filesOf(layout, topic, queueId), layout.queueFileSize);
     this.max = this.reader.probeEnd();
     this.min = this.reader.findStart(layout.log.segments[0]?.start ?? 0, this.max);
   }
@@ -25,7 +27,8 @@ export class QueueMessages {
   at(slot: number): CommitLogRecord | undefined {
     if (slot < this.min || slot >= this.max || this.reader.read(slot) !== 'message') return undefined;
     const record = recordAt(this.layout, this.reader.physicalOffset);
-    return record instanceof Error || record.topic !== this.topic ? undefined : record;
+    if (record instanceof Error) return undefined;
+    return record.topic === this.topic || takesSlot(record, this.topic, this.queueId, slot) ? record : undefined;
   }
 
   /** The first slot stored at or after a time. A record that cannot be read counts as such, so that none is skipped. */

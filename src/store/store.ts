@@ -1,12 +1,13 @@
 import { decodeRecord, type CommitLogRecord } from '../formats/commit-log/record.js';
 import { MqstoreError } from '../formats/errors.js';
 import { decodeQueueUnit, QUEUE_UNIT_SIZE, type QueueUnit } from '../formats/queue-unit.js';
+import { readerOf } from './batch-reader.js';
 import { explain, explained } from './errors.js';
 import { FileWindow } from './file-window.js';
-import { queueKey, readLayout, type StoreLayout, type StoreOptions } from './layout.js';
+import { allQueues, filesOf, readLayout, type StoreLayout, type StoreOptions } from './layout.js';
 import { recordAt } from './log-reader.js';
 import { checkOffset, type OffsetCheck } from './offset-check.js';
-import { probeDispatchedEnd, QueueReader } from './queue-reader.js';
+import { probeDispatchedEnd } from './queue-reader.js';
 import { segmentAt, type Segment } from './segment-set.js';
 import { SegmentWalker, type Damage } from './segment-walker.js';
 import { Turns } from './turns.js';
@@ -35,7 +36,7 @@ export interface Store extends AsyncDisposable {
   /** Rejects with `offset-out-of-range`, or with a `FormatError` if no sound record starts there. */
   readRecord(physicalOffset: bigint): Promise<CommitLogRecord>;
   queues(): { topic: string; queueId: number }[];
-  /** A queue's units, up to where the broker would take it to end. */
+  /** A queue's units, up to where the broker would take it to end. A batch queue gives one for each message. */
   units(topic: string, queueId: number, options?: UnitsOptions): AsyncIterable<QueueUnit & { queueOffset: bigint }>;
   checkPhysicalOffset(physicalOffset: bigint): Promise<OffsetCheck>;
   checkQueueOffset(topic: string, queueId: number, queueOffset: bigint): Promise<OffsetCheck>;
@@ -115,7 +116,7 @@ class OpenStore implements Store {
 
   queues(): { topic: string; queueId: number }[] {
     this.require('queues');
-    return [...this.layout.queues.values()].map(({ topic, queueId }) => ({ topic, queueId }));
+    return allQueues(this.layout).map(({ topic, queueId }) => ({ topic, queueId }));
   }
 
   async *units(topic: string, queueId: number, { from, signal }: UnitsOptions = {}) {
@@ -147,7 +148,9 @@ class OpenStore implements Store {
     return explained(() => {
       const { files, reader, min, max } = this.openQueue(topic, queueId);
       const hasFile = (slot: number) =>
-        files !== undefined && segmentAt(files, slot * QUEUE_UNIT_SIZE, this.layout.queueFileSize) !== undefined;
+        files?.batchFileSize
+          ? reader.skipGap(slot) === slot
+          : files !== undefined && segmentAt(files, slot * QUEUE_UNIT_SIZE, this.layout.queueFileSize) !== undefined;
       return checkOffset(queueOffset, { min, max, filesEnd: reader.slotLimit, hasFile });
     });
   }
@@ -175,9 +178,9 @@ class OpenStore implements Store {
   /** A queue with no folder is an empty one, as it is to the broker. */
   private openQueue(topic: string, queueId: number) {
     this.require('queues');
-    const { queues, queueFileSize, log } = this.layout;
-    const files = queues.get(queueKey(topic, queueId));
-    const reader = new QueueReader(files, queueFileSize);
+    const { queueFileSize, log } = this.layout;
+    const files = filesOf(this.layout, topic, queueId);
+    const reader = readerOf(files, queueFileSize);
     const max = reader.findEnd();
     return { files, reader, min: reader.findStart(log.segments[0]?.start ?? 0, max), max };
   }

@@ -64,12 +64,17 @@ export function* checkTables(context: FileContext): Generator<Finding> {
     );
     yield* checkTable(context, groups, rebuild, 'The broker starts without those groups and their settings.');
     const fromEnd = 'Consumers then begin where their clients choose, by default at the end, past what is unread.';
-    yield* checkTable(context, offsets, choose, `The broker starts without offsets. ${fromEnd}`);
+    yield* checkTable(
+      context,
+      offsets,
+      offsets.config.file === LMQ_OFFSET_FILE ? LMQ_ADVICE : choose,
+      `The broker starts without offsets. ${fromEnd}`,
+    );
   }
   for (const config of minorFiles(context.config)) {
     const { file, loaded } = config;
     const remedy = "Take a replica's copy with --peer, or else set both files aside: the broker starts a new one.";
-    const advice = loaded ? { command } : file === LMQ_OFFSET_FILE ? LMQ_ADVICE : { remedy, command };
+    const advice = loaded ? { command } : { remedy, command };
     const isOptional = !loaded && OPTIONAL_FILES.includes(file);
     const mild = { severity: 'warning', consequence: 'The broker starts without it.' } as const;
     yield* checkFile(context, config, isOptional ? { ...advice, ...mild } : advice);

@@ -2,12 +2,14 @@ import { finding, type Finding } from '../analysis/catalogue.js';
 import { countNamed, RETRY_PREFIX } from '../analysis/config/names.js';
 import { canJudgeOffsets, isOfLiveQueue, offsetPlacer } from '../analysis/config/stray-offsets.js';
 import { isSound, judgeTables } from '../analysis/config/tables.js';
+import { hasPlainQueues } from '../analysis/queue-audit.js';
 import { describeBehaviour } from '../analysis/releases.js';
 import { excerpt } from '../analysis/wording.js';
+import { hasLmqOffsets } from '../store/config-files.js';
 import { queueKey } from '../store/layout.js';
 import { repairAdvice, type CheckContext } from './context.js';
 
-/** No command writes to a database. */
+/** No command writes to a database, and none lets the user choose an offset in `lmqConsumerOffset.json` or on a batch queue. */
 const BY_HAND = {
   remedy: 'Start the broker, and before the group connects, choose where it resumes with mqadmin resetOffsetByTime.',
 };
@@ -36,10 +38,12 @@ export function* checkConsumerOffsets(context: CheckContext): Generator<Finding>
       const queue = ['--group', group, '--topic', topic, '--queue', String(queueId)];
       const advice = placeOffset(entry, { min, max })
         ? repairAdvice(context)
-        : {
-            remedy: 'The store does not show what the group has read. Choose with --to-time, or --to start|end.',
-            command: command('reset-offsets', ...queue, '--to', 'start', '--dry-run'),
-          };
+        : !canReset(context, topic)
+          ? BY_HAND
+          : {
+              remedy: 'The store does not show what the group has read. Choose with --to-time, or --to start|end.',
+              command: command('reset-offsets', ...queue, '--to', 'start', '--dry-run'),
+            };
       yield finding('consumer-offset-beyond-queue', `${where}, which ends at ${max}.`, {
         ...place,
         consequence,
@@ -65,6 +69,10 @@ function* checkGroupsWithoutOffsets(context: CheckContext): Generator<Finding> {
   const command = context.command('reset-offsets', '--group', groups.sort()[0]!, '--to', 'start', '--dry-run');
   yield finding('consumer-offsets-absent', `There are no offsets for ${countNamed(groups, 'group')}.`, {
     file: tables.offsets.config.file,
-    ...(context.layout.configInRocksDb ? {} : { command }),
+    ...(context.layout.configInRocksDb || hasLmqOffsets(context.config) ? {} : { command }),
   });
+}
+
+function canReset({ config, layout }: CheckContext, topic: string): boolean {
+  return !hasLmqOffsets(config) && hasPlainQueues(layout, topic);
 }

@@ -1,5 +1,6 @@
 import { finding, type Finding } from '../analysis/catalogue.js';
 import { keepsTornEntry } from '../analysis/dledger/faults.js';
+import { withoutLight } from '../analysis/light-queues.js';
 import { absentLog, logDamage, nextCut, unitsAhead } from '../analysis/log-faults.js';
 import { count, number } from '../analysis/wording.js';
 import type { CommitLogRecord } from '../formats/commit-log/record.js';
@@ -11,7 +12,7 @@ export function* checkLog(context: CheckContext): Generator<Finding> {
   const { layout, log, audits } = context;
   const damages = logDamage(context);
   const absent = absentLog(context);
-  const unreadable = [...audits.values()].reduce((sum, audit) => sum + (audit.unreadable?.count ?? 0), 0);
+  const unreadable = withoutLight(audits).reduce((sum, audit) => sum + (audit.unreadable?.count ?? 0), 0);
   // Units are counted for all unreadable places together, so the count can go only to a lone one.
   const lone = damages.length + absent.length === 1 && context.compared;
 

@@ -7,8 +7,9 @@ import { count, excerpt, slotRange } from '../analysis/wording.js';
 import { SCHEDULE_TOPIC } from '../formats/commit-log/layout.js';
 import { QUEUE_UNIT_SIZE } from '../formats/queue-unit.js';
 import { encodeSegmentName } from '../formats/segment-name.js';
-import { QueueReader } from '../store/queue-reader.js';
+import { readerOf } from '../store/batch-reader.js';
 import { gapsBetween, misfits } from '../store/segment-set.js';
+import { describeWrongTags, placeInBatchQueue } from './check-special-queues.js';
 import { placeInLog, queueAdvice, repairAdvice, type CheckContext } from './context.js';
 
 /** Every unit against its record, and every record against its unit. */
@@ -17,7 +18,7 @@ export function* checkQueues(context: CheckContext): Generator<Finding> {
   const audits = [...context.audits.values()].filter((audit) => !resetByHand.has(audit));
   const lacking = audits.filter(({ missing, mendedAtStart }) => missing && !mendedAtStart);
   if (lacking.length > 1 && audits.every(({ hasFiles }) => !hasFiles)) {
-    const messages = lacking.reduce((sum, { missing }) => sum + missing!.count, 0);
+    const messages = lacking.reduce((sum, { kind, missing }) => sum + (kind === 'light' ? 0 : missing!.count), 0);
     const message = `There are no queue files, but the log has ${count(messages, 'record')} for ${count(lacking.length, 'queue')}.`;
     yield finding('queue-units-missing', message, { file: 'consumequeue', messages, ...repairAdvice(context) });
     return;
@@ -37,7 +38,7 @@ export function* checkQueues(context: CheckContext): Generator<Finding> {
 
 function* checkQueue(context: CheckContext, audit: QueueAudit): Generator<Finding> {
   const { missing, wrong, wrongTags, displaced, revived, disputed, files, topic } = audit;
-  const { queueFileSize } = context.layout;
+  const queueFileSize = files?.batchFileSize ?? context.layout.queueFileSize;
   const name = `${excerpt(topic)}/${audit.queueId}`;
   const advice = queueAdvice(context, topic);
   const about = ({ firstSlot, count: messages }: SlotSet) => ({
@@ -50,7 +51,7 @@ function* checkQueue(context: CheckContext, audit: QueueAudit): Generator<Findin
   const [gap] = files ? gapsBetween(files, queueFileSize) : [];
 
   if (wrong && !(isCutShort && wrong.count === 1)) {
-    const reader = new QueueReader(files, queueFileSize);
+    const reader = readerOf(files, queueFileSize);
     const found =
       reader.read(wrong.firstSlot) === 'unused'
         ? 'is not a valid unit'
@@ -62,7 +63,7 @@ function* checkQueue(context: CheckContext, audit: QueueAudit): Generator<Findin
     yield finding('queue-units-wrong', message, { ...about(wrong), messages: wrong.count + (missing?.count ?? 0) });
   } else if (missing && !isCutShort && !willBeDispatched(context, audit)) {
     const state = audit.hasFiles ? 'lacks the units of' : 'has no files, but the log has';
-    const message = `Queue ${name} ${state} ${count(missing.count, 'record')} in ${slotRange(missing)}.`;
+    const message = `Queue ${name} ${state} ${count(missing.count, audit.kind === 'batch' ? 'message' : 'record')} in ${slotRange(missing)}.`;
     yield finding('queue-units-missing', message, about(missing));
   } else if (gap) {
     const message = `Queue ${name} lacks the file ${encodeSegmentName(gap.start)}.`;
@@ -71,8 +72,10 @@ function* checkQueue(context: CheckContext, audit: QueueAudit): Generator<Findin
       ...advice,
     });
   }
-  if (wrongTags && !wrong && !missing) {
-    const what = topic === SCHEDULE_TOPIC ? 'an impossible due time' : "a tag hash that is not their record's";
+  if (wrongTags && !wrong && !missing && !audit.hasBadExt) {
+    const what =
+      describeWrongTags(context.layout, audit) ??
+      (topic === SCHEDULE_TOPIC ? 'an impossible due time' : "a tag hash that is not their record's");
     const message = `Queue ${name} has ${count(wrongTags.count, 'unit')} with ${what}, in ${slotRange(wrongTags)}.`;
     yield finding('queue-tags-wrong', message, about(wrongTags));
   }
@@ -118,7 +121,7 @@ function* checkTails(context: CheckContext, audits: QueueAudit[]): Generator<Fin
     });
   }
 
-  const ahead = audits.filter((audit) => audit.ahead);
+  const ahead = audits.filter((audit) => audit.ahead && audit.kind !== 'light');
   const isExplained = [...absentLog(context), ...logDamage(context)].some(({ start }) => start >= context.log.end);
   if (ahead[0] && !isExplained) {
     const messages = unitsAhead(context);
@@ -132,7 +135,9 @@ function* checkTails(context: CheckContext, audits: QueueAudit[]): Generator<Fin
   }
 }
 
-function placeInQueue({ layout }: CheckContext, { topic, queueId, hasFiles }: QueueAudit, slot: number): Place {
+function placeInQueue({ layout }: CheckContext, audit: QueueAudit, slot: number): Place {
+  if (audit.kind === 'batch') return placeInBatchQueue(layout, audit, slot);
+  const { topic, queueId, hasFiles } = audit;
   const dir = `consumequeue/${topic}/${queueId}`;
   const place = { topic, queueId, queueOffset: BigInt(slot) };
   if (!hasFiles) return { file: dir, ...place };

@@ -2,7 +2,7 @@ import { finding, type Finding } from '../analysis/catalogue.js';
 import { describeBehaviour } from '../analysis/releases.js';
 import { lackingSizeSettings } from '../analysis/size-settings.js';
 import { number } from '../analysis/wording.js';
-import { queueKey, storePath, type StoreLayout } from '../store/layout.js';
+import { allQueues, queueKey, storePath, type StoreLayout } from '../store/layout.js';
 import { misfits, type SegmentSet } from '../store/segment-set.js';
 import { queueAdvice, repairAdvice, type CheckContext } from './context.js';
 
@@ -15,12 +15,25 @@ export function* checkSegments(context: CheckContext): Generator<Finding> {
   const ofLog = layout.dledger ? 'The broker does not start.' : consequence;
   yield* checkSet(context, layout.log, layout.logFileSize, { consequence: ofLog, ...repairAdvice(context) });
   if (layout.queueKind === 'files') {
-    for (const files of layout.queues.values()) {
+    for (const files of allQueues(layout)) {
       const { topic, queueId } = files;
       const audit = audits.get(queueKey(topic, queueId));
       const advice = queueAdvice(context, topic);
       const messages = audit?.hasBadFiles ? audit.missing?.count : undefined;
-      yield* checkSet(context, files, layout.queueFileSize, { topic, queueId, messages, consequence, ...advice });
+      yield* checkSet(context, files, files.batchFileSize ?? layout.queueFileSize, {
+        topic,
+        queueId,
+        messages,
+        consequence,
+        ...advice,
+      });
+    }
+    for (const files of layout.special.ext.queues.values()) {
+      const { topic, queueId } = files;
+      const audit = audits.get(queueKey(topic, queueId));
+      const messages = audit?.hasBadExt ? audit.wrongTags?.count : undefined;
+      const details = { topic, queueId, messages, consequence, ...repairAdvice(context) };
+      if (audit) yield* checkSet(context, files, layout.special.ext.fileSize, details);
     }
   }
 
@@ -33,8 +46,13 @@ export function* checkSegments(context: CheckContext): Generator<Finding> {
 }
 
 export function sizeSettingFindings(layout: StoreLayout): Finding[] {
-  const sizes = { mappedFileSizeCommitLog: layout.logFileSize, mappedFileSizeConsumeQueue: layout.queueFileSize };
-  return (['mappedFileSizeCommitLog', 'mappedFileSizeConsumeQueue'] as const).flatMap((key) => {
+  const sizes = {
+    mappedFileSizeCommitLog: layout.logFileSize,
+    mappedFileSizeConsumeQueue: layout.queueFileSize,
+    mapperFileSizeBatchConsumeQueue: layout.special.batch.fileSize,
+    mappedFileSizeConsumeQueueExt: layout.special.ext.fileSize,
+  };
+  return (Object.keys(sizes) as (keyof typeof sizes)[]).flatMap((key) => {
     const configured = layout.settings[key];
     if (configured === undefined || configured === sizes[key]) return [];
     const message = `broker.conf sets ${key} to ${configured}, but the files have ${sizes[key]} bytes.`;

@@ -2,7 +2,6 @@ import path from 'node:path';
 import { auditFiles, isMisconfigured } from '../analysis/key-index/audit.js';
 import { READ_IN_FULL } from '../analysis/key-index/file-faults.js';
 import { isComplete } from '../analysis/log-faults.js';
-import { hasPlainQueues } from '../analysis/queue-audit.js';
 import { awaitsReplicas, copiesMayBeElsewhere, type Survey } from '../analysis/survey.js';
 import { hasTimers, timerObstacle } from '../analysis/timers/analyse.js';
 import { count, number } from '../analysis/wording.js';
@@ -23,9 +22,6 @@ export function listNotChecked(survey: Survey): NotChecked[] {
   const older = layout.log.segments.filter(({ start }) => start < (readFrom ?? 0)).length;
   const complete = isComplete(survey);
   const has = (dir: string) => listNames(path.join(layout.root, dir)).length > 0;
-  const hasLmq = [...layout.queues.values()].some(
-    ({ topic }) => !hasPlainQueues(layout, topic) && !layout.batchTopics.has(topic),
-  );
   const unread = 'mqstore does not read this format.';
   const parts: Part[] = [
     [
@@ -53,9 +49,6 @@ export function listNotChecked(survey: Survey): NotChecked[] {
     [awaitsReplicas(layout), 'replication state', 'The epoch file and the confirm offset are not read.'],
     ...indexParts(survey),
     ...timerParts(survey),
-    [has('consumequeue_ext'), 'consumequeue_ext', unread],
-    [layout.batchTopics.size > 0, 'batch queues', unread],
-    [hasLmq, 'light message queues', unread],
     [has('compaction/compactionLog'), 'compacted topics', unread],
     [['rocksdbstore', 'kvStore'].some((dir) => hasContent(path.join(layout.root, dir))), 'other RocksDB state', unread],
   ];

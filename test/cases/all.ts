@@ -5,6 +5,7 @@ import { INDEX_CASES } from './index.js';
 import { LOG_CASES } from './log.js';
 import { QUEUE_CASES } from './queue.js';
 import { REPLICA_CASES } from './replicas.js';
+import { SPECIAL_QUEUE_CASES } from './special-queues.js';
 
 /** The production incident, as its broker left it. */
 const STALLED = { stalled: { sample: 'stalled-4.5.2' } };
@@ -18,6 +19,7 @@ const entries = [
   INDEX_CASES,
   DLEDGER_CASES,
   REPLICA_CASES,
+  SPECIAL_QUEUE_CASES,
 ].flatMap(Object.entries);
 
 export const CASES = Object.fromEntries(entries);

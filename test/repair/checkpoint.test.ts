@@ -60,7 +60,12 @@ test.each([
     },
     /behind the log/,
   ],
-  ['the replay also mends what is not read', 'ext-ipv6-4.9.7', () => undefined, /does not read/],
+  [
+    'the replay also mends what is not read',
+    'healthy-5.3.3',
+    (copy) => fs.mkdirSync(copy.file('compaction/compactionLog/table'), { recursive: true }),
+    /does not read/,
+  ],
 ])('none is written while %s', async (_, sample, harm, reason) => {
   const copy = open(sample);
   fs.rmSync(copy.file('checkpoint'));

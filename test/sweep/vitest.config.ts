@@ -8,7 +8,7 @@ export default defineConfig({
   test: {
     include: [
       'test/sweep/*.test.ts',
-      'test/verify/one-byte.test.ts',
+      'test/verify/{one-byte,special-queues}.test.ts',
       'test/store/scan-records.test.ts',
       'test/inspect/{damaged-stores,dump-seeking,info,trace-samples,traffic-counts}.test.ts',
       'test/repair/{mixed-damage,read-back,matching}.test.ts',

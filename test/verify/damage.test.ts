@@ -395,7 +395,7 @@ describe('histories that only look like damage', () => {
     for (const name of ['%LMQ%a', 'plain'])
       fs.cpSync(copy.file('consumequeue/orders'), copy.file('consumequeue', name), { recursive: true });
     const report = await verify(copy.store);
-    expect([report.findings, report.notChecked.map(({ part }) => part)]).toEqual([[], ['light message queues']]);
+    expect([report.findings, report.notChecked.map(({ part }) => part)]).toEqual([[], []]);
   });
 });
 

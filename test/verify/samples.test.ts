@@ -23,10 +23,7 @@ test.each([...PLAIN_HEALTHY, 'dledger-4.9.7', 'became-dledger-4.9.7', 'rocksdb-5
   },
 );
 
-test.each([
-  ['rocksdb-5.3.3', ['RocksDB queues', 'timers']],
-  ['ext-ipv6-4.9.7', ['consumequeue_ext']],
-])('%s lists what was not checked', async (name, parts) => {
+test.each([['rocksdb-5.3.3', ['RocksDB queues', 'timers']]])('%s lists what was not checked', async (name, parts) => {
   expect((await verify(open(name).store)).notChecked.map(({ part }) => part)).toEqual(expect.arrayContaining(parts));
 });
 

@@ -1,8 +1,9 @@
 import type { ConsumerOffset } from '../../formats/config/index.js';
+import { isLightTopic } from '../../formats/further-slots.js';
 import { readCheckpoint } from '../../store/config-files.js';
 import { queueKey } from '../../store/layout.js';
 import { isComplete } from '../log-faults.js';
-import { hasPlainQueues, isSystemTopic, type QueueAudit } from '../queue-audit.js';
+import { isSystemTopic, type QueueAudit } from '../queue-audit.js';
 import type { Survey } from '../survey.js';
 
 export interface Range {
@@ -22,9 +23,10 @@ export function canJudgeOffsets(survey: Survey): boolean {
 }
 
 /** Deleting a topic can leave its offsets behind. */
-export function isOfLiveQueue({ audits, config, layout }: Survey, { topic, queueId }: ConsumerOffset): boolean {
-  const isConfigured = isSystemTopic(topic) || config.topics?.loaded?.topics.has(topic) !== false;
-  return hasPlainQueues(layout, topic) && (isConfigured || audits.get(queueKey(topic, queueId))?.hasFiles === true);
+export function isOfLiveQueue({ audits, config }: Survey, { topic, queueId }: ConsumerOffset): boolean {
+  const audit = audits.get(queueKey(topic, queueId));
+  if (isLightTopic(topic)) return audit !== undefined && (audit.hasFiles || audit.nextSlot !== undefined);
+  return isSystemTopic(topic) || config.topics?.loaded?.topics.has(topic) !== false || audit?.hasFiles === true;
 }
 
 /** Returns a function that places an offset which lies above the end of its queue, where the store shows how. */

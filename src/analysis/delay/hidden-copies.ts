@@ -1,7 +1,7 @@
 import { LOST_MARK } from '../../formats/commit-log/layout.js';
 import { getInt64, viewOf } from '../../formats/bytes.js';
 import { hashTags } from '../../formats/tags-code.js';
-import { QueueReader } from '../../store/queue-reader.js';
+import { readerOf } from '../../store/batch-reader.js';
 import type { QueueAudit } from '../queue-audit.js';
 import type { Survey } from '../survey.js';
 
@@ -29,7 +29,7 @@ export function lostSlotsOf(survey: Survey, audit: QueueAudit, from: number): Lo
   );
   add((audit.wrong ?? audit.wrongTags ?? audit.missing)?.count, patched.at(-1));
 
-  const reader = new QueueReader(audit.files, layout.queueFileSize);
+  const reader = readerOf(audit.files, layout.queueFileSize);
   const mark = hashTags(LOST_MARK);
   for (let slot = reader.findStart(from, audit.max); slot < audit.max; slot++) {
     if (getInt64(viewOf(reader.bytes(slot)), 12) === mark && reader.read(slot) === 'message')

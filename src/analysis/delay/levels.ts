@@ -130,7 +130,12 @@ function isDamaged(queue: QueueAudit, survey: Survey): boolean {
   const isJustBehind =
     queue.mendedAtStart && survey.dispatchedEnd > 0 && missing!.physicalOffset >= survey.dispatchedEnd;
   if (missing && !isJustBehind) return true;
-  return (wrong ?? wrongTags ?? ahead ?? revived) !== undefined || hasBadFiles || (files?.strays.length ?? 0) > 0;
+  return (
+    (wrong ?? wrongTags ?? ahead ?? revived) !== undefined ||
+    hasBadFiles ||
+    queue.hasBadExt === true ||
+    (files?.strays.length ?? 0) > 0
+  );
 }
 
 function placeCursor(history: LevelHistory, cursor: bigint | undefined, { min, max }: Level['soundRange']) {

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { WHEEL_SIZE } from '../../formats/timer/layout.js';
 import { OLD_KEYS } from '../../formats/broker-settings.js';
-import { CONSUMER_OFFSET_FILE, DELAY_OFFSET_FILE, type ConfigFile } from '../../store/config-files.js';
+import { DELAY_OFFSET_FILE, type ConfigFile } from '../../store/config-files.js';
 import { storePath, type QueueFiles, type StoreLayout } from '../../store/layout.js';
 import { isDirectory, listNames, statOf } from '../../store/read.js';
 import { databaseObstacle } from '../config/databases.js';
@@ -44,6 +44,10 @@ export function loadStore(survey: Survey, era: Era): LoadedStore {
     if (loaded.obstacle) queues.set(files, loaded);
     badFile ??= describeObstacle(layout, loaded, queueSize, OLD_KEYS[1].key);
   }
+  for (const { queues: folders, fileSize } of [layout.special.batch, layout.special.ext]) {
+    for (const files of folders.values())
+      badFile ??= describeObstacle(layout, loadSegments(files, fileSize, era, live), fileSize);
+  }
   const [failure] = failures(survey, era, badFile);
   return { failure, log, queues };
 }
@@ -60,11 +64,13 @@ function* failures(survey: Survey, era: Era, badFile: string | undefined): Gener
   const hasCursors = (config.delayOffsets.loaded?.offsetTable.size ?? 0) > 0;
   const hasOffsets = (config.consumerOffsets?.loaded?.offsets.length ?? 0) > 0;
   const cursors = hasCursors && saves.includes('cursors') ? [DELAY_OFFSET_FILE] : [];
-  const offsets = hasOffsets && !layout.configInRocksDb && saves.includes('offsets') ? [CONSUMER_OFFSET_FILE] : [];
+  const offsets =
+    hasOffsets && !layout.configInRocksDb && saves.includes('offsets') ? [config.consumerOffsets!.file] : [];
   const badDatabase = databaseObstacle(config);
   if (badDatabase) yield fail(badDatabase);
   for (const [i, name] of era.earlyConfig.entries()) {
-    const cause = unloadable(survey, era, `config/${name}.json`);
+    const file = name === 'consumerOffset' ? config.consumerOffsets?.file : undefined;
+    const cause = unloadable(survey, era, file ?? `config/${name}.json`);
     if (cause) yield fail(cause, i < era.earlyConfig.indexOf('consumerOffset') ? offsets : []);
   }
   if (isDirectory(path.join(layout.root, 'lock'))) yield fail('lock is a folder');

@@ -1,5 +1,5 @@
 import { QUEUE_UNIT_SIZE } from '../../formats/queue-unit.js';
-import { QueueReader } from '../../store/queue-reader.js';
+import { readerOf } from '../../store/batch-reader.js';
 import type { QueueAudit } from '../queue-audit.js';
 import type { SlotSet } from '../queue-claims.js';
 import type { Survey } from '../survey.js';
@@ -22,11 +22,11 @@ export function openQueues({ audits, layout }: Survey, loaded: LoadedStore['queu
     const { missing, files } = audit;
     const kept = (files && loaded.get(files)?.files) ?? files?.segments ?? [];
     if (kept.length === 0) return { audit, hasFiles: false, length: 0, unitsEnd: -1 };
-    const room = (kept.at(-1)!.start + layout.queueFileSize) / QUEUE_UNIT_SIZE;
+    const room = audit.kind === 'batch' ? Infinity : (kept.at(-1)!.start + layout.queueFileSize) / QUEUE_UNIT_SIZE;
     const length = Math.min(room, audit.mendedAtStart && missing ? missing.firstSlot : audit.max);
     if (length === slotsEnd(audit) || audit.ahead)
       return { audit, hasFiles: true, length, unitsEnd: audit.unitsEnd || -1 };
-    const reader = new QueueReader(files, layout.queueFileSize);
+    const reader = readerOf(files, layout.queueFileSize);
     const hasUnit = length > 0 && reader.read(length - 1) !== 'unused';
     return { audit, hasFiles: true, length, unitsEnd: hasUnit ? reader.physicalOffset + reader.size : -1 };
   });
@@ -72,8 +72,9 @@ export function recoverQueue(queue: OpenedQueue, log: LogRecovery, slots: SlotFi
     const first = Math.max(lacking, slots.slotAt(audit, stretch.start));
     const until = stretch.end === log.end ? end : slots.slotBefore(audit, stretch.end);
     if (first >= until) continue;
-    // A queue with no file is padded up to the record's own slot. Any other takes the unit wherever it happens to end.
-    const at = placements.length === 0 ? first : max;
+    // A queue with no file is padded up to the record's own slot, and a batch unit names its own. Any other takes
+    // the unit wherever it happens to end.
+    const at = placements.length === 0 || audit.kind === 'batch' ? first : max;
     placements.push({ first, end: until, at });
     max = at + until - first;
     added += until - first;

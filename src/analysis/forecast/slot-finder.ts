@@ -1,8 +1,8 @@
 import { decodeText, getInt64 } from '../../formats/bytes.js';
 import { NOT_QUEUED } from '../../formats/commit-log/layout.js';
+import { readerOf } from '../../store/batch-reader.js';
 import { bisect } from '../../store/bisect.js';
 import { queueKey } from '../../store/layout.js';
-import { QueueReader } from '../../store/queue-reader.js';
 import { walkLog } from '../../store/walk-log.js';
 import type { QueueAudit } from '../queue-audit.js';
 import type { Survey } from '../survey.js';
@@ -36,7 +36,7 @@ export class SlotFinder {
     if (offset >= Math.max(recordsEnd, unitsEnd)) return end;
     const faults = [missing, wrong].flatMap((slots) => slots ?? []);
     if (!this.needsWalk(audit, offset)) {
-      const reader = new QueueReader(audit.files, this.survey.layout.queueFileSize);
+      const reader = readerOf(audit.files, this.survey.layout.queueFileSize);
       const until = missing?.firstSlot ?? end;
       if (!audit.hasFiles) return until;
       const isLater = (slot: number) => reader.read(slot) === 'message' && reader.physicalOffset >= offset;

@@ -75,7 +75,9 @@ export class StartModel {
     const state = [log.stop && log.end, isBehind && log.dispatched, ...leftOut(loaded)];
     const fates = this.once(['fates', state], () => queues.map((queue) => recoverQueue(queue, log, slots, survey)));
     const records = log.stop ? this.log.recordsFrom(log.end) : 0;
-    const effects = [...cutEffects(survey, { recovery: log, loaded: loaded.log, records, files }, fates)];
+    // A cut takes each message once, however many light queues have it.
+    const own = fates.filter(({ audit }) => audit.kind !== 'light');
+    const effects = [...cutEffects(survey, { recovery: log, loaded: loaded.log, records, files }, own)];
     if (!serves) return effects;
 
     effects.push(...this.once(['queues', state], () => [...queueEffects(survey, fates, slots)]));

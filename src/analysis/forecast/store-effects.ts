@@ -1,5 +1,6 @@
 import { SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
 import { storePath } from '../../store/layout.js';
+import { withoutLight } from '../light-queues.js';
 import { absentLog, isComplete, unitsAhead } from '../log-faults.js';
 import { lackingSizeSettings } from '../size-settings.js';
 import type { Survey } from '../survey.js';
@@ -24,7 +25,9 @@ function byTopic(fates: readonly QueueFate[], messages: (fate: QueueFate) => num
 /** A broker that has no log file takes the store for a new one. */
 export function noLogEffects(survey: Survey, { obstacle }: LoadedSegments): StartEffect[] {
   const queues = [...survey.audits.values()].filter(({ hasFiles }) => hasFiles);
-  const units = queues.reduce((sum, { min, max, ahead }) => sum + max - min + (ahead?.count ?? 0), 0);
+  const units = withoutLight(survey.audits)
+    .filter(({ hasFiles }) => hasFiles)
+    .reduce((sum, { min, max, ahead }) => sum + max - min + (ahead?.count ?? 0), 0);
   const messages = Math.max(units, survey.log.records);
   if (messages === 0 && queues.length === 0) return [];
   const lacking = lackingSizeSettings(survey.layout).find(({ key }) => key === 'mappedFileSizeCommitLog');

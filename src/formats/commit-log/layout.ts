@@ -33,3 +33,11 @@ export const LOST_MARK = 'MQSTORE_LOST';
 export const LOST_FLAG = 0x4c4f5354;
 /** The topic of the padding in a hole whose messages could not all be counted. No producer may use it. */
 export const BLIND_PADDING = '?';
+
+/** In `sysFlag`: the body is a run of messages, which take `INNER_NUM` slots. */
+export const INNER_BATCH = 0x80;
+export const MAX_BATCH_COUNT = 0x7fff;
+/** Begins the name of a light message queue, and of a group that reads such queues. */
+export const LIGHT_PREFIX = '%LMQ%';
+/** In bytes: the longest name of a folder. */
+export const MAX_LIGHT_NAME = 255;

@@ -1,3 +1,4 @@
+import { isLightTopic } from '../further-slots.js';
 import { decodeTableFile, type DataVersion, type TableFile } from './document.js';
 import { takeNull } from './fields.js';
 import { ALL_EMPTY, outcomes, type ConfigQuirk } from './quirks.js';
@@ -20,6 +21,9 @@ export interface ConsumerOffsets {
   quirks: ConfigQuirk[];
 }
 
+/** In `lmqConsumerOffset.json`: one offset for each `topic@group` of a light group. */
+export const LIGHT_TABLE = 'lmqOffsetTable';
+
 export const CONSUMER_OFFSET_FILE: TableFile<ConsumerOffset[]> = {
   tableName: 'offsetTable',
   readTable,
@@ -29,8 +33,16 @@ export const CONSUMER_OFFSET_FILE: TableFile<ConsumerOffset[]> = {
 };
 
 export function decodeConsumerOffsets(bytes: Uint8Array): ConsumerOffsets {
-  const { table, common } = decodeTableFile(bytes, CONSUMER_OFFSET_FILE);
-  return { offsets: table?.value ?? [], ...common };
+  const { table, common, rest } = decodeTableFile(bytes, CONSUMER_OFFSET_FILE);
+  const offsets = table?.value ?? [];
+  const light = rest.get(LIGHT_TABLE);
+  for (const [key, offset] of light instanceof Map ? light : []) {
+    const [topic = '', group] = String(key).split('@');
+    // On any other topic such a group has one offset for all the queues, which says nothing of any.
+    if (isLightTopic(topic) && group !== undefined && typeof offset === 'bigint')
+      offsets.push({ topic, group, queueId: 0, offset });
+  }
+  return { offsets, ...common };
 }
 
 function readTable(scanner: Scanner): ConsumerOffset[] {

@@ -1,6 +1,7 @@
 // Config files in a form that can be changed and written back, with the fields that our decoders do not know.
 
-import { CONSUMER_OFFSET_FILE, type ConsumerOffset } from './consumer-offsets.js';
+import { isLightTopic } from '../further-slots.js';
+import { CONSUMER_OFFSET_FILE, LIGHT_TABLE, type ConsumerOffset } from './consumer-offsets.js';
 import { decodeConfig, decodeTableFile, type DataVersion, type TableFile } from './document.js';
 import { readFields, type FieldReaders } from './fields.js';
 import { enclose, formatDocument, formatValue, withoutDirectives } from './format.js';
@@ -67,13 +68,18 @@ export function encodeConsumerOffsets(
   version: DataVersion | undefined,
 ): Uint8Array {
   const table = new Map<string, string[]>();
+  const rest = template && decodeTableFile(template, CONSUMER_OFFSET_FILE).rest;
+  const light = rest?.get(LIGHT_TABLE);
   for (const { topic, group, queueId, offset } of offsets) {
     const key = group === '' ? topic : `${topic}@${group}`;
+    if (light instanceof Map && light.has(key) && isLightTopic(topic)) {
+      light.set(key, offset);
+      continue;
+    }
     if (!table.has(key)) table.set(key, []);
     table.get(key)!.push(`${queueId}:${offset}`);
   }
   const entries = [...table].map(([key, queues]) => `${JSON.stringify(key)}:{${queues.join(',')}\n\t\t}`);
-  const rest = template && decodeTableFile(template, CONSUMER_OFFSET_FILE).rest;
   return formatDocument(formatRest(rest, version).set('offsetTable', enclose('{}', entries, 1)));
 }
 

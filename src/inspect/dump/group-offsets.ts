@@ -1,12 +1,11 @@
 import { describeUnknown, isUserGroup, listSome, RETRY_PREFIX } from '../../analysis/config/names.js';
 import { judgeTables } from '../../analysis/config/tables.js';
 import { commandLine } from '../../analysis/commands.js';
-import { hasPlainQueues } from '../../analysis/queue-audit.js';
 import { excerpt, number } from '../../analysis/wording.js';
 import { MqstoreError } from '../../formats/errors.js';
+import { readerOf } from '../../store/batch-reader.js';
 import { readConfig } from '../../store/config-files.js';
-import { queueKey, type StoreLayout } from '../../store/layout.js';
-import { QueueReader } from '../../store/queue-reader.js';
+import { filesOf, type StoreLayout } from '../../store/layout.js';
 import { badOption, type DumpOptions } from './options.js';
 
 /** The topics that a group reads, each with the next slot of those queues for which it has saved one. */
@@ -66,9 +65,9 @@ export async function readGroupOffsets(
 }
 
 function describeBeyond(layout: StoreLayout, topic: string, queueId: number, offset: bigint): string[] {
-  const files = layout.queues.get(queueKey(topic, queueId));
+  const files = filesOf(layout, topic, queueId);
   // A live broker may have saved the offset after the queue's files were listed.
-  if (!files || layout.aborted || !hasPlainQueues(layout, topic)) return [];
-  const end = new QueueReader(files, layout.queueFileSize).probeEnd();
+  if (!files || layout.aborted) return [];
+  const end = readerOf(files, layout.queueFileSize).probeEnd();
   return offset > end ? [`${topic} queue ${queueId} (${number(offset)} of ${number(end)})`] : [];
 }

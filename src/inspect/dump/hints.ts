@@ -5,6 +5,7 @@ import { excerpt, number } from '../../analysis/wording.js';
 import { formatTime } from '../../analysis/zone.js';
 import { readTopics } from '../../store/config-files.js';
 import type { StoreLayout } from '../../store/layout.js';
+import { allQueues } from '../../store/layout.js';
 import { recordAt } from '../../store/log-reader.js';
 import { QueueMessages } from '../../store/queue-messages.js';
 import { walkLog } from '../../store/walk-log.js';
@@ -30,8 +31,7 @@ export async function whyNothing(layout: StoreLayout, options: DumpOptions): Pro
     return `Physical offset ${number(fromOffset)} is past the log, whose files hold ${number(start)} to ${number(end)}.`;
   }
   if (tag?.includes('||') || tag === '*') return '--tag takes one tag as it was sent, not a subscription expression.';
-  if (topic?.startsWith('%LMQ%')) return "A light queue's records are stored under the topic that they were sent to.";
-  const queues = [...layout.queues.values()];
+  const queues = allQueues(layout);
   const configured = (await readTopics(layout))?.loaded?.topics;
   const topics = new Set([...queues.map((queue) => queue.topic), ...layout.batchTopics, ...(configured?.keys() ?? [])]);
   if (topic !== undefined && topics.size > 0 && layout.queueKind === 'files') {

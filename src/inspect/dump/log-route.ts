@@ -109,7 +109,8 @@ export class LogRoute {
     const { layout, selection, from, until } = this;
     const queues = [...layout.queues.values()].filter(({ topic }) => hasPlainQueues(layout, topic));
     const isWorthIt = Math.min(until, this.reader.dispatchedEnd) - from > queues.length * BYTES_PER_QUEUE;
-    if (!selection.picksQueues || layout.queueKind !== 'files' || !isWorthIt) return undefined;
+    if (!selection.picksQueues || selection.picksLightQueues || layout.queueKind !== 'files' || !isWorthIt)
+      return undefined;
     const wanted = queues.map((files) => ({ files, wantedFrom: selection.wantedFrom(files.topic, files.queueId) }));
     return new QueueTiling(layout, wanted, from, this.pace);
   }
@@ -160,7 +161,7 @@ export class LogRoute {
     };
     for await (const rows of scanRecords(this.layout, options)) {
       const wantedFrom = rows.topics.map((topic, queue) =>
-        selection.hasQueue(topic, rows.queueIds[queue]!)
+        selection.mayHold(topic, rows.queueIds[queue]!)
           ? selection.consumedEnd(topic, rows.queueIds[queue]!)
           : Infinity,
       );

@@ -1,5 +1,8 @@
+import { RETRY_PREFIX } from '../../analysis/config/names.js';
+import { isSystemTopic } from '../../analysis/queue-audit.js';
 import { NOT_QUEUED } from '../../formats/commit-log/layout.js';
 import type { CommitLogRecord } from '../../formats/commit-log/record.js';
+import { isLightTopic, lightSlotsOf, slotCountOf, takesSlot } from '../../formats/further-slots.js';
 import { queueKey, type StoreLayout } from '../../store/layout.js';
 import { QueueMessages } from '../../store/queue-messages.js';
 import type { GroupOffsets } from './group-offsets.js';
@@ -9,6 +12,8 @@ import type { DumpOptions } from './options.js';
 export class Selection {
   readonly since: number;
   readonly until: number;
+  /** A light queue's records are stored under other topics, so then any record may be wanted. */
+  readonly picksLightQueues: boolean;
   private readonly consumedEnds = new Map<string, number>();
 
   constructor(
@@ -18,6 +23,9 @@ export class Selection {
   ) {
     this.since = options.since?.getTime() ?? -Infinity;
     this.until = options.until?.getTime() ?? Infinity;
+    this.picksLightQueues = (options.topic === undefined ? [...(group?.keys() ?? [])] : [options.topic]).some(
+      isLightTopic,
+    );
   }
 
   get picksQueues(): boolean {
@@ -37,6 +45,11 @@ export class Selection {
     const { options, group } = this;
     if (topic !== (options.topic ?? topic) || queueId !== (options.queueId ?? queueId)) return false;
     return !group || (topic !== null && group.has(topic));
+  }
+
+  /** Whether a record that is stored in this queue can pass. */
+  mayHold(topic: string, queueId: number): boolean {
+    return this.picksLightQueues || this.hasQueue(topic, queueId);
   }
 
   hasTime(time: number): boolean {
@@ -59,13 +72,29 @@ export class Selection {
   }
 
   passes(record: CommitLogRecord): boolean {
-    const { topic, queueId, queueOffset, sysFlag, properties } = record;
-    if (!this.hasQueue(topic, queueId) || !this.passesOwnFields(record)) return false;
+    const { topic, queueId, queueOffset } = record;
+    if (!this.mayHold(topic, queueId) || !this.passesOwnFields(record)) return false;
+    if (this.passesAt(record, topic, queueId, Number(queueOffset) + slotCountOf(record) - 1)) return true;
+    const id = this.layout.special.lightIds === 'own' ? queueId : 0;
+    return (
+      this.picksLightQueues &&
+      lightSlotsOf(record).some(
+        ({ topic, slot }) => this.passesAt(record, topic, id, slot) && !this.onlyRepeats(record, topic, id, slot),
+      )
+    );
+  }
+
+  /** A retry or a parked record may only repeat the light slots of its original. Its unit tells. */
+  private onlyRepeats(record: CommitLogRecord, topic: string, queueId: number, slot: number): boolean {
+    if (!isSystemTopic(record.topic) && !record.topic.startsWith(RETRY_PREFIX)) return false;
+    return new QueueMessages(this.layout, topic, queueId).at(slot)?.physicalOffset !== record.physicalOffset;
+  }
+
+  private passesAt(record: CommitLogRecord, topic: string, queueId: number, lastSlot: number): boolean {
+    if (!this.hasQueue(topic, queueId)) return false;
     const { fromQueueOffset } = this.options;
     if (fromQueueOffset === undefined && !this.group) return true;
-    // An inner batch is one record in several slots.
-    const lastSlot = Number(queueOffset) + (Number(properties.get('INNER_NUM')) || 1) - 1;
-    if (sysFlag & NOT_QUEUED || lastSlot < (fromQueueOffset ?? 0)) return false;
+    if (record.sysFlag & NOT_QUEUED || lastSlot < (fromQueueOffset ?? 0)) return false;
     if (!this.group) return true;
     // A topic that was deleted and made again has older records in the same slots.
     return (
@@ -84,11 +113,14 @@ export class Selection {
     return keys === key || (keys?.split(' ').includes(key) ?? false);
   }
 
-  /** The unit before a slot is believed only if its record names that very place. */
+  /** The unit before a slot is believed only if its record names that very place, and no later one. */
   private endBefore(topic: string, queueId: number, slot: bigint | undefined): number {
     if (!slot || this.layout.queueKind !== 'files') return 0;
     const record = new QueueMessages(this.layout, topic, queueId).at(Number(slot) - 1);
-    const isRight = record?.queueId === queueId && record.queueOffset === slot - 1n;
+    const isRight =
+      record !== undefined &&
+      takesSlot(record, topic, queueId, Number(slot) - 1) &&
+      !takesSlot(record, topic, queueId, Number(slot));
     return isRight ? Number(record.physicalOffset) + record.totalSize : 0;
   }
 }

@@ -2,11 +2,11 @@ import path from 'node:path';
 import { excerpt, number, size } from '../../analysis/wording.js';
 import { SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
 import type { CommitLogRecord } from '../../formats/commit-log/record.js';
+import { readerOf } from '../../store/batch-reader.js';
 import { readConfig, type ConfigCopy, type StoreConfig } from '../../store/config-files.js';
 import { readRepairs } from '../../store/journals.js';
-import { queueKey, storePath, type StoreLayout } from '../../store/layout.js';
+import { filesOf, queueKey, storePath, type StoreLayout } from '../../store/layout.js';
 import { recordAt } from '../../store/log-reader.js';
-import { QueueReader } from '../../store/queue-reader.js';
 import { statOf } from '../../store/read.js';
 import { segmentAt } from '../../store/segment-set.js';
 import type { Tie } from './rule.js';
@@ -31,9 +31,9 @@ export class StoreFacts {
 
   /** The first live slot and the next free one. Undefined if the queues are not files. */
   bounds(topic: string, queueId: number): { min: number; max: number } | undefined {
-    const { queues, queueKind, queueFileSize, log } = this.layout;
-    if (queueKind !== 'files' || this.layout.batchTopics.has(topic)) return undefined;
-    const reader = new QueueReader(queues.get(queueKey(topic, queueId)), queueFileSize);
+    const { queueKind, queueFileSize, log } = this.layout;
+    if (queueKind !== 'files') return undefined;
+    const reader = readerOf(filesOf(this.layout, topic, queueId), queueFileSize);
     const max = reader.probeEnd();
     return { min: reader.findStart(log.segments[0]?.start ?? 0, max), max };
   }
@@ -131,7 +131,7 @@ export class StoreFacts {
 
   private holds(topic: string, queueId: number): string {
     const bounds = this.bounds(topic, queueId);
-    if (!bounds) return this.layout.queueKind === 'files' ? 'is a batch queue, which was not read' : IN_ROCKSDB;
+    if (!bounds) return IN_ROCKSDB;
     const { min, max } = bounds;
     return min < max ? `starts at ${number(min)} and ends at ${number(max)}` : 'is empty';
   }

@@ -2,10 +2,10 @@
 
 import { knownTopics, topicsKnownUntil } from '../../analysis/config/known-topics.js';
 import { isUserGroup, isValidName } from '../../analysis/config/names.js';
-import { hasPlainQueues } from '../../analysis/queue-audit.js';
 import type { Survey } from '../../analysis/survey.js';
+import { isLightTopic } from '../../formats/further-slots.js';
+import { readerOf } from '../../store/batch-reader.js';
 import { queueKey } from '../../store/layout.js';
-import { QueueReader } from '../../store/queue-reader.js';
 import { RecordCursor } from '../../store/record-cursor.js';
 import { Turns } from '../../store/turns.js';
 import type { GroupInfo, GroupQueue, Lag, Need, QueueInfo, TimedLag, TopicInfo } from './report.js';
@@ -31,7 +31,7 @@ export async function listGroups(
   const cursor = new RecordCursor(survey.layout);
   try {
     for (const [group, reads] of offsetsByGroup(survey)) {
-      const system = isValidName(group) && !isUserGroup(group);
+      const system = isValidName(group) && !isUserGroup(group) && !isLightTopic(group);
       const read: GroupInfo['topics'] = [];
       for (const [topic, offsets] of reads) {
         const readable = readableQueues(survey, topic);
@@ -71,9 +71,9 @@ function offsetsByGroup({ config }: Survey): Map<string, Map<string, Map<number,
   return groups;
 }
 
-/** How many of a topic's queues consumers are given. Undefined for a topic that is not listed, or whose queues we cannot read. */
-function readableQueues({ config, layout }: Survey, topic: string): number | undefined {
-  if (!hasPlainQueues(layout, topic)) return undefined;
+/** How many of a topic's queues consumers are given. Undefined for a topic that is not listed. */
+function readableQueues({ config }: Survey, topic: string): number | undefined {
+  if (isLightTopic(topic)) return Infinity;
   const table = knownTopics(config.topics);
   const mayBeUnlisted = table === undefined || topicsKnownUntil(config.topics) < Infinity;
   return table?.get(topic)?.readQueueNums ?? (mayBeUnlisted ? Infinity : undefined);
@@ -101,7 +101,7 @@ function oldestUnread(survey: Survey, cursor: RecordCursor, topic: string, queue
   for (const { queueId, maxOffset, unread } of queues) {
     if (unread === 0) continue;
     const { files, missing } = audits.get(queueKey(topic, queueId)) ?? {};
-    const reader = new QueueReader(files, layout.queueFileSize);
+    const reader = readerOf(files, layout.queueFileSize);
     const first = Number(maxOffset) - unread;
     for (let slot = first; slot < first + Math.min(unread, MAX_UNREADABLE); slot++) {
       // After a crash the last records may lack units. The first of those stands for them all.

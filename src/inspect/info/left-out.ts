@@ -5,7 +5,7 @@ import { absentLog } from '../../analysis/log-faults.js';
 import type { Survey } from '../../analysis/survey.js';
 import { hasTimers, timerObstacle } from '../../analysis/timers/analyse.js';
 import { HALF_TOPIC, OP_TOPIC, ROCKSDB_HALF_TOPIC } from '../../analysis/transactions.js';
-import { hasLmqOffsets, isAbsent } from '../../store/config-files.js';
+import { isAbsent } from '../../store/config-files.js';
 import { queueKey } from '../../store/layout.js';
 import type { InfoReport } from './report.js';
 
@@ -35,7 +35,6 @@ export function listLeftOut(survey: Survey): InfoReport['leftOut'] {
   leave(damaged.length > 0 && reason, NEEDED);
 
   const unread = 'mqstore does not read them.';
-  leave(layout.batchTopics.size > 0 && unread, 'batch queues and their lag');
   leave(layout.queues.has(queueKey(ROCKSDB_HALF_TOPIC, 0)) && unread, 'transactions kept in RocksDB');
   return [...reasons].map(([part, why]) => ({ part, reason: why }));
 }
@@ -43,8 +42,6 @@ export function listLeftOut(survey: Survey): InfoReport['leftOut'] {
 function offsetsObstacle(survey: Survey): string | undefined {
   const offsets = judgeTables(survey)?.offsets;
   if (!offsets) return `The offsets were not read. ${survey.config.unread ?? ''}`;
-  if (hasLmqOffsets(survey.config) && !offsets.config.database)
-    return 'The offsets are in lmqConsumerOffset.json, which mqstore does not read.';
   const { config, wiped, missing } = offsets;
   if (wiped ?? missing) return `The offsets of ${config.file} are lost.`;
   return (config.loaded ?? isAbsent(config)) ? undefined : `${config.file} cannot be read.`;

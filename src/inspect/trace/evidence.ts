@@ -4,9 +4,9 @@ import { analyseLevels, type Level } from '../../analysis/delay/levels.js';
 import { isComplete } from '../../analysis/log-faults.js';
 import type { Survey, SurveyOptions } from '../../analysis/survey.js';
 import type { ConsumerOffset } from '../../formats/config/index.js';
+import { readerOf } from '../../store/batch-reader.js';
 import type { StoredRepair } from '../../store/journals.js';
-import { queueKey } from '../../store/layout.js';
-import { QueueReader } from '../../store/queue-reader.js';
+import { filesOf } from '../../store/layout.js';
 import { runChecks } from '../../verify/verify.js';
 import type { Step } from './step.js';
 
@@ -55,8 +55,8 @@ export class Evidence {
 
   /** The unit in the record's slot, if it points to the record. */
   unitOf({ topic, queueId, queueOffset, offset, totalSize }: Step): Uint8Array | undefined {
-    const { queues, queueFileSize } = this.survey.layout;
-    const reader = new QueueReader(queues.get(queueKey(topic, queueId)), queueFileSize);
+    const { layout } = this.survey;
+    const reader = readerOf(filesOf(layout, topic, queueId), layout.queueFileSize);
     const slot = Number(queueOffset);
     if (slot < reader.firstSlot || slot >= reader.slotLimit || reader.read(slot) !== 'message') return undefined;
     return reader.physicalOffset === offset && reader.size === totalSize ? reader.bytes(slot) : undefined;

@@ -1,13 +1,14 @@
-import { hasPlainQueues } from '../../analysis/queue-audit.js';
 import { awaitsReplicas } from '../../analysis/survey.js';
 import { queueKey } from '../../store/layout.js';
 import { addFindings, isAboutQueue, type Evidence, type Remarks } from './evidence.js';
+import { noteLightQueues } from './light-queues.js';
 import type { TraceConsumer, TraceEvent } from './report.js';
 import type { Step } from './step.js';
 
 /** Whether consumers can reach a record, and which of them have gone past it. */
 export function readersOf(step: Step, evidence: Evidence, remarks: Remarks): Pick<TraceEvent, 'queued' | 'consumers'> {
   const queued = isQueued(step, evidence, remarks);
+  noteLightQueues(step, evidence, remarks);
   if (queued !== false) return { queued, consumers: consumersOf(step, evidence, remarks) };
   addFindings(remarks, evidence.findings(isAboutQueue(step)));
   return { queued };
@@ -16,10 +17,6 @@ export function readersOf(step: Step, evidence: Evidence, remarks: Remarks): Pic
 function isQueued(step: Step, evidence: Evidence, remarks: Remarks): boolean | null {
   const { layout, compared, audits, settled, dispatchedEnd } = evidence.survey;
   if (!compared) return null;
-  if (!hasPlainQueues(layout, step.topic)) {
-    remarks.notes.add('Its queue is a batch queue or a light one, whose units are not checked.');
-    return null;
-  }
   if (evidence.unitOf(step)) {
     // The broker ends a queue at its first unused unit, whatever follows.
     return step.offset >= settled || step.queueOffset < (audits.get(queueKey(step.topic, step.queueId))?.max ?? 0);

@@ -3,7 +3,6 @@ import type { Finding } from '../../analysis/catalogue.js';
 import { checkpointFault } from '../../analysis/checkpoint.js';
 import { geometryForRebuild, isMisconfigured } from '../../analysis/key-index/audit.js';
 import { hasAcceleratedRecovery } from '../../analysis/key-index/gaps.js';
-import { hasPlainQueues } from '../../analysis/queue-audit.js';
 import { awaitsReplicas } from '../../analysis/survey.js';
 import { readCheckpoint } from '../../store/config-files.js';
 import { openIndexFile, readIndexFolder } from '../../store/index-files.js';
@@ -47,7 +46,9 @@ function planWrite(context: RepairContext, remaining: readonly Finding[]): PlanP
 function findObstacle({ survey, edits }: RepairContext, remaining: readonly Finding[]): string | undefined {
   const { layout, audits } = survey;
   if (remaining.some(({ severity }) => severity === 'error')) return 'the store still has errors';
-  const edited = new Set(edits.list().flatMap((edit) => /^consumequeue\/([^/]+\/[^/]+)/.exec(edit.path)?.[1] ?? []));
+  const edited = new Set(
+    edits.list().flatMap((edit) => /^(?:batch)?consumequeue\/([^/]+\/[^/]+)/.exec(edit.path)?.[1] ?? []),
+  );
   const isBehind = [...audits.values()].some(
     ({ topic, queueId, missing, wrong }) => (missing ?? wrong) && !edited.has(queueKey(topic, queueId)),
   );
@@ -59,11 +60,7 @@ function findObstacle({ survey, edits }: RepairContext, remaining: readonly Find
   if (index.exists && (!geometryForRebuild(layout, index) || isMisconfigured(index))) {
     return 'the next start must rebuild the index, whose maxHashSlotNum and maxIndexNum are in doubt';
   }
-  const hasUnread =
-    layout.batchTopics.size > 0 ||
-    awaitsReplicas(layout) ||
-    [...layout.queues.values()].some(({ topic }) => !hasPlainQueues(layout, topic)) ||
-    ['consumequeue_ext', 'compaction/compactionLog'].some((dir) => listNames(path.join(layout.root, dir)).length > 0);
+  const hasUnread = awaitsReplicas(layout) || listNames(path.join(layout.root, 'compaction/compactionLog')).length > 0;
   return hasUnread ? 'the next start may have to mend parts that mqstore does not read' : undefined;
 }
 

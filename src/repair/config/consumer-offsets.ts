@@ -1,10 +1,11 @@
 import type { Finding } from '../../analysis/catalogue.js';
 import { canJudgeOffsets, isOfLiveQueue, offsetPlacer, type Placement } from '../../analysis/config/stray-offsets.js';
 import type { OffsetTable } from '../../analysis/config/tables.js';
+import { hasPlainQueues } from '../../analysis/queue-audit.js';
 import { count, excerpt, number } from '../../analysis/wording.js';
 import { encodeConsumerOffsets } from '../../formats/config/drafts.js';
 import type { ConsumerOffset, ConsumerOffsets } from '../../formats/config/index.js';
-import { CONSUMER_OFFSET_FILE as FILE } from '../../store/config-files.js';
+import { CONSUMER_OFFSET_FILE as FILE, hasLmqOffsets } from '../../store/config-files.js';
 import { queueKey } from '../../store/layout.js';
 import { findFork, forkNotes } from '../offsets/peer-offsets.js';
 import type { PlanPart, QueueRanges, RepairContext } from '../part.js';
@@ -38,7 +39,7 @@ export function planConsumerOffsets(
   const { survey, edits, wants } = context;
   const faults = faultsOf(table);
   const restores = faults.length > 0 && wants(...faults);
-  if (!source) return restores ? leaveToTheUser(context, table) : { steps: [] };
+  if (!source) return restores && !hasLmqOffsets(survey.config) ? leaveToTheUser(context, table) : { steps: [] };
   if (!restores && source.kind !== 'file') return { steps: [] };
 
   const { moves, left } = findMoves(context, ranges, source);
@@ -54,14 +55,14 @@ export function planConsumerOffsets(
         );
   const how = `Recovered from ${SOURCE_NAMES[source.kind]}: ${count(offsets.length, 'offset')}.`;
   const restored = restores
-    ? rewrite(edits, FILE, bytes, how, [{ basis: 'recovered', source: source.kind }])
+    ? rewrite(edits, table.config.file, bytes, how, [{ basis: 'recovered', source: source.kind }])
     : undefined;
-  if (moves.length > 0) writeBoth(edits, FILE, bytes);
+  if (moves.length > 0) writeBoth(edits, table.config.file, bytes);
 
   const notes = forkNotes(moves.filter(({ cause }) => cause === 'fork').map(({ entry }) => entry));
   if (restores && source.kind !== 'file')
     notes.push('Consumers get again what they read after those offsets were saved.');
-  if (left[0]) {
+  if (left[0] && !hasLmqOffsets(survey.config) && hasPlainQueues(survey.layout, left[0].topic)) {
     const { group, topic, queueId } = left[0];
     const queue = ['--group', group, '--topic', topic, '--queue', String(queueId)];
     const command = context.command('reset-offsets', ...queue, '--to', 'start', '--dry-run');

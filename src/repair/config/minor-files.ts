@@ -1,5 +1,5 @@
 import { reformatConfig } from '../../formats/config/drafts.js';
-import { contentOf, LMQ_OFFSET_FILE, type ConfigFile, type Decoded } from '../../store/config-files.js';
+import { contentOf, type ConfigFile, type Decoded } from '../../store/config-files.js';
 import type { StoreLayout } from '../../store/layout.js';
 import type { PlanPart, RepairContext } from '../part.js';
 import { chooseSource, faultsOf, isFaultOf, rewrite, SOURCE_NAMES } from './config-file.js';
@@ -30,7 +30,6 @@ export function planMinorFile(
     const how = `Recovered from ${SOURCE_NAMES[source.kind]}: all of it.`;
     return rewrite(edits, file, bytes, how, [{ basis: 'recovered', source: source.kind }]);
   }
-  if (file === LMQ_OFFSET_FILE) return { steps: [] };
   for (const name of [file, `${file}.bak`]) edits.remove(name);
   const description = `Set aside ${file} and its .bak, and let the broker start a new one. ${WITHOUT[file] ?? ''}`;
   return { steps: [{ kind: 'quarantine', file, description }], mends: isFaultOf(file) };

@@ -4,6 +4,7 @@ import type { Survey } from '../../analysis/survey.js';
 import { SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
 import { encodeQueueUnit } from '../../formats/queue-unit.js';
 import type { Edits } from '../executor/edits.js';
+import { withoutBadExt } from '../queues/drop-ext.js';
 import { QueueWriter } from '../queues/write-queue.js';
 
 const UNITS_AT_ONCE = 4096;
@@ -13,7 +14,7 @@ export function rebuildQueue(level: Level, { layout }: Survey, edits: Edits): { 
   const writer = new QueueWriter(layout, SCHEDULE_TOPIC, level.level - 1);
   const max = level.history.slots?.end ?? writer.lengthLeft();
   const range = { min: level.history.slots?.first ?? max, max };
-  writer.write(edits, range, lostUnits(level, range.min));
+  writer.write(edits, range, withoutBadExt(layout, edits, level.queue, range, lostUnits(level, range.min)));
   return range;
 }
 

@@ -1,3 +1,4 @@
+import { withoutLight } from '../../analysis/light-queues.js';
 import { isSystemTopic } from '../../analysis/queue-audit.js';
 import { awaitsReplicas, type Survey } from '../../analysis/survey.js';
 import { count, size } from '../../analysis/wording.js';
@@ -7,6 +8,7 @@ import { decodeRecord, type CommitLogRecord } from '../../formats/commit-log/rec
 import { recordAt } from '../../store/log-reader.js';
 import { walkLog } from '../../store/walk-log.js';
 import { holesOf, lostBeginnings, type LogPart } from './holes.js';
+import { lightSlotFinder } from './light-slots.js';
 import { lostLines, nameLost } from './lost-lines.js';
 import { countLost, findLostSlots, type Hole } from './lost-slots.js';
 import { fillHole, type Template } from './placeholders.js';
@@ -21,9 +23,10 @@ export function fillHoles(survey: Survey): LogPart {
   }
   const part = { steps: [], patches: [], notes: [] } as LogPart & { notes: string[] };
   const filled: Hole[] = [];
+  const withLightSlots = lightSlotFinder(survey);
   for (const hole of findLostSlots(survey, stretches)) {
     const template = templateFor(survey, hole);
-    const patches = template && fillHole(hole, template, layout.logFileSize);
+    const patches = template && fillHole(withLightSlots(hole), template, layout.logFileSize);
     const { start, end, lost } = hole;
     if (!patches) {
       part.notes.push(`The hole at offset ${start} has no room for the records that it needs. Restore it with --peer.`);
@@ -60,7 +63,7 @@ function mayHoldMessages(survey: Survey, { start, end, lost }: Hole): boolean {
 
 /** Whether a queue that has lost its last units may have had its last records in a hole from here on. */
 function isBlind({ audits }: Survey, start: number): boolean {
-  return [...audits.values()].some(
+  return withoutLight(audits).some(
     ({ missing, nextSlot, recordsEnd }) => missing && missing.lastSlot + 1 === nextSlot && recordsEnd <= start,
   );
 }
@@ -80,13 +83,11 @@ function templateFor(survey: Survey, hole: Hole): Template | undefined {
   return { storeTimestamp, storeHost, withRecordCrc, isBlind: isBlind(survey, hole.start) };
 }
 
-function* notesOn({ layout, missingFiles, hasMultiDispatch }: Survey, holes: readonly Hole[]): Generator<string> {
+function* notesOn({ missingFiles }: Survey, holes: readonly Hole[]): Generator<string> {
   if (holes.length === 0) return;
   if (missingFiles.length > 0)
     yield 'If the absent log files are in another folder, do not go ahead: name it with --conf or --log-dir.';
   yield 'A replica or a backup can give these messages back: name its store with --peer.';
   if (holes.some(({ lost }) => lost.some(({ topic }) => !isSystemTopic(topic))))
     yield `Consumers may get the placeholders, which have the tag ${LOST_MARK} and no keys. They must not fail on them.`;
-  if (layout.batchTopics.size > 0 || hasMultiDispatch)
-    yield 'Batch queues and light message queues are not mended: units of theirs that point into a hole stay wrong.';
 }

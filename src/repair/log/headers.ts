@@ -25,7 +25,9 @@ export function mendHeaders(survey: Survey): LogPart {
   const mended = new Map<number, Uint8Array | undefined>();
   const units = new Units(survey);
   for (const hole of holesOf(survey)) mended.set(hole.start, reframe(layout, hole, units));
-  for (const [key, { topic, queueId, disputed }] of audits) {
+  for (const [key, { topic, queueId, kind, disputed }] of audits) {
+    // A record's header is not where it names its light slots.
+    if (kind === 'light') continue;
     const isFree =
       disputed && !lives.get(key)?.spans.some(({ first, end }) => first <= disputed.slot && disputed.slot < end);
     const moved = isFree ? [{ physicalOffset: Number(disputed.record.physicalOffset), slot: disputed.slot }] : [];

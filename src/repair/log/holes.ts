@@ -2,9 +2,10 @@ import type { Survey } from '../../analysis/survey.js';
 import { recordBefore } from '../../analysis/torn-records.js';
 import { MIN_RECORD_SIZE } from '../../formats/commit-log/layout.js';
 import type { CommitLogRecord } from '../../formats/commit-log/record.js';
-import { queueKey } from '../../store/layout.js';
+import { readerOf } from '../../store/batch-reader.js';
+import { filesOf, queueKey } from '../../store/layout.js';
 import type { Patch } from '../../store/patches.js';
-import { QueueReader } from '../../store/queue-reader.js';
+import type { QueueReader } from '../../store/queue-reader.js';
 import type { PlanPart } from '../part.js';
 
 /** A stretch of the log, in physical offsets. */
@@ -66,10 +67,10 @@ export class Units {
   constructor(private readonly survey: Survey) {}
 
   at(topic: string, queueId: number, slot: number): { physicalOffset: number; size: number } | undefined {
-    const { queues, queueFileSize } = this.survey.layout;
+    const { layout } = this.survey;
     const key = queueKey(topic, queueId);
     let reader = this.readers.get(key);
-    if (!reader) this.readers.set(key, (reader = new QueueReader(queues.get(key), queueFileSize)));
+    if (!reader) this.readers.set(key, (reader = readerOf(filesOf(layout, topic, queueId), layout.queueFileSize)));
     return reader.read(slot) === 'message' ? { physicalOffset: reader.physicalOffset, size: reader.size } : undefined;
   }
 

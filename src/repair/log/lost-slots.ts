@@ -4,6 +4,7 @@ import type { QueueLife } from '../../analysis/queue-lives.js';
 import type { Survey } from '../../analysis/survey.js';
 import { MIN_RECORD_SIZE, NOT_QUEUED } from '../../formats/commit-log/layout.js';
 import type { CommitLogRecord } from '../../formats/commit-log/record.js';
+import type { LightSlot } from '../../formats/further-slots.js';
 import { bisect } from '../../store/bisect.js';
 import { queueKey } from '../../store/layout.js';
 import { Units, type holesOf, type Stretch } from './holes.js';
@@ -14,6 +15,8 @@ export interface LostRun {
   queueId: number;
   slot: number;
   count: number;
+  /** Of a lone slot: those that its record had in light queues. */
+  lights?: LightSlot[];
 }
 
 export interface Hole extends Stretch {
@@ -40,7 +43,7 @@ export function findLostSlots(survey: Survey, stretches: ReturnType<typeof holes
 
   for (const [key, audit] of survey.audits) {
     const { topic, queueId } = audit;
-    if (!audit.hasFiles && audit.nextSlot === undefined) continue;
+    if (audit.kind === 'light' || (!audit.hasFiles && audit.nextSlot === undefined)) continue;
     for (const { from, until, after, before } of gapsOf(survey, audit, survey.lives.get(key), units, read.get(key))) {
       const between = holes.slice(indexOf(after), indexOf(before));
       if (between.length === 0) continue;

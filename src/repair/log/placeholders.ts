@@ -10,6 +10,7 @@ import {
 } from '../../formats/commit-log/layout.js';
 import { encodeProperties } from '../../formats/commit-log/properties.js';
 import { TIMER_TOPIC } from '../../formats/config/timers.js';
+import { LIGHT_NAMES, LIGHT_SLOTS } from '../../formats/further-slots.js';
 import { patchOf, type Patch } from '../../store/patches.js';
 import type { Stretch } from './holes.js';
 import type { Hole, LostRun } from './lost-slots.js';
@@ -63,18 +64,28 @@ function fieldsOf(template: Template, content: Partial<RecordFields> & { topic: 
   };
 }
 
-function placeholder({ topic, queueId }: LostRun, template: Template, style: (typeof STYLES)[number]): RecordFields {
+function placeholder(
+  { topic, queueId, lights }: LostRun,
+  template: Template,
+  style: (typeof STYLES)[number],
+): RecordFields {
   // The broker's own services read these queues, and stop at a record that lacks what they look for.
   const target = [['REAL_TOPIC', LOST_MARK] as const, ['REAL_QID', '0'] as const];
   const needed = new Map<string, (readonly [string, string])[]>([
     [SCHEDULE_TOPIC, [['DELAY', `${queueId + 1}`], ...target]],
     [TIMER_TOPIC, [['TIMER_OUT_MS', `${template.storeTimestamp}`], ...target]],
   ]).get(topic);
+  const lists = lights
+    ? [
+        [LIGHT_NAMES, lights.map((light) => light.topic).join()] as const,
+        [LIGHT_SLOTS, lights.map(({ slot }) => slot).join()] as const,
+      ]
+    : [];
   return fieldsOf(template, {
     topic,
     queueId,
     body: style.body,
-    properties: encodeProperties(needed ?? style.tags),
+    properties: encodeProperties([...(needed ?? style.tags), ...lists]),
     // A half message this old is dropped without asking a producer about it.
     ...(topic === HALF_TOPIC && { bornTimestamp: 0 }),
   });

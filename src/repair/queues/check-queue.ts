@@ -1,14 +1,19 @@
+import type { QueueAudit } from '../../analysis/queue-audit.js';
 import { excerpt } from '../../analysis/wording.js';
+import { takesSlot } from '../../formats/further-slots.js';
+import { readerOf } from '../../store/batch-reader.js';
 import { readQueue, type StoreLayout } from '../../store/layout.js';
 import { recordAt } from '../../store/log-reader.js';
-import { QueueReader } from '../../store/queue-reader.js';
+import type { QueueReader } from '../../store/queue-reader.js';
 import { hasBadFiles } from '../../store/segment-set.js';
+import { BATCH_DIR } from '../../store/special-queues.js';
 
 interface RebuiltQueue {
   topic: string;
   queueId: number;
   min: number;
   max: number;
+  kind?: QueueAudit['kind'];
 }
 
 export function checkQueue(layout: StoreLayout, queue: RebuiltQueue): string[] {
@@ -21,18 +26,20 @@ export function checkQueue(layout: StoreLayout, queue: RebuiltQueue): string[] {
  */
 export function readBack(
   layout: StoreLayout,
-  { topic, queueId, min, max }: RebuiltQueue,
+  { topic, queueId, min, max, kind }: RebuiltQueue,
   appended = 0,
 ): QueueReader | undefined {
-  const files = readQueue(layout.root, topic, queueId);
-  const reader = new QueueReader(files, layout.queueFileSize);
+  const files =
+    kind === 'batch'
+      ? { ...readQueue(layout.root, topic, queueId, BATCH_DIR), batchFileSize: layout.special.batch.fileSize }
+      : readQueue(layout.root, topic, queueId);
+  const reader = readerOf(files, layout.queueFileSize);
   const isRight = (slot: number) => {
     const record = reader.read(slot) === 'message' ? recordAt(layout, reader.physicalOffset) : undefined;
-    if (!record || record instanceof Error) return false;
-    return record.topic === topic && record.queueId === queueId && record.queueOffset === BigInt(slot);
+    return record !== undefined && !(record instanceof Error) && takesSlot(record, topic, queueId, slot);
   };
   const isSound =
-    !hasBadFiles(files, layout.queueFileSize, false) &&
+    !hasBadFiles(files, files.batchFileSize ?? layout.queueFileSize, false) &&
     files.strays.length === 0 &&
     reader.findEnd() === max + appended &&
     (min === max || [min, max - 1].every(isRight));

@@ -33,7 +33,7 @@ export function rewindOverLostTail(level: Level, { audits, ledger }: Survey): Le
 export function countRepeats(survey: Survey, rewound: number): number {
   const read = rewound > 0 ? furthestOffsets(survey) : new Map<string, number>();
   let passed = 0;
-  for (const [key, { ahead }] of survey.audits)
-    if (ahead) passed += Math.max(0, Math.min(ahead.count, (read.get(key) ?? 0) - ahead.firstSlot));
+  for (const [key, { ahead, kind }] of survey.audits)
+    if (ahead && kind !== 'light') passed += Math.max(0, Math.min(ahead.count, (read.get(key) ?? 0) - ahead.firstSlot));
   return Math.min(rewound, passed);
 }

@@ -1,14 +1,18 @@
 import { knownTopics } from '../../analysis/config/known-topics.js';
 import { analyseLevels, type Level } from '../../analysis/delay/levels.js';
+import { ordinaryQueuesAhead } from '../../analysis/log-faults.js';
 import type { QueueAudit } from '../../analysis/queue-audit.js';
 import { covering, type Survey } from '../../analysis/survey.js';
 import { SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
-import { DEFAULT_LOG_FILE_SIZE, queueKey, type StoreLayout } from '../../store/layout.js';
+import { allQueues, DEFAULT_LOG_FILE_SIZE, queueKey, type StoreLayout } from '../../store/layout.js';
+import type { QueueFolders } from '../../store/special-queues.js';
 import { planDelayPart } from '../delay/delay-part.js';
 import { quarantine } from '../log/files.js';
 import type { LogPlan } from '../log/plan-log.js';
 import type { PlanPart, RepairContext } from '../part.js';
+import type { RepairStep } from '../plan.js';
 import { RefusalError } from '../refusal.js';
+import { dropsExt, extStep } from './drop-ext.js';
 import { countRepeats, rewindOverLostTail } from './lost-deliveries.js';
 import { awaitsDispatch, faultsOf, planQueues } from './plan-queues.js';
 
@@ -31,7 +35,9 @@ const CONFIG_CODES = [
 /** What follows from the log: the queues, and the delay cursors. */
 export function planDerived(context: RepairContext, log: LogPlan): DerivedPlan {
   const { survey, wants, options, edits } = context;
-  const strays = wants('segment-stray-file') ? [...survey.layout.queues.values()].flatMap((files) => files.strays) : [];
+  const strays = wants('segment-stray-file')
+    ? [...allQueues(survey.layout), ...survey.layout.special.ext.queues.values()].flatMap((files) => files.strays)
+    : [];
   const parts = [quarantine(context, strays, 'which is no queue file')];
   const audits = new Map(survey.audits);
   if (!log.isSound) {
@@ -49,7 +55,7 @@ export function planDerived(context: RepairContext, log: LogPlan): DerivedPlan {
       notes: [`A late delivery is for you to decide on: \`${context.command('repair-delay', '--recover-skipped')}\`.`],
     });
   const bad = chooseQueues(context, log, levels);
-  if (bad.length > 0) parts.push({ steps: [], notes: assumeFileSize(survey.layout) });
+  if (bad.length > 0) parts.push({ steps: [], notes: assumeFileSizes(survey.layout, bad) });
   const queues = planQueues(context, bad, covering(log.filled));
   const selected = levels.flatMap((level) => {
     const isBad = level.queue !== undefined && bad.includes(level.queue);
@@ -77,12 +83,14 @@ export function planDerived(context: RepairContext, log: LogPlan): DerivedPlan {
         })
       : { steps: [] };
 
+  const dropped: RepairStep[] = [];
   for (const step of [...queues.part.steps, ...delay.steps]) {
-    if (step.kind !== 'rebuild-queue') continue;
+    if (!('maxOffset' in step)) continue;
     const key = queueKey(step.topic, step.queueId);
+    if (dropsExt(survey.layout, audits.get(key))) dropped.push(extStep(step));
     audits.set(key, rebuilt(survey.layout, step, audits.get(key)));
   }
-  return { parts: [...parts, queues.part, delay], levels, audits };
+  return { parts: [...parts, queues.part, delay, { steps: dropped }], levels, audits };
 }
 
 function chooseQueues(
@@ -95,19 +103,33 @@ function chooseQueues(
     (audit) => faultsOf(audit).length > 0 && !resetByHand.has(audit) && !mayBeDeleted(survey, audit),
   );
   const logChanges = mended.layout.log.segments.some(({ patches }) => patches);
-  const mayDrop = ({ ahead, topic }: QueueAudit) => !ahead || dropsTail || topic === SCHEDULE_TOPIC;
+  // Units past the end of a light queue alone are noise too: the record's own queue would show a lost tail.
+  const isNoise = ({ topic, kind }: QueueAudit) =>
+    topic === SCHEDULE_TOPIC || (kind === 'light' && ordinaryQueuesAhead(survey).length === 0);
+  const mayDrop = (audit: QueueAudit) => !audit.ahead || dropsTail || isNoise(audit);
   const isAsked = (audit: QueueAudit) => mayDrop(audit) && (logChanges || wants(...faultsOf(audit)));
   // New units would make the broker pass over the records that other queues still lack.
   return faulty.some(isAsked) ? faulty.filter((audit) => isAsked(audit) || awaitsDispatch(survey, audit)) : [];
 }
 
 /** A broker does not start on queue files of another size than its own, and with none left only its conf has that. */
-function assumeFileSize({ conf, queues, logFileSize, queueFileSize }: StoreLayout): string[] {
-  if (conf || [...queues.values()].some(({ segments }) => segments.some(({ size }) => size === queueFileSize)))
-    return [];
+function assumeFileSizes(layout: StoreLayout, bad: readonly QueueAudit[]): string[] {
+  const { queues, queueFileSize: fileSize, special } = layout;
+  return [
+    ...(bad.some(({ kind }) => kind !== 'batch')
+      ? assumeFileSize(layout, { queues, fileSize }, 'mappedFileSizeConsumeQueue')
+      : []),
+    ...(bad.some(({ kind }) => kind === 'batch')
+      ? assumeFileSize(layout, special.batch, 'mapperFileSizeBatchConsumeQueue')
+      : []),
+  ];
+}
+
+function assumeFileSize({ conf, logFileSize }: StoreLayout, { queues, fileSize }: QueueFolders, key: string): string[] {
+  if (conf || [...queues.values()].some(({ segments }) => segments.some(({ size }) => size === fileSize))) return [];
   const next = "Give the broker's config with --conf.";
   if (logFileSize === DEFAULT_LOG_FILE_SIZE)
-    return [`New queue files get the default size. Does the broker set mappedFileSizeConsumeQueue? ${next}`];
+    return [`New queue files get the default size. Does the broker set ${key}? ${next}`];
   const message = `No queue file is left to show its size, and the log's files are not of the default one. A wrong guess would keep the broker from starting. ${next}`;
   throw new RefusalError('queue-size-unknown', message);
 }
@@ -115,9 +137,15 @@ function assumeFileSize({ conf, queues, logFileSize, queueFileSize }: StoreLayou
 /** With no list of topics to ask, one that has lost every trace but its records, among others that have not, was deleted. */
 function mayBeDeleted({ config, layout, dispatchedEnd }: Survey, audit: QueueAudit): boolean {
   const { topic } = audit;
-  if (knownTopics(config.topics) || audit.files || topic === SCHEDULE_TOPIC || audit.recordsEnd > dispatchedEnd)
+  if (
+    knownTopics(config.topics) ||
+    audit.files ||
+    audit.kind === 'light' ||
+    topic === SCHEDULE_TOPIC ||
+    audit.recordsEnd > dispatchedEnd
+  )
     return false;
-  return ![...layout.queues.values()].some((files) => files.topic === topic);
+  return !allQueues(layout).some((files) => files.topic === topic);
 }
 
 function rebuilt(
@@ -125,7 +153,7 @@ function rebuilt(
   { topic, queueId, minOffset, maxOffset }: { topic: string; queueId: number; minOffset: bigint; maxOffset: bigint },
   old: QueueAudit | undefined,
 ): QueueAudit {
-  const { recordsEnd = 0, retired = 0, nextSlot, displaced } = old ?? {};
+  const { recordsEnd = 0, retired = 0, nextSlot, displaced, kind } = old ?? {};
   const files = {
     topic,
     queueId,
@@ -136,5 +164,5 @@ function rebuilt(
   };
   const range = { min: Number(minOffset), max: Number(maxOffset), hasFiles: maxOffset > 0n, nextSlot };
   const sound = { hasBadFiles: false, mendedAtStart: false, unitsEnd: recordsEnd };
-  return { topic, queueId, files, ...range, ...sound, recordsEnd, retired, displaced };
+  return { topic, queueId, kind, files, ...range, ...sound, recordsEnd, retired, displaced };
 }

@@ -1,16 +1,18 @@
 import type { FindingCode } from '../../analysis/catalogue.js';
 import { knownTopics } from '../../analysis/config/known-topics.js';
-import { hasPlainQueues, isSystemTopic, type QueueAudit } from '../../analysis/queue-audit.js';
+import { isSystemTopic, type QueueAudit } from '../../analysis/queue-audit.js';
 import type { Survey } from '../../analysis/survey.js';
 import { count, excerpt, number } from '../../analysis/wording.js';
 import { SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
 import { QUEUE_UNIT_SIZE } from '../../formats/queue-unit.js';
-import { queueKey } from '../../store/layout.js';
+import { allQueues, queueKey } from '../../store/layout.js';
 import { recordLines, type PlanPart, type RepairContext } from '../part.js';
 import type { RepairStep } from '../plan.js';
 import { RefusalError } from '../refusal.js';
 import { checkQueue } from './check-queue.js';
+import { withoutBadExt } from './drop-ext.js';
 import { planIdleQueues, planQueue, type OffsetTest, type QueuePlan } from './queue-plan.js';
+import { writeBatchQueues } from './write-batch-queues.js';
 import { QueueWriter } from './write-queue.js';
 
 /** The codes under which `verify` reports what is wrong with a queue's units and files. */
@@ -20,6 +22,7 @@ export function faultsOf(audit: QueueAudit): FindingCode[] {
     [audit.wrong ?? audit.revived, 'queue-units-wrong'],
     [audit.wrongTags, 'queue-tags-wrong'],
     [audit.ahead, 'queue-ahead-of-log'],
+    [audit.hasBadExt, 'segment-wrong-size'],
     [audit.hasBadFiles, 'segment-wrong-size', 'queue-units-missing'],
   ];
   return faults.flatMap(([applies, ...codes]) => (applies ? codes : []));
@@ -37,14 +40,27 @@ export function planQueues(context: RepairContext, bad: readonly QueueAudit[], i
     else if (bad.length > 1 && awaitsDispatch(survey, audit)) refuseStranding(`queue ${name}, since ${plan}`);
     else notes.push(`Queue ${name} is not rebuilt, since ${plan}.`);
   }
-  const hasLightQueues = [...survey.layout.queues.values()].some(({ topic }) => !hasPlainQueues(survey.layout, topic));
-  if (survey.hasMultiDispatch && !hasLightQueues && survey.dispatchedEnd === 0 && bad.length > 0)
-    refuseStranding('the light message queues that the log asks for');
+  if (survey.hasMultiDispatch && !survey.layout.special.lightIds && survey.dispatchedEnd === 0 && bad.length > 0)
+    refuseStranding('the further queues that the log asks for, unless --conf has enableMultiDispatch=true');
   if (survey.role !== 'slave' && wants('queue-units-missing', 'consumer-offset-beyond-queue'))
     plans.push(...planIdleQueues(survey));
 
   plans.sort((a, b) => (a.topic === b.topic ? a.queueId - b.queueId : a.topic < b.topic ? -1 : 1));
-  for (const plan of plans) new QueueWriter(survey.layout, plan.topic, plan.queueId).write(edits, plan, plan.units);
+  for (const plan of plans.filter(({ kind }) => kind !== 'batch')) {
+    const units = withoutBadExt(
+      survey.layout,
+      edits,
+      survey.audits.get(queueKey(plan.topic, plan.queueId)),
+      plan,
+      plan.units,
+    );
+    new QueueWriter(survey.layout, plan.topic, plan.queueId).write(edits, plan, units);
+  }
+  writeBatchQueues(
+    survey,
+    edits,
+    plans.filter(({ kind }) => kind === 'batch'),
+  );
   const displaced = plans.flatMap((plan) => plan.displaced);
   const what = `${count(displaced.length, 'message')} whose offset the broker gave to a later one`;
   const part: PlanPart = {
@@ -70,21 +86,31 @@ function refuseStranding(what: string): never {
   throw new RefusalError('other-queues-lack-units', message);
 }
 
-function stepOf({ topic, queueId, min, max, units, recovered, emptySlots }: QueuePlan, { audits }: Survey): RepairStep {
+function stepOf(
+  { topic, queueId, kind, min, max, units, recovered, emptySlots }: QueuePlan,
+  { audits }: Survey,
+): RepairStep {
   const audit = audits.get(queueKey(topic, queueId));
   const name = `${excerpt(topic)}/${queueId}`;
   const written = units.reduce((sum, { bytes }) => sum + bytes.length / QUEUE_UNIT_SIZE, 0);
   const changes = [
-    written > recovered + emptySlots && `${count(written, 'unit')} written`,
+    kind !== 'batch' && written > recovered + emptySlots && `${count(written, 'unit')} written`,
     recovered > 0 && `${count(recovered, 'message')} recovered`,
     emptySlots > 0 && `${count(emptySlots, 'slot')} without a record marked as empty`,
     audit?.ahead && `${count(audit.ahead.count, 'unit')} past the log's end dropped`,
   ].filter(Boolean);
   const description =
     audit && faultsOf(audit).length > 0
-      ? `${audit.hasFiles ? 'Mend' : 'Rebuild'} queue ${name}, from ${number(min)} to ${number(max)}${changes.length > 0 ? `: ${changes.join(', ')}` : ''}.`
+      ? `${audit.hasFiles ? 'Mend' : 'Rebuild'} ${kind === 'batch' ? 'batch ' : ''}queue ${name}, from ${number(min)} to ${number(max)}${changes.length > 0 ? `: ${changes.join(', ')}` : ''}.`
       : `Put the idle queue ${name} back at ${number(max)}, where its furthest group is.`;
-  return { kind: 'rebuild-queue', topic, queueId, minOffset: BigInt(min), maxOffset: BigInt(max), description };
+  return {
+    kind: kind === 'batch' ? 'rebuild-batch-queue' : kind === 'light' ? 'rebuild-light-queue' : 'rebuild-queue',
+    topic,
+    queueId,
+    minOffset: BigInt(min),
+    maxOffset: BigInt(max),
+    description,
+  };
 }
 
 /** A topic that was deleted and created again, and has had no message since, looks just like one that lost its queues. */
@@ -94,11 +120,13 @@ function mayBeRecreated({ layout, config, dispatchedEnd }: Survey, plans: readon
       'With topics.json and all queues lost, nothing shows which topics were deleted. Their messages come back too.',
     ];
   const inUse = new Set([
-    ...[...layout.queues.values()].map(({ topic }) => topic),
+    ...allQueues(layout).map(({ topic }) => topic),
     ...(config.consumerOffsets?.loaded?.offsets ?? []).flatMap(({ topic, offset }) => (offset > 0n ? topic : [])),
   ]);
   const topics = new Set(
-    plans.map(({ topic }) => topic).filter((topic) => dispatchedEnd > 0 && !inUse.has(topic) && !isSystemTopic(topic)),
+    plans
+      .flatMap(({ topic, kind }) => (kind === 'light' ? [] : topic))
+      .filter((topic) => dispatchedEnd > 0 && !inUse.has(topic) && !isSystemTopic(topic)),
   );
   return [...topics].map(
     (topic) =>

@@ -7,16 +7,18 @@ import { getInt64, viewOf } from '../../formats/bytes.js';
 import { MIN_RECORD_SIZE } from '../../formats/commit-log/layout.js';
 import { hasBatchQueues } from '../../formats/config/topics.js';
 import { encodeQueueUnit, QUEUE_UNIT_SIZE } from '../../formats/queue-unit.js';
+import { readerOf } from '../../store/batch-reader.js';
 import { queueKey } from '../../store/layout.js';
 import { recordAt } from '../../store/log-reader.js';
-import { QueueReader } from '../../store/queue-reader.js';
 import { isFolderName } from '../../store/read.js';
+import { expiredBatchUnits } from './write-batch-queues.js';
 import { filler, QueueWriter } from './write-queue.js';
 
 /** What a queue is to become. */
 export interface QueuePlan {
   topic: string;
   queueId: number;
+  kind?: QueueAudit['kind'];
   min: number;
   max: number;
   units: RightUnits[];
@@ -34,13 +36,18 @@ const MAX_EMPTY_SLOTS = 1_000_000;
 
 /** Works out a queue from its records' own offsets. Returns why not, where that would be a guess. */
 export function planQueue(survey: Survey, audit: QueueAudit, isPlaceholder: OffsetTest): QueuePlan | string {
-  const { topic, queueId } = audit;
+  const { topic, queueId, kind } = audit;
   const life = survey.lives.get(queueKey(topic, queueId));
   if (!isFolderName(topic) || queueId < 0) return 'no broker makes a queue of that name';
   if (audit.unreadable) return 'some of its records cannot be read';
   if (audit.disputed ?? life?.misnumbered[0]) return "a record's header is in doubt";
-  if (hasBatchQueues(knownTopics(survey.config.topics)?.get(topic))) return 'it is a batch queue';
-  const plan = { topic, queueId, units: [], recovered: 0, emptySlots: 0, displaced: [] };
+  if (kind !== 'batch' && life?.rightUnits.some(repeatsRecord))
+    return 'it has inner batches, and nothing says that its topic has batch queues';
+  const plan = { topic, queueId, kind, units: [], recovered: 0, emptySlots: 0, displaced: [] };
+  if (!life && kind === 'batch') {
+    const { base = 0, count = 0 } = expiredBatchUnits(survey.layout, audit.files).at(-1) ?? {};
+    return { ...plan, min: base + count, max: base + count };
+  }
   if (!life) {
     const length = new QueueWriter(survey.layout, topic, queueId).lengthLeft();
     return isMultiDispatched(survey, audit) ? 'other topics write to it' : { ...plan, min: length, max: length };
@@ -54,8 +61,9 @@ export function planQueue(survey: Survey, audit: QueueAudit, isPlaceholder: Offs
   const min = life.spans[0]!.first;
   const isLoneJump = gaps.some(({ span }) => !span.vouched && span.end - span.first === 1);
   if (!(min >= 0 && min < 2 ** 48) || emptySlots > MAX_EMPTY_SLOTS || isLoneJump) return 'its offsets jump';
+  if (kind === 'batch' && gaps.length > 0) return 'the log has no record for some of its slots';
   // Filler points to offset 0, and a consumer that meets it passes over all that the log's first file holds.
-  const needsFiller = [...(min > 0 ? life.spans.slice(0, 1) : []), ...gaps.map(({ span }) => span)];
+  const needsFiller = [...(min > 0 && kind !== 'batch' ? life.spans.slice(0, 1) : []), ...gaps.map(({ span }) => span)];
   if (
     needsFiller.some(
       ({ firstOffset, vouched }) => firstOffset < survey.layout.logFileSize && !(vouched && gaps.length === 0),
@@ -68,8 +76,16 @@ export function planQueue(survey: Survey, audit: QueueAudit, isPlaceholder: Offs
   return { ...plan, min, max: life.end!, units, recovered, emptySlots, displaced };
 }
 
-function isMultiDispatched({ layout, hasMultiDispatch }: Survey, { topic, files, wrong }: QueueAudit): boolean {
-  const reader = new QueueReader(files, layout.queueFileSize);
+function repeatsRecord({ bytes }: RightUnits): boolean {
+  const view = viewOf(bytes);
+  for (let at = QUEUE_UNIT_SIZE; at < bytes.length; at += QUEUE_UNIT_SIZE)
+    if (getInt64(view, at) === getInt64(view, at - QUEUE_UNIT_SIZE)) return true;
+  return false;
+}
+
+function isMultiDispatched({ layout, hasMultiDispatch }: Survey, { topic, kind, files, wrong }: QueueAudit): boolean {
+  if (kind) return false;
+  const reader = readerOf(files, layout.queueFileSize);
   if (!hasMultiDispatch || !wrong || reader.read(wrong.firstSlot) !== 'message') return false;
   const record = recordAt(layout, reader.physicalOffset);
   return !(record instanceof Error) && record.topic !== topic && record.properties.has('INNER_MULTI_DISPATCH');
@@ -80,7 +96,7 @@ function isMultiDispatched({ layout, hasMultiDispatch }: Survey, { topic, files,
  * readable before, and are so afterwards.
  */
 function compareWithOld({ layout }: Survey, audit: QueueAudit, life: QueueLife, isPlaceholder: OffsetTest) {
-  const reader = new QueueReader(audit.files, layout.queueFileSize);
+  const reader = readerOf(audit.files, layout.queueFileSize);
   const replaced = new Set<number>();
   const note = (from: number, until: number) => {
     for (let slot = from; slot < Math.min(until, audit.max); slot++)
@@ -97,9 +113,12 @@ function compareWithOld({ layout }: Survey, audit: QueueAudit, life: QueueLife, 
   let recovered = 0;
   for (const { bytes } of life.rightUnits) {
     const view = viewOf(bytes);
-    for (let at = 0; at < bytes.length; at += QUEUE_UNIT_SIZE) {
+    for (let at = 0, last = -1, isNew = false; at < bytes.length; at += QUEUE_UNIT_SIZE) {
       const offset = getInt64(view, at);
-      if (!replaced.delete(offset) && !isPlaceholder(offset)) recovered++;
+      // The slots of an inner batch share one record.
+      if (offset !== last) isNew = !replaced.delete(offset) && !isPlaceholder(offset);
+      if (isNew) recovered++;
+      last = offset;
     }
   }
   const displaced = [...replaced].filter((offset) => {

@@ -5,6 +5,12 @@ export const UNIT_MATCHES = 0;
 export const UNIT_MISSING = 1;
 export const UNIT_WRONG = 2;
 export const UNIT_TAG_DIFFERS = 3;
+/** Added to the state of a lone slot that does not match, and that its record may only be repeating from another. */
+export const UNIT_IN_DOUBT = 8;
+
+/** Light queues have the id 0, or that of their record's own queue. */
+export const LIGHT_ID_ZERO = 1;
+export const LIGHT_ID_OWN = 2;
 
 /** A queue that a range mentions, in 32-bit integers. Its topic is `topicLength` bytes at `topic` in kernel memory. */
 export enum QUEUE {
@@ -16,6 +22,8 @@ export enum QUEUE {
   stretch,
   isSchedule,
   isTimers,
+  /** The number of the last record that named it in its list of light queues. */
+  claimedBy,
   /** Of the range's records that are stored in it. */
   records,
   bytes,
@@ -27,8 +35,12 @@ export enum STRETCH {
   queue,
   slot,
   count,
+  marks,
   width,
 }
+export const STRETCH_IN_DOUBT = 1;
+/** The host has also read the store times that the units give. */
+export const STRETCH_HAS_TIMES = 2;
 
 /** Records of one queue, in consecutive slots, whose units are in the same state. */
 export enum RUN {

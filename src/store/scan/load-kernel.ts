@@ -10,6 +10,7 @@ type Table =
   | 'QUEUES'
   | 'STRETCHES'
   | 'UNITS'
+  | 'TIMES'
   | 'RUNS'
   | 'EVENTS'
   | 'TIMERS'
@@ -39,6 +40,8 @@ export interface Kernel extends Record<Table | Counter, Global> {
   scan(from: number, until: number, end: number, base: number, gap: number, term: number): number;
   commitUpTo(end: number): void;
   takeStaged(length: number, recordCrc: number): 0 | 1;
+  claimLightQueues(ids: number): void;
+  isFull(): 0 | 1;
   compare(): void;
 }
 

@@ -8,9 +8,23 @@ import { FileWindow } from '../file-window.js';
 import { isFolderName } from '../read.js';
 import { readUnits } from '../queue-reader.js';
 import { SegmentWalker, type Damage } from '../segment-walker.js';
-import { EVENT, QUEUE, ROW, RUN, STRETCH, TIMER, UNIT_MATCHES, WATCHED_KEYS_SIZE, WINDOW_SIZE } from './cells.js';
+import {
+  EVENT,
+  LIGHT_ID_OWN,
+  LIGHT_ID_ZERO,
+  QUEUE,
+  ROW,
+  RUN,
+  STRETCH,
+  STRETCH_HAS_TIMES,
+  TIMER,
+  UNIT_MATCHES,
+  WATCHED_KEYS_SIZE,
+  WINDOW_SIZE,
+} from './cells.js';
 import { loadKernel } from './load-kernel.js';
 import type { Watch } from './record-rows.js';
+import { readBatchUnits, resolveExtUnits } from './special-units.js';
 import { addDamage, type LogRange, type RangeSummary, type ScanSetup } from './summary.js';
 
 /** Reads ranges of the log into summaries. The kernel takes the records; this feeds it, and gets it past damage. */
@@ -32,6 +46,8 @@ export class RangeScanner {
     const { kernel } = this;
     kernel.reset();
     kernel.commitUpTo(this.setup.committedEnd ?? Infinity);
+    const lightIds = this.setup.special?.lightIds;
+    if (lightIds) kernel.claimLightQueues(lightIds === 'zero' ? LIGHT_ID_ZERO : LIGHT_ID_OWN);
     if (this.setup.rows) this.keepRows(this.setup.rows);
     this.window.open(range.segment);
     let walked;
@@ -93,7 +109,7 @@ export class RangeScanner {
 
     const first = walker.position;
     // The walker takes a record whenever the kernel stops: at the window's edge, which that moves on, and at damage.
-    while (walker.next(until)) {
+    while (!kernel.isFull() && walker.next(until)) {
       if (!this.stage(walker)) {
         const { physicalOffset: start, totalSize } = walker.record;
         const cause = 'the DELAY property of a parked record is not a number';
@@ -163,12 +179,23 @@ export class RangeScanner {
 
   private fetchUnits(queuesDir: string, { topics, queueIds }: Pick<RangeSummary, 'topics' | 'queueIds'>): void {
     const stretches = this.table(this.kernel.STRETCHES.value, this.kernel.stretchCount.value * STRETCH.width);
+    const { special } = this.setup;
     let at = this.kernel.UNITS.value;
     for (let row = 0; row < stretches.length; row += STRETCH.width) {
       const queue = stretches[row + STRETCH.queue]!;
       const slot = stretches[row + STRETCH.slot]!;
       const target = this.memory.subarray(at, (at += stretches[row + STRETCH.count]! * QUEUE_UNIT_SIZE));
-      if (isFolderName(topics[queue]!)) {
+      const stretch = special && {
+        topic: topics[queue]!,
+        queueId: queueIds[queue]!,
+        slot,
+        units: target,
+        times: this.timesOf(target),
+      };
+      if (stretch && readBatchUnits(special, stretch)) {
+        stretches[row + STRETCH.marks]! |= STRETCH_HAS_TIMES;
+        this.onRead(target.length, false);
+      } else if (isFolderName(topics[queue]!)) {
         readUnits(
           `${queuesDir}${path.sep}${topics[queue]!}${path.sep}${queueIds[queue]!}`,
           this.setup.queueFileSize,
@@ -176,10 +203,18 @@ export class RangeScanner {
           target,
         );
         this.onRead(target.length, false);
+        if (!stretch || special.extDir === undefined) continue;
+        this.onRead(resolveExtUnits(special.extDir, stretch), false);
+        stretches[row + STRETCH.marks]! |= STRETCH_HAS_TIMES;
       } else {
         target.fill(0);
       }
     }
+  }
+
+  private timesOf({ byteOffset, length }: Uint8Array): Float64Array {
+    const first = (byteOffset - this.kernel.UNITS.value) / QUEUE_UNIT_SIZE;
+    return this.table(this.kernel.TIMES.value + first * 8, length / QUEUE_UNIT_SIZE);
   }
 
   private rightUnits(runs: Float64Array): Uint8Array<ArrayBuffer> {

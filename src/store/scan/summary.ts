@@ -3,6 +3,7 @@ import type { EntryRun } from '../dledger/entry-runs.js';
 import type { Damage, SegmentEnding } from '../segment-walker.js';
 import type { Segment } from '../segment-set.js';
 import type { Watch } from './record-rows.js';
+import type { SpecialSetup } from './special-units.js';
 
 /** What every range of one scan has in common. */
 export interface ScanSetup {
@@ -15,6 +16,7 @@ export interface ScanSetup {
   /** `consumequeue/`, unless the queues are of a kind that cannot be compared with the log. */
   queuesDir: string | undefined;
   queueFileSize: number;
+  special?: SpecialSetup;
   /** Hand back `rightUnits`. */
   withUnits?: boolean;
   /** Hand back `rows`: of every record if this watches nothing. */

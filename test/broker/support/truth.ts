@@ -18,17 +18,19 @@ export function identityOf(record) {
   return [...target, UNIQ_KEY, record.reconsumeTimes, record.bodyCRC].join(' ');
 }
 
-/** The queues that have a folder, each with its `name`, `topic` and `queueId`. */
+/** The plain queues that have a folder, each with its `name`, `topic` and `queueId`. */
 export function listQueues(copy) {
   const names = (...parts) => {
     const folder = copy.file('consumequeue', ...parts);
     return fs.statSync(folder, { throwIfNoEntry: false })?.isDirectory() ? fs.readdirSync(folder).sort() : [];
   };
-  return names().flatMap((topic) =>
-    names(topic)
-      .filter((id) => /^\d+$/.test(id))
-      .map((id) => ({ name: `${topic}/${id}`, topic, queueId: Number(id) })),
-  );
+  return names()
+    .filter((topic) => !topic.startsWith('%LMQ%'))
+    .flatMap((topic) =>
+      names(topic)
+        .filter((id) => /^\d+$/.test(id))
+        .map((id) => ({ name: `${topic}/${id}`, topic, queueId: Number(id) })),
+    );
 }
 
 /**

@@ -3,8 +3,8 @@ import { RECORD_CRC_NAME, RECORD_CRC_SIZE } from '../../../formats/commit-log/en
 import { encodeProperties, RECOVERED_FROM } from '../../../formats/commit-log/properties.js';
 import type { CommitLogRecord } from '../../../formats/commit-log/record.js';
 import { hashTags } from '../../../formats/tags-code.js';
+import { readerOf } from '../../../store/batch-reader.js';
 import { recordAt } from '../../../store/log-reader.js';
-import { QueueReader } from '../../../store/queue-reader.js';
 import type { NewRecord } from './appender.js';
 
 const MAX_PROPERTIES_SIZE = 32_767;
@@ -46,7 +46,7 @@ export class NewRecords {
 /** Whether the broker was last adding that checksum. It may then be demanding it too. */
 function endsWithRecordCrc({ layout, audits, dispatchedEnd }: Survey): boolean {
   const last = [...audits.values()].find(({ unitsEnd, max }) => unitsEnd === dispatchedEnd && max > 0);
-  const reader = new QueueReader(last?.files, layout.queueFileSize);
+  const reader = readerOf(last?.files, layout.queueFileSize);
   const record = last && reader.read(last.max - 1) === 'message' ? recordAt(layout, reader.physicalOffset) : undefined;
   return record !== undefined && !(record instanceof Error) && record.properties.has(RECORD_CRC_NAME);
 }

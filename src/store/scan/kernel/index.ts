@@ -12,11 +12,13 @@ import { ENTRY_AT } from '../../../formats/dledger';
 import { QUEUE } from '../cells';
 import { maskedCrc32 } from './crc32';
 import { addIfCopy, addParked, resetEvents } from './delay-events';
+import { claimFurther, isFull, resetFurtherSlots } from './further-slots';
 import { int16At, int32At, int64At, STAGE, WINDOW } from './memory';
 import {
   DELAY,
   has,
   hashTags,
+  INNER_NUM,
   integer,
   locate,
   MULTI_DISPATCH,
@@ -29,9 +31,10 @@ import { countRecord, numberOf, queueField, resetQueues } from './queues';
 import { checkRecordCrc, resetChecksums } from './record-checksums';
 import { addRow, keepsRows, resetRows } from './rows';
 import { addTimer, addTimerCopy, resetTimers } from './timer-events';
-import { claim, resetUnits } from './units';
+import { claim, claimFor, resetUnits } from './units';
 
 export { eventCount } from './delay-events';
+export { claimLightQueues, isFull } from './further-slots';
 export {
   CHECKSUM_FAILURES,
   EVENTS,
@@ -41,6 +44,7 @@ export {
   STAGE,
   STRETCHES,
   TIMERS,
+  TIMES,
   UNITS,
   WATCHED_KEY,
   WINDOW,
@@ -77,6 +81,7 @@ export function reset(): void {
   resetEvents();
   resetTimers();
   resetUnits();
+  resetFurtherSlots();
   resetChecksums();
   resetRows();
 }
@@ -93,7 +98,7 @@ function headerSize(sysFlag: i32): i32 {
 export function scan(from: i32, until: i32, end: i32, base: f64, gap: i32, term: f64): i32 {
   let position = from + gap;
   lastTerm = term;
-  while (position - gap < until && end - position >= MIN_RECORD_SIZE) {
+  while (position - gap < until && end - position >= MIN_RECORD_SIZE && !isFull()) {
     const record = WINDOW + position;
     if (gap) term = <f64>int64At(record - gap + ENTRY_AT.term);
     if (term < lastTerm) break;
@@ -153,7 +158,12 @@ function take(record: usize, trailer: usize, end: usize, recordCrc: i32): bool {
     else if (isParked && isCommitted) event = addParked(record, bornEnd, body);
     if (isCommitted && queueField(queue, QUEUE.isTimers)) addTimer(record, bornEnd, body);
     else if (has(TIMER_DEQUEUE)) addTimerCopy(record, bornEnd, body, queue);
-    if (isCommitted) claim(queue, <f64>int64At(record + 20), physicalOffset, size, hashTags(), event);
+    if (isCommitted) {
+      const slot = <f64>int64At(record + 20);
+      claimFor(physicalOffset, size, hashTags(), lastTimestamp);
+      claim(queue, slot, event);
+      if (has(INNER_NUM) || has(MULTI_DISPATCH)) claimFurther(queue, slot, sysFlag, records);
+    }
   }
   if (keepsRows) addRow(record, bornEnd, body, trailer, end, queue);
   return true;

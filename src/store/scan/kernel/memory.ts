@@ -3,13 +3,16 @@ import { EVENT, WATCHED_KEYS_SIZE, MAX_RANGE_SIZE, QUEUE, ROW, RUN, STRETCH, TIM
 // Every table has room for a range of nothing but the smallest records, so nothing ever grows or moves.
 // Only the pages that are touched take up memory.
 const MAX_RECORDS: usize = MAX_RANGE_SIZE / 91 + 2;
+/** For inner batches and light queues. A range ends early once it has this many. */
+export const MAX_FURTHER_CLAIMS: usize = 1 << 18;
+const MAX_CLAIMS: usize = MAX_RECORDS + MAX_FURTHER_CLAIMS + (1 << 15);
 /** A record names its own queue, and may name a target and a first topic. */
-const MAX_QUEUES: usize = 3 * MAX_RECORDS;
+const MAX_QUEUES: usize = 2 * MAX_RECORDS + MAX_CLAIMS;
 /** Room for the header, topic and properties of any record, and for loads that run a few bytes over. */
 const SPARE: usize = 1 << 17;
 
 export const CLAIM_SIZE: usize = 32;
-export const PROGRESS_SIZE: usize = 32;
+export const PROGRESS_SIZE: usize = 40;
 
 export const CRC_TABLES: usize = 1 << 16;
 export const CHECKSUM_FAILURES: usize = CRC_TABLES + 8 * 1024;
@@ -20,10 +23,10 @@ export const STAGE: usize = WINDOW + WINDOW_SIZE + SPARE;
 export const WATCHED_KEY: usize = STAGE + SPARE;
 export const ROWS: usize = WATCHED_KEY + WATCHED_KEYS_SIZE;
 export const CLAIMS: usize = ROWS + MAX_RECORDS * ROW.width * 4;
-export const STRETCHES: usize = CLAIMS + MAX_RECORDS * CLAIM_SIZE;
-export const PROGRESS: usize = STRETCHES + MAX_RECORDS * STRETCH.width * 8;
-export const RUNS: usize = PROGRESS + MAX_RECORDS * PROGRESS_SIZE;
-export const EVENTS: usize = RUNS + MAX_RECORDS * RUN.width * 8;
+export const STRETCHES: usize = CLAIMS + MAX_CLAIMS * CLAIM_SIZE;
+export const PROGRESS: usize = STRETCHES + MAX_CLAIMS * STRETCH.width * 8;
+export const RUNS: usize = PROGRESS + MAX_CLAIMS * PROGRESS_SIZE;
+export const EVENTS: usize = RUNS + MAX_CLAIMS * RUN.width * 8;
 export const TIMERS: usize = EVENTS + MAX_RECORDS * EVENT.width * 8;
 /** A rolled timer ends one record and is another. */
 export const QUEUES: usize = TIMERS + 2 * MAX_RECORDS * TIMER.width * 8;
@@ -31,8 +34,10 @@ export const QUEUE_INDEX: usize = QUEUES + MAX_QUEUES * QUEUE.width * 4;
 export const TOPICS: usize = QUEUE_INDEX + (4 << 22);
 /** Where the stretches' units are read to, one stretch after the other. */
 export const UNITS: usize = TOPICS + MAX_RANGE_SIZE + SPARE;
+/** The store time that each of those units gives, as a double. */
+export const TIMES: usize = (UNITS + MAX_CLAIMS * 20 + 7) & ~7;
 
-memory.grow(<i32>((UNITS + MAX_RECORDS * 20 + SPARE) >> 16) + 1 - memory.size());
+memory.grow(<i32>((TIMES + MAX_CLAIMS * 8 + SPARE) >> 16) + 1 - memory.size());
 
 export function int32At(at: usize): i32 {
   return bswap<i32>(load<i32>(at));

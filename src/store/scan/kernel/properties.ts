@@ -17,12 +17,16 @@ export const TIMER_OUT = 11;
 export const TIMER_DEQUEUE = 12;
 export const TIMER_ROLLS = 13;
 export const TIMER_DELETE = 14;
+export const MULTI_OFFSETS = 15;
+export const INNER_NUM = 16;
 
 /** For each property, where its value starts and ends. */
-const SPANS = memory.data(15 * 8);
+const SPANS = memory.data(17 * 8);
 const NAME_REAL_TOPIC = ascii('REAL_TOPIC\x01', memory.data(16));
 const NAME_RETRY_TOPIC = ascii('RETRY_TOPIC\x01', memory.data(16));
 const NAME_MULTI_DISPATCH = ascii('INNER_MULTI_DISPATCH\x01', memory.data(24));
+const NAME_MULTI_OFFSETS = ascii('INNER_MULTI_QUEUE_OFFSET\x01', memory.data(32));
+const NAME_INNER_NUM = ascii('INNER_NUM\x01', memory.data(16));
 const NAME_RECOVERED_FROM = ascii('MQSTORE_RECOVERED\x01', memory.data(24));
 const NAME_TIMER_OUT = ascii('TIMER_OUT_MS\x01', memory.data(16));
 const NAME_TIMER_DEQUEUE = ascii('TIMER_DEQUEUE_MS\x01', memory.data(24));
@@ -91,6 +95,9 @@ export function locate(start: usize, end: usize): void {
       if (isSame(item, NAME_RETRY_TOPIC, 12)) found(RETRY_TOPIC, item + 12, itemEnd);
     } else if (word == load<u64>(NAME_MULTI_DISPATCH)) {
       if (isSame(item, NAME_MULTI_DISPATCH, 21)) found(MULTI_DISPATCH, item + 21, itemEnd);
+      else if (isSame(item, NAME_MULTI_OFFSETS, 25)) found(MULTI_OFFSETS, item + 25, itemEnd);
+    } else if (word == load<u64>(NAME_INNER_NUM)) {
+      if (isSame(item, NAME_INNER_NUM, 10)) found(INNER_NUM, item + 10, itemEnd);
     } else if (word == load<u64>(NAME_RECOVERED_FROM)) {
       if (isSame(item, NAME_RECOVERED_FROM, 18)) found(RECOVERED_FROM, item + 18, itemEnd);
     } else if ((word & 0xffff_ffffffff) == WORD_TIMER) {

@@ -1,9 +1,13 @@
 import {
+  DELAY_LOST,
   DELAY_UNKNOWN,
   EVENT,
   QUEUE,
   RUN,
   STRETCH,
+  STRETCH_HAS_TIMES,
+  STRETCH_IN_DOUBT,
+  UNIT_IN_DOUBT,
   UNIT_MATCHES,
   UNIT_MISSING,
   UNIT_TAG_DIFFERS,
@@ -20,6 +24,7 @@ import {
   RUNS,
   setCell,
   STRETCHES,
+  TIMES,
   UNITS,
 } from './memory';
 import { queueField, setQueueField } from './queues';
@@ -28,6 +33,7 @@ import { queueField, setQueueField } from './queues';
 @unmanaged
 class Claim {
   physicalOffset!: i64;
+  storeTimestamp!: f64;
   size!: i32;
   tagsHash!: i32;
   stretch!: i32;
@@ -43,6 +49,7 @@ class Progress {
   compared!: i32;
   runStart!: i32;
   runState!: i32;
+  marks!: i32;
 }
 
 /** Ten years. A due time further off than that is noise. */
@@ -61,8 +68,29 @@ function stretchAt(index: i32): usize {
   return STRETCHES + index * STRETCH.width * 8;
 }
 
-/** Notes that a record names a slot of a queue as its own. */
-export function claim(queue: i32, slot: f64, physicalOffset: i64, size: i32, tagsHash: i32, event: usize): void {
+/** The record that makes the claims which follow. */
+let recordOffset: i64 = 0;
+let recordSize = 0;
+let recordTags = 0;
+let recordTime: f64 = 0;
+
+export function claimFor(physicalOffset: i64, size: i32, tagsHash: i32, storeTimestamp: f64): void {
+  recordOffset = physicalOffset;
+  recordSize = size;
+  recordTags = tagsHash;
+  recordTime = storeTimestamp;
+}
+
+/** A claim that may only repeat an earlier record's. It gets a stretch of its own. */
+export function claimInDoubt(queue: i32, slot: f64): void {
+  setQueueField(queue, QUEUE.stretch, -1);
+  claim(queue, slot, 0);
+  setCell(stretchAt(stretchCount - 1), STRETCH.marks, STRETCH_IN_DOUBT);
+  setQueueField(queue, QUEUE.stretch, -1);
+}
+
+/** Notes that the record names a slot of a queue as its own. */
+export function claim(queue: i32, slot: f64, event: usize): void {
   let index = queueField(queue, QUEUE.stretch);
   if (index < 0 || cell(stretchAt(index), STRETCH.slot) + cell(stretchAt(index), STRETCH.count) != slot) {
     index = stretchCount++;
@@ -70,12 +98,14 @@ export function claim(queue: i32, slot: f64, physicalOffset: i64, size: i32, tag
     setCell(stretchAt(index), STRETCH.queue, queue);
     setCell(stretchAt(index), STRETCH.slot, slot);
     setCell(stretchAt(index), STRETCH.count, 0);
+    setCell(stretchAt(index), STRETCH.marks, 0);
   }
   setCell(stretchAt(index), STRETCH.count, cell(stretchAt(index), STRETCH.count) + 1);
   const each = changetype<Claim>(claimsEnd);
-  each.physicalOffset = physicalOffset;
-  each.size = size;
-  each.tagsHash = tagsHash;
+  each.physicalOffset = recordOffset;
+  each.storeTimestamp = recordTime;
+  each.size = recordSize;
+  each.tagsHash = recordTags;
   each.stretch = index;
   each.event = event;
   claimsEnd += CLAIM_SIZE;
@@ -88,12 +118,13 @@ export function compare(): void {
     progress.unit = unit;
     progress.compared = 0;
     progress.runState = -1;
+    progress.marks = <i32>cell(stretchAt(index), STRETCH.marks);
     unit += <usize>cell(stretchAt(index), STRETCH.count) * 20;
   }
   for (let at = CLAIMS; at < claimsEnd; at += CLAIM_SIZE) {
     const each = changetype<Claim>(at);
     const progress = changetype<Progress>(PROGRESS + <usize>each.stretch * PROGRESS_SIZE);
-    const state = stateOf(progress.unit, each);
+    const state = progress.marks == 0 ? stateOf(progress.unit, each) : markedStateOf(progress, each);
     if (state != UNIT_MATCHES) correct(progress.unit, each);
     if (state != progress.runState) {
       if (progress.compared > 0) closeRun(stretchAt(each.stretch), progress);
@@ -108,6 +139,19 @@ export function compare(): void {
   }
 }
 
+function markedStateOf(progress: Progress, record: Claim): i32 {
+  if (progress.marks & STRETCH_IN_DOUBT) {
+    // 4.x gives the light unit of a parked record its due time for a tags code, so only the place counts.
+    const state = stateOf(progress.unit, record);
+    return state == UNIT_MATCHES || state == UNIT_TAG_DIFFERS ? UNIT_MATCHES : state | UNIT_IN_DOUBT;
+  }
+  const time = progress.marks & STRETCH_HAS_TIMES ? load<f64>(TIMES + ((progress.unit - UNITS) / 20) * 8) : NaN;
+  const state = stateOf(progress.unit, record);
+  if (state != UNIT_MATCHES || isNaN(time) || time == record.storeTimestamp) return state;
+  if (record.event != 0) setCell(record.event, EVENT.unitDelay, DELAY_LOST);
+  return UNIT_TAG_DIFFERS;
+}
+
 function stateOf(unit: usize, record: Claim): i32 {
   const physicalOffset = int64At(unit);
   const size = int32At(unit + 8);
@@ -116,12 +160,11 @@ function stateOf(unit: usize, record: Claim): i32 {
     const isZerosOrFiller = physicalOffset == 0 && tagsCode == 0 && (size == 0 || size == 0x7fffffff);
     return isZerosOrFiller ? UNIT_MISSING : UNIT_WRONG;
   }
-  // Only an address that a real consumequeue_ext could reach counts as one.
-  const isExtAddress = tagsCode >>> 48 == 0x8000;
+  // The host has put the tags code in place of each address that leads to one in consumequeue_ext.
   if (record.event != 0) {
     const storeTimestamp = cell(record.event, EVENT.storeTimestamp);
     // A store time that no clock has shown is damage in the record, and nothing to judge its unit by.
-    const isUnknown = isExtAddress || abs(storeTimestamp) >= 2.0 ** 52;
+    const isUnknown = abs(storeTimestamp) >= 2.0 ** 52;
     const delay = isUnknown ? <i64>DELAY_UNKNOWN : tagsCode - <i64>storeTimestamp;
     if (isUnknown || (delay >= 0 && delay % 1000 == 0 && delay / 1000 <= LONGEST_DELAY_SECONDS)) {
       setCell(record.event, EVENT.unitDelay, <f64>delay);
@@ -129,7 +172,7 @@ function stateOf(unit: usize, record: Claim): i32 {
     }
     // It may have the hash too: the crash recovery of 4.9.2 to 4.9.8 writes that for the due time.
   }
-  return isExtAddress || tagsCode == record.tagsHash ? UNIT_MATCHES : UNIT_TAG_DIFFERS;
+  return tagsCode == record.tagsHash ? UNIT_MATCHES : UNIT_TAG_DIFFERS;
 }
 
 function correct(unit: usize, record: Claim): void {
