@@ -5,6 +5,7 @@ import { DLEDGER_FINDINGS } from './findings/dledger.js';
 import { INDEX_FINDINGS } from './findings/key-index.js';
 import { LOG_FINDINGS } from './findings/log.js';
 import { OWNERSHIP_FINDINGS } from './findings/ownership.js';
+import { QUEUE_DATABASE_FINDINGS } from './findings/queue-database.js';
 import { QUEUE_FINDINGS } from './findings/queue.js';
 import { REPAIR_FINDINGS } from './findings/repair.js';
 import { START_FINDINGS } from './findings/start.js';
@@ -21,6 +22,7 @@ export const CATALOGUE = {
   ...LOG_FINDINGS,
   ...DLEDGER_FINDINGS,
   ...QUEUE_FINDINGS,
+  ...QUEUE_DATABASE_FINDINGS,
   ...CONFIG_FINDINGS,
   ...INDEX_FINDINGS,
   ...CHECKPOINT_FINDINGS,

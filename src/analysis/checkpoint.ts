@@ -23,7 +23,7 @@ export interface CheckpointFault {
   matters: boolean;
 }
 
-export function checkpointFault({ layout, log, broker, compared, isCutBack }: Survey): CheckpointFault | undefined {
+export function checkpointFault({ layout, log, broker, isCutBack }: Survey): CheckpointFault | undefined {
   const last = log.lastTimestamp;
   if (last === undefined) return undefined;
   const lost = (what: string, isDamage: boolean) =>
@@ -40,7 +40,7 @@ export function checkpointFault({ layout, log, broker, compared, isCutBack }: Su
     return { code: 'checkpoint-beyond-log', what, isDamage: true, matters: true };
   }
   // With queues in RocksDB, their time stays 0.
-  if (logFlushedAt > 0 && (queuesFlushedAt > 0 || !compared)) return undefined;
+  if (logFlushedAt > 0 && (queuesFlushedAt > 0 || layout.queueDatabase)) return undefined;
   const first = recordFrom(layout, log.start);
   const isYoung = first instanceof Error || last - first.storeTimestamp < YOUNG_MS;
   if (logFlushedAt > 0 || queuesFlushedAt > 0) {

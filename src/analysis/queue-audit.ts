@@ -11,6 +11,7 @@ import { misfits, hasBadFiles } from '../store/segment-set.js';
 import { Turns } from '../store/turns.js';
 import { settleDispute } from './header-disputes.js';
 import { deletedLightQueues, isBeingDispatched } from './light-queues.js';
+import { findBadBound, type BadBound } from './queue-bounds.js';
 import { hasUnits, joinSlots, slotsOf, type ClaimsByQueue, type QueueClaims, type SlotSet } from './queue-claims.js';
 import { readUnclaimedUnits, type LogBounds } from './unclaimed-units.js';
 
@@ -49,6 +50,8 @@ export interface QueueAudit {
   revived?: SlotSet;
   /** A unit points to a sound record whose header names another place, where nothing points to it. */
   disputed?: { slot: number; record: CommitLogRecord };
+  /** In RocksDB: the `min` or `max` key does not agree with the units. */
+  badBound?: BadBound;
   /** Records from before the topic was deleted. They need no units. */
   retired: number;
 }
@@ -141,7 +144,11 @@ function auditQueue(context: AuditContext, topic: string, queueId: number, topic
   if (kind === 'light' && isBeingDispatched(audit, layout, log.settled)) audit.missing = undefined;
 
   const isUnlisted = kind !== 'light' && context.topics?.has(topic) === false && !isNewerThanTable(audit, context);
-  if (!hasFiles && (isUnlisted || audit.recordsEnd <= topicRebornAt) && !isSystemTopic(topic)) retire(audit);
+  // A replay puts the last records of a deleted topic back into RocksDB, and the broker soon drops them again.
+  const isGone = hasFiles
+    ? isUnlisted && files?.stored !== undefined
+    : isUnlisted || audit.recordsEnd <= topicRebornAt || layout.queueDatabase?.hasDropped(topic, audit.recordsEnd);
+  if (isGone && !isSystemTopic(topic)) retire(audit);
   return audit;
 }
 
@@ -163,14 +170,17 @@ function isNewerThanTable({ missing }: QueueAudit, { layout, topicsKnownUntil }:
 /** Narrows `min` and `max` from what the files hold to what the broker will make of them. */
 function applyRecovery(audit: QueueAudit, { layout, log, replayStart }: AuditContext): void {
   const { missing, wrong, ahead, files, hasFiles } = audit;
-  if (hasFiles && (missing ?? wrong ?? audit.hasBadFiles)) audit.max = readerOf(files, layout.queueFileSize).findEnd();
+  const stored = files?.stored;
+  if (stored && log.settled === Infinity) audit.badBound = findBadBound(audit, stored, layout.queueFileSize);
+  if (hasFiles && (stored ?? missing ?? wrong ?? audit.hasBadFiles))
+    audit.max = readerOf(files, layout.queueFileSize).findEnd();
   if (ahead) audit.max = Math.min(audit.max, ahead.firstSlot);
   if (missing && !wrong && !audit.hasBadFiles && missing.physicalOffset >= replayStart) {
     audit.mendedAtStart = !hasFiles || missing.firstSlot === audit.max;
     if (audit.mendedAtStart) audit.max = audit.nextSlot ?? audit.max;
   }
   const { max, nextSlot = max } = audit;
-  if (max > nextSlot && !(missing ?? wrong ?? audit.unreadable) && log.settled === Infinity) {
+  if (max > nextSlot && !(missing ?? wrong ?? audit.unreadable ?? audit.badBound) && log.settled === Infinity) {
     audit.revived = { count: max - nextSlot, firstSlot: nextSlot, lastSlot: max - 1, physicalOffset: audit.recordsEnd };
   }
   audit.min = Math.min(audit.min, missing?.firstSlot ?? Infinity, wrong?.firstSlot ?? Infinity, audit.max);

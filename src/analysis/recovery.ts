@@ -16,6 +16,11 @@ const MARGIN_MS = 3000;
 
 /** After a crash, the broker replays the log from this physical offset, and gives units to records that lack them. */
 export function replayStart(layout: StoreLayout): number {
+  if (layout.queueDatabase) {
+    const starts = new ScanStarts(layout);
+    const circumstances = { crashed: true, dispatchedEnd: layout.queueDatabase.dispatchedEnd };
+    return Math.min(...erasSince().map((era) => starts.of(era, circumstances)));
+  }
   const { logFlushedAt, queuesFlushedAt, indexFlushedAt } = readCheckpoint(layout.root);
   const indexTime = layout.settings.messageIndexSafe ? indexFlushedAt : Infinity;
   const safeTime = Math.min(Math.min(logFlushedAt, queuesFlushedAt) - MARGIN_MS, indexTime);
@@ -45,6 +50,16 @@ export function checkpointQueueOffset(root: string): number {
   return getInt64(viewOf(readBytes(path.join(root, 'checkpoint'), 40, 8)), 0);
 }
 
+/** The log files at which a release's recovery may begin. */
+export function filesInReach(
+  layout: StoreLayout,
+  era: Era,
+  files: readonly Segment[] = layout.log.segments,
+): Segment[] {
+  const configured = layout.settings.commitLogRecoverMaxNum ?? 0;
+  return files.slice(-(era.maxFilesScanned < Infinity && configured > 0 ? configured : era.maxFilesScanned));
+}
+
 interface Circumstances {
   crashed: boolean;
   dispatchedEnd: number;
@@ -64,19 +79,21 @@ export class ScanStarts {
   of(era: Era, circumstances: Circumstances): number {
     const { files = this.layout.log.segments, crashed } = circumstances;
     if (!crashed && era.cleanScanFrom === 'third-last') return (files.at(-3) ?? files[0])?.start ?? 0;
-    const configured = this.layout.settings.commitLogRecoverMaxNum ?? 0;
-    const inReach = files.slice(-(era.maxFilesScanned < Infinity && configured > 0 ? configured : era.maxFilesScanned));
+    const inReach = filesInReach(this.layout, era, files);
     return (inReach.findLast(({ start }) => this.suits(start, era, circumstances)) ?? inReach[0])?.start ?? 0;
   }
 
-  private suits(start: number, era: Era, { crashed, dispatchedEnd, accepts }: Circumstances): boolean {
+  private suits(start: number, era: Era, circumstances: Circumstances): boolean {
+    const { crashed, accepts } = circumstances;
+    const dispatchedEnd = this.layout.queueDatabase?.dispatchedEnd ?? circumstances.dispatchedEnd;
     if (!crashed && (start > dispatchedEnd || !era.vetsScanStart)) return start <= dispatchedEnd;
     if (!this.heads.has(start)) this.heads.set(start, inspectRecord(this.layout, start));
     const { fault, storeTimestamp } = this.heads.get(start)!;
     if (fault === 'bad-magic' || storeTimestamp === 0) return false;
     if (era.vetsScanStart && !(accepts?.(start) ?? fault === undefined)) return false;
 
-    const { root, settings } = this.layout;
+    const { root, settings, queueDatabase } = this.layout;
+    if (queueDatabase) return start <= dispatchedEnd;
     const { messageIndexSafe, messageIndexEnable = true } = settings;
     this.marks ??= { ...readCheckpoint(root), queueOffset: checkpointQueueOffset(root) };
     const { logFlushedAt, queuesFlushedAt, indexFlushedAt, queueOffset } = this.marks;

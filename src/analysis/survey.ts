@@ -32,6 +32,7 @@ import { ClaimsByQueue } from './queue-claims.js';
 import { QueueLives } from './queue-lives.js';
 import { TimerLedger } from './timers/ledger.js';
 import { zeroedTailOf } from './torn-records.js';
+import { UnflushedUnits } from './unflushed-units.js';
 import { cleanScanStart, replayStart } from './recovery.js';
 import { checkBrokerVersion } from './releases.js';
 
@@ -69,9 +70,11 @@ export interface Survey {
   readFrom: number | undefined;
   /** The stretches of the log whose files are absent. */
   missingFiles: { start: number; end: number }[];
-  /** Whether the log was read and the queues were compared with it. If not, `audits` is empty. */
+  /** Whether the queues could be read, and were compared with the log. If not, `audits` is empty. */
   compared: boolean;
   audits: Map<string, QueueAudit>;
+  /** Set where RocksDB may be behind the log: on a live store, and after a crash. `layout` has these units too. */
+  unflushed: UnflushedUnits | undefined;
   /** Empty unless the survey is for `repair`. */
   lives: QueueLives;
   dledger: DLedgerSurvey | undefined;
@@ -132,13 +135,14 @@ export async function surveyStore(
   const { forRepair } = extent;
   const refresh = () => patchLog(mayBeLive ? readLayout(root, options, conf) : initial, forRepair?.patches ?? []);
   const probe = (layout: StoreLayout) =>
+    layout.queueDatabase?.dispatchedEnd ??
     Math.max(probeDispatchedEnd(layout.queues.values(), layout.queueFileSize), probeBatchEnd(layout));
 
   const timers = { ledger: new TimerLedger(), checkpoint: readTimerCheck(root) };
   const config = await readConfig(initial);
   const probedEnd = probe(refresh());
   const scanned = refresh();
-  const compared = scanned.queueKind === 'files';
+  const database = scanned.queueDatabase;
   const dledger = surveyDLedger(scanned, probedEnd);
   const claims = new ClaimsByQueue();
   const ledger = new DelayLedger(extent.forRebuild);
@@ -149,19 +153,21 @@ export async function surveyStore(
     !isLightTopic(topic) &&
     !filesOf(scanned, topic, queueId);
   const lives = new QueueLives(isDeleted);
+  const unflushed = database && mayBeLive ? new UnflushedUnits(probedEnd, scanned.logFileSize, isDeleted) : undefined;
   const setup = {
-    withUnits: forRepair !== undefined,
+    withUnits: forRepair !== undefined || unflushed !== undefined,
     rows: extent.watch,
     logFileSize: scanned.logFileSize,
     dispatchedEnd: probedEnd,
     committedEnd: dledger?.committedEnd,
     entryIndex: dledger && { dir: dledger.index.dir, fileSize: dledger.index.fileSize },
-    queuesDir: compared ? path.join(root, 'consumequeue') : undefined,
+    queuesDir: database?.dir ?? path.join(root, 'consumequeue'),
+    queuesInDatabase: database !== undefined,
     queueFileSize: scanned.queueFileSize,
-    special: compared ? specialSetup(scanned.special) : undefined,
+    special: specialSetup(scanned.special),
   };
   const replayFrom = scanned.aborted && !broker ? replayStart(scanned) : Infinity;
-  const from = Math.min(extent.from, replayFrom, cleanScanStart(scanned, compared ? probedEnd : Infinity));
+  const from = Math.min(extent.from, replayFrom, cleanScanStart(scanned, probedEnd));
   const all = scanned.log.segments;
   const segments = all.filter(({ start }) => start + scanned.logFileSize > from);
   const readFrom = segments.length < all.length ? segments[0]?.start : undefined;
@@ -175,10 +181,12 @@ export async function surveyStore(
     segments,
     setup,
     { ...options, cache: forRepair?.cache },
-    (summary) => {
+    (found) => {
+      const summary = unflushed?.take(found) ?? found;
+      if (database) database.fault ??= summary.databaseFault;
       const repeats = claims.addRange(summary);
       dledger?.entries.add(summary.entryRuns ?? []);
-      if (compared) ledger.addRange(summary);
+      ledger.addRange(summary);
       timers.ledger.addRange(summary);
       if (forRepair) lives.addRange(summary, repeats);
       if (summary.records > 0) seen.lastRecord = summary.lastRecord;
@@ -190,38 +198,44 @@ export async function surveyStore(
   );
   for (const life of lives.values()) life.finish();
 
-  const layout = refresh();
+  let layout = refresh();
+  if (layout.queueDatabase) {
+    layout.queueDatabase.fault ??= database?.fault;
+    layout = unflushed?.addTo(layout, layout.queueDatabase) ?? layout;
+  }
   // From another container a broker cannot be seen, but its writing can.
   if (mayBeLive && !broker && probe(layout) !== probedEnd) broker = { pid: undefined, evidence: 'is writing to it' };
-  const settled = broker ? probedEnd : Infinity;
+  // RocksDB can be far behind. The last log file may be one that was made ahead, and those before the last two are full.
+  const settled = broker ? Math.max(probedEnd, (database && scanned.log.segments.at(-2)?.start) ?? 0) : Infinity;
   log.start = layout.log.segments[0]?.start ?? log.start;
 
   const missingFiles = gapsBetween(layout.log, layout.logFileSize);
   const unreadable = [...log.damages, ...missingFiles, ...(log.tail?.oldRecords === 0 ? [log.tail] : [])];
   const crashReplayStart = broker ? Infinity : replayFrom;
-  const audits = !compared
-    ? new Map<string, QueueAudit>()
-    : await auditQueues({
-        layout,
-        claims,
-        log: {
-          start: log.start,
-          readFrom,
-          end: log.end,
-          fileSize: layout.logFileSize,
-          settled,
-          isUnreadable: covering(unreadable),
-        },
-        topics: knownTopics(broker ? await readTopics(layout) : config.topics),
-        topicsKnownUntil: broker ? Infinity : topicsKnownUntil(config.topics),
-        // Older releases replay nothing under DLedger: they only go on after the last unit.
-        offsets: config.consumerOffsets?.loaded?.offsets ?? [],
-        replayStart: dledger ? Math.max(crashReplayStart, probedEnd) : crashReplayStart,
-        signal: options.signal,
-        undispatchedFrom: awaitsReplicas(layout) && probedEnd > 0 ? probedEnd : settled,
-      });
+  const audits = await auditQueues({
+    layout,
+    claims,
+    log: {
+      start: log.start,
+      readFrom,
+      end: log.end,
+      fileSize: layout.logFileSize,
+      settled,
+      isUnreadable: covering(unreadable),
+    },
+    topics: knownTopics(broker ? await readTopics(layout) : config.topics),
+    topicsKnownUntil: broker ? Infinity : topicsKnownUntil(config.topics),
+    offsets: config.consumerOffsets?.loaded?.offsets ?? [],
+    // Older releases replay nothing under DLedger: they only go on after the last unit.
+    replayStart: dledger ? Math.max(crashReplayStart, probedEnd) : crashReplayStart,
+    signal: options.signal,
+    undispatchedFrom: awaitsReplicas(layout) && probedEnd > 0 ? probedEnd : settled,
+  });
 
-  const dispatchedEnd = [...audits.values()].reduce((end, { unitsEnd }) => Math.max(end, unitsEnd), 0);
+  const compared = layout.queueDatabase?.fault === undefined;
+  if (!compared) audits.clear();
+  const unitsEnd = [...audits.values()].reduce((end, audit) => Math.max(end, audit.unitsEnd), 0);
+  const dispatchedEnd = Math.min(unitsEnd, unflushed?.from ?? Infinity);
   const fresh = repairs.filter(({ journal }) => journal.state === 'applied' && !signOfBroker(root, journal.witness));
   return {
     layout,
@@ -237,12 +251,13 @@ export async function surveyStore(
     missingFiles,
     compared,
     audits,
+    unflushed,
     lives,
     dledger,
-    ledger,
+    ledger: compared ? ledger : new DelayLedger(false),
     timers,
     dispatchedEnd,
-    recoveryStart: Math.min(crashReplayStart, cleanScanStart(layout, compared ? dispatchedEnd : log.end)),
+    recoveryStart: Math.min(crashReplayStart, cleanScanStart(layout, dispatchedEnd)),
     freshlyRepaired: new Set(fresh.flatMap(({ journal }) => journal.delayLevels)),
   };
 }

@@ -26,6 +26,9 @@ export interface BrokerSettings {
   storeType?: string;
   configManagerVersion?: string;
   useSingleRocksDBForAllConfigs?: boolean;
+  rocksdbCQDoubleWriteEnable?: boolean;
+  combineCQPreferCQType?: string;
+  useSeparateStorePathForRocksdbCQ?: boolean;
   enableDLegerCommitLog?: boolean;
   dLegerSelfId?: string;
   storePathDLedgerCommitLog?: string[];
@@ -85,6 +88,9 @@ const READERS: { [Key in keyof Required<BrokerSettings>]: Reader<BrokerSettings[
   storeType: readString,
   configManagerVersion: readString,
   useSingleRocksDBForAllConfigs: readBoolean,
+  rocksdbCQDoubleWriteEnable: readBoolean,
+  combineCQPreferCQType: readString,
+  useSeparateStorePathForRocksdbCQ: readBoolean,
   enableDLegerCommitLog: readBoolean,
   dLegerSelfId: readString,
   storePathDLedgerCommitLog: readPaths,

@@ -8,6 +8,7 @@ import { explained } from '../store/errors.js';
 import { readRepairs } from '../store/journals.js';
 import { queueKey, readLayout, type StoreLayout } from '../store/layout.js';
 import type { Patch } from '../store/patches.js';
+import { hasQueueDatabase } from '../store/queue-home.js';
 import { SummaryCache } from '../store/scan/summary-cache.js';
 import { sizeSettingFindings } from '../verify/check-segments.js';
 import { runChecks } from '../verify/verify.js';
@@ -21,6 +22,7 @@ import type { PlanPart, QueueRanges, RepairContext } from './part.js';
 import { openPeer } from './peer.js';
 import { joinParts, planResumption, type RepairPlan } from './plan.js';
 import { dropsExt } from './queues/drop-ext.js';
+import { planBesideDatabase, refuseBesideDatabase } from './queue-database.js';
 import { planDerived, type DerivedPlan } from './queues/plan-derived.js';
 import { RefusalError } from './refusal.js';
 
@@ -44,7 +46,7 @@ export function planRepair(store: string, options: RepairOptions = {}): Promise<
     const repairs = readRepairs(layout.root);
     const resumption = planResumption(COMMAND, layout, repairs);
     if (resumption) return resumption;
-    refuseUnreadLayout(layout, options);
+    refuseBesideDatabase(layout, options);
     refuseWrongSizeSetting(layout);
     const peer = openPeer(layout, options.peer);
 
@@ -67,6 +69,13 @@ export function planRepair(store: string, options: RepairOptions = {}): Promise<
       command: (name, ...rest) => commandLine(name, layout.root, options, ...rest),
     };
 
+    const basis = { command: COMMAND, layout: found.layout, logEnd: found.log.end, repairs, live: !!found.broker };
+    if (hasQueueDatabase(layout)) {
+      const { parts, levels } = await planBesideDatabase(first);
+      const findings = unmended(runChecks(found, levels, [], options), parts);
+      return joinParts({ ...basis, findings }, edits, parts);
+    }
+
     const log = await planLog(first, survey);
     const context = { ...first, survey: log.survey };
     const derived = planDerived(context, log);
@@ -76,9 +85,7 @@ export function planRepair(store: string, options: RepairOptions = {}): Promise<
     parts.push(...planEntryIndex(context));
     const findings = findingsAfter(log.survey, derived, parts, options);
     parts.push(await planCheckpoint(context, findings));
-
-    const basis = { command: COMMAND, layout: found.layout, logEnd: found.log.end, repairs, findings };
-    return joinParts({ ...basis, live: found.broker !== undefined }, edits, parts);
+    return joinParts({ ...basis, findings }, edits, parts);
   });
 }
 
@@ -103,7 +110,11 @@ function findingsAfter(
   }
   const dispatchedEnd = [...audits.values()].reduce((end, { unitsEnd }) => Math.max(end, unitsEnd), 0);
   const after = { ...survey, layout: { ...survey.layout, queues, special }, audits, dispatchedEnd };
-  const left = runChecks(after, levels, [], options).filter((finding) => !parts.some(({ mends }) => mends?.(finding)));
+  return unmended(runChecks(after, levels, [], options), parts);
+}
+
+function unmended(findings: Finding[], parts: PlanPart[]): Finding[] {
+  const left = findings.filter((finding) => !parts.some(({ mends }) => mends?.(finding)));
   // A finding that stands for the rest of its kind goes with the listed ones.
   return left.filter(({ code, standsFor }) => !standsFor || left.some((each) => each.code === code && !each.standsFor));
 }
@@ -116,12 +127,6 @@ function checkOnly(only: RepairOptions['only']): void {
       'bad-option',
       `"${excerpt(unknown)}" is not a finding code. Give one that verify prints, such as queue-units-missing.`,
     );
-}
-
-function refuseUnreadLayout({ root, queueKind }: StoreLayout, options: SurveyOptions): void {
-  if (queueKind === 'files') return;
-  const message = `This store has its queues in RocksDB, which mqstore does not read, so it could not check a repair. Run \`${commandLine('verify', root, options)}\`: each finding gives the step to take by hand.`;
-  throw new RefusalError('unsupported-layout', message);
 }
 
 function noteLackingSizes(layout: StoreLayout): PlanPart {

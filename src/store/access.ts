@@ -25,7 +25,8 @@ export function accessOf(file: string, part = file): Written | undefined {
 }
 
 /** What the broker writes to, without mount points, and without files of other people. */
-export function* listWritten({ root, log, logDirs, queues, settings }: StoreLayout): Generator<Written> {
+export function* listWritten(layout: StoreLayout): Generator<Written> {
+  const { root, log, logDirs, queues, queueDatabase, settings } = layout;
   const one = (file: string, part: string) => [accessOf(file, part) ?? []].flat();
   const isMountPoint = statOf(root)?.dev !== statOf(`${root}/..`)?.dev || statOf(path.join(root, 'lost+found'));
   if (!isMountPoint) yield* one(root, root);
@@ -36,8 +37,8 @@ export function* listWritten({ root, log, logDirs, queues, settings }: StoreLayo
   }
 
   const part = path.join(root, 'consumequeue');
-  const folders = new Set([part]);
-  for (const { dir, segments } of queues.values()) {
+  const folders = new Set(queueDatabase ? [] : [part]);
+  for (const { dir, segments } of queueDatabase ? [] : queues.values()) {
     folders.add(path.dirname(dir)).add(dir);
     for (const { path: file, access } of segments) if (access) yield { ...access, path: file, part };
   }
@@ -51,7 +52,11 @@ export function* listWritten({ root, log, logDirs, queues, settings }: StoreLayo
     for (const file of ['.', ...listNames(dir).filter(isBrokers)]) yield* one(path.join(dir, file), dir);
   }
 
-  for (const name of [...TREES, ...listNames(root).filter((each) => each.startsWith('dledger-'))]) {
+  for (const name of [
+    ...TREES,
+    ...(queueDatabase ? [path.basename(queueDatabase.dir)] : []),
+    ...listNames(root).filter((each) => each.startsWith('dledger-')),
+  ]) {
     const pending = [path.join(root, name)];
     for (let i = 0; i < Math.min(pending.length, MAX_OF_A_TREE); i++) {
       const file = pending[i]!;

@@ -5,9 +5,11 @@ import { findLogDirs, isInside, readConf } from './conf.js';
 import { findConfigHome } from './config-home.js';
 import { findDLedger, joinLogs, type DLedgerFolders } from './dledger/folders.js';
 import { requireStore } from './locate.js';
-import { isDirectory, listNames, statOf } from './read.js';
+import { findQueueHome, listStoredQueues, type QueueHome } from './queue-home.js';
+import { isDirectory, listNames } from './read.js';
 import { commonFileSize, listSegments, type SegmentSet } from './segment-set.js';
 import { BATCH_DIR, readSpecialQueues, type SpecialQueues } from './special-queues.js';
+import type { StoredQueue } from './stored-queue.js';
 
 /** What a store's files cannot tell. */
 export interface StoreOptions {
@@ -23,10 +25,12 @@ export interface QueueFiles extends SegmentSet {
   dir: string;
   /** Set for a batch queue, whose files have a size of their own. */
   batchFileSize?: number;
+  /** Set if the queue is in RocksDB. Then it has no segments, and `dir` is the database's. */
+  stored?: StoredQueue;
 }
 
 /** The parts of a store as they were at one moment. */
-export interface StoreLayout {
+export interface StoreLayout extends QueueHome {
   root: string;
   conf: BrokerConf | undefined;
   settings: BrokerSettings;
@@ -64,15 +68,14 @@ export function readLayout(store: string, options: StoreOptions, knownConf?: Bro
   const dledger = findDLedger(root, names, settings, options.logDirs ?? []);
   const logDirs = [...new Set([...plainDirs, ...(dledger?.dataDirs ?? [])])];
   // Queues come first: on a live store, no unit that we know of may point into a log file that we do not.
-  const queues = listQueues(root);
-  const special = readSpecialQueues(root, settings, queues, (folder) => listQueues(root, folder));
+  const inFiles = listQueues(root);
+  const configuredSize = settings.mappedFileSizeConsumeQueue ?? DEFAULT_QUEUE_FILE_SIZE;
+  const queueFileSize = commonFileSize([...inFiles.values()], QUEUE_UNIT_SIZE, configuredSize);
+  const home = findQueueHome(root, settings, inFiles, queueFileSize);
+  const special = readSpecialQueues(root, settings, inFiles, (folder) => listQueues(root, folder), home);
   const log = listLog({ logDirs, dledger });
-  const isRocksDb = (dir: string) => statOf(path.join(root, dir, 'CURRENT')) !== undefined;
-  const rocksDbQueues =
-    settings.storeType === undefined
-      ? names.some((name) => name.startsWith('consumequeue') && isRocksDb(name))
-      : settings.storeType.toLowerCase() !== 'default';
-  const queueKind = rocksDbQueues ? 'rocksdb' : 'files';
+  const stored = home.queueDatabase && listStoredQueues(home.queueDatabase, log.segments[0]?.start ?? 0);
+  const queueKind = stored ? 'rocksdb' : 'files';
   return {
     root,
     conf,
@@ -80,18 +83,15 @@ export function readLayout(store: string, options: StoreOptions, knownConf?: Bro
     logDirs,
     log,
     logFileSize: logFileSizeOf(log, settings.mappedFileSizeCommitLog),
-    queues,
-    queueFileSize: commonFileSize(
-      [...queues.values()],
-      QUEUE_UNIT_SIZE,
-      settings.mappedFileSizeConsumeQueue ?? DEFAULT_QUEUE_FILE_SIZE,
-    ),
+    queues: stored ? new Map(stored.map((queue) => [queueKey(queue.topic, queue.queueId), queue])) : inFiles,
+    queueFileSize: stored ? configuredSize : queueFileSize,
     aborted: names.includes('abort'),
     logKind: dledger ? 'dledger' : 'plain',
     dledger,
     queueKind,
     configInRocksDb: findConfigHome({ root, conf, settings, queueKind }) !== 'files',
-    batchTopics: new Set(listNames(path.join(root, BATCH_DIR))),
+    ...home,
+    batchTopics: new Set(stored ? [] : listNames(path.join(root, BATCH_DIR))),
     special,
   };
 }

@@ -22,6 +22,19 @@ export function readUnits(dir: string, fileSize: number, slot: number, target: U
   }
 }
 
+type QueueSource = Pick<QueueFiles, 'dir' | 'segments' | 'stored'>;
+
+/** The same for a queue of either kind. */
+export function readQueueUnits(
+  { dir, segments, stored }: QueueSource,
+  fileSize: number,
+  slot: number,
+  target: Uint8Array,
+): void {
+  if (stored) stored.read(slot, target);
+  else if (segments.length > 0) readUnits(dir, fileSize, slot, target);
+}
+
 /** A listing of a queue's files stands for one moment, so its end is looked for once. */
 const probedEnds = new WeakMap<object, number>();
 
@@ -38,7 +51,7 @@ export class QueueReader {
   private batchSlot = 0;
 
   constructor(
-    private readonly files: Pick<QueueFiles, 'dir' | 'segments'> = { dir: '', segments: [] },
+    private readonly files: QueueSource = { dir: '', segments: [] },
     private readonly fileSize: number,
   ) {}
 
@@ -65,23 +78,28 @@ export class QueueReader {
       }
       // Aligned, so that the last steps of a bisection fall in one batch.
       this.batchSlot = Math.floor(slot / FIRST_BATCH) * FIRST_BATCH;
-      if (this.files.segments.length > 0) readUnits(this.files.dir, this.fileSize, this.batchSlot, this.batch);
+      readQueueUnits(this.files, this.fileSize, this.batchSlot, this.batch);
     }
     return (slot - this.batchSlot) * QUEUE_UNIT_SIZE;
   }
 
-  /** The slots that the queue's files have room for. */
+  /** The slots that the queue's files have room for. In RocksDB, its live ones. */
   get firstSlot(): number {
+    if (this.files.stored) return this.files.stored.first;
     return Math.floor((this.files.segments[0]?.start ?? 0) / QUEUE_UNIT_SIZE);
   }
 
   get slotLimit(): number {
+    if (this.files.stored) return this.files.stored.end;
     const last = this.files.segments.at(-1);
     return last ? Math.floor((last.start + this.fileSize) / QUEUE_UNIT_SIZE) : 0;
   }
 
   /** The given slot if a file holds it, else the first slot of the next file. */
   skipGap(slot: number): number {
+    const { stored } = this.files;
+    // The first slot of a gap is not passed over, so that the gap is seen.
+    if (stored) return slot > 0 && this.read(slot - 1) === 'unused' ? Math.max(slot, stored.skipGap(slot)) : slot;
     const offset = slot * QUEUE_UNIT_SIZE;
     const start = this.files.segments.find((segment) => segment.start + this.fileSize > offset)?.start ?? 0;
     return Math.max(slot, Math.floor(start / QUEUE_UNIT_SIZE));
@@ -94,6 +112,7 @@ export class QueueReader {
 
   /** The next free slot as the broker finds it: the first unused unit from there on. */
   findEnd(): number {
+    if (this.files.stored) return this.slotLimit;
     let slot = this.firstSlot;
     for (const { start } of this.files.segments.slice(-3)) {
       slot = Math.floor(start / QUEUE_UNIT_SIZE);
@@ -106,6 +125,7 @@ export class QueueReader {
 
   /** The same by bisection, which is right for a queue without holes. */
   probeEnd(): number {
+    if (this.files.stored) return this.slotLimit;
     if (!probedEnds.has(this.files)) probedEnds.set(this.files, this.bisectForEnd());
     return probedEnds.get(this.files)!;
   }
@@ -131,6 +151,7 @@ export class QueueReader {
 export function probeDispatchedEnd(queues: Iterable<QueueFiles>, fileSize: number): number {
   let end = 0;
   for (const files of queues) {
+    if (files.stored) return files.stored.database.dispatchedEnd;
     const reader = new QueueReader(files, fileSize);
     const slot = reader.probeEnd() - 1;
     if (slot >= 0 && reader.read(slot) === 'message') end = Math.max(end, reader.physicalOffset + reader.size);

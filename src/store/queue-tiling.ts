@@ -10,7 +10,7 @@ import { recordOffsetOf } from './framing.js';
 import type { QueueFiles, StoreLayout } from './layout.js';
 import { recordAt } from './log-reader.js';
 import type { Place } from './log-stretch.js';
-import { QueueReader, readUnits } from './queue-reader.js';
+import { QueueReader, readQueueUnits } from './queue-reader.js';
 
 /** A queue, and the physical offset from which its records are wanted: infinity for none. */
 export interface WantedQueue {
@@ -76,12 +76,8 @@ export class QueueTiling {
       let count = FIRST_BATCH;
       while (cursor.slot < cursor.endSlot && cursor.nextOffset < until) {
         count = Math.min(count, cursor.endSlot - cursor.slot);
-        readUnits(
-          cursor.files.dir,
-          this.layout.queueFileSize,
-          cursor.slot,
-          this.batch.subarray(0, count * QUEUE_UNIT_SIZE),
-        );
+        const units = this.batch.subarray(0, count * QUEUE_UNIT_SIZE);
+        readQueueUnits(cursor.files, this.layout.queueFileSize, cursor.slot, units);
         this.onRead(count * QUEUE_UNIT_SIZE);
         let i = 0;
         for (; i < count; i++) {

@@ -124,9 +124,10 @@ class OpenStore implements Store {
       const { reader, min, max } = this.openQueue(topic, queueId);
       const turns = new Turns(signal);
       for (let slot = from === undefined ? min : Math.max(Number(from), reader.firstSlot); slot < max; slot++) {
-        yield { queueOffset: BigInt(slot), ...decodeQueueUnit(reader.bytes(slot)) };
-        if (turns.isOver) await turns.pass();
+        const unit = decodeQueueUnit(reader.bytes(slot));
         this.require('queues');
+        yield { queueOffset: BigInt(slot), ...unit };
+        if (turns.isOver) await turns.pass();
       }
     } catch (error) {
       throw explain(error);
@@ -150,7 +151,8 @@ class OpenStore implements Store {
       const hasFile = (slot: number) =>
         files?.batchFileSize
           ? reader.skipGap(slot) === slot
-          : files !== undefined && segmentAt(files, slot * QUEUE_UNIT_SIZE, this.layout.queueFileSize) !== undefined;
+          : files !== undefined &&
+            (files.stored ?? segmentAt(files, slot * QUEUE_UNIT_SIZE, this.layout.queueFileSize)) !== undefined;
       return checkOffset(queueOffset, { min, max, filesEnd: reader.slotLimit, hasFile });
     });
   }
@@ -167,12 +169,7 @@ class OpenStore implements Store {
 
   private require(part: 'log' | 'queues'): void {
     if (this.closed) throw new MqstoreError('store-closed', `The store ${this.path} has been closed.`);
-    if (part === 'queues' && this.layout.queueKind !== 'files') {
-      throw new MqstoreError(
-        'unsupported-layout',
-        `${this.path} has its queues in RocksDB, which mqstore cannot read.`,
-      );
-    }
+    if (part === 'queues') this.layout.queueDatabase?.throwFault();
   }
 
   /** A queue with no folder is an empty one, as it is to the broker. */
@@ -182,7 +179,9 @@ class OpenStore implements Store {
     const files = filesOf(this.layout, topic, queueId);
     const reader = readerOf(files, queueFileSize);
     const max = reader.findEnd();
-    return { files, reader, min: reader.findStart(log.segments[0]?.start ?? 0, max), max };
+    const min = reader.findStart(log.segments[0]?.start ?? 0, max);
+    this.require('queues');
+    return { files, reader, min, max };
   }
 
   private walk(segment: Segment, onDamage: (damage: Damage) => unknown) {

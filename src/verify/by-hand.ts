@@ -1,16 +1,22 @@
 import type { Finding } from '../analysis/catalogue.js';
 import type { StoreLayout } from '../store/layout.js';
+import { hasQueueDatabase } from '../store/queue-home.js';
+import { stepBesideDatabase, stepOnRunningBroker, worksBesideDatabase } from './by-hand-rocksdb.js';
 import { SAVE_AS_UTF8 } from './check-config.js';
 
-/** No command writes to a store with RocksDB queues, so there a finding gives the manual step. */
-export function* adviseByHand({ queueKind }: StoreLayout, findings: Iterable<Finding>): Generator<Finding> {
-  const isRefused = queueKind !== 'files';
+/** Where a finding's command would refuse this kind of store, the finding gives the manual step instead. */
+export function* adviseByHand(layout: StoreLayout, findings: Iterable<Finding>): Generator<Finding> {
+  const hasDatabase = hasQueueDatabase(layout);
   for (const each of findings) {
+    const isRefused = hasDatabase && (layout.dledger !== undefined || !worksBesideDatabase(layout, each));
     if (!isRefused || !each.command?.startsWith('mqstore ')) {
       yield each;
       continue;
     }
-    const remedy = `mqstore does not repair this kind of store. Stop the broker, and keep a copy of what you change. ${stepFor(each)}`;
+    const step = stepBesideDatabase(layout, each) ?? stepFor(each);
+    const remedy =
+      stepOnRunningBroker(each) ??
+      `mqstore does not repair that on this kind of store. Stop the broker, and keep a copy of what you change. ${step}`;
     const byHand = { ...each, remedy };
     delete byHand.command;
     yield byHand;

@@ -8,6 +8,7 @@ import { SCHEDULE_TOPIC } from '../formats/commit-log/layout.js';
 import { QUEUE_UNIT_SIZE } from '../formats/queue-unit.js';
 import { encodeSegmentName } from '../formats/segment-name.js';
 import { readerOf } from '../store/batch-reader.js';
+import { storePath } from '../store/layout.js';
 import { gapsBetween, misfits } from '../store/segment-set.js';
 import { describeWrongTags, placeInBatchQueue } from './check-special-queues.js';
 import { placeInLog, queueAdvice, repairAdvice, type CheckContext } from './context.js';
@@ -19,7 +20,7 @@ export function* checkQueues(context: CheckContext): Generator<Finding> {
   const lacking = audits.filter(({ missing, mendedAtStart }) => missing && !mendedAtStart);
   if (lacking.length > 1 && audits.every(({ hasFiles }) => !hasFiles)) {
     const messages = lacking.reduce((sum, { kind, missing }) => sum + (kind === 'light' ? 0 : missing!.count), 0);
-    const message = `There are no queue files, but the log has ${count(messages, 'record')} for ${count(lacking.length, 'queue')}.`;
+    const message = `${context.layout.queueDatabase ? 'RocksDB holds no queue' : 'There are no queue files'}, but the log has ${count(messages, 'record')} for ${count(lacking.length, 'queue')}.`;
     yield finding('queue-units-missing', message, { file: 'consumequeue', messages, ...repairAdvice(context) });
     return;
   }
@@ -62,7 +63,9 @@ function* checkQueue(context: CheckContext, audit: QueueAudit): Generator<Findin
     const message = `Queue ${name} has ${count(wrong.count, 'wrong unit')} in ${slotRange(wrong)}. The first ${found}${expected}.${more}`;
     yield finding('queue-units-wrong', message, { ...about(wrong), messages: wrong.count + (missing?.count ?? 0) });
   } else if (missing && !isCutShort && !willBeDispatched(context, audit)) {
-    const state = audit.hasFiles ? 'lacks the units of' : 'has no files, but the log has';
+    const state = audit.hasFiles
+      ? 'lacks the units of'
+      : `has no ${context.layout.queueDatabase ? 'units' : 'files'}, but the log has`;
     const message = `Queue ${name} ${state} ${count(missing.count, audit.kind === 'batch' ? 'message' : 'record')} in ${slotRange(missing)}.`;
     yield finding('queue-units-missing', message, about(missing));
   } else if (gap) {
@@ -140,6 +143,7 @@ function placeInQueue({ layout }: CheckContext, audit: QueueAudit, slot: number)
   const { topic, queueId, hasFiles } = audit;
   const dir = `consumequeue/${topic}/${queueId}`;
   const place = { topic, queueId, queueOffset: BigInt(slot) };
+  if (layout.queueDatabase) return { file: storePath(layout.root, layout.queueDatabase.dir), ...place };
   if (!hasFiles) return { file: dir, ...place };
   const filePosition = (slot * QUEUE_UNIT_SIZE) % layout.queueFileSize;
   return { file: `${dir}/${encodeSegmentName(slot * QUEUE_UNIT_SIZE - filePosition)}`, filePosition, ...place };

@@ -14,7 +14,7 @@ export function* checkSegments(context: CheckContext): Generator<Finding> {
   );
   const ofLog = layout.dledger ? 'The broker does not start.' : consequence;
   yield* checkSet(context, layout.log, layout.logFileSize, { consequence: ofLog, ...repairAdvice(context) });
-  if (layout.queueKind === 'files') {
+  if (!layout.queueDatabase) {
     for (const files of allQueues(layout)) {
       const { topic, queueId } = files;
       const audit = audits.get(queueKey(topic, queueId));
@@ -39,7 +39,7 @@ export function* checkSegments(context: CheckContext): Generator<Finding> {
 
   for (const each of sizeSettingFindings(layout)) yield { ...each, consequence };
   // A conf may have been given for its delay levels alone.
-  for (const { size, line } of context.compared ? lackingSizeSettings(layout) : []) {
+  for (const { size, line } of lackingSizeSettings(layout)) {
     const message = `The files have ${size} bytes, so the broker needs ${line}, which this broker.conf lacks.`;
     yield finding('segment-size-setting', message, { severity: 'info', consequence });
   }

@@ -6,6 +6,7 @@ import { awaitsReplicas, copiesMayBeElsewhere, type Survey } from '../analysis/s
 import { hasTimers, timerObstacle } from '../analysis/timers/analyse.js';
 import { count, number } from '../analysis/wording.js';
 import { readIndexFolder } from '../store/index-files.js';
+import { storePath } from '../store/layout.js';
 import { listNames } from '../store/read.js';
 import { hasContent } from '../store/rocksdb/content.js';
 
@@ -22,6 +23,7 @@ export function listNotChecked(survey: Survey): NotChecked[] {
   const older = layout.log.segments.filter(({ start }) => start < (readFrom ?? 0)).length;
   const complete = isComplete(survey);
   const has = (dir: string) => listNames(path.join(layout.root, dir)).length > 0;
+  const fault = layout.queueDatabase?.fault;
   const unread = 'mqstore does not read this format.';
   const parts: Part[] = [
     [
@@ -35,9 +37,13 @@ export function listNotChecked(survey: Survey): NotChecked[] {
       'older delayed messages',
       'Those parked there are not counted, and not found to be repeated, blocked or skipped.',
     ],
-    [layout.queueKind === 'rocksdb', 'RocksDB queues', unread],
     [config.unread !== undefined, 'RocksDB config', config.unread ?? ''],
-    [!compared && layout.queueKind === 'files', 'queue units', 'They are checked against the log.'],
+    [!compared, 'queue units', `In ${storePath(layout.root, fault?.file ?? '')}, ${fault?.reason ?? ''}.`],
+    [
+      layout.doubleWrite === true,
+      'second copy of the queues',
+      'The broker writes them to files and to RocksDB. A --conf with the other storeType checks the other copy.',
+    ],
     [!complete, 'delay cursors', 'That takes the whole log and the queues.'],
     [!complete || !config.consumerOffsets, 'consumer offsets', 'That takes their file, the whole log and the queues.'],
     [complete && !config.unread && role === 'slave', 'consumer offsets', "A slave holds its master's."],

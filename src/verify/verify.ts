@@ -19,6 +19,7 @@ import { checkDLedger } from './check-dledger.js';
 import { checkIndex } from './check-index.js';
 import { checkLog } from './check-log.js';
 import { checkOwnership } from './check-ownership.js';
+import { checkQueueDatabase } from './check-queue-database.js';
 import { checkQueues } from './check-queues.js';
 import { checkRepairs } from './check-repairs.js';
 import { checkSegments } from './check-segments.js';
@@ -115,6 +116,7 @@ export function runChecks(
     checkConfig,
     checkDelay,
     checkTimers,
+    checkQueueDatabase,
     checkQueues,
     checkConsumerOffsets,
     checkIndex,

@@ -6,6 +6,7 @@ import { LOG_CASES } from './log.js';
 import { QUEUE_CASES } from './queue.js';
 import { REPLICA_CASES } from './replicas.js';
 import { SPECIAL_QUEUE_CASES } from './special-queues.js';
+import { ROCKSDB_QUEUE_CASES } from './rocksdb-queues.js';
 
 /** The production incident, as its broker left it. */
 const STALLED = { stalled: { sample: 'stalled-4.5.2' } };
@@ -20,6 +21,7 @@ const entries = [
   DLEDGER_CASES,
   REPLICA_CASES,
   SPECIAL_QUEUE_CASES,
+  ROCKSDB_QUEUE_CASES,
 ].flatMap(Object.entries);
 
 export const CASES = Object.fromEntries(entries);

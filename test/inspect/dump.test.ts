@@ -165,13 +165,6 @@ test('a slip gets a hint, and a failure is one JSON line', async () => {
   }
 });
 
-test('layouts that cannot be read are refused', async () => {
-  const rocksdb = unpack('rocksdb-5.3.3');
-  for (const [source, options] of [[rocksdb.store, { undelivered: true }]]) {
-    await expect(collect(dump(source, options))).rejects.toMatchObject({ code: 'unsupported-layout' });
-  }
-});
-
 test('a signal ends the loop', async () => {
   const controller = new AbortController();
   const entries = dump(unpack('healthy-4.9.7').store, { signal: controller.signal })[Symbol.asyncIterator]();

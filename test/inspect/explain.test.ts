@@ -178,9 +178,9 @@ describe('with a store', () => {
     expect((await explain(logged(0))).timeZone).toBeNull();
   });
 
-  test('what is in RocksDB is said to be unread', async () => {
+  test('a queue in RocksDB is read too', async () => {
     const { store } = unpack('rocksdb-5.3.3');
-    const { entries } = await explain('correct delay offset [ delayLevel 3 ] from 99 to 35', { store });
-    expect(entries[0].inStore).toContain('is in RocksDB, which was not read');
+    const { entries } = await explain('correct delay offset [ delayLevel 2 ] from 99 to 31', { store });
+    expect(entries[0].inStore).toContain('starts at 0 and ends at 31');
   });
 });

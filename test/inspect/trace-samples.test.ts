@@ -151,9 +151,9 @@ test("an id is found on a slave, whose records have the master's address", async
   expect(kindsOf(await one(copy, parked.offsetMsgId))).toEqual(['parked', 'delivered']);
 });
 
-test('RocksDB queues leave the story, and say what they hide', async () => {
+test('RocksDB queues hide nothing of the story', async () => {
   const { store } = open('rocksdb-5.3.3');
   const { messages, notes } = await trace(store, 'tx-rollback');
-  expect([messages[0].state, notes]).toEqual(['rolled-back', [expect.stringContaining('RocksDB')]]);
-  expect((await trace(store, 'l18-0')).messages[0].state).toBe('unknown');
+  expect([messages[0].state, notes]).toEqual(['rolled-back', []]);
+  expect((await trace(store, 'l18-0')).messages[0].state).toBe('pending');
 });

@@ -21,7 +21,6 @@ function oldStall(beforePadding) {
 }
 
 test.each([
-  ['unsupported-layout', 'rocksdb-5.3.3', () => undefined],
   ['log-incomplete', 'two-paths-4.9.7', () => undefined],
   ['log-incomplete', 'healthy-4.9.7', (copy) => fs.rmSync(copy.file('commitlog'), { recursive: true })],
   ['log-incomplete', 'healthy-4.9.7', (copy) => fs.truncateSync(inLog(copy, 0)[0], 30_000)],

@@ -174,8 +174,3 @@ test.runIf(process.platform === 'linux')('leaving a loop or closing the store re
   await expect(unfinished.next()).rejects.toMatchObject({ code: 'store-closed' });
   await expect(store.readRecord(0n)).rejects.toMatchObject({ code: 'store-closed' });
 });
-
-test('a layout that cannot be read is an error, not an empty result', async () => {
-  const rocksdb = await openStore(open('rocksdb-5.3.3').store);
-  await expect(collect(rocksdb.units('orders', 0))).rejects.toMatchObject({ code: 'unsupported-layout' });
-});

@@ -30,14 +30,16 @@ test('a conf without the file sizes is named in the forecast, the last line and 
   expect((await planRepair(store, { conf })).notes[0]).toContain(lacks);
 });
 
-test.each(['rocksdb-5.3.3'])('on %s, which repair refuses, the step is by hand', async (name) => {
-  const copy = open(name);
+test('with both DLedger and RocksDB, which repair refuses, the step is by hand', async () => {
+  const copy = open('dledger-4.9.7');
+  const { conf } = copy;
+  fs.appendFileSync(conf, 'storeType=defaultRocksDB\n');
   writeConfig(copy, 'consumerFilter.json', '{');
   writeConfig(copy, 'consumerFilter.json.bak', '{}');
-  const found = (await verify(copy.store)).findings.find(({ code }) => code === 'config-falls-back');
+  const found = (await verify(copy.store, { conf })).findings.find(({ code }) => code === 'config-falls-back');
   expect(found).not.toHaveProperty('command');
   expect(found.remedy).toContain('Copy the .bak over the file.');
-  await expect(planRepair(copy.store)).rejects.toThrow(/could not check a repair\. Run `mqstore verify /);
+  await expect(planRepair(copy.store, { conf })).rejects.toThrow(/no repair is proven on that\. `mqstore verify /);
 });
 
 test('config files in UTF-16 are transcoded, and win over an older .bak', async () => {

@@ -23,9 +23,12 @@ test.each([...PLAIN_HEALTHY, 'dledger-4.9.7', 'became-dledger-4.9.7', 'rocksdb-5
   },
 );
 
-test.each([['rocksdb-5.3.3', ['RocksDB queues', 'timers']]])('%s lists what was not checked', async (name, parts) => {
-  expect((await verify(open(name).store)).notChecked.map(({ part }) => part)).toEqual(expect.arrayContaining(parts));
-});
+test.each([['double-write-5.3.3', ['second copy of the queues']]])(
+  '%s lists what was not checked',
+  async (name, parts) => {
+    expect((await verify(open(name).store)).notChecked.map(({ part }) => part)).toEqual(expect.arrayContaining(parts));
+  },
+);
 
 const BEYOND = 'error delay-offset-beyond-queue';
 const SKIPPED = 'warning delay-messages-skipped';

@@ -131,7 +131,7 @@ function isDamaged(queue: QueueAudit, survey: Survey): boolean {
     queue.mendedAtStart && survey.dispatchedEnd > 0 && missing!.physicalOffset >= survey.dispatchedEnd;
   if (missing && !isJustBehind) return true;
   return (
-    (wrong ?? wrongTags ?? ahead ?? revived) !== undefined ||
+    (wrong ?? wrongTags ?? ahead ?? revived ?? queue.badBound) !== undefined ||
     hasBadFiles ||
     queue.hasBadExt === true ||
     (files?.strays.length ?? 0) > 0

@@ -11,7 +11,7 @@ import { StartModel } from './start-model.js';
 
 /** Null for DLedger, whose recovery is not modelled, and for queues of a kind that we do not read. */
 export function forecastStart(survey: Survey, levels: readonly Level[]): Forecast | null {
-  if (!survey.compared || survey.layout.dledger) return null;
+  if (survey.layout.queueDatabase || survey.layout.dledger) return null;
   const model = new StartModel(survey, levels);
   const alike = new Map<string, StartOutcome>();
   for (const era of possibleEras(survey)) {

@@ -42,6 +42,7 @@ export function addVerify(program: Command, session: Session): void {
 function fails({ ok, findings, forecast }: VerifyReport, failOn: Flags['failOn']): boolean {
   // Without a forecast, any error may be one that harms the start.
   if (failOn === 'start' && forecast) return !forecast.safe;
+  if (failOn === 'start') return !ok || findings.some(({ code }) => code === 'queue-replay-too-short');
   return !ok || findings.some(({ severity }) => severity === failOn);
 }
 

@@ -34,7 +34,9 @@ export async function whyNothing(layout: StoreLayout, options: DumpOptions): Pro
   const queues = allQueues(layout);
   const configured = (await readTopics(layout))?.loaded?.topics;
   const topics = new Set([...queues.map((queue) => queue.topic), ...layout.batchTopics, ...(configured?.keys() ?? [])]);
-  if (topic !== undefined && topics.size > 0 && layout.queueKind === 'files') {
+  const mayLackQueues =
+    layout.queueDatabase !== undefined && (layout.aborted || layout.queueDatabase.fault !== undefined);
+  if (topic !== undefined && topics.size > 0 && !mayLackQueues) {
     if (!topics.has(topic)) return describeUnknown('topic', topic, topics, [...topics].filter(isUserTopic));
     const ids = queues.filter((queue) => queue.topic === topic).map((queue) => queue.queueId);
     if (queueId !== undefined && ids.length > 0 && !ids.includes(queueId) && !options.undelivered)

@@ -109,8 +109,7 @@ export class LogRoute {
     const { layout, selection, from, until } = this;
     const queues = [...layout.queues.values()].filter(({ topic }) => hasPlainQueues(layout, topic));
     const isWorthIt = Math.min(until, this.reader.dispatchedEnd) - from > queues.length * BYTES_PER_QUEUE;
-    if (!selection.picksQueues || selection.picksLightQueues || layout.queueKind !== 'files' || !isWorthIt)
-      return undefined;
+    if (!selection.picksQueues || selection.picksLightQueues || !isWorthIt) return undefined;
     const wanted = queues.map((files) => ({ files, wantedFrom: selection.wantedFrom(files.topic, files.queueId) }));
     return new QueueTiling(layout, wanted, from, this.pace);
   }

@@ -115,7 +115,7 @@ export class Selection {
 
   /** The unit before a slot is believed only if its record names that very place, and no later one. */
   private endBefore(topic: string, queueId: number, slot: bigint | undefined): number {
-    if (!slot || this.layout.queueKind !== 'files') return 0;
+    if (!slot) return 0;
     const record = new QueueMessages(this.layout, topic, queueId).at(Number(slot) - 1);
     const isRight =
       record !== undefined &&

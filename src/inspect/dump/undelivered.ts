@@ -7,7 +7,6 @@ import { analyseTimers, hasTimers, timerObstacle } from '../../analysis/timers/a
 import { SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
 import type { CommitLogRecord } from '../../formats/commit-log/record.js';
 import { TIMER_TOPIC } from '../../formats/config/timers.js';
-import { MqstoreError } from '../../formats/errors.js';
 import { decodeQueueUnit } from '../../formats/queue-unit.js';
 import { isDueTime } from '../../formats/tags-code.js';
 import { readRepairs } from '../../store/journals.js';
@@ -27,13 +26,10 @@ export async function undeliveredIn(
   selection: Selection,
   onDamage: OnDamage,
 ): Promise<Iterable<DumpEntry | undefined>> {
-  if (layout.queueKind !== 'files') {
-    const message = `${layout.root} has its queues in RocksDB, which mqstore cannot read, and --undelivered needs them. --topic ${SCHEDULE_TOPIC} shows every parked message.`;
-    throw new MqstoreError('unsupported-layout', message);
-  }
   const { options } = selection;
   const repairs = readRepairs(layout.root, () => undefined);
   const survey = await surveyStore(layout, repairs, options, { from: 0, forRebuild: false });
+  survey.layout.queueDatabase?.throwFault();
   const unreadable = [...logDamage(survey), ...absentLog(survey).map((gap) => ({ ...gap, cause: NO_FILE }))];
   unreadable.sort((a, b) => a.start - b.start).forEach(onDamage);
   if (unreadable.length > 0) {

@@ -29,13 +29,14 @@ export class StoreFacts {
     return this.config.delayOffsets.loaded?.offsetTable;
   }
 
-  /** The first live slot and the next free one. Undefined if the queues are not files. */
+  /** The first live slot and the next free one. Undefined where the files do not tell. */
   bounds(topic: string, queueId: number): { min: number; max: number } | undefined {
-    const { queueKind, queueFileSize, log } = this.layout;
-    if (queueKind !== 'files') return undefined;
+    const { queueDatabase, aborted, queueFileSize, log } = this.layout;
+    if (queueDatabase && aborted) return undefined;
     const reader = readerOf(filesOf(this.layout, topic, queueId), queueFileSize);
     const max = reader.probeEnd();
-    return { min: reader.findStart(log.segments[0]?.start ?? 0, max), max };
+    const min = reader.findStart(log.segments[0]?.start ?? 0, max);
+    return queueDatabase?.fault ? undefined : { min, max };
   }
 
   level(level: number): Tie {
@@ -131,7 +132,8 @@ export class StoreFacts {
 
   private holds(topic: string, queueId: number): string {
     const bounds = this.bounds(topic, queueId);
-    if (!bounds) return IN_ROCKSDB;
+    if (!bounds)
+      return `is in RocksDB, which ${this.layout.queueDatabase?.fault ? 'cannot be read' : 'may be behind the log'}`;
     const { min, max } = bounds;
     return min < max ? `starts at ${number(min)} and ends at ${number(max)}` : 'is empty';
   }

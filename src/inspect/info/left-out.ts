@@ -19,7 +19,7 @@ export function listLeftOut(survey: Survey): InfoReport['leftOut'] {
     for (const part of parts) if (reason && !reasons.has(part)) reasons.set(part, reason);
   };
   const ofQueues = ['queues', 'groups', 'delay levels', 'transactions', 'timers', NEEDED];
-  leave(!survey.compared && 'mqstore does not read RocksDB queues.', ...ofQueues);
+  leave(!survey.compared && 'The RocksDB database of the queues cannot be read.', ...ofQueues);
   // Units that point past the end of the log are dropped, so every queue would seem shorter than it is.
   leave(absentLog(survey).length > missingFiles.length && 'The newest log files are absent.', ...ofQueues);
   leave(missingFiles.length > 0 && 'Log files are absent.', 'delay levels', NEEDED);

@@ -122,7 +122,8 @@ function notesOn(survey: Survey): string[] {
     !survey.log.endsInBlank &&
       ordinaryQueuesAhead(survey).length > 0 &&
       'Queues point past the end of the log, so it has lost its newest records.',
-    layout.queueKind !== 'files' && 'The queues are in RocksDB, so whether they lead to a record is not checked.',
+    !survey.compared &&
+      'The RocksDB database of the queues cannot be read, so whether they lead to a record is not checked.',
     config.unread !== undefined &&
       `Which groups have passed a message is left out, as their offsets were not read. ${config.unread}`,
     offsets &&

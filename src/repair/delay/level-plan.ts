@@ -74,7 +74,7 @@ export function planLevel(
   };
 }
 
-function refusalOf(check: () => void): RefusalError | undefined {
+export function refusalOf(check: () => void): RefusalError | undefined {
   try {
     check();
     return undefined;

@@ -7,13 +7,14 @@ import { readLayout } from '../../store/layout.js';
 import { runChecks } from '../../verify/verify.js';
 import { Edits } from '../executor/edits.js';
 import { joinParts, planResumption, type RepairPlan } from '../plan.js';
+import { refuseBesideDatabase, refuseDamageBesideDatabase } from '../queue-database.js';
 import { RefusalError } from '../refusal.js';
 import { isCursorFileFaulty } from './cursor-file.js';
 import { planDelayPart } from './delay-part.js';
 import { checkCursorOptions, type DelayRepairOptions } from './options.js';
 import { surveyAsNeeded } from './read-back.js';
 import { revive } from './recover/candidates.js';
-import { refuseStrandingRecords, refuseUnreadLayout, refuseUnsoundLog } from './refusals.js';
+import { refuseStrandingRecords, refuseUnsoundLog } from './refusals.js';
 
 const COMMAND = 'repair-delay';
 const ON_A_SLAVE =
@@ -30,7 +31,7 @@ export function planDelayRepair(store: string, options: DelayRepairOptions = {})
     const repairs = readRepairs(layout.root);
     const resumption = planResumption(COMMAND, layout, repairs);
     if (resumption) return resumption;
-    refuseUnreadLayout(layout);
+    refuseBesideDatabase(layout, options);
     const { survey, levels } = await surveyAsNeeded(layout, repairs, options);
     const live = survey.broker !== undefined;
     const basis = { command: COMMAND, layout: survey.layout, logEnd: survey.log.end, live, repairs, findings: [] };
@@ -42,6 +43,7 @@ export function planDelayRepair(store: string, options: DelayRepairOptions = {})
       if (isAsked || isFaulty) throw new RefusalError('store-is-slave', ON_A_SLAVE);
       return joinParts(basis, edits, [{ steps: [], notes: [ON_A_SLAVE] }]);
     }
+    refuseDamageBesideDatabase(survey, options);
     refuseUnsoundLog(survey);
 
     const selected = selectLevels(options.recoverSkipped ? levels.map(revive) : levels, options.level);

@@ -9,7 +9,8 @@ import { count, duration, excerpt } from '../../analysis/wording.js';
 import { SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
 import { CONSUMER_OFFSET_FILE } from '../../store/config-files.js';
 import { ifPresent } from '../../store/errors.js';
-import { storePath, type StoreLayout } from '../../store/layout.js';
+import { storePath } from '../../store/layout.js';
+import { hasQueueDatabase } from '../../store/queue-home.js';
 import { misfits } from '../../store/segment-set.js';
 import { refuseUnsoundDLedger } from '../dledger/refusals.js';
 import { RefusalError } from '../refusal.js';
@@ -18,12 +19,6 @@ const USE_REPAIR = '`mqstore repair`';
 
 /** Makes a `repair-delay` command line for this store. */
 export type Advise = (...rest: string[]) => string;
-
-export function refuseUnreadLayout({ queueKind }: StoreLayout): void {
-  if (queueKind === 'files') return;
-  const message = `This store has its queues in RocksDB, which mqstore does not read, so it cannot work out the cursors. Leave the delay files as they are.`;
-  throw new RefusalError('unsupported-layout', message);
-}
 
 /** Cursors come from the log. It must be all there, and still be there after the next start. */
 export function refuseUnsoundLog(survey: Survey): void {
@@ -104,6 +99,10 @@ export function refuseDoubtfulLife(level: Level, survey: Survey): void {
 
 export function refuseUnsafeRebuild(level: Level, survey: Survey): void {
   const { history, queue, delay } = level;
+  if (hasQueueDatabase(survey.layout)) {
+    const message = `Level ${level.level}'s queue needs a rebuild, and mqstore never changes a RocksDB database. \`mqstore verify\` gives the step to take. --level repairs the other levels one by one.`;
+    throw new RefusalError('unsupported-layout', message);
+  }
   if (history.hasGaps || queue?.unreadable || hasDoubtfulSlots(level, survey)) {
     const message = `Level ${level.level}'s queue needs a rebuild, but the log does not have a sound record for each of its slots. Run ${USE_REPAIR}, with --peer if there is a replica. --level repairs the other levels one by one.`;
     throw new RefusalError('log-incomplete', message);

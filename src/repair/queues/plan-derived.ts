@@ -23,8 +23,8 @@ export interface DerivedPlan {
   audits: Map<string, QueueAudit>;
 }
 
-const CURSOR_CODES = ['delay-offset-beyond-queue', 'delay-offset-behind'] as const;
-const CONFIG_CODES = [
+export const CURSOR_CODES = ['delay-offset-beyond-queue', 'delay-offset-behind'] as const;
+export const CONFIG_CODES = [
   'config-unreadable',
   'config-falls-back',
   'config-backup-unreadable',

@@ -6,6 +6,8 @@ import { QUEUE_UNIT_SIZE } from '../../formats/queue-unit.js';
 import { EntryRuns } from '../dledger/entry-runs.js';
 import { FileWindow } from '../file-window.js';
 import { isFolderName } from '../read.js';
+import { QueueDatabase } from '../queue-database.js';
+import { storedQueue } from '../queue-home.js';
 import { readUnits } from '../queue-reader.js';
 import { SegmentWalker, type Damage } from '../segment-walker.js';
 import {
@@ -33,6 +35,7 @@ export class RangeScanner {
   private readonly memory = Buffer.from(this.kernel.memory.buffer);
   private readonly kernelWindow = this.memory.subarray(this.kernel.WINDOW.value).subarray(0, WINDOW_SIZE);
   private readonly window: FileWindow;
+  private database: QueueDatabase | undefined;
 
   /** `onRead` hears of every read, of the log or of a queue. */
   constructor(
@@ -71,6 +74,7 @@ export class RangeScanner {
       recordsEnd: kernel.recordsEnd.value,
       checksumFailures: [...this.table(kernel.CHECKSUM_FAILURES.value, kernel.failureCount.value)],
       runs,
+      databaseFault: this.database?.fault,
       rows: new Int32Array(kernel.memory.buffer, kernel.ROWS.value, kernel.rowCount.value * ROW.width).slice(),
       rightUnits: this.setup.withUnits ? this.rightUnits(runs) : new Uint8Array(0),
       delayEvents: this.table(kernel.EVENTS.value, kernel.eventCount.value * EVENT.width).slice(),
@@ -192,7 +196,11 @@ export class RangeScanner {
         units: target,
         times: this.timesOf(target),
       };
-      if (stretch && readBatchUnits(special, stretch)) {
+      if (this.setup.queuesInDatabase) {
+        this.database ??= new QueueDatabase(queuesDir);
+        storedQueue(this.database, { topic: topics[queue]!, queueId: queueIds[queue]! }).stored.read(slot, target);
+        this.onRead(target.length, false);
+      } else if (stretch && readBatchUnits(special, stretch)) {
         stretches[row + STRETCH.marks]! |= STRETCH_HAS_TIMES;
         this.onRead(target.length, false);
       } else if (isFolderName(topics[queue]!)) {

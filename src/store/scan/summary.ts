@@ -1,5 +1,6 @@
 import type { EntryIndex } from '../dledger/entry-index.js';
 import type { EntryRun } from '../dledger/entry-runs.js';
+import type { DatabaseFault } from '../queue-database.js';
 import type { Damage, SegmentEnding } from '../segment-walker.js';
 import type { Segment } from '../segment-set.js';
 import type { Watch } from './record-rows.js';
@@ -13,8 +14,9 @@ export interface ScanSetup {
   committedEnd?: number;
   /** Hand back `entryRuns`, with the entries compared to this index. */
   entryIndex?: EntryIndex;
-  /** `consumequeue/`, unless the queues are of a kind that cannot be compared with the log. */
+  /** The queues' folder, if they are to be compared with the log, and whether it is a RocksDB database. */
   queuesDir: string | undefined;
+  queuesInDatabase?: boolean;
   queueFileSize: number;
   special?: SpecialSetup;
   /** Hand back `rightUnits`. */
@@ -56,6 +58,8 @@ export interface RangeSummary {
   runs: Float64Array<ArrayBuffer>;
   /** If asked for: the units that the runs which do not match should have, one run after the other. */
   rightUnits: Uint8Array<ArrayBuffer>;
+  /** The queues' database cannot be read, so the runs say nothing. */
+  databaseFault?: DatabaseFault;
   /** A record asks for units in further queues, as those for light message queues do. */
   multiDispatch: boolean;
   delayEvents: Float64Array<ArrayBuffer>;

@@ -10,6 +10,7 @@ import { features, mixed, retention, twoPaths } from './healthy.js';
 import { lateSlave, promotedSlave } from './replicas.js';
 import { batchQueues, filterBitmaps, lightQueues } from './special-queues.js';
 import { CONFIG_DATABASES, configInRocksDb, rocksDatabases } from './rocksdb-forms.js';
+import { doubleWrite, rocksDbKilled } from './rocksdb-queues.js';
 import { blocked, clamped, handFixed, killed, stalled } from './troubled.js';
 
 const EXT_IPV6 = { enableConsumeQueueExt: true, mappedFileSizeConsumeQueueExt: 8192, brokerIP1: '::1' };
@@ -27,6 +28,8 @@ const SCENARIOS = {
   'config-single-5.5.0': configInRocksDb(CONFIG_DATABASES.single),
   'config-v2-5.5.0': configInRocksDb(CONFIG_DATABASES.v2),
   'databases-5.5.0': rocksDatabases,
+  'rocksdb-killed-5.5.0': rocksDbKilled,
+  'double-write-5.3.3': doubleWrite,
   'two-paths-4.9.7': twoPaths,
   'retention-4.9.7': retention,
   'features-5.3.3': features,

@@ -1,0 +1,31 @@
+import type { Entry } from './entry.js';
+
+const REBUILD = 'Let the broker rebuild all queues from the log. mqstore never changes a RocksDB database.';
+
+export const QUEUE_DATABASE_FINDINGS = {
+  'queue-database-damaged': {
+    severity: 'error',
+    meaning: 'A file of the RocksDB database that holds the queues is missing, cut short or fails a checksum.',
+    consequence: 'The broker does not start, or cannot serve the messages whose units are in that file.',
+    remedy: REBUILD,
+  },
+  'queue-bounds-wrong': {
+    severity: 'error',
+    meaning: "In RocksDB, a queue's min or max key does not agree with its units.",
+    consequence: 'Consumers go by those keys, so they miss messages or stop at a slot that has none.',
+    remedy: REBUILD,
+  },
+  'queue-database-behind': {
+    severity: 'info',
+    meaning: 'After a crash, the newest units are not in RocksDB. That is normal: the broker writes them out rarely.',
+    consequence: 'The next start replays them from the log.',
+    remedy: 'None is needed. Leave the abort file where it is.',
+  },
+  'queue-replay-too-short': {
+    severity: 'error',
+    meaning:
+      'After a crash, RocksDB is more log files behind than a start goes back. If the release is not known, this is a warning.',
+    consequence: 'The older of those records never get units, so consumers cannot reach them.',
+    remedy: 'Raise commitLogRecoverMaxNum in broker.conf before the start.',
+  },
+} as const satisfies Record<string, Entry>;
