@@ -41,22 +41,26 @@ export function readLz4Frame(input: Input, output: Output): void {
 
 /** Literals and matches take turns, and literals come last. `floor` and `ceiling` bound the output it may touch. */
 export function readLz4Block(block: Input, output: Output, floor: number, ceiling: number): void {
+  const { body } = block;
   for (;;) {
-    const token = block.uint(1);
-    const literals = readLength(block, token >> 4);
-    output.append(block, block.body, block.skip(literals), literals);
-    if (block.left === 0) return;
-    const distance = block.uint(2);
-    const size = readLength(block, token & 15) + MIN_MATCH;
-    if (output.length + size > ceiling) throw block.corrupt('a block is larger than its frame allows');
-    output.repeat(block, distance, size, floor);
+    const token = body[block.skip(1)]!;
+    const literals = token >> 4 < 15 ? token >> 4 : readLongLength(block);
+    const from = block.skip(literals);
+    if (block.left === 0) {
+      output.append(block, body, from, literals);
+      return;
+    }
+    const at = block.skip(2);
+    const size = ((token & 15) < 15 ? token & 15 : readLongLength(block)) + MIN_MATCH;
+    if (output.length + literals + size > ceiling) throw block.corrupt('a block is larger than its frame allows');
+    output.sequence(block, body, from, literals, body[at]! | (body[at + 1]! << 8), size, floor);
   }
 }
 
 /** A length of 15 goes on in further bytes, up to the first that is not 255. */
-function readLength(block: Input, nibble: number): number {
-  let length = nibble;
-  for (let more = nibble === 15; more;) {
+function readLongLength(block: Input): number {
+  let length = 15;
+  for (let more = true; more;) {
     const byte = block.uint(1);
     length += byte;
     more = byte === 255;

@@ -45,6 +45,30 @@ export class Output {
     }
   }
 
+  /** `append` and then `repeat`, which is what a compressed block does over and over. */
+  sequence(
+    input: Input,
+    source: Uint8Array,
+    from: number,
+    literals: number,
+    distance: number,
+    size: number,
+    floor: number,
+  ): void {
+    const { bytes } = this;
+    let to = this.length;
+    const end = to + literals + size;
+    const isPlain = end <= bytes.length && literals <= SHORT_COPY && size <= SHORT_COPY;
+    if (!isPlain || distance < 1 || distance > to + literals - floor) {
+      this.append(input, source, from, literals);
+      this.repeat(input, distance, size, floor);
+      return;
+    }
+    for (const stop = to + literals; to < stop; to++) bytes[to] = source[from++]!;
+    for (; to < end; to++) bytes[to] = bytes[to - distance]!;
+    this.length = end;
+  }
+
   finish(): Uint8Array {
     return this.bytes.subarray(0, this.length);
   }

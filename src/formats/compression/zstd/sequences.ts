@@ -15,15 +15,15 @@ export interface SequenceState {
 const times = (count: number, value: number) => Array<number>(count).fill(value);
 
 /** A length is a code's baseline plus some extra bits, and each baseline starts where the one before ends. */
-function lengthCodes(smallest: number, extraBits: number[]): (code: number, bits: BackwardBits) => number {
+function lengthCodes(smallest: number, extraBits: number[]): { baselines: Int32Array; extraBits: Uint8Array } {
   const baselines = extraBits.map((_, code) => extraBits.slice(0, code).reduce((sum, n) => sum + 2 ** n, smallest));
-  return (code, bits) => baselines[code]! + bits.read(extraBits[code]!);
+  return { baselines: Int32Array.from(baselines), extraBits: Uint8Array.from(extraBits) };
 }
 
 // The constants of RFC 8878, 3.1.1.3.2.
 const LONG_CODES = [7, 8, 9, 10, 11, 12, 13, 14, 15, 16];
-const readLiteralLength = lengthCodes(0, [...times(16, 0), 1, 1, 1, 1, 2, 2, 3, 3, 4, 6, ...LONG_CODES]);
-const readMatchLength = lengthCodes(3, [...times(32, 0), 1, 1, 1, 1, 2, 2, 3, 3, 4, 4, 5, ...LONG_CODES]);
+const LITERAL_LENGTHS = lengthCodes(0, [...times(16, 0), 1, 1, 1, 1, 2, 2, 3, 3, 4, 6, ...LONG_CODES]);
+const MATCH_LENGTHS = lengthCodes(3, [...times(32, 0), 1, 1, 1, 1, 2, 2, 3, 3, 4, 4, 5, ...LONG_CODES]);
 
 /** Literal lengths, offsets and match lengths, in the order of their tables in a block. */
 const ALPHABETS = [
@@ -75,18 +75,27 @@ export function runSequences(block: Input, literals: Uint8Array, output: Output,
 
     while (count-- > 0) {
       const offsetCode = offsetTable.symbols[offsetState]!;
-      const offset = ((1 << offsetCode) >>> 0) + bits.read(offsetCode);
-      const matchLength = readMatchLength(matchTable.symbols[matchState]!, bits);
-      const literalLength = readLiteralLength(literalTable.symbols[literalState]!, bits);
+      const offset =
+        offsetCode > 24 ? 2 ** offsetCode + bits.readLong(offsetCode) : (1 << offsetCode) + bits.read(offsetCode);
+      const matchCode = matchTable.symbols[matchState]!;
+      const literalCode = literalTable.symbols[literalState]!;
+      // Most lengths are short and have no extra bits.
+      let matchLength = MATCH_LENGTHS.baselines[matchCode]!;
+      if (matchCode >= 32) matchLength += bits.read(MATCH_LENGTHS.extraBits[matchCode]!);
+      let literalLength = LITERAL_LENGTHS.baselines[literalCode]!;
+      if (literalCode >= 16) literalLength += bits.read(LITERAL_LENGTHS.extraBits[literalCode]!);
       if (used + literalLength > literals.length || output.length + literalLength + matchLength > ceiling) {
         throw block.corrupt('a sequence does not fit its block');
       }
-      output.append(block, literals, used, literalLength);
+      const distance = distanceOf(offset, literalLength, carried.distances);
+      output.sequence(block, literals, used, literalLength, distance, matchLength, carried.frameStart);
       used += literalLength;
-      output.repeat(block, distanceOf(offset, literalLength, carried.distances), matchLength, carried.frameStart);
       if (count === 0) break;
-      literalState = nextState(literalTable, literalState, bits);
-      matchState = nextState(matchTable, matchState, bits);
+      // The first two states take at most 18 bits, so one read serves both.
+      const matchBits = matchTable.bitCounts[matchState]!;
+      const both = bits.read(literalTable.bitCounts[literalState]! + matchBits);
+      literalState = literalTable.baselines[literalState]! + (both >> matchBits);
+      matchState = matchTable.baselines[matchState]! + (both & ((1 << matchBits) - 1));
       offsetState = nextState(offsetTable, offsetState, bits);
     }
     if (bits.left !== 0) throw block.corrupt('its sequences do not fill their stream');
@@ -119,9 +128,9 @@ function readTables(block: Input, previous: FseTable[]): FseTable[] {
 
 /** Offsets 1 to 3 name a recent distance, shifted by one after no literals (3.1.1.5). Updates `recent`. */
 function distanceOf(offset: number, literalLength: number, recent: number[]): number {
-  const index = offset > 3 ? undefined : offset - (literalLength > 0 ? 1 : 0);
+  const index = offset > 3 ? -1 : offset - (literalLength > 0 ? 1 : 0);
   if (index === 0) return recent[0]!;
-  const distance = index === undefined ? offset - 3 : (recent[index] ?? recent[0]! - 1);
+  const distance = index < 0 ? offset - 3 : index < 3 ? recent[index]! : recent[0]! - 1;
   if (index !== 1) recent[2] = recent[1]!;
   recent[1] = recent[0]!;
   recent[0] = distance;
