@@ -14,7 +14,8 @@ import { caseIf } from './support/matrix.js';
 
 const verified = async (copy) => (await mqstore('verify', copy)).json;
 /** A kill may catch a small file between its two renames, or leave cursors behind. Those warnings are true. */
-const ourFaults = async (copy) => faults(await verified(copy)).filter((fault) => /^error|config-(?!falls)|consumer/.test(fault));
+const ourFaults = async (copy) =>
+  faults(await verified(copy)).filter((fault) => /^error|config-(?!falls)|consumer/.test(fault));
 
 for (const [form, release] of [
   ['v2', '5.3.3'],
