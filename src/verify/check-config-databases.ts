@@ -17,7 +17,9 @@ export function* checkConfigDatabases(layout: StoreLayout, config: StoreConfig, 
       consequence: damage.preventsOpening
         ? 'The broker does not start.'
         : 'The broker may start without a word, and lack some or all of the entries, or have older ones.',
-      remedy: `${REPLACE} Without one, move ${folder} out of the store, start the broker, ${ANEW}`,
+      remedy: damage.preventsOpening
+        ? `${REPLACE} Without one, move ${folder} out of the store, start the broker, ${ANEW}`
+        : `${REPLACE} Without one, start the broker, and note with mqadmin what it still has. If this finding stays, stop it, move ${folder} out of the store, start it, ${ANEW}`,
     });
   }
 

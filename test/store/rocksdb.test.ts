@@ -149,6 +149,16 @@ test('an atomic flush that the MANIFEST has only half of does not count', () => 
   expect(readAll(dir)).toEqual(expected('codec-no'));
 });
 
+test('a sequence number that no database reaches is refused, and crashes nothing', () => {
+  const dir = copyOf('log-only');
+  const [log] = filesOf(dir, /log$/);
+  const bytes = fs.readFileSync(log);
+  bytes[14] = 0xff;
+  bytes.writeUInt32LE(maskedCrc32c(bytes, 6, 7 + bytes.readUInt16LE(4)));
+  fs.writeFileSync(log, bytes);
+  expect(readAll(dir)).toMatchObject({ code: 'rocksdb-unsupported', file: log });
+});
+
 test('a changed byte never gives a wrong answer', () => {
   const random = seeded(11);
   for (const name of ['codec-zstd', 'index-partitioned']) {

@@ -41,6 +41,6 @@ export function decodeWriteBatch(record: Uint8Array): Write[] {
     const value = kind === DELETION || kind === SINGLE_DELETION ? NO_KEY : fields.view();
     writes.push({ familyId, kind, sequence: firstSequence + writes.length, key, value });
   }
-  if (writes.length !== count) throw fields.unknown();
+  if (writes.length !== count || !Number.isSafeInteger(firstSequence + count)) throw fields.unknown();
   return writes;
 }
