@@ -25,6 +25,7 @@ import { dropsExt } from './queues/drop-ext.js';
 import { planBesideDatabase, refuseBesideDatabase } from './queue-database.js';
 import { planDerived, type DerivedPlan } from './queues/plan-derived.js';
 import { RefusalError } from './refusal.js';
+import { planTimersOfStore } from './timers/timer-part.js';
 
 export interface RepairOptions extends SurveyOptions {
   /** Mend only the findings with these codes, and what that entails. */
@@ -81,7 +82,7 @@ export function planRepair(store: string, options: RepairOptions = {}): Promise<
     const derived = planDerived(context, log);
     const ranges: QueueRanges = (topic, queueId) => derived.audits.get(queueKey(topic, queueId)) ?? { min: 0, max: 0 };
     const parts = [...log.parts, ...derived.parts, await planConfig(context, ranges), noteLackingSizes(layout)];
-    if (log.isSound) parts.push(await planIndex(context));
+    if (log.isSound) parts.push(planTimersOfStore(context, derived), await planIndex(context));
     parts.push(...planEntryIndex(context));
     const findings = findingsAfter(log.survey, derived, parts, options);
     parts.push(await planCheckpoint(context, findings));

@@ -27,6 +27,7 @@ export type RepairStep = { description: string } & (
   | { kind: 'write-config'; file: string; values?: ConfigValueOrigin[] }
   | { kind: 'set-offset'; group: string; topic: string; queueId: number; from: bigint | null; to: bigint }
   | { kind: 'restore-log' | 'fill-log' | 'cut-log' | 'cut-fork'; physicalOffset: bigint; length: number }
+  | { kind: 'rebuild-timers'; timers: number; queueOffset: bigint }
   | { kind: 'append'; level: number; messages: number }
   | { kind: 'quarantine' | 'resize-file' | 'rebuild-index' | 'write-checkpoint'; file: string }
   | { kind: 'rebuild-entry-index' | 'drop-queue-ext'; file: string }
@@ -41,6 +42,17 @@ export interface Release {
   /** When the first and the last of them were stored, in Unix milliseconds. */
   oldest: number;
   newest: number;
+}
+
+/** Adds to the entry of its topic. */
+export function addRelease(byTopic: Map<string, Release>, more: Release): void {
+  const { messages = 0, oldest = Infinity, newest = -Infinity } = byTopic.get(more.topic) ?? {};
+  byTopic.set(more.topic, {
+    topic: more.topic,
+    messages: messages + more.messages,
+    oldest: Math.min(oldest, more.oldest),
+    newest: Math.max(newest, more.newest),
+  });
 }
 
 /** What a repair would do. Making one changes nothing; `applyRepair` carries it out. */
@@ -163,6 +175,8 @@ export function joinParts(basis: Basis, edits: Edits, parts: readonly PlanPart[]
     losses,
     check: async () => (await Promise.all(parts.map(async ({ check }) => (await check?.()) ?? []))).flat(),
   };
+  const releases = new Map<string, Release>();
+  for (const release of parts.flatMap((part) => part.releases ?? [])) addRelease(releases, release);
   const isMended = (finding: Finding) => parts.some(({ mends }) => mends?.(finding));
   return makePlan(
     { command, layout, live, unfinished, change: steps.length > 0 ? change : undefined },
@@ -170,7 +184,7 @@ export function joinParts(basis: Basis, edits: Edits, parts: readonly PlanPart[]
       steps,
       cost,
       losses: losses.map(({ what }) => what),
-      releases: parts.flatMap((part) => part.releases ?? []),
+      releases: [...releases.values()].sort((a, b) => b.messages - a.messages),
       skippedEarlier: sum((part) => part.skippedEarlier),
       notes: [...new Set([...parts.flatMap((part) => part.notes ?? []), ...noteOtherNodes(layout, change.edits)])],
       otherErrors: basis.findings.filter((finding) => finding.severity === 'error' && !isMended(finding)),

@@ -10,8 +10,12 @@ import { placeInLog, type CheckContext } from './context.js';
 /** What harms a start although log, queues and config are sound. */
 export function* checkStart(context: CheckContext): Generator<Finding> {
   const eras = possibleEras(context);
+  const rebuild = {
+    remedy: 'Stop the supervisor. Rebuild the timer files from the log.',
+    command: context.command('repair-delay'),
+  };
   for (const { cause, file } of timerFaults(context, eras.at(-1)!)) {
-    yield finding('timer-file-unloadable', `The broker cannot load its timers: ${cause}.`, { file });
+    yield finding('timer-file-unloadable', `The broker cannot load its timers: ${cause}.`, { file, ...rebuild });
   }
   if (!context.compared || context.layout.dledger) return;
 

@@ -33,7 +33,10 @@ export function* checkTimers(context: CheckContext): Generator<Finding> {
   const passed = copiesMayBeElsewhere(context.layout) ? 0 : counts.skipped - causes.upcoming;
   if (passed > 0) yield skipped(context, timers, passed);
   // A lost read time has its own finding.
-  if (counts.repeated > 0 && !timers.isPositionLost) yield { ...repeated(timers), command };
+  if (counts.repeated > 0 && !timers.isPositionLost) {
+    const repeats = repeated(timers);
+    yield repeats.severity === 'info' ? repeats : { ...repeats, command };
+  }
 }
 
 function dangling({ timerLog, counts, blockers }: TimerAnalysis): Finding {

@@ -7,6 +7,7 @@ import { QUEUE_CASES } from './queue.js';
 import { REPLICA_CASES } from './replicas.js';
 import { SPECIAL_QUEUE_CASES } from './special-queues.js';
 import { ROCKSDB_QUEUE_CASES } from './rocksdb-queues.js';
+import { TIMER_CASES } from './timers.js';
 
 /** The production incident, as its broker left it. */
 const STALLED = { stalled: { sample: 'stalled-4.5.2' } };
@@ -22,6 +23,7 @@ const entries = [
   REPLICA_CASES,
   SPECIAL_QUEUE_CASES,
   ROCKSDB_QUEUE_CASES,
+  TIMER_CASES,
 ].flatMap(Object.entries);
 
 export const CASES = Object.fromEntries(entries);

@@ -1,6 +1,5 @@
 import fs from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { decodeTimerCheckpoint } from '../../src/formats/config/timers.js';
 import { applyRepair, decodeConfig, planRepair, verify } from '../../src/index.js';
 import {
   configText,
@@ -17,7 +16,6 @@ import {
   topicsOf,
   wipeOffsets,
   wipeTable,
-  wipeTimerPosition,
   writeConfig,
 } from '../support/config-damage.js';
 import { overwrite } from '../support/damage.js';
@@ -221,34 +219,5 @@ describe('an offset above the end of its queue', () => {
 
     const slave = small((builder) => [builder.cutQueue('orders', 0), builder.put('orders')]);
     expect(await moved(slave, { role: 'slave' })).toBe(3);
-  });
-});
-
-describe('a lost timer position', () => {
-  const position = (copy) => decodeTimerCheckpoint(fs.readFileSync(copy.file('config/timercheck')));
-  const copiesOf = (copy) => copy.records().filter(({ properties }) => properties.TIMER_DEQUEUE_MS);
-
-  test.each([
-    ['zeroed', wipeTimerPosition],
-    ['absent', (copy) => fs.rmSync(copy.file('config/timercheck'))],
-  ])('that is %s comes back, just behind the last delivery', async (_, lose) => {
-    const copy = open('healthy-5.5.0');
-    const before = position(copy);
-    lose(copy);
-    await repair(copy);
-    const lastSlot = Math.max(...copiesOf(copy).map(({ properties }) => Number(properties.TIMER_OUT_MS)));
-    expect(position(copy)).toEqual({ ...before, readTime: lastSlot + 1000 });
-  });
-
-  test('stays at a slot that was only partly delivered', async () => {
-    const copy = open('healthy-5.5.0');
-    const copies = copiesOf(copy);
-    const { commitLogOffset, properties } = copies.at(-1);
-    const [file, start] = inLog(copy, commitLogOffset);
-    overwrite(file, fs.readFileSync(file).indexOf('TIMER_DEQUEUE_MS', start), 'X');
-    wipeTimerPosition(copy);
-    const { cost } = await repair(copy);
-    const sameSlot = copies.filter((each) => each.properties.TIMER_OUT_MS === properties.TIMER_OUT_MS);
-    expect([position(copy).readTime, cost.duplicated]).toEqual([Number(properties.TIMER_OUT_MS), sameSlot.length - 1]);
   });
 });

@@ -11,6 +11,8 @@ import { planOf, Subject } from './subject.js';
 
 /** A store is held in memory, and a few samples have a sparse log of 1 GiB. */
 const MAX_FILE_SIZE = 64 << 20;
+/** Each state of a timer repair has a wheel of 37 MiB to copy and compare, so only every so many calls get the faults. */
+const WHEEL_STRIDE = 7;
 
 async function damaged(spec) {
   const copy = openSample(spec);
@@ -63,7 +65,7 @@ export function sweepCases(share, shares) {
       const { copy, args } = await damaged(CASES[name]);
       const subject = new Subject(copy, args);
       const started = performance.now();
-      await sweep(subject).catch((error) =>
+      await sweep(subject, features.has('rebuild-timers') ? WHEEL_STRIDE : 1).catch((error) =>
         Promise.reject(Object.assign(error, { message: `${name}: ${error.message}` })),
       );
       const seconds = Math.round((performance.now() - started) / 1000);

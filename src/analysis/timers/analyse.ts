@@ -106,6 +106,7 @@ function analyse(survey: Survey): TimerAnalysis {
     precisionMs,
     now,
     queue,
+    last: ledger.slots && ledger.last,
     checkpoint,
     // A broker that has loaded its timers never saves a read time of 0.
     isPositionLost: isOwnPosition && checkpoint.readTime === 0 && checkpoint.masterQueueOffset + timerLog.units > 0,

@@ -68,7 +68,10 @@ export function judgeFates(survey: Survey, inputs: FateInputs): Fates {
         dueOf(row) > wheelStop || (blocking.size > 0 && blocking.has(table.get(row, WIDE.physicalOffset)));
       return isHalted || isBlocked ? 'stuck' : 'pending';
     }
-    return slotOf(row) >= cursor || (isHalted && dueOf(row) >= dueFrom) ? 'stuck' : 'skipped';
+    if (slotOf(row) >= cursor) return 'stuck';
+    // A record that would block, and that a repair has given up, is no timer that anything could deliver.
+    if (Number.isNaN(dueOf(row)) || (table.stateOf(row) === STATE.waits && !ledger.targetOf(row))) return undefined;
+    return isHalted && dueOf(row) >= dueFrom ? 'stuck' : 'skipped';
   }
 
   const counts = {

@@ -13,6 +13,7 @@ export class TimerLedger {
   readonly targets: { topic: string; queueId: number }[] = [];
   /** The slots of the first record that was read, and behind the last. */
   slots: { first: number; end: number } | undefined;
+  readonly last = { physicalOffset: -1, size: 0 };
   delivered = 0;
   cancellations = 0;
   private readonly targetIds = new Map<string, number>();
@@ -48,6 +49,8 @@ export class TimerLedger {
       table.setNarrow(row, NARROW.state, kind === TIMER_CANCELS ? STATE.cancels : STATE.waits);
       if (kind === TIMER_CANCELS) this.cancellations++;
       (this.slots ??= { first: slot, end: 0 }).end = slot + 1;
+      this.last.physicalOffset = events[at + TIMER.physicalOffset]!;
+      this.last.size = events[at + TIMER.size]!;
     }
   }
 

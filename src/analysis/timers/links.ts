@@ -68,9 +68,13 @@ export function followLinks(
   return links;
 }
 
-/** After a cut, another timer of the same size may lie where the unit's did. */
-function fits({ size, slotTime, flags }: TimerLogReader, recordSize: number, dueAt: number): boolean {
-  return size === recordSize && (flags & TIMER_ROLLS ? slotTime < dueAt : slotTime === dueAt);
+/**
+ * After a cut, another timer of the same size may lie where the unit's did. A repair gives an overdue timer a later
+ * slot, and a unit with no delay.
+ */
+function fits({ size, writtenAt, slotTime, flags }: TimerLogReader, recordSize: number, dueAt: number): boolean {
+  const isItsSlot = slotTime === dueAt || (slotTime > dueAt && slotTime === writtenAt);
+  return size === recordSize && (flags & TIMER_ROLLS ? slotTime < dueAt : isItsSlot);
 }
 
 /** What a unit names that is not that of an unfinished timer. A timer is `lost` if a repair has put a placeholder there. */

@@ -90,6 +90,8 @@ export interface TimerAnalysis {
   now: number;
   /** The timer topic's queue, as the log has it. */
   queue: { min: number; max: number };
+  /** Its last record, finished or not. */
+  last: { physicalOffset: number; size: number } | undefined;
   /** All zeros if the file is absent. */
   checkpoint: TimerCheckpoint;
   /** A failed start has zeroed the read time, or the file is gone. */

@@ -11,6 +11,8 @@ export enum TIMER_UNIT_AT {
   delay = 24,
   physicalOffset = 28,
   recordSize = 36,
+  /** Java's hash of the real topic, for the metrics. */
+  topicHash = 40,
 }
 export const TIMER_ROLLS = 2;
 export const TIMER_DELETES = 4;
@@ -22,6 +24,7 @@ export enum WHEEL_SLOT_AT {
   number = 0,
   first = 8,
   last = 16,
+  count = 24,
 }
 export const WHEEL_SLOT_SIZE = 32;
 export const WHEEL_SLOTS = 1_209_600;

@@ -6,7 +6,6 @@ import { chooseSource, faultsOf } from './config-file.js';
 import { planConsumerOffsets } from './consumer-offsets.js';
 import { planGroups } from './groups.js';
 import { planMinorFile } from './minor-files.js';
-import { planTimerPosition } from './timers.js';
 import { planTopics } from './topics.js';
 
 interface Peer {
@@ -14,7 +13,7 @@ interface Peer {
   config: StoreConfig;
 }
 
-/** Every config file but the delay cursors. */
+/** Every config file but the delay cursors and the timers' checkpoint. */
 export async function planConfig(context: RepairContext, ranges: QueueRanges): Promise<PlanPart> {
   const { survey } = context;
   const peer = context.peer && { layout: context.peer, config: await readConfig(context.peer) };
@@ -25,12 +24,10 @@ export async function planConfig(context: RepairContext, ranges: QueueRanges): P
       const theirs = peer?.config.others.find(({ file }) => file === config.file);
       return planMinorFile(context, config, peer && { layout: peer.layout, config: theirs });
     }),
-    planTimerPosition(context),
   ];
   return {
     steps: parts.flatMap(({ steps }) => steps),
     notes: parts.flatMap(({ notes }) => notes ?? []),
-    cost: { duplicated: parts.reduce((sum, { cost }) => sum + (cost?.duplicated ?? 0), 0) },
     mends: (finding) => parts.some(({ mends }) => mends?.(finding)),
   };
 }

@@ -9,6 +9,7 @@ import { Edits } from '../executor/edits.js';
 import { joinParts, planResumption, type RepairPlan } from '../plan.js';
 import { refuseBesideDatabase, refuseDamageBesideDatabase } from '../queue-database.js';
 import { RefusalError } from '../refusal.js';
+import { planTimersOfDelay } from '../timers/timer-part.js';
 import { isCursorFileFaulty } from './cursor-file.js';
 import { planDelayPart } from './delay-part.js';
 import { checkCursorOptions, type DelayRepairOptions } from './options.js';
@@ -36,24 +37,28 @@ export function planDelayRepair(store: string, options: DelayRepairOptions = {})
     const live = survey.broker !== undefined;
     const basis = { command: COMMAND, layout: survey.layout, logEnd: survey.log.end, live, repairs, findings: [] };
     const edits = new Edits(layout.root);
+    const advise = (...rest: string[]) => commandLine(COMMAND, layout.root, options, ...rest);
     if (survey.role === 'slave') {
       const isAsked =
         options.set !== undefined || options.skipOlderThan !== undefined || options.recoverSkipped === true;
       const isFaulty = isCursorFileFaulty(survey) || levels.some(({ beyond, needsRebuild }) => beyond || needsRebuild);
       if (isAsked || isFaulty) throw new RefusalError('store-is-slave', ON_A_SLAVE);
-      return joinParts(basis, edits, [{ steps: [], notes: [ON_A_SLAVE] }]);
+      // Its wheel is its own.
+      const timers = planTimersOfDelay(survey, options, edits, advise, true);
+      if (timers.steps.length > 0) refuseUnsoundLog(survey);
+      return joinParts(basis, edits, [timers.steps.length > 0 ? timers : { steps: [], notes: [ON_A_SLAVE] }]);
     }
     refuseDamageBesideDatabase(survey, options);
     refuseUnsoundLog(survey);
 
     const selected = selectLevels(options.recoverSkipped ? levels.map(revive) : levels, options.level);
-    const advise = (...rest: string[]) => commandLine(COMMAND, layout.root, options, ...rest);
     const part = planDelayPart({ survey, levels, selected, options, edits, advise, isAllOrNothing: true });
     refuseStrandingRecords(
       survey,
       selected.filter(({ needsRebuild }) => needsRebuild),
     );
-    return joinParts({ ...basis, findings: runChecks(survey, levels, [], options) }, edits, [part]);
+    const timers = planTimersOfDelay(survey, options, edits, advise, part.steps.length === 0);
+    return joinParts({ ...basis, findings: runChecks(survey, levels, [], options) }, edits, [part, timers]);
   });
 }
 

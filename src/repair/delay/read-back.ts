@@ -1,6 +1,7 @@
 import { analyseLevels, type Level } from '../../analysis/delay/levels.js';
 import { configuredDelays } from '../../analysis/delay/level-delay.js';
 import { surveyStore, type Survey } from '../../analysis/survey.js';
+import { analyseTimers } from '../../analysis/timers/analyse.js';
 import { MIN_RECORD_SIZE } from '../../formats/commit-log/layout.js';
 import { decodeQueueUnit, type QueueUnit } from '../../formats/queue-unit.js';
 import { isDueTime } from '../../formats/tags-code.js';
@@ -8,6 +9,7 @@ import type { StoredRepair } from '../../store/journals.js';
 import type { StoreLayout } from '../../store/layout.js';
 import { recordAt } from '../../store/log-reader.js';
 import { QueueReader } from '../../store/queue-reader.js';
+import { timerFaults } from '../timers/faults.js';
 import { hasCursorTable, isCursorFileFaulty } from './cursor-file.js';
 import type { DelayRepairOptions } from './options.js';
 
@@ -49,6 +51,9 @@ export async function surveyAsNeeded(
 /** The physical offset from which the log must be read: 0 for all of it, infinity if any part will do. */
 function neededStart(survey: Survey, readFrom: number, levels: Level[], options: DelayRepairOptions): number {
   if (!hasCursorTable(survey) || !levels.every((level) => hasPlausibleQueue(level, survey))) return 0;
+  // Their rebuild needs every waiting timer.
+  const timers = options.level === undefined ? analyseTimers(survey) : undefined;
+  if (timers && timerFaults(survey, timers).length > 0) return 0;
   const starts = levels.map((level) => neededFor(level, survey, readFrom, options));
   const isByHand = options.set !== undefined || options.skipOlderThan !== undefined;
   const seesFault = isCursorFileFaulty(survey) || levels.some(({ beyond, repeats }) => beyond || repeats > 0);

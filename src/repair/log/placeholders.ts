@@ -73,7 +73,8 @@ function placeholder(
   const target = [['REAL_TOPIC', LOST_MARK] as const, ['REAL_QID', '0'] as const];
   const needed = new Map<string, (readonly [string, string])[]>([
     [SCHEDULE_TOPIC, [['DELAY', `${queueId + 1}`], ...target]],
-    [TIMER_TOPIC, [['TIMER_OUT_MS', `${template.storeTimestamp}`], ...target]],
+    // As a cancellation of nothing, it is never delivered, whichever broker reads it.
+    [TIMER_TOPIC, [['TIMER_OUT_MS', `${template.storeTimestamp}`], ['TIMER_DEL_UNIQKEY', LOST_MARK], ...target]],
   ]).get(topic);
   const lists = lights
     ? [

@@ -12,7 +12,7 @@ import type { Hindrance } from './candidates.js';
 import { appendSteps, noteOnLeft, notesOnAppending, type Left } from './describe.js';
 import { LevelRecovery } from './level-recovery.js';
 import { NewRecords } from './new-records.js';
-import { refuseForkingLog, refuseTornTail, refuseUnsettledQueues, weighRepeats } from './refusals.js';
+import { refuseForkingLog, refuseTornTail, refuseUnsettledQueues, weighRepeats, type Undelivered } from './refusals.js';
 
 /** A plan holds what it appends in memory. This is about a million small messages. */
 const MOST_APPENDED = 256 << 20;
@@ -69,11 +69,12 @@ export function planRecovery(context: DelayContext, plans: readonly LevelPlan[])
   };
 }
 
-function* recoveredFromSkips(plans: readonly LevelPlan[], { survey }: DelayContext): Generator<Parked> {
+function* recoveredFromSkips(plans: readonly LevelPlan[], { survey }: DelayContext): Generator<Undelivered> {
   for (const plan of plans) {
     for (const parked of plan.level.history.unfinished()) {
       if (parked.delivered || fateOf(parked, plan.level, survey) !== 'skipped') continue;
-      if (outcomeOf(parked, plan, survey) === 'recovered') yield parked;
+      if (outcomeOf(parked, plan, survey) === 'recovered')
+        yield { topic: survey.ledger.targets[parked.target], physicalOffset: parked.physicalOffset };
     }
   }
 }

@@ -1,6 +1,5 @@
 import path from 'node:path';
 import { lostSlotsOf } from '../../../analysis/delay/hidden-copies.js';
-import type { Parked } from '../../../analysis/delay/history.js';
 import type { QueueAudit } from '../../../analysis/queue-audit.js';
 import { awaitsReplicas, copiesMayBeElsewhere, type Survey } from '../../../analysis/survey.js';
 import { count, excerpt, number } from '../../../analysis/wording.js';
@@ -68,13 +67,18 @@ export function refuseUnsettledQueues(
   throw new RefusalError('queues-disagree', message);
 }
 
+/** A parked message with no copy in the log, and the topic that it is bound for. */
+export interface Undelivered {
+  topic: string | undefined;
+  physicalOffset: number;
+}
+
 /** Of these messages, how many may have been delivered although the log shows no copy. It refuses unless that is accepted. */
-export function weighRepeats(survey: Survey, skipped: () => Iterable<Parked>, isAccepted: boolean): number {
+export function weighRepeats(survey: Survey, skipped: () => Iterable<Undelivered>, isAccepted: boolean): number {
   const isEscaping = copiesMayBeElsewhere(survey.layout);
   const oldest = new Map<string | undefined, number>();
   let [total, unknown] = [0, 0];
-  for (const { target, physicalOffset } of skipped()) {
-    const topic = survey.ledger.targets[target];
+  for (const { topic, physicalOffset } of skipped()) {
     oldest.set(topic, Math.min(physicalOffset, oldest.get(topic) ?? Infinity));
     total++;
     if (physicalOffset < survey.blindUntil) unknown++;
@@ -86,8 +90,8 @@ export function weighRepeats(survey: Survey, skipped: () => Iterable<Parked>, is
     const sum = lost.get(audit.topic) ?? { count: 0, end: 0, before: 0 };
     lost.set(audit.topic, { ...sum, count: sum.count + slots.count, end: Math.max(sum.end, slots.end) });
   }
-  for (const { target, physicalOffset } of lost.size > 0 ? skipped() : []) {
-    const slots = lost.get(survey.ledger.targets[target]);
+  for (const { topic, physicalOffset } of lost.size > 0 ? skipped() : []) {
+    const slots = lost.get(topic);
     if (slots && physicalOffset < slots.end) slots.before++;
   }
   const repeats = isEscaping

@@ -1,0 +1,112 @@
+import type { FindingCode } from '../../analysis/catalogue.js';
+import { TIMER_CHECKPOINT_FILE } from '../../analysis/config/timer-position.js';
+import type { QueueAudit } from '../../analysis/queue-audit.js';
+import { copiesMayBeElsewhere, type Survey } from '../../analysis/survey.js';
+import type { TimerAnalysis } from '../../analysis/timers/types.js';
+import { count, number } from '../../analysis/wording.js';
+import type { ConfigStep } from '../config/config-file.js';
+import type { DelayRepairOptions } from '../delay/options.js';
+import { refuseTornTail, weighRepeats, type Undelivered } from '../delay/recover/refusals.js';
+import type { Advise } from '../delay/refusals.js';
+import type { Edits } from '../executor/edits.js';
+import { recordLines, type PlanPart } from '../part.js';
+import type { RepairStep } from '../plan.js';
+import { countRepeats } from '../queues/lost-deliveries.js';
+import { checkTimerFiles } from './check-result.js';
+import { isDeliverable, TimerChoice, type TimerOutcome } from './choose.js';
+import { isMendedByRebuild, timerFaults } from './faults.js';
+import { refuseOversizeTimer, refuseUnknownFileSize, refuseUnprovenLayout, refuseUnsoundQueue } from './refusals.js';
+import { newReadTime, unitsFor } from './schedule.js';
+import { tallyTimers, type TimerTally } from './tally.js';
+import { writeTimers } from './write-timers.js';
+
+export interface TimerContext {
+  survey: Survey;
+  timers: TimerAnalysis;
+  /** The timer topic's queue as the plan leaves it. */
+  queue: QueueAudit | undefined;
+  /** Its next free slot, if the plan rebuilds it. */
+  queueEnd?: number;
+  /** The plan takes records from that queue, or puts others in their place. */
+  changesRecords?: boolean;
+  options: Pick<DelayRepairOptions, 'recoverSkipped' | 'acceptDuplicates' | 'skipOlderThan'>;
+  wants: (...codes: FindingCode[]) => boolean;
+  edits: Edits;
+  advise: Advise;
+}
+
+/** Writes the timer files anew from the log, if anything is wrong with them. A refusal leaves `edits` as they were. */
+export function planTimers(context: TimerContext): PlanPart {
+  const { survey, timers, options, edits } = context;
+  if (survey.layout.settings.timerWheelEnable === false) return { steps: [] };
+  const now = Date.now();
+  const choice = new TimerChoice(survey, timers, options, now);
+  const tally = tallyTimers(choice);
+  const hint = `\`${context.advise('--recover-skipped', '--dry-run')}\` shows how to deliver the skipped messages.`;
+  const isSlave = survey.role === 'slave';
+  // There, a timer with no copy is no sign of a skip.
+  const isBlind = isSlave || copiesMayBeElsewhere(survey.layout);
+  const left = isBlind
+    ? {}
+    : { skippedEarlier: tally.left, notes: tally.left > 0 && !options.recoverSkipped ? [hint] : [] };
+  const recovered = tally.recovered + tally.renewed + tally.rewound + tally.released;
+  const faults = timerFaults(survey, timers);
+  const isAsked = options.recoverSkipped === true && tally.released + tally.renewed > 0;
+  const isEntailed = isAsked || context.changesRecords === true || tally.rewound > 0;
+  if (!isEntailed && !(faults.length > 0 && context.wants(...faults))) return { steps: [], ...left };
+
+  refuseUnprovenLayout(survey);
+  refuseUnsoundQueue(context.queue);
+  refuseOversizeTimer(timers);
+  refuseUnknownFileSize(survey);
+  if (options.recoverSkipped) refuseTornTail(survey);
+  const duplicated = countDuplicates(context, choice, tally);
+
+  const { precisionMs } = timers;
+  const readTime = newReadTime(choice.horizon, precisionMs, now);
+  const queueOffset = context.queueEnd ?? timers.queue.max;
+  const state = { fileSize: timers.timerLog.fileSize, precisionMs, readTime, queueOffset };
+  const units = () => unitsFor(choice.forWheel(), timers.last, { precisionMs, readTime, now });
+  writeTimers(edits, survey.layout, units(), tally.waiting, state);
+
+  const givenUp = () => recordLines(survey.layout, offsetsOf(choice, 'given-up'));
+  return {
+    steps: stepsFor(tally.kept + recovered, queueOffset, choice.horizon),
+    ...left,
+    cost: { recovered: isSlave ? 0 : recovered, skipped: tally['given-up'], duplicated },
+    releases: isSlave ? [] : tally.releases,
+    losses: tally['given-up'] > 0 ? [{ what: count(tally['given-up'], 'undelivered timer'), lines: givenUp }] : [],
+    mends: isMendedByRebuild,
+    check: () => checkTimerFiles(survey.layout, units(), state),
+  };
+}
+
+/** Nothing here follows the clock, so that a dry run shows the plan of the real one. */
+function stepsFor(timers: number, queueOffset: number, readUpTo: number): RepairStep[] {
+  const checkpoint: ConfigStep = {
+    kind: 'write-config',
+    file: TIMER_CHECKPOINT_FILE,
+    description: `Write ${TIMER_CHECKPOINT_FILE}, with the timer cursor at ${number(queueOffset)}, and config/timermetrics.`,
+    values: [{ field: 'lastReadTimeMs', value: readUpTo, basis: 'recovered', source: 'log' }],
+  };
+  const description = `Rebuild timerlog/ and timerwheel from the log, with ${count(timers, 'waiting timer')}.`;
+  return [{ kind: 'rebuild-timers', timers, queueOffset: BigInt(queueOffset), description }, checkpoint];
+}
+
+/** Timers that may have been delivered, although the log shows no copy. */
+function countDuplicates({ survey, timers, options }: TimerContext, choice: TimerChoice, tally: TimerTally): number {
+  function* overdue(...wanted: TimerOutcome[]): Generator<Undelivered> {
+    for (const [timer, outcome] of choice.outcomes())
+      if (wanted.includes(outcome) && isDeliverable(timer) && timer.dueAt <= timers.now)
+        yield { topic: timer.target.topic, physicalOffset: timer.physicalOffset };
+  }
+  return (
+    countRepeats(survey, tally.rewound) +
+    (tally.released > 0 ? weighRepeats(survey, () => overdue('released'), options.acceptDuplicates === true) : 0) +
+    (timers.isPositionLost ? weighRepeats(survey, () => overdue('kept', 'recovered', 'renewed'), true) : 0)
+  );
+}
+
+function* offsetsOf(choice: TimerChoice, wanted: TimerOutcome): Generator<number> {
+  for (const [{ physicalOffset }, outcome] of choice.outcomes()) if (outcome === wanted) yield physicalOffset;
+}

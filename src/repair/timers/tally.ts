@@ -1,0 +1,23 @@
+import { addRelease, type Release } from '../plan.js';
+import { isDeliverable, type TimerChoice, type TimerOutcome } from './choose.js';
+
+export interface TimerTally extends Record<TimerOutcome, number> {
+  /** Those in the new wheel, by topic. */
+  waiting: Map<string, number>;
+  releases: Release[];
+}
+
+/** Counts messages: a cancellation is none, and neither is what it cancels. */
+export function tallyTimers(choice: TimerChoice): TimerTally {
+  const tally = { kept: 0, recovered: 0, renewed: 0, rewound: 0, released: 0, 'given-up': 0, left: 0 };
+  const waiting = new Map<string, number>();
+  const releases = new Map<string, Release>();
+  for (const [timer, outcome] of choice.outcomes()) {
+    if (outcome !== 'kept' || isDeliverable(timer)) tally[outcome]++;
+    if (!isDeliverable(timer) || outcome === 'given-up' || outcome === 'left') continue;
+    const [{ topic }, time] = [timer.target, timer.storeTimestamp];
+    waiting.set(topic, (waiting.get(topic) ?? 0) + 1);
+    if (outcome !== 'kept') addRelease(releases, { topic, messages: 1, oldest: time, newest: time });
+  }
+  return { ...tally, waiting, releases: [...releases.values()] };
+}

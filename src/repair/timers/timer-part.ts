@@ -1,0 +1,61 @@
+// What `repair` and `repair-delay` each ask of the timer planner.
+
+import type { Survey } from '../../analysis/survey.js';
+import { analyseTimers } from '../../analysis/timers/analyse.js';
+import { TIMER_TOPIC } from '../../formats/config/timers.js';
+import { queueKey } from '../../store/layout.js';
+import type { DelayRepairOptions } from '../delay/options.js';
+import type { Advise } from '../delay/refusals.js';
+import type { Edits } from '../executor/edits.js';
+import type { PlanPart, RepairContext } from '../part.js';
+import type { DerivedPlan } from '../queues/plan-derived.js';
+import { RefusalError } from '../refusal.js';
+import { planTimers, type TimerContext } from './plan-timers.js';
+
+const timerQueueOf = ({ audits }: Pick<Survey, 'audits'>) => audits.get(queueKey(TIMER_TOPIC, 0));
+
+/** For `repair`, on the mended log and its queues. */
+export function planTimersOfStore({ survey, edits, wants, command }: RepairContext, derived: DerivedPlan): PlanPart {
+  const timers = analyseTimers(survey);
+  if (!timers) return { steps: [] };
+  const [before, queue] = [timerQueueOf(survey), timerQueueOf(derived)];
+  const logChanges = survey.layout.log.segments.some(({ patches }) => patches);
+  const changesRecords = queue !== before && (before?.ahead ?? (logChanges ? before?.wrong : undefined)) !== undefined;
+  const queueEnd = queue === before ? undefined : queue?.max;
+  const advise: Advise = (...rest) => command('repair-delay', ...rest);
+  return orNote({
+    survey,
+    timers,
+    queue,
+    queueEnd,
+    changesRecords,
+    options: {},
+    wants: logChanges ? () => true : wants,
+    edits,
+    advise,
+  });
+}
+
+/** For `repair-delay`. Unless `mayRefuse`, timers that it cannot mend do not keep the delay levels from their repair. */
+export function planTimersOfDelay(
+  survey: Survey,
+  options: DelayRepairOptions,
+  edits: Edits,
+  advise: Advise,
+  mayRefuse: boolean,
+): PlanPart {
+  const timers = options.level === undefined ? analyseTimers(survey) : undefined;
+  if (!timers?.isComplete) return { steps: [] };
+  const context = { survey, timers, queue: timerQueueOf(survey), options, wants: () => true, edits, advise };
+  return mayRefuse ? planTimers(context) : orNote(context);
+}
+
+function orNote(context: TimerContext): PlanPart {
+  try {
+    return planTimers(context);
+  } catch (error) {
+    if (error instanceof RefusalError)
+      return { steps: [], notes: [`The timers are left as they are. ${error.message}`] };
+    throw error;
+  }
+}

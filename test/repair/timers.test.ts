@@ -1,0 +1,146 @@
+// healthy-5.5.0 has nine delivered timers in slots 0 to 8, and four pending ones behind them.
+import fs from 'node:fs';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { planDelayRepair, planRepair, verify } from '../../src/index.js';
+import { unitsFor } from '../../src/repair/timers/schedule.js';
+import { overwrite } from '../support/damage.js';
+import { harmBody, recordOf } from '../support/log-damage.js';
+import { cost, refusal, repair } from '../support/repair.js';
+import { faults, inLog, open } from '../support/samples.js';
+import { harmProperty, removeTimerFiles, setTimerPosition } from '../support/timer-damage.js';
+import { exported, kindsOf, repairAll } from '../support/whole-repair.js';
+
+const [HOUR, DAY] = [3_600_000, 86_400_000];
+const timer = (copy, slot) => recordOf(copy, 'rmq_sys_wheel_timer', 0, slot);
+const dueOf = (copy, slot) => Number(timer(copy, slot).properties.TIMER_OUT_MS);
+const readTimeOf = (copy) => Number(fs.readFileSync(copy.file('config/timercheck')).readBigInt64BE(0));
+
+/** The sample, with the clock this long after its last record. */
+function stoppedFor(ms) {
+  const copy = open('healthy-5.5.0');
+  vi.useFakeTimers({ toFake: ['Date'], now: copy.records().at(-1).storeTimestamp + ms });
+  onTestFinished(() => void vi.useRealTimers());
+  return copy;
+}
+
+function unitsOf(copy) {
+  const bytes = fs.readFileSync(copy.file('timerlog', '0'.repeat(20)));
+  const units = [];
+  for (let at = 0; bytes.readInt32BE(at) === 52; at += 52) units.push(bytes.subarray(at, at + 52));
+  return units;
+}
+const slotTimeOf = (unit) => Number(unit.readBigInt64BE(16)) + unit.readInt32BE(24);
+const offsetOf = (unit) => Number(unit.readBigInt64BE(28));
+
+/** Makes the log forget that a timer was delivered. */
+function hideCopy(copy, key) {
+  const { commitLogOffset } = copy.records().findLast(({ properties }) => properties.KEYS === key);
+  const [file, start] = inLog(copy, commitLogOffset);
+  for (const name of ['TIMER_DEQUEUE_MS', 'TIMER_ENQUEUE_MS', 'TIMER_OUT_MS'])
+    overwrite(file, fs.readFileSync(file).indexOf(name, start), 'X');
+}
+
+test("a pending timer's unit has the slot, record and topic that the broker gave it", async () => {
+  const copy = stoppedFor(HOUR);
+  const facts = (units) => units.map((unit) => [unit.readInt32BE(12), slotTimeOf(unit), unit.toString('hex', 28)]);
+  const before = facts(unitsOf(copy).slice(9));
+  removeTimerFiles(copy);
+  expect((await repair(copy, { conf: copy.conf })).cost).toEqual(cost(4));
+  expect(facts(unitsOf(copy))).toEqual(before);
+  expect(JSON.parse(fs.readFileSync(copy.file('config/timermetrics'))).timingCount.payments.count).toBe(4);
+});
+
+test("timers that fell due a month ago are put within the broker's reach", async () => {
+  const copy = stoppedFor(30 * DAY);
+  removeTimerFiles(copy);
+  await repair(copy, { conf: copy.conf });
+  expect(Date.now() - readTimeOf(copy)).toBeGreaterThanOrEqual(HOUR);
+  expect(Date.now() - readTimeOf(copy)).toBeLessThan(2 * HOUR);
+  expect(unitsOf(copy).map(slotTimeOf)).toEqual(Array(4).fill(readTimeOf(copy)));
+  expect(faults(await verify(copy.store))).toEqual([]);
+  expect((await planRepair(copy.store)).steps).toEqual([]);
+});
+
+test('--recover-skipped saves the timers of a sound store that has stood too long', async () => {
+  const copy = stoppedFor(30 * DAY);
+  expect((await planDelayRepair(copy.store)).steps).toEqual([]);
+  expect((await repair(copy, { recoverSkipped: true })).cost).toEqual(cost(4));
+  expect(Date.now() - slotTimeOf(unitsOf(copy)[0])).toBeLessThan(2 * HOUR);
+});
+
+test('a skipped timer outlasts a rebuild, and only --recover-skipped releases it', async () => {
+  const copy = stoppedFor(HOUR);
+  hideCopy(copy, 'timer-due-3');
+  fs.truncateSync(copy.file('timerwheel'), 1);
+  expect(await repair(copy)).toMatchObject({ skippedEarlier: 1, releases: [{ messages: 4 }] });
+  expect(unitsOf(copy)).toHaveLength(4);
+  expect((await planRepair(copy.store)).steps).toEqual([]);
+
+  const recovered = await repair(copy, { recoverSkipped: true });
+  expect(recovered).toMatchObject({ cost: cost(1), skippedEarlier: 0, releases: [{ topic: 'payments', messages: 1 }] });
+  expect(offsetOf(unitsOf(copy)[0])).toBe(timer(copy, 3).commitLogOffset);
+  expect(slotTimeOf(unitsOf(copy)[0])).toBe(readTimeOf(copy));
+  expect(faults(await verify(copy.store))).toEqual([]);
+});
+
+test.each([
+  ['zeroed', (copy) => setTimerPosition(copy, { readTime: 0 })],
+  ['absent', (copy) => fs.rmSync(copy.file('config/timercheck'))],
+])('a read time that is %s comes back behind the last delivery', async (_, lose) => {
+  const copy = stoppedFor(600_000);
+  lose(copy);
+  expect((await repairAll(copy)).cost).toEqual(cost(0));
+  expect(readTimeOf(copy)).toBeGreaterThan(dueOf(copy, 8));
+  expect(faults(await verify(copy.store))).toEqual([]);
+});
+
+test('a slot that was half delivered when the read time was lost repeats nothing', async () => {
+  const copy = stoppedFor(600_000);
+  hideCopy(copy, 'timer-due-3');
+  setTimerPosition(copy, { readTime: 0 });
+  expect((await repair(copy)).cost.duplicated).toBe(0);
+  expect(unitsOf(copy).map(offsetOf)).toEqual([3, 9, 10, 11, 12].map((slot) => timer(copy, slot).commitLogOffset));
+});
+
+test('the last record keeps a unit, out of reach, when it is given up', async () => {
+  const copy = stoppedFor(HOUR);
+  harmProperty(copy, timer(copy, 12), 'REAL_QID');
+  expect((await refusal(copy)).code).toBe('loss-not-accepted');
+  expect(exported(await repair(copy, { acceptLoss: true }))).toMatchObject([{ queueOffset: 12 }]);
+  expect(offsetOf(unitsOf(copy).at(-1))).toBe(timer(copy, 12).commitLogOffset);
+  expect(slotTimeOf(unitsOf(copy).at(-1))).toBeLessThan(Date.now() - 7 * DAY);
+  expect((await planDelayRepair(copy.store, { recoverSkipped: true })).steps).toEqual([]);
+});
+
+test('repair-delay leaves a damaged timer queue to repair, and a placeholder gets no slot', async () => {
+  const copy = stoppedFor(HOUR);
+  fs.rmSync(copy.file('consumequeue/rmq_sys_wheel_timer'), { recursive: true });
+  fs.truncateSync(copy.file('timerwheel'), 1);
+  expect((await refusal(copy)).code).toBe('queues-disagree');
+  harmBody(copy, timer(copy, 10));
+  expect(kindsOf(await repairAll(copy, { acceptLoss: true }))).toContain('rebuild-timers');
+  expect(unitsOf(copy).map(offsetOf)).toEqual([9, 11, 12].map((slot) => timer(copy, slot).commitLogOffset));
+  expect(faults(await verify(copy.store))).toEqual([]);
+});
+
+test('--skip-older-than gives up only timers that were due', async () => {
+  const copy = stoppedFor(HOUR);
+  hideCopy(copy, 'timer-due-3');
+  removeTimerFiles(copy);
+  setTimerPosition(copy, { readTime: dueOf(copy, 3) });
+  const options = { conf: copy.conf, skipOlderThan: new Date(), acceptLoss: true };
+  expect((await repair(copy, options)).cost).toMatchObject({ recovered: 4, skipped: 1 });
+  expect((await planRepair(copy.store)).steps).toEqual([]);
+});
+
+test.each([
+  ['47 hours', 47 * HOUR, 0, { rolls: false, slotTime: 47 * HOUR }],
+  ['49 hours', 49 * HOUR, 0, { rolls: true, slotTime: DAY }],
+  ['3 days', 3 * DAY, 0, { rolls: true, slotTime: 2 * DAY }],
+  ['3 days, and past its time to roll', 3 * DAY, 60 * HOUR, { rolls: true, slotTime: 60 * HOUR }],
+  ['3 days, and overdue', 3 * DAY, 4 * DAY, { rolls: false, slotTime: 4 * DAY }],
+  ['a time between two slots', 1200, 0, { rolls: false, slotTime: 2000 }],
+])('the slot of a timer for %s', (_, dueAt, now, expected) => {
+  const waiting = { physicalOffset: 0, size: 200, storeTimestamp: 0, dueAt, cancels: false };
+  expect([...unitsFor([waiting], waiting, { precisionMs: 1000, readTime: now, now })]).toMatchObject([expected]);
+});
