@@ -25,6 +25,7 @@ export function probeBatchEnd({ special }: StoreLayout): number {
 class BatchReader extends QueueReader {
   private readonly queue: BatchQueue;
   private slots = new Uint8Array(0);
+  private slotsView = viewOf(this.slots);
   private slotsFrom = 0;
 
   constructor(files: QueueFiles, fileSize: number) {
@@ -33,22 +34,27 @@ class BatchReader extends QueueReader {
   }
 
   override read(slot: number): QueueUnit['kind'] {
-    const view = viewOf(this.bytes(slot));
-    this.physicalOffset = getInt64(view, 0);
-    this.size = view.getInt32(8);
+    const at = this.positionOf(slot);
+    this.physicalOffset = getInt64(this.slotsView, at);
+    this.size = this.slotsView.getInt32(at + 8);
     return unitKind(this.physicalOffset, this.size);
   }
 
   override bytes(slot: number): Uint8Array {
+    const at = this.positionOf(slot);
+    return this.slots.subarray(at, at + QUEUE_UNIT_SIZE);
+  }
+
+  private positionOf(slot: number): number {
     const held = this.slots.length / QUEUE_UNIT_SIZE;
     if (slot < this.slotsFrom || slot >= this.slotsFrom + held) {
       const count = Math.max(FEWEST_SLOTS, slot === this.slotsFrom + held ? Math.min(MOST_SLOTS, held * 4) : 0);
       this.slots = new Uint8Array(count * QUEUE_UNIT_SIZE);
+      this.slotsView = viewOf(this.slots);
       this.slotsFrom = slot;
       this.queue.readSlots(slot, this.slots);
     }
-    const at = (slot - this.slotsFrom) * QUEUE_UNIT_SIZE;
-    return this.slots.subarray(at, at + QUEUE_UNIT_SIZE);
+    return (slot - this.slotsFrom) * QUEUE_UNIT_SIZE;
   }
 
   override get firstSlot(): number {

@@ -6,6 +6,7 @@ import { unpack } from '../support/fixtures.js';
 import { writeLog } from '../support/log-damage.js';
 import { collect, faults, inLog, inQueue } from '../support/samples.js';
 import { harm, inBatchQueue, inExt, slotsOf } from '../support/special-queues.js';
+import { StoreBuilder } from '../support/store-builder.js';
 
 const SLOTTED = ['batch-5.3.3', 'light-4.9.7', 'light-5.3.3'];
 const remove = (file) => fs.rmSync(file, { recursive: true });
@@ -127,6 +128,37 @@ describe('one fault is one finding, and repair mends it', () => {
     });
     expect([found.command, others]).toEqual([undefined, []]);
   });
+});
+
+test.each([
+  ['batch-5.3.3', 'batchconsumequeue', 'bulk'],
+  ['light-4.9.7', 'consumequeue', '%LMQ%all'],
+  ['light-5.3.3', 'consumequeue', '%LMQ%all'],
+])('after retention %s has no damaged queue, and a lost one gets its range back', async (name, folder, topic) => {
+  const copy = unpack(name);
+  remove(inLog(copy, 0)[0]);
+  const ranges = async () => (await info(copy.store)).topics.find((each) => each.topic === topic).queues;
+  const queueFaults = async () => faults(await verify(copy.store)).filter((fault) => fault.includes(' queue-'));
+  const slots = slotsOf(copy.records()).get(`${topic}/0`);
+  const minOffset = BigInt(slots.findIndex(({ commitLogOffset }) => commitLogOffset >= 65536));
+  const before = await ranges();
+  expect([before[0], await queueFaults()]).toMatchObject([{ minOffset, maxOffset: BigInt(slots.length) }, []]);
+  remove(copy.file(folder, topic, '0'));
+  await applyRepair(await planRepair(copy.store));
+  expect([await ranges(), await queueFaults()]).toEqual([before, []]);
+});
+
+test('a range with more slots than the scan has room for is read in parts', async () => {
+  const builder = new StoreBuilder();
+  for (let i = 0; i < 12; i++)
+    builder.put('bulk', { slot: i * 30_000, sysFlag: 0xc0, properties: { INNER_NUM: 30_000, INNER_BASE: i * 30_000 } });
+  const copy = builder.write({ topics: ['bulk'] });
+  remove(copy.file('consumequeue'));
+  fs.mkdirSync(copy.file('batchconsumequeue', 'bulk'), { recursive: true });
+  fs.writeFileSync(copy.conf, 'mappedFileSizeCommitLog=65536\nmapperFileSizeBatchConsumeQueue=920');
+  const { checked, findings } = await verify(copy.store);
+  expect([checked.records, findings]).toMatchObject([12, [{ code: 'queue-units-missing', messages: 360_000 }]]);
+  await repair(copy);
 });
 
 test('a light queue that nobody awaits may have been deleted', async () => {
