@@ -37,7 +37,7 @@ export function decodeConsumerOffsets(bytes: Uint8Array): ConsumerOffsets {
   const offsets = table?.value ?? [];
   const light = rest.get(LIGHT_TABLE);
   for (const [key, offset] of light instanceof Map ? light : []) {
-    const [topic = '', group] = String(key).split('@');
+    const [topic = '', group] = key.split('@');
     // On any other topic such a group has one offset for all the queues, which says nothing of any.
     if (isLightTopic(topic) && group !== undefined && typeof offset === 'bigint')
       offsets.push({ topic, group, queueId: 0, offset });

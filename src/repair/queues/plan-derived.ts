@@ -105,8 +105,7 @@ function chooseQueues(
   const logChanges = mended.layout.log.segments.some(({ patches }) => patches);
   // Units past the end of a light queue alone are noise too: the record's own queue would show a lost tail.
   const hasLostTail = ordinaryQueuesAhead(survey).length > 0;
-  const isNoise = ({ topic, kind }: QueueAudit) =>
-    topic === SCHEDULE_TOPIC || (kind === 'light' && !hasLostTail);
+  const isNoise = ({ topic, kind }: QueueAudit) => topic === SCHEDULE_TOPIC || (kind === 'light' && !hasLostTail);
   const mayDrop = (audit: QueueAudit) => !audit.ahead || dropsTail || isNoise(audit);
   const isAsked = (audit: QueueAudit) => mayDrop(audit) && (logChanges || wants(...faultsOf(audit)));
   // New units would make the broker pass over the records that other queues still lack.
