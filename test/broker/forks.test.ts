@@ -7,7 +7,7 @@ import { until } from './harness/until.js';
 import { mqstore } from './support/cli.js';
 import { caseIf } from './support/matrix.js';
 
-const FOLLOWER = { haListenPort: 10922, haMasterAddress: '127.0.0.1:10912' };
+const FOLLOWER = { haListenPort: 10922 };
 
 async function follow(release, copy, master) {
   const slave = await startBroker(release, copy, { beside: master, settings: FOLLOWER });
