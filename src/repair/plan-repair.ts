@@ -17,6 +17,7 @@ import { planConfig } from './config/plan-config.js';
 import { planEntryIndex } from './dledger/plan-entry-index.js';
 import { Edits } from './executor/edits.js';
 import { planIndex } from './key-index/plan-index.js';
+import { cutFork } from './log/fork.js';
 import { planLog } from './log/plan-log.js';
 import type { PlanPart, QueueRanges, RepairContext } from './part.js';
 import { openPeer } from './peer.js';
@@ -73,6 +74,7 @@ export function planRepair(store: string, options: RepairOptions = {}): Promise<
     const basis = { command: COMMAND, layout: found.layout, logEnd: found.log.end, repairs, live: !!found.broker };
     if (hasQueueDatabase(layout)) {
       const { parts, levels } = await planBesideDatabase(first);
+      if (peer) parts.push(await cutFork(first, peer));
       const findings = unmended(runChecks(found, levels, [], options), parts);
       return joinParts({ ...basis, findings }, edits, parts);
     }

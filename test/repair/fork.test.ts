@@ -5,6 +5,7 @@ import { applyRepair, compare, planRepair, verify } from '../../src/index.js';
 import { readCheckpoint } from '../../src/store/config-files.js';
 import { ownRecords } from '../cases/replicas.js';
 import { overwrite } from '../support/damage.js';
+import { unpack } from '../support/fixtures.js';
 import { fileName } from '../support/log-damage.js';
 import { forkedStores, goesOn, replica } from '../support/replicas.js';
 import { faults } from '../support/samples.js';
@@ -79,6 +80,22 @@ test('without both kinds of evidence a fork is left, with a note', async () => {
     expect(kinds(plan).filter((kind) => kind.startsWith('cut'))).toEqual([]);
     expect(plan.notes.join()).toContain(why);
   }
+});
+
+test.each([
+  ['dledger-4.9.7', ['dledger-n0', 'data'], 'elected'],
+  ['rocksdb-5.3.3', ['commitlog'], 'RocksDB'],
+])('a fork in %s is found, and never cut', async (name, folder, why) => {
+  const [slave, master] = [unpack(name), unpack(name)];
+  for (const { commitLogOffset } of master.records().slice(-2)) {
+    const position = commitLogOffset % 65536;
+    // A high byte of the store time, which moves on by years.
+    const file = master.file(...folder, fileName(commitLogOffset - position));
+    overwrite(file, position + 58, [2]);
+  }
+  expect(await compare(slave.store, master.store)).toMatchObject({ verdict: 'forked', keep: 1 });
+  const plan = await planRepair(slave.store, { role: 'slave', peer: master.store });
+  expect([plan.steps, plan.notes.join()]).toEqual([[], expect.stringContaining(why)]);
 });
 
 test('a slave that followed its master again and was then promoted is not cut', async () => {

@@ -5,6 +5,7 @@ import { count, shellWord, size } from '../../analysis/wording.js';
 import { recordToJson } from '../../formats/commit-log/record-json.js';
 import { decodeRecord } from '../../formats/commit-log/record.js';
 import type { StoreLayout } from '../../store/layout.js';
+import { hasQueueDatabase } from '../../store/queue-home.js';
 import { recordsNotOn } from '../../store/peer.js';
 import type { RepairContext } from '../part.js';
 import type { LogPart } from './holes.js';
@@ -64,6 +65,8 @@ function obstacleTo({ survey, options }: RepairContext, peer: StoreLayout, found
     return 'Where the master is elected, a replica cuts its own log when it rejoins.';
   if (wentOn === 0) return 'This is the side that went on, so it is the peer that needs cutting.';
   if (wentOn === undefined) return 'The store times do not show that the peer is the side that went on.';
+  if (hasQueueDatabase(survey.layout))
+    return 'Queues in RocksDB could not follow a cut. Save its own messages with dump, and sync it anew from an empty store.';
   if (survey.role === 'master') return 'This store is a master. If it is to follow the peer, give --role slave.';
   if (survey.role === undefined) return 'If this store is the slave, give its --conf or --role slave to cut it back.';
   return options.only ? 'Run the repair without --only to cut it back.' : undefined;

@@ -43,6 +43,7 @@ export async function planLog(
   refuseUnsoundDLedger(survey, 0);
   const strays = wants('segment-stray-file') ? survey.layout.log.strays : [];
   const parts = [quarantine(context, strays, 'which is no log file')];
+  if (survey.dledger && peer) parts.push(await cutFork(context, peer));
   if (survey.dledger) return { parts, survey, isSound: true, dropsTail: false, filled: [] };
   if (hasAmbiguousFiles(survey)) return { parts, survey, isSound: false, dropsTail: false, filled: [] };
 
