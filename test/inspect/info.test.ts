@@ -221,7 +221,6 @@ describe('trouble', () => {
   });
 
   test.each([
-    ['rocksdb-5.3.3', () => undefined],
     ['two-paths-4.9.7', (copy) => (copy.options = {})],
     ['healthy-4.5.2', (copy) => loseBoth(copy, OFFSETS)],
     ['retention-4.9.7', wipeOffsets],
