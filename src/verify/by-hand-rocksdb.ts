@@ -1,9 +1,9 @@
 import type { Finding } from '../analysis/catalogue.js';
 import { storePath, type StoreLayout } from '../store/layout.js';
 
-const IN_JSON = /^config\/(\w+\.json(\.bak)?|timercheck)$/;
+const IN_JSON = /^config\/\w+\.json(\.bak)?$/;
 
-/** Whether a finding's command works where queues are in RocksDB: it writes nothing, or only a file in `config/`. */
+/** Whether a finding's command works where queues are in RocksDB: it writes nothing, or only a JSON file. */
 export function worksBesideDatabase(
   { queueDatabase }: StoreLayout,
   { code, command = '', file = '' }: Finding,
@@ -16,7 +16,7 @@ export function worksBesideDatabase(
 
 /** The manual steps that need no stop. */
 export function stepOnRunningBroker({ code }: Finding): string | undefined {
-  if (code === 'delay-messages-skipped') return 'Export them with dump --undelivered --json, and send them again.';
+  if (code.endsWith('-skipped')) return 'Export them with dump --undelivered --json, and send them again.';
   return code.startsWith('consumer-offset') ? 'Place the group with mqadmin resetOffsetByTime.' : undefined;
 }
 

@@ -11,8 +11,6 @@ import { statOf } from '../../store/read.js';
 import { segmentAt } from '../../store/segment-set.js';
 import type { Tie } from './rule.js';
 
-const IN_ROCKSDB = 'is in RocksDB, which was not read';
-
 /** Ties a line's numbers to a store, from its config files and a few small reads. It never scans the log. */
 export class StoreFacts {
   private constructor(

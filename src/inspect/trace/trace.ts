@@ -112,7 +112,7 @@ function firstRecordOf({ layout, log }: Survey): { physicalOffset: number; store
 }
 
 function notesOn(survey: Survey): string[] {
-  const { layout, config } = survey;
+  const { config } = survey;
   const damaged = logDamage(survey).reduce((sum, { places }) => sum + places, 0);
   const offsets = config.consumerOffsets;
   return [

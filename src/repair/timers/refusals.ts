@@ -7,8 +7,8 @@ import { DEFAULT_LOG_FILE_SIZE } from '../../store/layout.js';
 import { listTimerLog } from '../../store/timer-files.js';
 import { RefusalError } from '../refusal.js';
 
-export function refuseUnprovenLayout({ layout: { logKind, queueKind } }: Survey): void {
-  if (logKind === 'plain' && queueKind === 'files') return;
+export function refuseUnprovenLayout({ layout: { logKind, queueKind, doubleWrite } }: Survey): void {
+  if (logKind === 'plain' && queueKind === 'files' && !doubleWrite) return;
   const what = logKind === 'plain' ? 'queues in RocksDB' : 'a DLedger log';
   const message = `mqstore does not rebuild the timer files of a store with ${what}. \`mqstore dump --undelivered\` lists the timers, to send them again from a producer.`;
   throw new RefusalError('unsupported-layout', message);
