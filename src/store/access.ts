@@ -61,7 +61,7 @@ export function* listWritten(layout: StoreLayout): Generator<Written> {
     for (let i = 0; i < Math.min(pending.length, MAX_OF_A_TREE); i++) {
       const file = pending[i]!;
       const found = accessOf(file, pending[0]);
-      if (!found) continue;
+      if (!found || logDirs.includes(file)) continue;
       yield found;
       const names = isFolder(found) ? (ifPossible(() => listNames(file)) ?? []) : [];
       for (const each of names.slice(0, MAX_OF_A_TREE)) if (each !== 'lost+found') pending.push(path.join(file, each));

@@ -25,7 +25,8 @@ function changesTo(
       return { consequence: restated(text), remedy: RESYNC };
     }
     case 'commitlog-torn-tail':
-      return severity === 'error' ? { remedy: RESYNC } : { remedy: 'None is needed.' };
+      // A start keeps a record that ends in zeros, whether it has a unit or not.
+      return severity === 'error' || context.zeroedTail ? { severity: 'error', remedy: RESYNC } : undefined;
     case 'commitlog-file-missing':
       return {
         consequence: restated(
@@ -46,7 +47,8 @@ function changesTo(
       return { consequence: restated('After a crash, releases since 5.2.0 read the whole log again.'), command };
     case 'delay-messages-skipped':
       return {
-        remedy: 'No repair appends to a DLedger log. Export them, and send them again from a producer.',
+        remedy:
+          'No repair appends to a DLedger log. Export them, and have a producer send those whose fate is skipped.',
         command: context.command('dump', '--undelivered', '--json'),
       };
     default:

@@ -9,7 +9,7 @@ import { runInProcess } from '../support/in-process.js';
 import { sweep } from './faults.js';
 import { planOf, Subject } from './subject.js';
 
-/** A store is held in memory, and a few samples have a sparse log of 1 GiB. */
+/** A store is held in memory, and a few samples have, or get from their repair, a large sparse file. */
 const MAX_FILE_SIZE = 64 << 20;
 /** Each state of a timer repair has a wheel of 37 MiB to copy and compare, so only every so many calls get the faults. */
 const WHEEL_STRIDE = 7;
@@ -37,7 +37,7 @@ async function survey(name, spec) {
   const [plan] = (Math.max(...sizes) <= MAX_FILE_SIZE && (await planOf(args))) || [];
   fs.rmSync(copy.dir, { recursive: true });
   const edits = plan && workOf(plan).change?.edits;
-  if (!edits) return [];
+  if (!edits || edits.some(({ after }) => after.size > MAX_FILE_SIZE)) return [];
   const features = new Set([args[0], ...plan.steps.map(({ kind }) => kind), ...edits.map(kindOfEdit)]);
   return [{ name, features, cost: 8 + edits.length + sizes.reduce((a, b) => a + b) / 200_000 }];
 }

@@ -145,6 +145,13 @@ describe('the end of the log', () => {
     expect(ofLog(faults(await verify(copy.store)))).toEqual(expected);
   });
 
+  test('so is an uncommitted record that ends in zeros', async () => {
+    const copy = withUncommitted(1);
+    const { commitLogOffset, storeSize } = copy.records().at(-1);
+    writeData(copy, commitLogOffset + storeSize - 8, Buffer.alloc(8));
+    expect(ofLog(faults(await verify(copy.store)))).toEqual(['error commitlog-torn-tail']);
+  });
+
   test('a lost tail is one error, after a crash too, and stops every repair', async () => {
     for (const [copy, code] of [
       [sample(), 'queue-ahead-of-log'],

@@ -13,7 +13,7 @@ import type { LevelPlan } from '../level-plan.js';
 export function refuseForkingLog({ layout, role }: Survey): void {
   const needs = 'Recovering these messages takes appending to the log';
   if (layout.dledger) {
-    const message = `${needs}, and only an elected leader may add to a DLedger log. Export them with \`mqstore dump --undelivered --json\`, and send them again from a producer.`;
+    const message = `${needs}, and only an elected leader may add to a DLedger log. Export them with \`mqstore dump --undelivered --json\`, and have a producer send those whose fate is skipped.`;
     throw new RefusalError('would-fork-log', message);
   }
   if (awaitsReplicas(layout)) {
