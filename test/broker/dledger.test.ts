@@ -49,6 +49,7 @@ caseIf(false)('the advice for a damaged data file brings a follower back', async
   const first = await start(0);
   const brokers = [first, await start(1, first)];
   const leader = await untilElected(brokers, 'orders');
+  for (const broker of brokers) await broker.createTopic('orders', 1);
   for (const key of numbered('x'.repeat(300), 200)) await leader.put('orders', 0, key);
   const at = 1 - brokers.indexOf(leader);
   const follower = nodes[at];
