@@ -54,6 +54,7 @@ caseIf(false)('the advice for a damaged data file brings a follower back', async
   const at = 1 - brokers.indexOf(leader);
   const follower = nodes[at];
   const isLevel = (broker) => async () => (await broker.queueEnd('orders', 0)) === (await leader.queueEnd('orders', 0));
+  await leader.untilDispatched();
   await until('the follower has caught up', isLevel(brokers[at]));
   await brokers[at].stop();
   expect(await findings(follower)).toEqual([]);
@@ -66,9 +67,13 @@ caseIf(false)('the advice for a damaged data file brings a follower back', async
   for (const each of [...inDir, follower.file('consumequeue'), follower.file('index')])
     fs.rmSync(each, { recursive: true });
 
+  const { messages } = await leader.pull('orders', 0);
   const again = await start(at, leader);
-  await until('the follower has copied the log', isLevel(again));
-  expect((await again.pull('orders', 0)).messages).toEqual((await leader.pull('orders', 0)).messages);
+  // A leader notices that a follower lacks entries only when it has a new one to send.
+  await untilElected([leader], 'orders');
+  await until('the follower has copied the log', async () => (await again.queueEnd('orders', 0)) >= messages.length);
+  expect(messages.length).toBeGreaterThan(200);
+  expect((await again.pull('orders', 0)).messages.slice(0, messages.length)).toEqual(messages);
   await again.stop();
   expect(await findings(follower)).toEqual([]);
 });

@@ -1,7 +1,7 @@
 import type { Entry } from './entry.js';
 
 export const RESYNC =
-  "No repair writes to DLedger's data files. If the group's leader is sound, stop this node, move consumequeue, index, and all of its dledger folder but currterm out of the store, and start it: it copies the leader's log. Otherwise restore the file from another node or a backup.";
+  "No repair writes to DLedger's data files. If the group's leader is sound, stop this node, move consumequeue, index, and all of its dledger folder but currterm out of the store, and start it: with the group's next message, it copies the leader's log. Otherwise restore the file from another node or a backup.";
 
 export const CATCH_UP =
   'Start the other nodes first, so that one of them leads, and this one gets the entries from it. With no other node, a start goes on without them.';
