@@ -10,7 +10,6 @@ import { planDelayPart } from './delay/delay-part.js';
 import { refusalOf } from './delay/level-plan.js';
 import type { DelayRepairOptions } from './delay/options.js';
 import { refuseUnsoundLog } from './delay/refusals.js';
-import { cutFork } from './log/fork.js';
 import type { PlanPart, QueueRanges, RepairContext } from './part.js';
 import { CONFIG_CODES, CURSOR_CODES } from './queues/plan-derived.js';
 import { RefusalError } from './refusal.js';
@@ -18,7 +17,6 @@ import { RefusalError } from './refusal.js';
 /** All of `repair` on such a store: the delay cursors, and the config that is in JSON files. */
 export async function planBesideDatabase(context: RepairContext): Promise<{ parts: PlanPart[]; levels: Level[] }> {
   const { survey, options, edits, wants } = context;
-  await refuseFork(context);
   if (!survey.compared || refusalOf(() => refuseUnsoundLog(survey))) {
     const notes = ['Cursors and config are left as they are until the log and the queues are sound.'];
     return { parts: [{ steps: [], notes }], levels: [] };
@@ -34,15 +32,6 @@ export async function planBesideDatabase(context: RepairContext): Promise<{ part
     return { min, max: Math.max(max, nextSlot) };
   };
   return { parts: [...delay, await planConfig(context, ranges)], levels };
-}
-
-/** Otherwise a forked slave would be told that there is nothing to do. The cut is planned only to see if there is one. */
-async function refuseFork(context: RepairContext): Promise<void> {
-  const cut = context.peer && (await cutFork(context, context.peer));
-  if (!cut || cut.steps.length === 0) return;
-  const message =
-    "This log has forked from the peer's. Cutting it back drops units, and mqstore never changes the RocksDB database that holds them. Keep this store for its own messages, and start the slave on an empty one.";
-  throw new RefusalError('unsupported-layout', message);
 }
 
 /** What is refused before any scan. */

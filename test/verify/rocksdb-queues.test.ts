@@ -186,9 +186,3 @@ test('the database is found in its separate folder, and old queue files beside i
   expect(readLayout(copy.store, {}).queueKind).toBe('rocksdb');
   expect(faults(await verify(copy.store))).toEqual([]);
 });
-
-test('a forked slave that writes to RocksDB is not cut back, and is not called sound', async () => {
-  const copy = open('forked-slave-4.9.7');
-  const options = { conf: confWith(copy, 'rocksdbCQDoubleWriteEnable=true'), peer: `${copy.dir}/master/store` };
-  await expect(planRepair(copy.store, options)).rejects.toMatchObject({ code: 'unsupported-layout' });
-});
