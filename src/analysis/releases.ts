@@ -31,6 +31,8 @@ interface Behaviours {
   hasTimers: boolean;
   /** What a start does with a timer cursor that is above its queue's end. */
   timerCursorBeyondQueue: 'stays' | 'moves-to-end';
+  /** What becomes of a timer that is too large for the buffer that `maxMessageSize` gives. */
+  oversizeTimer: 'blocks' | 'is-skipped';
   /** The file at which the check of the log begins after a clean stop. */
   cleanScanFrom: 'third-last' | 'end-of-dispatch';
   /** Which mark of the checkpoint picks that file after a crash. */
@@ -123,6 +125,10 @@ const BEHAVIOURS: { [Name in keyof Behaviours]: [since: string, behaviour: Behav
   timerCursorBeyondQueue: [
     ['4.0.0', 'stays'],
     ['5.3.2', 'moves-to-end'],
+  ],
+  oversizeTimer: [
+    ['4.0.0', 'blocks'],
+    ['5.5.0', 'is-skipped'],
   ],
   cleanScanFrom: [
     ['4.0.0', 'third-last'],

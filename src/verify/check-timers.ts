@@ -125,7 +125,12 @@ function blocked(context: CheckContext, timers: TimerAnalysis, blocker: TimerBlo
     queueOffset: BigInt(queueOffset),
     messages: stuck,
     ...(cause === 'too-large'
-      ? { remedy: `Set maxMessageSize=${size} or more in broker.conf, and restart the broker.` }
+      ? {
+          consequence: describeBehaviour('oversizeTimer', context.brokerVersion, (behaviour) =>
+            behaviour === 'blocks' ? 'stops at it, and the timers behind it wait' : 'skips it',
+          ),
+          remedy: `Set maxMessageSize=${size} or more in broker.conf before the next start.`,
+        }
       : {
           remedy: 'Give that record up; it is exported first.',
           command: context.command('repair-delay', '--dry-run'),

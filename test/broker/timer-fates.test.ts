@@ -1,12 +1,18 @@
 // What `verify` predicts for timers, against what a broker does with the unrepaired store.
+import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
-import { expect } from 'vitest';
+import os from 'node:os';
+import path from 'node:path';
+import { setTimeout } from 'node:timers/promises';
+import { afterAll, expect } from 'vitest';
 import { dump, verify } from '../../src/index.js';
 import { overwrite } from '../support/damage.js';
 import { sample as sampleAt, scratch } from '../support/fixtures.js';
 import { int64 } from '../support/index-damage.js';
+import { LOG_FILE_SIZE, writeLog } from '../support/log-damage.js';
 import { collect, inLog } from '../support/samples.js';
-import { startBroker } from './harness/broker.js';
+import { addSettings } from '../support/start-cases.js';
+import { failedStart, startBroker } from './harness/broker.js';
 import { SMALL_FILES, writeConf } from './harness/settings.js';
 import { until } from './harness/until.js';
 import { caseIf } from './support/matrix.js';
@@ -47,16 +53,24 @@ const FAULTS = {
       harmProperty(copy, records['later-5'], 'TIMER_OUT_MS');
     },
     counts: { pending: 3, stuck: 5, skipped: 3 },
+    readsUpTo: 11,
   },
   'a record with no target': {
     damage: (copy, records) => harmProperty(copy, records['later-5'], 'REAL_QID'),
     counts: { pending: 5, stuck: 6 },
+    stopsAt: 6000,
+  },
+  'a log cut under the timerlog': {
+    damage(copy, { 'later-8': { commitLogOffset } }) {
+      writeLog(copy, commitLogOffset, Buffer.alloc(LOG_FILE_SIZE - commitLogOffset));
+    },
+    counts: { delivered: 0, pending: 9, skipped: 3 },
   },
 };
 
 /** A store with 3 timers that were delivered, one that rolls, a cancelled one and 10 that are due a second apart. */
-async function write(release) {
-  const copy = sampleAt(scratch());
+async function write(release, dir) {
+  const copy = sampleAt(dir);
   writeConf(copy, SETTINGS);
   const broker = await startBroker(release, copy, { clients: false });
   await broker.createTopic('orders', 1);
@@ -89,42 +103,85 @@ async function predict(copy) {
   return { timers, pending: pending.map(({ record }) => record.properties.get('KEYS')) };
 }
 
-for (const release of ['5.3.3', '5.5.0']) {
-  for (const [name, { damage, counts }] of Object.entries(FAULTS)) {
-    caseIf(release === '5.5.0' && name === 'a deleted wheel')(
-      `${release} does to timers as predicted: ${name}`,
-      async () => {
-        const { copy, later, records } = await write(release);
-        damage(copy, records);
-        const { timers, pending } = await predict(copy);
-        expect.soft(timers).toMatchObject({ stuck: 0, skipped: 0, repeated: 0, ...counts });
+/** One store for each release, since a broker's run is the cost of a case. */
+const written = new Map();
+let folder;
+afterAll(() => folder && fs.rmSync(folder, { recursive: true }));
 
-        const broker = await startBroker(release, copy, { clients: false });
-        const isBlocked = timers.stuck > 0;
-        const position = async (at) => (
-          await broker.save(),
-          Number(fs.readFileSync(copy.file('config/timercheck')).readBigInt64BE(at))
-        );
-        await until('the queue is read', async () => (await position(16)) >= (name.includes('no due time') ? 11 : 16));
-        if (name.includes('no target')) {
-          broker.advanceTimers(later + 20_000).catch(() => undefined);
-          await until('the wheel is at that record', async () => (await position(0)) >= later + 5000);
-          await new Promise((resolve) => setTimeout(resolve, 3000));
-          expect(await position(0)).toBeLessThanOrEqual(later + 6000);
-        } else {
-          // The timer that rolls has to come round again before the wheel passes its due time.
-          await broker.advanceTimers(later + HOUR / 2 - 60_000);
-          await broker.untilDispatched();
-          if (!isBlocked)
-            await until('it is back', async () => (await position(16)) >= (await broker.queueEnd(TIMERS, 0)));
-          await broker.advanceTimers(later + HOUR / 2 + 2000);
-        }
-        await broker.untilDispatched();
-        const served = (await broker.keys('orders')).slice(4);
-        const fresh = served.filter((key) => !key.startsWith('done'));
-        expect([...new Set(fresh)].sort()).toEqual(pending.sort());
-        expect(served.length - pending.length).toBe(timers.repeated);
-      },
-    );
+async function copyOf(release) {
+  folder ??= fs.mkdtempSync(path.join(os.tmpdir(), 'mqstore-'));
+  if (!written.has(release)) written.set(release, await write(release, path.join(folder, release)));
+  const { copy, ...rest } = written.get(release);
+  const dir = scratch();
+  execFileSync('cp', ['-a', '--sparse=always', `${copy.dir}/.`, dir]);
+  return { copy: sampleAt(dir), ...rest };
+}
+
+async function positionOf(broker, copy) {
+  await broker.save();
+  const check = fs.readFileSync(copy.file('config/timercheck'));
+  return { readTime: Number(check.readBigInt64BE(0)), cursor: Number(check.readBigInt64BE(16)) };
+}
+
+/** Lets every due time pass, or as many as do before the wheel `stopsAt` a slot. */
+async function runOut(broker, copy, later, { readsUpTo, stopsAt }) {
+  const readQueue = () =>
+    until('the queue is read', async () => {
+      await broker.untilDispatched();
+      return (await positionOf(broker, copy)).cursor >= (readsUpTo ?? (await broker.queueEnd(TIMERS, 0)));
+    });
+  await readQueue();
+  // The timer that rolls has to come round again before the wheel passes its due time.
+  await broker.advanceTimers(later - 1000);
+  await readQueue();
+  if (stopsAt === undefined) return broker.advanceTimers(later + HOUR / 2 + 2000);
+
+  // This wait never ends: it goes with the broker.
+  broker.advanceTimers(later + HOUR).catch(() => undefined);
+  await until('the wheel is there', async () => (await positionOf(broker, copy)).readTime >= later + stopsAt - 1000);
+  // The wheel gives a slot 3 s before it goes on without the deliveries that are still out.
+  await setTimeout(4000);
+  expect((await positionOf(broker, copy)).readTime).toBeLessThanOrEqual(later + stopsAt);
+}
+
+for (const release of ['5.3.3', '5.5.0']) {
+  for (const [name, fault] of Object.entries(FAULTS)) {
+    const isChosen = release === '5.5.0' && name === 'a deleted wheel';
+    caseIf(isChosen)(`${release} does to timers as predicted: ${name}`, async () => {
+      const { copy, later, records } = await copyOf(release);
+      fault.damage(copy, records);
+      const { timers, pending } = await predict(copy);
+      expect.soft(timers).toMatchObject({ stuck: 0, skipped: 0, repeated: 0, ...fault.counts });
+
+      const broker = await startBroker(release, copy, { clients: false });
+      await runOut(broker, copy, later, fault);
+      await broker.untilDispatched();
+      const served = (await broker.keys('orders')).slice(1 + timers.delivered);
+      const fresh = served.filter((key) => !key.startsWith('done'));
+      expect([...new Set(fresh)].sort()).toEqual(pending.sort());
+      expect(served.length - pending.length).toBe(timers.repeated);
+    });
   }
 }
+
+async function withLowLimit(release) {
+  const { copy, later } = await copyOf(release);
+  addSettings(copy, { maxMessageSize: 50 });
+  const { forecast } = await verify(copy.store, { conf: copy.conf, brokerVersion: release });
+  return { copy, later, outcome: forecast.outcomes[0] };
+}
+
+caseIf(false)('5.3.3 does not start if the last timer in its wheel is too large', async () => {
+  const { copy, outcome } = await withLowLimit('5.3.3');
+  expect(outcome.failure).toMatch('maxMessageSize');
+  await failedStart('5.3.3', copy);
+});
+
+caseIf(false)('5.5.0 skips timers that are too large', async () => {
+  const { copy, later, outcome } = await withLowLimit('5.5.0');
+  expect(outcome).toMatchObject({ failure: null, effects: [{ part: 'timers', fate: 'skipped', messages: 11 }] });
+  const broker = await startBroker('5.5.0', copy, { clients: false });
+  await runOut(broker, copy, later, {});
+  await broker.untilDispatched();
+  expect(await broker.queueEnd('orders', 0)).toBe(4);
+});

@@ -187,6 +187,13 @@ describe('matching', () => {
     expect(await counts()).toMatchObject({ delivered: 1, pending: 1 });
   });
 
+  test('a copy that the wheel did not write shows that RocksDB has the timers', async () => {
+    const { builder, set, counts } = build();
+    const { properties, body, born } = set('a');
+    builder.put('orders', { properties: { UNIQ_KEY: 'a', TIMER_OUT_MS: properties.TIMER_OUT_MS }, body, born });
+    expect(await counts()).toBeNull();
+  });
+
   test('a timer that has rolled counts once', async () => {
     const { set, pass, counts } = build();
     const roll = (record, times) => pass(record, TIMERS, { TIMER_ROLL_TIMES: times });

@@ -10,6 +10,7 @@ import { lackingSizeSettings } from '../size-settings.js';
 import { closedToBroker } from '../ownership.js';
 import type { Era } from '../releases.js';
 import type { Survey } from '../survey.js';
+import { analyseTimers } from '../timers/analyse.js';
 import { excerpt, number } from '../wording.js';
 import { loadConfig } from './load-config.js';
 import { loadSegments, type LoadedSegments } from './load-segments.js';
@@ -93,6 +94,8 @@ function* failures(survey: Survey, era: Era, badFile: string | undefined): Gener
   for (const { cause, file } of timerFaults(survey, era)) yield fail(cause, cursors, file !== 'timerwheel');
   const badMetrics = usesTimers(layout, era) && unloadable(survey, era, 'config/timermetrics');
   if (badMetrics) yield fail(badMetrics, cursors, true);
+  const tooLarge = usesTimers(layout, era) && era.oversizeTimer === 'blocks' && analyseTimers(survey)?.unreadableSize;
+  if (tooLarge) yield fail(`its last timer has ${number(tooLarge)} bytes, too many for maxMessageSize`, [], true);
   if (badDelay) yield fail(badDelay, [], true);
   if (closed.includes('.') && !layout.aborted) yield fail('its user may not create abort in the top folder', [], true);
 }

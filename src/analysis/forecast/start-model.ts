@@ -94,7 +94,9 @@ export class StartModel {
       const offsets = consumerOffsets && table(loadConfig(consumerOffsets, era));
       return [...consumerEffects(survey, { table: offsets, beyondQueue: era.offsetBeyondQueue, fates })];
     });
-    const timers = this.once(['timers', era.timerCursorBeyondQueue], () => timerEffects(survey, era));
+    const timers = this.once(['timers', era.timerCursorBeyondQueue, era.oversizeTimer], () =>
+      timerEffects(survey, era),
+    );
     return [...effects, ...delay, ...(era.hasTimers ? timers : []), ...consumers];
   }
 

@@ -2,16 +2,16 @@ import { SLOTS_KEPT } from '../../formats/timer/layout.js';
 import type { Era } from '../releases.js';
 import type { Survey } from '../survey.js';
 import { analyseTimers } from '../timers/analyse.js';
-import type { TimerAnalysis } from '../timers/types.js';
+import type { TimerAnalysis, TimerBlocker } from '../timers/types.js';
 import { duration } from '../wording.js';
 import { amount, type Precision, type StartEffect } from './report.js';
 
 /** What becomes of the timers that were not lost before this start. */
-export function timerEffects(survey: Survey, { timerCursorBeyondQueue }: Era): StartEffect[] {
+export function timerEffects(survey: Survey, { timerCursorBeyondQueue, oversizeTimer }: Era): StartEffect[] {
   // A slave delivers nothing.
   const timers = survey.role === 'slave' ? undefined : analyseTimers(survey);
   if (!timers) return [];
-  const { counts, causes, resume, queue, precisionMs } = timers;
+  const { blockers, counts, causes, resume, queue, precisionMs } = timers;
   const effects: StartEffect[] = [];
   const add = (fate: StartEffect['fate'], messages: number, sentence: string, given?: Precision) => {
     const precision = given ?? (timers.isComplete ? 'exact' : 'at-least');
@@ -21,7 +21,15 @@ export function timerEffects(survey: Survey, { timerCursorBeyondQueue }: Era): S
   add('skipped', causes.upcoming, 'Skips %, to which the wheel does not lead.');
   const reach = SLOTS_KEPT * precisionMs;
   add('skipped', countBefore(timers, Date.now() - reach), `Skips %: it reads the wheel only ${duration(reach)} back.`);
-  add('stuck', counts.stuck, 'Leaves % stuck.');
+  const isLost = ({ cause, physicalOffset }: TimerBlocker) =>
+    cause === 'too-large' &&
+    timers.timerAt(physicalOffset)?.fate === 'stuck' &&
+    !timers.timerAt(physicalOffset)?.cancels;
+  const dropped = oversizeTimer === 'is-skipped' ? blockers.filter(isLost).length : 0;
+  add('skipped', dropped, 'Skips %, for want of a larger maxMessageSize.');
+  if (dropped === 0) add('stuck', counts.stuck, 'Leaves % stuck.');
+  else if (blockers.some(({ cause }) => cause !== 'too-large'))
+    add('stuck', counts.stuck - dropped, 'Leaves % stuck.', 'at-most');
   add('repeated', counts.repeated, 'Repeats %.', causes.isRepeatedAtMost ? 'at-most' : undefined);
   if (resume.queueOffset > queue.max && timerCursorBeyondQueue === 'stays' && !survey.broker) {
     const message = 'Ignores new timers: their cursor lies beyond its queue.';

@@ -7,6 +7,7 @@ import { listNames } from '../../store/read.js';
 import { listTimerLog } from '../../store/timer-files.js';
 import { isComplete } from '../log-faults.js';
 import type { Survey } from '../survey.js';
+import { isTooLarge } from './blockers.js';
 import { judgeFates } from './fates.js';
 import { followLinks } from './links.js';
 import { writtenPrecision } from './precision.js';
@@ -29,7 +30,8 @@ export function hasTimers({ layout, timers }: Survey): boolean {
 /** Why a store's timers cannot be judged, if they cannot. */
 export function timerObstacle(survey: Survey): string | undefined {
   const { root, settings } = survey.layout;
-  if (settings.timerRocksDBEnable) return 'With timerRocksDBEnable, their state is in RocksDB.';
+  if (settings.timerRocksDBEnable ?? survey.timers.ledger.isRunByRocksDb)
+    return 'With timerRocksDBEnable, their state is in RocksDB.';
   if (settings.timerWheelSnapshotFlush ?? listNames(root).some((name) => /^timerwheel\.\d+$/.test(name)))
     return 'With timerWheelSnapshotFlush, the wheel is kept in snapshots.';
   return isComplete(survey) ? undefined : 'That takes the whole log and the queues.';
@@ -70,7 +72,8 @@ function analyse(survey: Survey): TimerAnalysis {
     max: Math.max(ledger.slots?.end ?? 0, audit?.revived ? 0 : (audit?.max ?? 0)),
   };
   const last = recovered?.lastRecord === undefined ? undefined : recordAt(layout, recovered.lastRecord);
-  const next = !last || last instanceof Error ? checkpoint.queueOffset : Number(last.queueOffset) + 1;
+  const lastRecord = last instanceof Error ? undefined : last;
+  const next = lastRecord ? Number(lastRecord.queueOffset) + 1 : checkpoint.queueOffset;
   const resume = { readTime, queueOffset: Math.min(next, checkpoint.masterQueueOffset) };
 
   const isOver = (row: number) =>
@@ -111,6 +114,8 @@ function analyse(survey: Survey): TimerAnalysis {
     // A broker that has loaded its timers never saves a read time of 0.
     isPositionLost: isOwnPosition && checkpoint.readTime === 0 && checkpoint.masterQueueOffset + timerLog.units > 0,
     isReadTimeAhead,
+    unreadableSize:
+      layout.conf && lastRecord && isTooLarge(survey, lastRecord.totalSize) ? lastRecord.totalSize : undefined,
     resume,
     timerLog: { ...timerLog, dangling: links.dangling },
     wheel,

@@ -7,13 +7,17 @@ const DEFAULT_MAX_MESSAGE_SIZE = 4 << 20;
 const BUFFER_SPARE = 100;
 const OVERDUE_MS = 300_000;
 
+export function isTooLarge({ layout }: Survey, size: number): boolean {
+  return size > (layout.settings.maxMessageSize ?? DEFAULT_MAX_MESSAGE_SIZE) + BUFFER_SPARE;
+}
+
 /** Why the broker would fail at a row of the ledger, if it came to it. */
 export function blockCause(survey: Survey, row: number, now: number): TimerBlocker['cause'] | undefined {
   const { ledger, checkpoint } = survey.timers;
   const { table } = ledger;
   const { conf, settings } = survey.layout;
   if (settings.timerSkipUnknownError) return undefined;
-  if (table.getNarrow(row, NARROW.size) > (settings.maxMessageSize ?? DEFAULT_MAX_MESSAGE_SIZE) + BUFFER_SPARE) {
+  if (isTooLarge(survey, table.getNarrow(row, NARROW.size))) {
     // Without a conf the limit may be higher, unless the cursor is seen to have stopped here.
     const hasStopped =
       table.get(row, WIDE.slot) === checkpoint.queueOffset && table.get(row, WIDE.storeTimestamp) + OVERDUE_MS < now;

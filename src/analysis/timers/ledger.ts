@@ -1,5 +1,5 @@
 import { queueKey } from '../../store/layout.js';
-import { TIMER, TIMER_CANCELS, TIMER_DELIVERED, TIMER_ROLLED } from '../../store/scan/cells.js';
+import { TIMER, TIMER_CANCELS, TIMER_DELIVERED, TIMER_ROLLED, TIMER_SET } from '../../store/scan/cells.js';
 import type { RangeSummary } from '../../store/scan/summary.js';
 import { NARROW, STATE, TimerTable, WIDE } from './table.js';
 
@@ -16,6 +16,8 @@ export class TimerLedger {
   readonly last = { physicalOffset: -1, size: 0 };
   delivered = 0;
   cancellations = 0;
+  /** The last delivery was not the wheel's. */
+  isRunByRocksDb = false;
   private readonly targetIds = new Map<string, number>();
   private clock = 0;
 
@@ -27,8 +29,10 @@ export class TimerLedger {
       const keyHigh = events[at + TIMER.keyHigh]!;
       const keyLow = events[at + TIMER.keyLow]!;
       this.clock = events[at + TIMER.storeTimestamp]!;
-      if (kind === TIMER_DELIVERED || kind === TIMER_ROLLED) {
-        if (table.finish(keyHigh, keyLow) && kind === TIMER_DELIVERED) this.delivered++;
+      if (kind !== TIMER_SET && kind !== TIMER_CANCELS) {
+        if (!table.finish(keyHigh, keyLow) || kind === TIMER_ROLLED) continue;
+        this.delivered++;
+        this.isRunByRocksDb = kind !== TIMER_DELIVERED;
         continue;
       }
       if (table.isFull) this.settle(true);

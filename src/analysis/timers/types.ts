@@ -98,6 +98,8 @@ export interface TimerAnalysis {
   isPositionLost: boolean;
   /** The read time is over a day ahead of both the log and this machine's clock. */
   isReadTimeAhead: boolean;
+  /** A start reads the record of the last unit, and before 5.5.0 fails if that is too large for it. This is then its size. */
+  unreadableSize: number | undefined;
   /** Where a start resumes. `queueOffset` is before the newer releases bring it within the queue. */
   resume: { readTime: number; queueOffset: number };
   /** A running broker's files are not read, and count as sound and empty. */

@@ -98,6 +98,8 @@ export const TIMER_SET = 0;
 export const TIMER_CANCELS = 1;
 export const TIMER_DELIVERED = 2;
 export const TIMER_ROLLED = 3;
+/** A copy with no TIMER_DEQUEUE_MS, as 5.5.0 writes under `timerRocksDBEnable`. */
+export const TIMER_DELIVERED_BY_ROCKSDB = 4;
 
 /** One record, in 32-bit integers. The first three fields are doubles. Queues are numbers, or -1. */
 export enum ROW {

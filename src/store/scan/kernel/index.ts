@@ -25,7 +25,7 @@ import {
   NO_NUMBER,
   REAL_TOPIC,
   RECORD_CRC,
-  TIMER_DEQUEUE,
+  TIMER_OUT,
 } from './properties';
 import { countRecord, numberOf, queueField, resetQueues } from './queues';
 import { checkRecordCrc, resetChecksums } from './record-checksums';
@@ -157,7 +157,7 @@ function take(record: usize, trailer: usize, end: usize, recordCrc: i32): bool {
     if (!isParked && has(REAL_TOPIC)) addIfCopy(record, bornEnd, body, queue);
     else if (isParked && isCommitted) event = addParked(record, bornEnd, body);
     if (isCommitted && queueField(queue, QUEUE.isTimers)) addTimer(record, bornEnd, body);
-    else if (has(TIMER_DEQUEUE)) addTimerCopy(record, bornEnd, body, queue);
+    else if (has(TIMER_OUT)) addTimerCopy(record, bornEnd, body, queue);
     if (isCommitted) {
       const slot = <f64>int64At(record + 20);
       claimFor(physicalOffset, size, hashTags(), lastTimestamp);

@@ -1,4 +1,12 @@
-import { QUEUE, TIMER, TIMER_CANCELS, TIMER_DELIVERED, TIMER_ROLLED, TIMER_SET } from '../cells';
+import {
+  QUEUE,
+  TIMER,
+  TIMER_CANCELS,
+  TIMER_DELIVERED,
+  TIMER_DELIVERED_BY_ROCKSDB,
+  TIMER_ROLLED,
+  TIMER_SET,
+} from '../cells';
 import { int32At, int64At, mix, mixBytes, setCell, TIMERS } from './memory';
 import {
   endOf,
@@ -54,7 +62,8 @@ export function addTimer(record: usize, bornEnd: usize, body: usize): void {
 
 /** A retry inherits a copy's properties, but lies in another queue and so has another key. */
 export function addTimerCopy(record: usize, bornEnd: usize, body: usize, queue: i32): void {
-  add(TIMER_DELIVERED, mix(keyOf(record, bornEnd, body, queue), rollCount()), bornEnd);
+  const kind = has(TIMER_DEQUEUE) ? TIMER_DELIVERED : TIMER_DELIVERED_BY_ROCKSDB;
+  add(kind, mix(keyOf(record, bornEnd, body, queue), rollCount()), bornEnd);
 }
 
 function rollCount(): i64 {
