@@ -20,12 +20,7 @@ export enum NARROW {
   width,
 }
 
-export enum STATE {
-  waits,
-  cancels,
-  cancelled,
-  finished,
-}
+export const STATE = { waits: 0, cancels: 1, cancelled: 2, finished: 3 } as const;
 
 const FEWEST_ROWS = 256;
 
@@ -58,7 +53,7 @@ export class TimerTable {
     this.narrow[row * NARROW.width + column] = value;
   }
 
-  stateOf(row: number): STATE {
+  stateOf(row: number): number {
     return this.getNarrow(row, NARROW.state);
   }
 
@@ -100,8 +95,8 @@ export class TimerTable {
     for (let row = 0; row < this.length; row++) {
       if (this.stateOf(row) === STATE.finished) continue;
       if (kept < row) {
-        for (let i = 0; i < WIDE.width; i++) this.set(kept, i, this.get(row, i));
-        for (let i = 0; i < NARROW.width; i++) this.setNarrow(kept, i, this.getNarrow(row, i));
+        this.wide.copyWithin(kept * WIDE.width, row * WIDE.width, (row + 1) * WIDE.width);
+        this.narrow.copyWithin(kept * NARROW.width, row * NARROW.width, (row + 1) * NARROW.width);
       }
       kept++;
     }
