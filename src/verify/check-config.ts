@@ -14,7 +14,7 @@ import {
   type Decoded,
 } from '../store/config-files.js';
 import { checkConfigDatabases } from './check-config-databases.js';
-import { repairAdvice, repairDelayAdvice, type CheckContext } from './context.js';
+import { repairDelayAdvice, type CheckContext } from './context.js';
 
 /** What judging the files takes. It needs no scan. */
 type FileContext = Pick<CheckContext, 'layout' | 'config' | 'role' | 'brokerVersion' | 'command'>;
@@ -30,7 +30,7 @@ export function* checkConfig(context: CheckContext): Generator<Finding> {
       messages: analyseTimers(context)?.counts.repeated,
       consequence: 'The next start delivers the timers of the last 7 days again.',
       remedy: 'Stop the supervisor. Work the time out from the copies in the log.',
-      ...repairAdvice(context),
+      command: context.command('repair-delay'),
     });
   }
   for (const { cause } of context.layout.conf?.problems ?? []) yield finding('conf-misread', `broker.conf: ${cause}`);
