@@ -62,6 +62,16 @@ export function isAllZeros(bytes: Uint8Array): boolean {
   return true;
 }
 
+/** Whether the first `length` bytes of a file are zeros. It stops at the first that is not. */
+export function holdsOnlyZeros(file: string, length = statOf(file)?.size ?? 0): boolean {
+  const chunk = new Uint8Array(Math.min(length, 1 << 20));
+  for (let position = 0; position < length; position += chunk.length) {
+    readInto(file, chunk, position);
+    if (!isAllZeros(chunk)) return false;
+  }
+  return true;
+}
+
 /** A topic comes from disk, and must not lead us to a file elsewhere. */
 export function isFolderName(topic: string): boolean {
   return !/^\.{0,2}$|[/\\\0]/.test(topic);

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { decodeSegmentName } from '../formats/segment-name.js';
 import type { Patch } from './patches.js';
-import { listNames, statOf } from './read.js';
+import { holdsOnlyZeros, listNames, statOf } from './read.js';
 
 export interface Access {
   uid: number;
@@ -28,7 +28,7 @@ export interface Segment {
 export interface SegmentSet {
   /** In order of `start`, one for each. */
   segments: Segment[];
-  /** Paths that are not segments, or that repeat the name of one in another folder. */
+  /** Paths that are not segments, or that repeat the name of one in another folder. Of two, one with data is the segment. */
   strays: string[];
   twins: string[];
 }
@@ -45,14 +45,26 @@ export function listSegments(dirs: readonly string[]): SegmentSet {
       // Retention can remove a file between the listing and this look at it.
       if (!stats && start !== undefined) continue;
       if (start === undefined || !stats?.isFile()) strays.push(file);
-      else if (byStart.has(start)) twins.push(file);
       else {
         const { size, blocks, uid, gid, mode } = stats;
-        byStart.set(start, { path: file, start, size, allocated: blocks * 512, access: { uid, gid, mode } });
+        const segment = { path: file, start, size, allocated: blocks * 512, access: { uid, gid, mode } };
+        const rival = byStart.get(start);
+        const wins = !rival || outranks(segment, rival);
+        if (rival) twins.push(wins ? rival.path : file);
+        if (wins) byStart.set(start, segment);
       }
     }
   }
   return { segments: [...byStart.values()].sort((a, b) => a.start - b.start), strays, twins };
+}
+
+/** The start of a file nearly always decides, which spares reading the whole of one that is empty. */
+function outranks(segment: Segment, rival: Segment): boolean {
+  for (const length of [4096, Infinity]) {
+    if (!holdsOnlyZeros(rival.path, Math.min(length, rival.size))) return false;
+    if (!holdsOnlyZeros(segment.path, Math.min(length, segment.size))) return true;
+  }
+  return segment.size > rival.size;
 }
 
 /**

@@ -1,4 +1,5 @@
 import { finding, type Finding } from '../analysis/catalogue.js';
+import { findTwins } from '../analysis/log-twins.js';
 import { describeBehaviour } from '../analysis/releases.js';
 import { lackingSizeSettings } from '../analysis/size-settings.js';
 import { number } from '../analysis/wording.js';
@@ -14,6 +15,11 @@ export function* checkSegments(context: CheckContext): Generator<Finding> {
   );
   const ofLog = layout.dledger ? 'The broker does not start.' : consequence;
   yield* checkSet(context, layout.log, layout.logFileSize, { consequence: ofLog, ...repairAdvice(context) });
+  for (const { file, original, isEmpty } of findTwins(layout)) {
+    const message = `${file} has the name of ${original}, and ${isEmpty ? 'holds only zeros' : 'both hold data'}.`;
+    const advice = isEmpty ? { remedy: 'Quarantine it before the next start.', ...repairAdvice(context) } : {};
+    yield finding('segment-duplicate', message, { file, ...advice });
+  }
   if (!layout.queueDatabase) {
     for (const files of allQueues(layout)) {
       const { topic, queueId } = files;
@@ -67,10 +73,6 @@ function* checkSet({ layout, broker }: CheckContext, set: SegmentSet, fileSize: 
       file,
       ...details,
     });
-  }
-  for (const twin of set.twins) {
-    const file = storePath(layout.root, twin);
-    yield finding('segment-duplicate', `${file} has the name of a file in another log folder.`, { file });
   }
   for (const { path, size } of misfits(set.segments, fileSize, broker !== undefined)) {
     const file = storePath(layout.root, path);

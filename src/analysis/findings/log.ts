@@ -55,7 +55,8 @@ export const LOG_FINDINGS = {
   'segment-duplicate': {
     severity: 'error',
     meaning: 'Two log folders hold a file of the same name.',
-    consequence: 'The broker loads both, and reads later offsets from the wrong file.',
+    consequence:
+      'The broker loads both. It may read from the wrong one, write to it, or cut the log there as it starts.',
     remedy: 'Check that both folders belong to this store, then move the copy that is stale or all zeros away.',
   },
   'segment-size-setting': {

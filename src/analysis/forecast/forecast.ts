@@ -21,7 +21,9 @@ export function forecastStart(survey: Survey, levels: readonly Level[]): Forecas
   }
   const outcomes = [...alike.values()];
   const expiring = findExpiring(survey, levels, model.slots);
-  return { safe: !expiring && outcomes.every(isHarmless), outcomes, expiring, assumptions: assumptionsOf(survey) };
+  // What a broker does with a twin depends on the order in which it happens to load the folders.
+  const safe = !expiring && outcomes.every(isHarmless) && survey.layout.log.twins.length === 0;
+  return { safe, outcomes, expiring, assumptions: assumptionsOf(survey) };
 }
 
 function isHarmless({ failure, effects }: StartOutcome): boolean {
@@ -35,6 +37,10 @@ function assumptionsOf(survey: Survey): string[] {
   const assumptions: [applies: boolean, text: string][] = [
     [layout.conf === undefined, defaults],
     [lacking.length > 0, `the broker has only this broker.conf, without ${lacking.join(' and ')}`],
+    [
+      layout.log.twins.length > 0,
+      'the duplicate log file is moved away first, or else the start may cut the log there',
+    ],
     [broker !== undefined, 'the running broker stops cleanly'],
     [role === 'slave', 'it stays a slave'],
     [readFrom !== undefined, `nothing is wrong before offset ${readFrom ?? 0}`],

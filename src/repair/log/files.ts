@@ -1,3 +1,4 @@
+import { findTwins } from '../../analysis/log-twins.js';
 import type { Survey } from '../../analysis/survey.js';
 import { excerpt, number } from '../../analysis/wording.js';
 import { viewOf } from '../../formats/bytes.js';
@@ -10,6 +11,7 @@ import { storePath } from '../../store/layout.js';
 import { patchLog, patchOf, readSegment } from '../../store/patches.js';
 import { misfits, type Segment } from '../../store/segment-set.js';
 import type { PlanPart, RepairContext } from '../part.js';
+import { RefusalError } from '../refusal.js';
 import { Units, type LogPart } from './holes.js';
 
 /** Takes files into quarantine, and with them the findings that name them. */
@@ -23,9 +25,23 @@ export function quarantine({ survey, edits }: RepairContext, paths: readonly str
   };
 }
 
-/** With a name that does not fit the size, or two files of one name, nothing says which bytes belong where. */
-export function hasAmbiguousFiles({ layout: { log, logFileSize } }: Survey): boolean {
-  return log.twins.length > 0 || log.segments.some(({ start }) => start % logFileSize !== 0);
+/** Takes the twins that hold only zeros. Between two files that hold data, only the user can choose. */
+export function quarantineTwins(context: RepairContext): PlanPart {
+  const { layout } = context.survey;
+  const rival = findTwins(layout).find(({ isEmpty }) => !isEmpty);
+  if (rival) {
+    const message = `${rival.file} and ${rival.original} have the same name, and both hold data. Do not start the broker. Check that both folders belong to this store, see what each file holds with \`mqstore dump\`, and move the wrong one out of the log folders.`;
+    throw new RefusalError('needs-your-action', message);
+  }
+  const twins = context.wants('segment-duplicate') ? layout.log.twins : [];
+  return quarantine(context, twins, 'which holds only zeros and has the name of another log file');
+}
+
+/** With a name that does not fit the size, or a twin that stays, the broker will not read the bytes that we do. */
+export function hasAmbiguousFiles({ survey, wants }: RepairContext): boolean {
+  const { log, logFileSize } = survey.layout;
+  const keepsTwins = log.twins.length > 0 && !wants('segment-duplicate');
+  return keepsTwins || log.segments.some(({ start }) => start % logFileSize !== 0);
 }
 
 /** The files after the last record that the broker cannot load: of the wrong size, or beyond a gap. */

@@ -6,7 +6,7 @@ import { misfits } from '../../store/segment-set.js';
 import { refuseUnsoundDLedger } from '../dledger/refusals.js';
 import type { PlanPart, RepairContext } from '../part.js';
 import { RefusalError } from '../refusal.js';
-import { hasAmbiguousFiles, quarantine, resizeFiles, restoreMisplaced, spareFiles } from './files.js';
+import { hasAmbiguousFiles, quarantine, quarantineTwins, resizeFiles, restoreMisplaced, spareFiles } from './files.js';
 import { fillHoles } from './fill.js';
 import { cutFork } from './fork.js';
 import { restoreFromPeer } from './from-peer.js';
@@ -42,10 +42,10 @@ export async function planLog(
   refuseLogElsewhere(survey);
   refuseUnsoundDLedger(survey, 0);
   const strays = wants('segment-stray-file') ? survey.layout.log.strays : [];
-  const parts = [quarantine(context, strays, 'which is no log file')];
+  const parts = [quarantine(context, strays, 'which is no log file'), quarantineTwins(context)];
   if (survey.dledger && peer) parts.push(await cutFork(context, peer));
   if (survey.dledger) return { parts, survey, isSound: true, dropsTail: false, filled: [] };
-  if (hasAmbiguousFiles(survey)) return { parts, survey, isSound: false, dropsTail: false, filled: [] };
+  if (hasAmbiguousFiles(context)) return { parts, survey, isSound: false, dropsTail: false, filled: [] };
 
   let patches: Patch[] = [];
   const stage = async ({ patches: more, ...part }: LogPart) => {
@@ -74,7 +74,7 @@ export async function planLog(
   const paths = spare.map(({ path }) => path);
   parts.push(quarantine(context, paths, survey.isCutBack ? 'which lies after the cut' : 'which holds no record'));
   const segments = survey.layout.log.segments.filter((segment) => !spare.includes(segment));
-  const layout = { ...survey.layout, log: { ...survey.layout.log, segments } };
+  const layout = { ...survey.layout, log: { ...survey.layout.log, segments, twins: [] } };
   survey = {
     ...survey,
     layout,
