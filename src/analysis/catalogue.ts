@@ -10,6 +10,7 @@ import { QUEUE_FINDINGS } from './findings/queue.js';
 import { REPAIR_FINDINGS } from './findings/repair.js';
 import { START_FINDINGS } from './findings/start.js';
 import { TIMER_FINDINGS } from './findings/timers.js';
+import { TRANSACTION_FINDINGS } from './findings/transactions.js';
 import type { Severity } from './findings/entry.js';
 
 export type { Severity };
@@ -19,6 +20,7 @@ export const CATALOGUE = {
   ...START_FINDINGS,
   ...DELAY_FINDINGS,
   ...TIMER_FINDINGS,
+  ...TRANSACTION_FINDINGS,
   ...LOG_FINDINGS,
   ...DLEDGER_FINDINGS,
   ...QUEUE_FINDINGS,

@@ -7,8 +7,7 @@ import type { RecordCursor } from '../store/record-cursor.js';
 import type { ScanOptions } from '../store/scan/options.js';
 import type { Survey } from './survey.js';
 import { TransactionQueues } from './transaction-queues.js';
-import { checksOf, GIVEN_UP_TOPIC, HALF_TOPIC, REWRITE_MARKS, TRANSACTION_GROUP } from './transactions.js';
-import { excerpt } from './wording.js';
+import { checksOf, GIVEN_UP_TOPIC, HALF_TOPIC, identityOf, isRewrite, TRANSACTION_GROUP } from './transactions.js';
 
 /** A transaction with no commit and no rollback, about which the broker will ask its producer. */
 export interface OpenTransaction {
@@ -32,15 +31,6 @@ const MAX_SLOTS = 2 ** 28;
 /** The broker asks 15 times, by default at most a minute apart, and then gives up. */
 const OPEN_WITHIN_MS = 3_600_000;
 const CLOCK_SKEW_MS = 60_000;
-
-/** A check-back keeps both. A producer that sends the message again keeps only the first. */
-const identityOf = ({ properties, bornTimestamp }: CommitLogRecord) =>
-  `${excerpt(properties.get('UNIQ_KEY') ?? '')} ${bornTimestamp}`;
-
-function isRewrite({ bytes, record }: RecordCursor): boolean {
-  const trailer = bytes.subarray(record.topicStart, record.start + record.totalSize);
-  return REWRITE_MARKS.some((name) => trailer.includes(name));
-}
 
 /**
  * The open transactions in log order. Past `MAX_LISTED` they are only counted, as `unlisted`, and by their first half

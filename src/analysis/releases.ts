@@ -49,6 +49,10 @@ interface Behaviours {
   recoverySettings: readonly ('duplicationEnable' | 'recheckReputOffsetFromCq' | 'forceVerifyPropCRC')[];
   /** Whether `duplicationEnable` halts dispatch, until a plug-in confirms an offset. */
   duplicationHaltsDispatch: boolean;
+  /** What `maxMessageSize` limits. */
+  sizeLimitOn: 'record' | 'body';
+  /** What the check of transactions does at an op record that has no body. */
+  opWithoutBody: 'ends-the-round' | 'is-passed-over';
   jsonReader: JsonReader;
   /** What limits a send's wait for a slave: a count of the slave's reports, or the time that this setting gives. */
   slaveWait: 'five-wake-ups' | 'syncFlushTimeout' | 'slaveTimeout';
@@ -163,6 +167,14 @@ const BEHAVIOURS: { [Name in keyof Behaviours]: [since: string, behaviour: Behav
   duplicationHaltsDispatch: [
     ['4.0.0', true],
     ['5.0.0', false],
+  ],
+  sizeLimitOn: [
+    ['4.0.0', 'record'],
+    ['4.9.4', 'body'],
+  ],
+  opWithoutBody: [
+    ['4.0.0', 'ends-the-round'],
+    ['5.1.0', 'is-passed-over'],
   ],
   jsonReader: [
     ['4.0.0', 'fastjson1-early'],

@@ -17,7 +17,7 @@ const OP_LATE_MS = 10_000;
 const CLOCK_STEP_MS = 60_000;
 
 /** One bit for each slot of a range. */
-class SlotBits {
+export class SlotBits {
   private readonly bits: Uint8Array;
 
   constructor(
@@ -78,35 +78,35 @@ export class TransactionQueues {
   async findEnded(from: number, until: number): Promise<SlotBits> {
     const ended = new SlotBits(from, until);
     const since = new QueueMessages(this.survey.layout, HALF_TOPIC, 0).at(from)?.storeTimestamp ?? -Infinity;
-    let lastOpAt = -Infinity;
     await this.readSince(OP_TOPIC, since, (_, { record, bytes }) => {
       const body = bytes.subarray(record.bodyStart, record.bodyStart + record.bodyLength);
       for (const slot of slotsEndedBy({ body })) ended.add(slot);
-      lastOpAt = record.storeTimestamp;
     });
-    if (ended.firstAbsent() < until) await this.addLastCommits(ended, lastOpAt);
+    if (ended.firstAbsent() < until)
+      for (const slot of await findLastCommits(this.survey, this.options)) ended.add(slot);
     return ended;
   }
+}
 
-  /** The commits at the end of the log, whose op records may not have been written. */
-  private async addLastCommits(ended: SlotBits, lastOpAt: number): Promise<void> {
-    const { layout, log } = this.survey;
-    const { jobs, maxRate, signal } = this.options;
-    const since = Math.max(lastOpAt, log.lastTimestamp ?? 0) - OP_LATE_MS;
-    const stretch = { from: seekTimes(layout, since, undefined).from, until: log.end };
-    const [commits, halves] = [new RecordCursor(layout), new RecordCursor(layout)];
-    try {
-      for await (const rows of scanRecords(layout, { jobs, maxRate, signal, ...stretch })) {
-        for (let i = 0; i < rows.length; i++) {
-          if (rows.storeTimestamp(i) < since || !isCommit(rows.sysFlag(i))) continue;
-          const offset = commits.moveTo(rows.physicalOffset(i)) ? halfCommittedBy(commits.decode()) : undefined;
-          const half = offset !== undefined && halves.moveTo(offset) ? halves.decode() : undefined;
-          if (half?.topic === HALF_TOPIC) ended.add(Number(half.queueOffset));
-        }
+/** The half slots of the commits at the end of the log, whose op records may not have been written. */
+export async function findLastCommits({ layout, log }: Survey, options: ScanOptions): Promise<number[]> {
+  const { jobs, maxRate, signal } = options;
+  const since = (log.lastTimestamp ?? 0) - OP_LATE_MS;
+  const stretch = { from: seekTimes(layout, since, undefined).from, until: log.end };
+  const [commits, halves] = [new RecordCursor(layout), new RecordCursor(layout)];
+  const slots = [];
+  try {
+    for await (const rows of scanRecords(layout, { jobs, maxRate, signal, ...stretch })) {
+      for (let i = 0; i < rows.length; i++) {
+        if (rows.storeTimestamp(i) < since || !isCommit(rows.sysFlag(i))) continue;
+        const offset = commits.moveTo(rows.physicalOffset(i)) ? halfCommittedBy(commits.decode()) : undefined;
+        const half = offset !== undefined && halves.moveTo(offset) ? halves.decode() : undefined;
+        if (half?.topic === HALF_TOPIC) slots.push(Number(half.queueOffset));
       }
-    } finally {
-      commits.close();
-      halves.close();
     }
+  } finally {
+    commits.close();
+    halves.close();
   }
+  return slots;
 }

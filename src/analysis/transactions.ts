@@ -4,6 +4,9 @@
 
 import { decodeText } from '../formats/bytes.js';
 import type { CommitLogRecord } from '../formats/commit-log/record.js';
+import type { ConsumerOffset } from '../formats/config/index.js';
+import type { RecordCursor } from '../store/record-cursor.js';
+import { excerpt } from './wording.js';
 
 /** Half and op records are in queue 0 of these. */
 export const HALF_TOPIC = 'RMQ_SYS_TRANS_HALF_TOPIC';
@@ -15,15 +18,32 @@ export const GIVEN_UP_TOPIC = 'TRANS_CHECK_MAX_TIME_TOPIC';
 /** Its offsets in the half and op queues say how far the broker's check has got. */
 export const TRANSACTION_GROUP = 'CID_RMQ_SYS_TRANS';
 
+/** The check takes an op record only with this tag. */
+export const OP_TAG = 'd';
+
+export function isTransactionCursor({ group, topic, queueId }: ConsumerOffset): boolean {
+  return group === TRANSACTION_GROUP && queueId === 0 && (topic === HALF_TOPIC || topic === OP_TOPIC);
+}
+
 /** A half record with one of these properties was written anew by the broker's check. */
 export const REWRITE_MARKS = ['TRANSACTION_CHECK_TIMES', 'TRAN_PREPARED_QUEUE_OFFSET'];
+
+export function isRewrite({ bytes, record }: RecordCursor): boolean {
+  const trailer = bytes.subarray(record.topicStart, record.start + record.totalSize);
+  return REWRITE_MARKS.some((name) => trailer.includes(name));
+}
+
+/** A check-back keeps both. A producer that sends the message again keeps only the first. */
+export function identityOf({ properties, bornTimestamp }: CommitLogRecord): string {
+  return `${excerpt(properties.get('UNIQ_KEY') ?? '')} ${bornTimestamp}`;
+}
 
 const STATE_MASK = 0xc;
 const COMMITTED = 0x8;
 
 /** The slots of the half records that an op record ends: `7`, or since 5.1.0 a list such as `7,8,`. */
 export function slotsEndedBy({ body }: Pick<CommitLogRecord, 'body'>): number[] {
-  return (decodeText(body).match(/\d+/g) ?? []).map(Number);
+  return (decodeText(body).match(/(?<=^|,)\d+(?=,|$)/g) ?? []).map(Number);
 }
 
 export function isCommit(sysFlag: number): boolean {

@@ -83,7 +83,12 @@ export function planRepair(store: string, options: RepairOptions = {}): Promise<
     const context = { ...first, survey: log.survey };
     const derived = planDerived(context, log);
     const ranges: QueueRanges = (topic, queueId) => derived.audits.get(queueKey(topic, queueId)) ?? { min: 0, max: 0 };
-    const parts = [...log.parts, ...derived.parts, await planConfig(context, ranges), noteLackingSizes(layout)];
+    const parts = [
+      ...log.parts,
+      ...derived.parts,
+      await planConfig(context, ranges, derived.audits),
+      noteLackingSizes(layout),
+    ];
     if (log.isSound) parts.push(planTimersOfStore(context, derived), await planIndex(context));
     parts.push(...planEntryIndex(context));
     const findings = findingsAfter(log.survey, derived, parts, options);

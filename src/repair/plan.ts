@@ -26,6 +26,7 @@ export type RepairStep = { description: string } & (
     }
   | { kind: 'write-config'; file: string; values?: ConfigValueOrigin[] }
   | { kind: 'set-offset'; group: string; topic: string; queueId: number; from: bigint | null; to: bigint }
+  | { kind: 'set-transaction-cursor'; topic: string; from: bigint | null; to: bigint }
   | { kind: 'restore-log' | 'fill-log' | 'cut-log' | 'cut-fork'; physicalOffset: bigint; length: number }
   | { kind: 'rebuild-timers'; timers: number; queueOffset: bigint }
   | { kind: 'append'; level: number; messages: number }

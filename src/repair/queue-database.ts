@@ -31,7 +31,7 @@ export async function planBesideDatabase(context: RepairContext): Promise<{ part
     const { min = 0, max = 0, nextSlot = 0 } = survey.audits.get(queueKey(topic, queueId)) ?? {};
     return { min, max: Math.max(max, nextSlot) };
   };
-  return { parts: [...delay, await planConfig(context, ranges)], levels };
+  return { parts: [...delay, await planConfig(context, ranges, survey.audits)], levels };
 }
 
 /** What is refused before any scan. */

@@ -4,6 +4,7 @@ import { canJudgeOffsets, isOfLiveQueue, offsetPlacer } from '../analysis/config
 import { isSound, judgeTables } from '../analysis/config/tables.js';
 import { hasPlainQueues } from '../analysis/queue-audit.js';
 import { describeBehaviour } from '../analysis/releases.js';
+import { isTransactionCursor } from '../analysis/transactions.js';
 import { excerpt } from '../analysis/wording.js';
 import { hasLmqOffsets } from '../store/config-files.js';
 import { queueKey } from '../store/layout.js';
@@ -32,6 +33,7 @@ export function* checkConsumerOffsets(context: CheckContext): Generator<Finding>
     const max = Math.max(audit?.max ?? 0, audit?.nextSlot ?? 0);
     const min = audit?.min ?? 0;
     if (offset <= max && (offset < 0 || offset >= min)) continue;
+    if (offset > max && isTransactionCursor(entry)) continue;
     const where = `Group ${excerpt(group)} is at offset ${offset} of queue ${excerpt(topic)}/${queueId}`;
     const place = { file: config.consumerOffsets?.file, topic, queueId, queueOffset: offset, group };
     if (offset > max) {

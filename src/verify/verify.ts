@@ -25,6 +25,7 @@ import { checkRepairs } from './check-repairs.js';
 import { checkSegments } from './check-segments.js';
 import { checkStart } from './check-start.js';
 import { checkTimers } from './check-timers.js';
+import { checkTransactions } from './check-transactions.js';
 import { listNotChecked, type NotChecked } from './not-checked.js';
 import { restateForDLedger } from './under-dledger.js';
 
@@ -119,6 +120,7 @@ export function runChecks(
     checkQueueDatabase,
     checkQueues,
     checkConsumerOffsets,
+    checkTransactions,
     checkIndex,
     checkCheckpoint,
     checkOwnership,

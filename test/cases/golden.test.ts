@@ -67,7 +67,7 @@ for (const [name, spec] of Object.entries(CASES)) {
     else await mend(copy, transcript, commands, valueOf(spec.remains, copy) ?? []);
 
     for (let left = (await listRepairs(copy.store)).length; left > 0; left--) {
-      expectStatus(await transcript.run(['undo', copy.store]), OK);
+      expectStatus(await transcript.run(commands.line('undo')), OK);
     }
     expect(stateOf(copy)).toEqual(damaged);
     const text = transcript.toString();

@@ -2,15 +2,19 @@ import type { Finding } from '../../analysis/catalogue.js';
 import { canJudgeOffsets, isOfLiveQueue, offsetPlacer, type Placement } from '../../analysis/config/stray-offsets.js';
 import type { OffsetTable } from '../../analysis/config/tables.js';
 import { hasPlainQueues } from '../../analysis/queue-audit.js';
+import type { Survey } from '../../analysis/survey.js';
+import { isTransactionCursor } from '../../analysis/transactions.js';
 import { count, excerpt, number } from '../../analysis/wording.js';
 import { encodeConsumerOffsets } from '../../formats/config/drafts.js';
 import type { ConsumerOffset, ConsumerOffsets } from '../../formats/config/index.js';
 import { CONSUMER_OFFSET_FILE as FILE, hasLmqOffsets } from '../../store/config-files.js';
 import { queueKey } from '../../store/layout.js';
+import { byPosition } from '../offsets/moves.js';
 import { findFork, forkNotes } from '../offsets/peer-offsets.js';
 import type { PlanPart, QueueRanges, RepairContext } from '../part.js';
 import type { RepairStep } from '../plan.js';
 import { faultsOf, nextVersion, rewrite, SOURCE_NAMES, writeBoth, type Source } from './config-file.js';
+import { planTransactions } from './transactions.js';
 
 const BEYOND = 'consumer-offset-beyond-queue';
 
@@ -30,12 +34,13 @@ interface Move {
 }
 
 /** Restores the file, and brings back the offsets that will lie above the end of their queue. */
-export function planConsumerOffsets(
+export async function planConsumerOffsets(
   context: RepairContext,
   ranges: QueueRanges,
+  audits: Survey['audits'],
   table: OffsetTable,
   source: Source<ConsumerOffsets> | undefined,
-): PlanPart {
+): Promise<PlanPart> {
   const { survey, edits, wants } = context;
   const faults = faultsOf(table);
   const restores = faults.length > 0 && wants(...faults);
@@ -45,11 +50,14 @@ export function planConsumerOffsets(
   const { moves, left } = findMoves(context, ranges, source);
   const slots = new Map(moves.map(({ entry, slot }) => [entry, BigInt(slot)]));
   const { offsets, quirks, dataVersion } = source.value;
+  const check = await planTransactions(context, audits, offsets, source.kind !== 'file');
+  const hasMoves = moves.length + check.offsets.length > 0;
+  const placed = offsets.map((entry) => ({ ...entry, offset: slots.get(entry) ?? entry.offset }));
   const bytes =
-    moves.length === 0 && quirks.length === 0
+    !hasMoves && quirks.length === 0
       ? source.bytes
       : encodeConsumerOffsets(
-          offsets.map((entry) => ({ ...entry, offset: slots.get(entry) ?? entry.offset })),
+          [...byPosition([...placed, ...check.offsets]).values()],
           source.bytes,
           dataVersion && nextVersion(dataVersion, survey.log.lastTimestamp),
         );
@@ -57,7 +65,7 @@ export function planConsumerOffsets(
   const restored = restores
     ? rewrite(edits, table.config.file, bytes, how, [{ basis: 'recovered', source: source.kind }])
     : undefined;
-  if (moves.length > 0) writeBoth(edits, table.config.file, bytes);
+  if (hasMoves) writeBoth(edits, table.config.file, bytes);
 
   const notes = forkNotes(moves.filter(({ cause }) => cause === 'fork').map(({ entry }) => entry));
   if (restores && source.kind !== 'file')
@@ -73,9 +81,13 @@ export function planConsumerOffsets(
   const keyOf = ({ topic, group, queueId }: Partial<Finding>) => `${topic ?? ''}@${group ?? ''}/${queueId ?? ''}`;
   const moved = new Set(moves.map(({ entry }) => keyOf(entry)));
   return {
-    steps: [...(restored?.steps ?? []), ...moves.map(stepFor)],
-    notes,
-    mends: (finding) => (finding.code === BEYOND ? moved.has(keyOf(finding)) : (restored?.mends?.(finding) ?? false)),
+    ...check.part,
+    steps: [...(restored?.steps ?? []), ...moves.map(stepFor), ...check.part.steps],
+    notes: [...notes, ...(check.part.notes ?? [])],
+    mends: (finding) =>
+      finding.code === BEYOND
+        ? moved.has(keyOf(finding))
+        : [restored, check.part].some((part) => part?.mends?.(finding)),
   };
 }
 
@@ -87,7 +99,7 @@ function findMoves({ survey, wants, peer }: RepairContext, ranges: QueueRanges, 
   const canJudge = canJudgeOffsets(survey);
   const lender = source.kind === 'peer' && survey.role !== 'slave' ? peer : undefined;
   for (const entry of source.value.offsets) {
-    if (!isOfLiveQueue(survey, entry)) continue;
+    if (!isOfLiveQueue(survey, entry) || isTransactionCursor(entry)) continue;
     const { min, max } = ranges(entry.topic, entry.queueId);
     // A queue that this plan leaves damaged ends where the log says.
     const range = { min, max: Math.max(max, survey.audits.get(queueKey(entry.topic, entry.queueId))?.nextSlot ?? 0) };

@@ -1,4 +1,6 @@
 import { judgeTables, type Table, type Tables } from '../../analysis/config/tables.js';
+import type { Survey } from '../../analysis/survey.js';
+import type { RepairCost } from '../../formats/journal.js';
 import { minorFiles, readConfig, type Decoded, type StoreConfig } from '../../store/config-files.js';
 import type { StoreLayout } from '../../store/layout.js';
 import type { PlanPart, QueueRanges, RepairContext } from '../part.js';
@@ -13,26 +15,40 @@ interface Peer {
   config: StoreConfig;
 }
 
-/** Every config file but the delay cursors and the timers' checkpoint. */
-export async function planConfig(context: RepairContext, ranges: QueueRanges): Promise<PlanPart> {
+/** Every config file but the delay cursors and the timers' checkpoint. `audits` are as the plan leaves them. */
+export async function planConfig(
+  context: RepairContext,
+  ranges: QueueRanges,
+  audits: Survey['audits'],
+): Promise<PlanPart> {
   const { survey } = context;
   const peer = context.peer && { layout: context.peer, config: await readConfig(context.peer) };
   const tables = survey.layout.configInRocksDb ? undefined : judgeTables(survey);
   const parts = [
-    ...(tables ? planTables(context, ranges, tables, peer) : []),
+    ...(tables ? await planTables(context, ranges, audits, tables, peer) : []),
     ...minorFiles(survey.config).map((config) => {
       const theirs = peer?.config.others.find(({ file }) => file === config.file);
       return planMinorFile(context, config, peer && { layout: peer.layout, config: theirs });
     }),
   ];
+  const sum = (kind: keyof RepairCost) => parts.reduce((all, { cost }) => all + (cost?.[kind] ?? 0), 0);
   return {
     steps: parts.flatMap(({ steps }) => steps),
     notes: parts.flatMap(({ notes }) => notes ?? []),
+    cost: { duplicated: sum('duplicated'), recovered: sum('recovered'), skipped: sum('skipped') },
+    losses: parts.flatMap(({ losses }) => losses ?? []),
+    check: async () => (await Promise.all(parts.map(async ({ check }) => (await check?.()) ?? []))).flat(),
     mends: (finding) => parts.some(({ mends }) => mends?.(finding)),
   };
 }
 
-function planTables(context: RepairContext, ranges: QueueRanges, tables: Tables, peer: Peer | undefined): PlanPart[] {
+async function planTables(
+  context: RepairContext,
+  ranges: QueueRanges,
+  audits: Survey['audits'],
+  tables: Tables,
+  peer: Peer | undefined,
+): Promise<PlanPart[]> {
   const theirs = peer && !peer.layout.configInRocksDb ? judgeTables(peer) : undefined;
   const sourceOf = <T extends Decoded>(pick: (tables: Tables) => Table<T>) =>
     chooseSource(context.survey.layout, pick(tables), peer && { layout: peer.layout, table: theirs && pick(theirs) });
@@ -47,7 +63,7 @@ function planTables(context: RepairContext, ranges: QueueRanges, tables: Tables,
   const topics = isWanted(tables.topics) ? planTopics(context, tables, topicSource(), offsets) : undefined;
   const topicNames = topics?.names ?? tables.topicNames;
   const groups = isWanted(tables.groups) ? planGroups(context, tables, groupSource(), topicNames, offsets) : undefined;
-  return [topics?.part, groups, planConsumerOffsets(context, ranges, tables.offsets, usable)].filter(
+  return [topics?.part, groups, await planConsumerOffsets(context, ranges, audits, tables.offsets, usable)].filter(
     (part) => part !== undefined,
   );
 }

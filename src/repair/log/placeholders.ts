@@ -1,4 +1,4 @@
-import { HALF_TOPIC } from '../../analysis/transactions.js';
+import { HALF_TOPIC, OP_TAG, OP_TOPIC } from '../../analysis/transactions.js';
 import { encodeBlank, encodeRecord, moveRecord, type RecordFields } from '../../formats/commit-log/encode-record.js';
 import {
   BLANK_HEADER_SIZE,
@@ -23,6 +23,7 @@ export type Template = Pick<RecordFields, 'storeTimestamp' | 'storeHost' | 'with
 
 const NOTHING = new Uint8Array(0);
 const TEXT = Buffer.from('mqstore: the message at this offset was lost');
+const NO_SLOT = Buffer.from('-1');
 const TAG = ['TAGS', LOST_MARK] as const;
 /** From the most telling to the smallest. A hole gets the first that fits. */
 const STYLES = [
@@ -75,6 +76,7 @@ function placeholder(
     [SCHEDULE_TOPIC, [['DELAY', `${queueId + 1}`], ...target]],
     // As a cancellation of nothing, it is never delivered, whichever broker reads it.
     [TIMER_TOPIC, [['TIMER_OUT_MS', `${template.storeTimestamp}`], ['TIMER_DEL_UNIQKEY', LOST_MARK], ...target]],
+    [OP_TOPIC, [['TAGS', OP_TAG]]],
   ]).get(topic);
   const lists = lights
     ? [
@@ -89,6 +91,8 @@ function placeholder(
     properties: encodeProperties([...(needed ?? style.tags), ...lists]),
     // A half message this old is dropped without asking a producer about it.
     ...(topic === HALF_TOPIC && { bornTimestamp: 0 }),
+    // Before 5.1.0, an op record with no body ends every round of the check. This one names no half record.
+    ...(topic === OP_TOPIC && { body: NO_SLOT }),
   });
 }
 

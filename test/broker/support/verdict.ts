@@ -7,6 +7,8 @@ import { identityOf, isParked, isSystemTopic, SCHEDULE_TOPIC, TIMER_TOPIC } from
 /** A broker reads its timer wheel back for 7 days at most, so it drops the timers of an old sample by itself. */
 const TIMER_REACH_MS = 6 * 86_400_000;
 
+const HALF_QUEUE = 'RMQ_SYS_TRANS_HALF_TOPIC/0';
+
 const keyOf = ({ properties }) => properties.KEYS;
 const isPlaceholder = (message) => message.flag === LOST_FLAG && keyOf(message) === undefined;
 const nameOf = (message) => (isPlaceholder(message) ? 'a placeholder' : (keyOf(message) ?? 'a message with no key'));
@@ -129,6 +131,8 @@ export function judgeConfig(truth, config, ends, { offsets = {} }) {
   for (const name of Object.keys({ ...truth.offsets, ...moved })) {
     const [topic, group] = name.split('@');
     if (isSystemTopic(topic) && typeof offsets === 'string') continue;
+    // Once the half queue has lost its tail, the check goes back to what is open. transactions.test.ts judges that.
+    if (group === 'CID_RMQ_SYS_TRANS' && ends.get(HALF_QUEUE) < truth.queues.get(HALF_QUEUE)?.end) continue;
     if (truth.groups[group] && !config.groups[group]) problems.push(`Group ${group} is gone`);
     for (const queueId of Object.keys({ ...truth.offsets[name], ...moved[name] })) {
       const end = ends.get(`${topic}/${queueId}`) ?? 0;
