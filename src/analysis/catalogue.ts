@@ -1,5 +1,6 @@
 import { CHECKPOINT_FINDINGS } from './findings/checkpoint.js';
 import { CONFIG_FINDINGS } from './findings/config.js';
+import { CONTROLLER_FINDINGS } from './findings/controller.js';
 import { DELAY_FINDINGS } from './findings/delay.js';
 import { DLEDGER_FINDINGS } from './findings/dledger.js';
 import { INDEX_FINDINGS } from './findings/key-index.js';
@@ -28,6 +29,7 @@ export const CATALOGUE = {
   ...CONFIG_FINDINGS,
   ...INDEX_FINDINGS,
   ...CHECKPOINT_FINDINGS,
+  ...CONTROLLER_FINDINGS,
   ...OWNERSHIP_FINDINGS,
   ...REPAIR_FINDINGS,
 };

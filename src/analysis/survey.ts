@@ -9,12 +9,12 @@ import { bisect } from '../store/bisect.js';
 import { findRunningBroker, type BrokerSighting } from '../store/broker-presence.js';
 import { readConfig, readTopics, type StoreConfig } from '../store/config-files.js';
 import { wasFollower } from '../store/dledger/state.js';
+import { isControlled } from '../store/controller-files.js';
 import { patchLog, type Patch } from '../store/patches.js';
 import { specialSetup } from '../store/scan/special-units.js';
 import type { SummaryCache } from '../store/scan/summary-cache.js';
 import { filesOf, readLayout, type StoreLayout, type StoreOptions } from '../store/layout.js';
 import { probeDispatchedEnd } from '../store/queue-reader.js';
-import { statOf } from '../store/read.js';
 import type { LogOutline } from '../store/scan/log-outline.js';
 import { checkScanOptions, type ScanOptions } from '../store/scan/options.js';
 import type { Watch } from '../store/scan/record-rows.js';
@@ -25,6 +25,7 @@ import { gapsBetween } from '../store/segment-set.js';
 import { readTimerCheck } from '../store/timer-files.js';
 import { signOfBroker } from '../store/witness.js';
 import { knownTopics, topicsKnownUntil } from './config/known-topics.js';
+import { unconfirmedFrom } from './confirm-offset.js';
 import { DelayLedger } from './delay/ledger.js';
 import { surveyDLedger, type DLedgerSurvey } from './dledger/survey.js';
 import { auditQueues, isSystemTopic, type QueueAudit } from './queue-audit.js';
@@ -229,7 +230,7 @@ export async function surveyStore(
     // Older releases replay nothing under DLedger: they only go on after the last unit.
     replayStart: dledger ? Math.max(crashReplayStart, probedEnd) : crashReplayStart,
     signal: options.signal,
-    undispatchedFrom: awaitsReplicas(layout) && probedEnd > 0 ? probedEnd : settled,
+    undispatchedFrom: awaitsReplicas(layout) ? (unconfirmedFrom(layout, probedEnd, log.end) ?? settled) : settled,
   });
 
   const compared = layout.queueDatabase?.fault === undefined;
@@ -263,9 +264,8 @@ export async function surveyStore(
 }
 
 /** In these modes a record gets its unit only once the replicas have confirmed it. */
-export function awaitsReplicas({ root, settings }: StoreLayout): boolean {
-  const controlled = settings.enableControllerMode ?? statOf(path.join(root, 'epochFileCheckpoint')) !== undefined;
-  return controlled || settings.duplicationEnable === true;
+export function awaitsReplicas(layout: StoreLayout): boolean {
+  return isControlled(layout) || layout.settings.duplicationEnable === true;
 }
 
 /** A test for whether an offset lies in one of these stretches, which do not overlap. */

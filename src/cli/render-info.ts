@@ -28,7 +28,7 @@ export function renderInfo(report: InfoReport, zone: Zone, all: boolean): void {
   }
 }
 
-function renderHead({ layout, live, release, log, disk, topics }: InfoReport, zone: Zone): void {
+function renderHead({ layout, controller, live, release, log, disk, topics }: InfoReport, zone: Zone): void {
   const folders = layout.logDirs.length > 1 ? ` in ${layout.logDirs.length} folders` : '';
   const queues = topics.reduce((sum, topic) => sum + topic.queues.length, 0);
   const parts = [
@@ -54,10 +54,20 @@ function renderHead({ layout, live, release, log, disk, topics }: InfoReport, zo
     fact('Log', `${count(records, 'record')}${span}.`);
     if (lastTime !== null) out.paragraph(' '.repeat(9), 'Ages below count back from that last record, not from now.');
   }
+  if (controller) fact('Replica', describeController(controller, log?.maxOffset));
   const { total, ...byPart } = disk;
   const used = Object.entries(byPart).filter(([, bytes]) => bytes > 0);
   const shares = used.sort((a, b) => b[1] - a[1]).map(([part, bytes]) => `${part} ${size(bytes)}`);
   fact('Disk', `${size(total)} in use${shares.length > 0 ? `: ${shares.join(', ')}` : ''}.`);
+}
+
+function describeController(controller: NonNullable<InfoReport['controller']>, logEnd = 0n): string {
+  const { epochs, confirmOffset, identity } = controller;
+  const last = epochs.at(-1);
+  const who = identity ? `id ${identity.brokerId} of ${excerpt(identity.brokerName)}, ` : '';
+  const epoch = last ? `Epoch ${last.epoch}, from offset ${last.startOffset}` : 'No epoch';
+  const rest = confirmOffset < logEnd ? `, ${size(Number(logEnd - confirmOffset))} before the log's end` : '';
+  return `${who}in controller mode. ${epoch}. Confirm offset ${confirmOffset} as last saved${rest}.`;
 }
 
 function renderWaiting(report: InfoReport, zone: Zone, all: boolean): void {

@@ -33,6 +33,8 @@ export interface BrokerSettings {
   dLegerSelfId?: string;
   storePathDLedgerCommitLog?: string[];
   enableControllerMode?: boolean;
+  storePathEpochFile?: string;
+  storePathBrokerIdentity?: string;
   duplicationEnable?: boolean;
   enableSlaveActingMaster?: boolean;
   enableRemoteEscape?: boolean;
@@ -95,6 +97,8 @@ const READERS: { [Key in keyof Required<BrokerSettings>]: Reader<BrokerSettings[
   dLegerSelfId: readString,
   storePathDLedgerCommitLog: readPaths,
   enableControllerMode: readBoolean,
+  storePathEpochFile: readPath,
+  storePathBrokerIdentity: readPath,
   duplicationEnable: readBoolean,
   enableSlaveActingMaster: readBoolean,
   enableRemoteEscape: readBoolean,

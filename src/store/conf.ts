@@ -53,7 +53,7 @@ export function findLogDirs(
 }
 
 /** A conf describes the store where the broker saw it. Paths inside that store follow it to where it is now. */
-function moveWithRoot(dir: string, confRoot: string | undefined, root: string): string {
+export function moveWithRoot(dir: string, confRoot: string | undefined, root: string): string {
   // With no root in the conf, it was `store` in the home folder of a user whom we do not know.
   const oldRoot = confRoot ?? /^(.*[\\/]store)[\\/]/.exec(dir)?.[1];
   if (oldRoot === undefined) return dir;

@@ -2,8 +2,9 @@ import path from 'node:path';
 import { auditFiles, isMisconfigured } from '../analysis/key-index/audit.js';
 import { READ_IN_FULL } from '../analysis/key-index/file-faults.js';
 import { isComplete } from '../analysis/log-faults.js';
-import { awaitsReplicas, copiesMayBeElsewhere, type Survey } from '../analysis/survey.js';
+import { copiesMayBeElsewhere, type Survey } from '../analysis/survey.js';
 import { hasTimers, timerObstacle } from '../analysis/timers/analyse.js';
+import { isBacklogLeftOut } from '../analysis/transaction-check.js';
 import { count, number } from '../analysis/wording.js';
 import { readIndexFolder } from '../store/index-files.js';
 import { storePath } from '../store/layout.js';
@@ -48,11 +49,16 @@ export function listNotChecked(survey: Survey): NotChecked[] {
     [!complete || !config.consumerOffsets, 'consumer offsets', 'That takes their file, the whole log and the queues.'],
     [complete && !config.unread && role === 'slave', 'consumer offsets', "A slave holds its master's."],
     [
+      isBacklogLeftOut(survey, survey.config.consumerOffsets?.loaded?.offsets ?? []),
+      'open transactions',
+      'So many half records are waiting that a quick check does not read them.',
+    ],
+    [
       copiesMayBeElsewhere(layout),
       'skipped delayed messages',
       'With enableRemoteEscape, another broker may have them.',
     ],
-    [awaitsReplicas(layout), 'replication state', 'The epoch file and the confirm offset are not read.'],
+    [layout.settings.duplicationEnable === true, 'replication state', 'With duplicationEnable, a plug-in keeps it.'],
     ...indexParts(survey),
     ...timerParts(survey),
     [has('compaction/compactionLog'), 'compacted topics', unread],

@@ -14,6 +14,7 @@ import { adviseByHand } from './by-hand.js';
 import { checkCheckpoint } from './check-checkpoint.js';
 import { checkConfig } from './check-config.js';
 import { checkConsumerOffsets } from './check-consumer-offsets.js';
+import { checkController } from './check-controller.js';
 import { checkDelay } from './check-delay.js';
 import { checkDLedger } from './check-dledger.js';
 import { checkIndex } from './check-index.js';
@@ -123,6 +124,7 @@ export function runChecks(
     checkTransactions,
     checkIndex,
     checkCheckpoint,
+    checkController,
     checkOwnership,
   ];
   const findings = foldRepeats([

@@ -131,7 +131,7 @@ describe('a hole', () => {
   test('is left to a peer where replicas confirm the log', async () => {
     const copy = open('healthy-5.3.3');
     harmBody(copy, recordOf(copy, 'orders', 1, 5));
-    fs.writeFileSync(copy.file('epochFileCheckpoint'), '');
+    fs.writeFileSync(copy.file('epochFileCheckpoint'), '1\n0\n1-0\n');
     expect(await planRepair(copy.store)).toMatchObject({ steps: [], otherErrors: [{ code: 'commitlog-damaged' }] });
   });
 });

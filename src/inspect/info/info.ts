@@ -4,6 +4,7 @@ import { findLikelyRelease } from '../../analysis/likely-release.js';
 import { isComplete } from '../../analysis/log-faults.js';
 import { findOpenTransactions } from '../../analysis/open-transactions.js';
 import { surveyStore, type Survey, type SurveyOptions } from '../../analysis/survey.js';
+import { readControllerFiles } from '../../store/controller-files.js';
 import { measureDiskUse } from '../../store/disk-use.js';
 import { explained } from '../../store/errors.js';
 import { recordOffsetOf } from '../../store/framing.js';
@@ -62,6 +63,7 @@ export function info(store: string, options: InfoOptions = {}): Promise<InfoRepo
       store: layout.root,
       live: survey.broker !== undefined,
       layout: describeLayout(survey),
+      controller: describeController(survey),
       release,
       log: describeLog(survey),
       disk: await measureDiskUse(layout, signal),
@@ -88,6 +90,13 @@ function describeLayout({ layout, role, broker }: Survey): InfoReport['layout'] 
     role: role ?? null,
     crashed: layout.aborted && !broker,
   };
+}
+
+function describeController({ layout }: Survey): InfoReport['controller'] {
+  const files = readControllerFiles(layout);
+  if (!files) return null;
+  const { loaded, confirmOffset, identity } = files;
+  return { epochs: loaded?.epochs ?? [], confirmOffset: BigInt(confirmOffset), identity: identity?.value ?? null };
 }
 
 function describeLog(survey: Survey): InfoReport['log'] {

@@ -2,6 +2,7 @@
 
 import type { LikelyRelease } from '../../analysis/likely-release.js';
 import type { OpenTransaction } from '../../analysis/open-transactions.js';
+import type { BrokerIdentity, Epoch } from '../../formats/controller.js';
 import type { DiskUse } from '../../store/disk-use.js';
 import type { TimerStatus } from '../../analysis/timers/status.js';
 import type { DelayLevelStatus } from '../../verify/verify.js';
@@ -21,6 +22,8 @@ export interface InfoReport {
     /** No broker is running, and the last one did not stop cleanly. */
     crashed: boolean;
   };
+  /** Null unless the broker is in controller mode. The confirm offset is as last saved. */
+  controller: { epochs: Epoch[]; confirmOffset: bigint; identity: BrokerIdentity | null } | null;
   release: LikelyRelease;
   /** The times are null if the log is empty. */
   log: {

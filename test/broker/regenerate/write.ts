@@ -6,6 +6,7 @@ import { nodeConf } from '../harness/dledger.js';
 import { dumpRecords, pack } from './archive.js';
 import { becameDLedger } from './dledger.js';
 import { forkedSlave } from './forks.js';
+import { controlled } from './controller.js';
 import { features, mixed, retention, twoPaths } from './healthy.js';
 import { lateSlave, promotedSlave } from './replicas.js';
 import { batchQueues, filterBitmaps, lightQueues } from './special-queues.js';
@@ -38,6 +39,7 @@ const SCENARIOS = {
   'light-4.9.7': lightQueues,
   'light-5.3.3': lightQueues,
   'late-slave-4.9.7': lateSlave,
+  'controller-5.3.3': controlled,
   'promoted-slave-4.5.2': promotedSlave,
   'forked-slave-4.9.7': forkedSlave,
   'stalled-4.5.2': stalled,

@@ -1,0 +1,88 @@
+import { finding, type Finding } from '../analysis/catalogue.js';
+import { isBoundary } from '../analysis/confirm-offset.js';
+import { absentLog, unitsAhead } from '../analysis/log-faults.js';
+import { covering } from '../analysis/survey.js';
+import { excerpt } from '../analysis/wording.js';
+import type { Epoch } from '../formats/controller.js';
+import { readControllerFiles, type ControllerFiles } from '../store/controller-files.js';
+import type { CheckContext } from './context.js';
+
+export function* checkController(context: CheckContext): Generator<Finding> {
+  const files = readControllerFiles(context.layout);
+  if (!files) return;
+  const { log, broker } = context;
+  yield* checkCopies(context, files);
+  const fault = files.loaded && findInconsistency(context, files.loaded.epochs);
+  if (fault) yield finding('epoch-file-inconsistent', fault, { file: files.loaded!.file });
+  yield* checkIdentity(context, files);
+
+  // A torn or lost tail has its own finding, and a slave may have confirmed part of a record.
+  const isExplained = broker !== undefined || log.tail !== undefined || unitsAhead(context) > 0;
+  if (files.confirmOffset > endOf(context) && !isExplained) {
+    const message = `The confirm offset is ${files.confirmOffset}, but the log ends at ${log.end}.`;
+    yield finding('confirm-offset-beyond-log', message, { file: 'checkpoint' });
+  }
+}
+
+/** For the broker, a blank takes the log to the end of its file. */
+function endOf({ log, layout: { logFileSize } }: CheckContext): number {
+  return log.endsInBlank ? Math.ceil(log.end / logFileSize) * logFileSize : log.end;
+}
+
+function* checkCopies({ log }: CheckContext, { main, backup, loaded, identity }: ControllerFiles): Generator<Finding> {
+  const { file } = main;
+  const problemOf = (copy: typeof main) =>
+    copy.state === 'rejected' ? `cannot be read: ${copy.cause}` : copy.state === 'absent' ? 'is absent' : 'is empty';
+  if (loaded?.file === file) {
+    if (backup.state !== 'rejected') return;
+    yield finding('epoch-file-unreadable', `${backup.file} ${problemOf(backup)}.`, {
+      file: backup.file,
+      severity: 'warning',
+      consequence: 'The broker has no copy to fall back on.',
+      remedy: `Copy ${file} over it.`,
+    });
+  } else if (loaded) {
+    const message = `${file} ${problemOf(main)}. The broker will use its .bak, which ends at epoch ${loaded.epochs.at(-1)!.epoch}.`;
+    yield finding('epoch-file-unreadable', message, {
+      file,
+      severity: 'warning',
+      consequence:
+        'The .bak is one save old. If it lacks an epoch, a slave cuts its log back to that point or further.',
+    });
+  } else if (main.state !== 'absent' || backup.state !== 'absent' || (identity && log.records > 0)) {
+    const throws = [main, backup].some((copy) => copy.state === 'rejected' && copy.throws);
+    const consequence = throws ? 'The broker does not start.' : undefined;
+    yield finding('epoch-file-unreadable', `${file} ${problemOf(main)}.`, { file, consequence });
+  }
+}
+
+function findInconsistency(context: CheckContext, epochs: readonly Epoch[]): string | undefined {
+  const { layout, log, settled } = context;
+  const isUnreadable = covering([...log.damages, ...absentLog(context)]);
+  for (const [index, { epoch, startOffset }] of epochs.entries()) {
+    const [before, start] = [epochs[index - 1], Number(startOffset)];
+    const starts = `Epoch ${epoch} starts at offset ${startOffset}`;
+    if (before && (before.epoch >= epoch || before.startOffset > startOffset))
+      return `${starts}, and follows epoch ${before.epoch} at offset ${before.startOffset}. Both numbers must rise.`;
+    // A slave learns of an epoch before it gets that epoch's first record.
+    if (start <= log.start || start >= settled || log.records === 0 || isUnreadable(start)) continue;
+    if (start > endOf(context)) return `${starts}, but the log ends at ${log.end}.`;
+    if (start < log.end && !isBoundary(layout, start)) return `${starts}, where no record begins.`;
+  }
+  return undefined;
+}
+
+function* checkIdentity({ layout: { conf } }: CheckContext, { identity }: ControllerFiles): Generator<Finding> {
+  if (!identity) return;
+  const { file, value } = identity;
+  if (!value) {
+    yield finding('broker-identity-invalid', `${file} is not <cluster>#<brokerName>#<brokerId>.`, { file });
+    return;
+  }
+  const cluster = conf?.properties.get('brokerClusterName')?.trim() ?? value.cluster;
+  const brokerName = conf?.properties.get('brokerName')?.trim() ?? value.brokerName;
+  if (cluster === value.cluster && brokerName === value.brokerName) return;
+  const message = `${file} is that of ${excerpt(value.brokerName)} in ${excerpt(value.cluster)}, but broker.conf names ${excerpt(brokerName)} in ${excerpt(cluster)}.`;
+  const remedy = 'Check that this store and this broker.conf belong together, and correct the names in broker.conf.';
+  yield finding('broker-identity-invalid', message, { file, remedy });
+}
