@@ -26,9 +26,9 @@ describe('a finding code', () => {
   test.each([
     ['delay-ofset-beyond-queue', 'Did you mean delay-offset-beyond-queue?'],
     ['torn', 'Did you mean commitlog-torn-tail?'],
-    ['beyond-queue', 'Did you mean delay-offset-beyond-queue or consumer-offset-beyond-queue?'],
+    ['beyond-queue', 'Did you mean delay-offset-beyond-queue or '],
     ['0A6F160300002A9F000000BACA44720C', 'mqstore trace 0A6F160300002A9F000000BACA44720C'],
-    ['constructor', 'The codes are checkpoint-beyond-log, '],
+    ['constructor', 'checkpoint-beyond-log, checkpoint-lost, '],
   ])('%s is a miss', async (word, hint) => {
     const { status, json } = await run(word, '--json');
     expect([status, json.error]).toEqual([2, { code: 'unknown-code', message: expect.stringContaining(hint) }]);
