@@ -101,10 +101,12 @@ export class Backlog {
       const identity = half ? identityOf(half) : '';
       const checks = half ? checksOf(half) : 0;
       const earlier = isAnew ? open.get(identity) : undefined;
-      const isDoubled = earlier !== undefined && (earlier.isDoubled || (checks > 0 && checks <= earlier.checks));
+      // A check-back raises the count, so this is no copy of the earlier one. Both may come of a send that was repeated.
+      const isTwin = earlier !== undefined && checks > 0 && checks <= earlier.checks;
+      const isDoubled = isTwin || earlier?.isDoubled === true;
       if (earlier) {
         open.delete(identity);
-        this.rewritten.add(earlier.slot);
+        if (!isTwin) this.rewritten.add(earlier.slot);
         if (!isDoubled) passed = Math.max(passed, earlier.slot + 1);
       }
       if (!ended.has(slot))

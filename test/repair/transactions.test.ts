@@ -33,6 +33,7 @@ test.each([
   ['a check that has not caught up with ended ones', 'a b 0,1, c', [0, 0]],
   ['an op that is repeated after the cursor', 'a b 1 1', [0, 1]],
   ['a send that the producer repeated', 'a a', [0, 0]],
+  ['such a send, once both have been checked', 'a a a1 a1', [2, 0]],
   ['one that was checked twice over after a crash', 'a a1 b a1 a2', [2, 0]],
 ])('%s is healthy', async (_, history, cursors) => {
   expect(await ours(storeOf(history, cursors))).toEqual([]);
