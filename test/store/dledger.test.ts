@@ -78,13 +78,17 @@ test('data files elsewhere are found by storePathDLedgerCommitLog or --log-dir',
     expect(await verify(copy.store, options)).toMatchObject({ findings: [], checked: { records: 826 } });
 });
 
-test('the folder that a broker left behind when it went back to a plain log is not its log', async () => {
+test.each([
+  ['at the same offsets', 0],
+  ['that has yet to reach its offsets', 2 ** 30],
+])('the folder that a broker left behind for a plain log %s is not its log', async (_, shift) => {
   const [old, copy] = [open('dledger-4.9.7'), open('healthy-4.9.7')];
   fs.renameSync(old.file('dledger-n0'), copy.file('dledger-n0'));
   for (const name of fs.readdirSync(copy.file('dledger-n0/data'))) {
     const bytes = fs.readFileSync(copy.file('dledger-n0/data', name));
     bytes.writeBigInt64BE(1_500_000_000_000n, 48 + 56);
-    fs.writeFileSync(copy.file('dledger-n0/data', name), bytes);
+    fs.rmSync(copy.file('dledger-n0/data', name));
+    fs.writeFileSync(copy.file('dledger-n0/data', String(Number(name) + shift).padStart(20, '0')), bytes);
   }
   expect(await verify(copy.store)).toMatchObject({ findings: [], checked: { records: copy.records().length } });
 });

@@ -44,12 +44,14 @@ export function findDLedger(
   return { dir, selfId: selfId ?? 'n0', dataDirs };
 }
 
-/** A broker that leaves DLedger writes its plain log over the same offsets, and the old folder stays. */
+/** A broker that leaves DLedger writes its plain log over the same offsets or anew from 0, and the old folder stays. */
 function wentBackToPlain(plainDirs: string[], dataDirs: string[]): boolean {
   const data = listSegments(dataDirs).segments;
-  const rivals = listSegments(plainDirs).segments.filter(({ start }) => start >= (data[0]?.start ?? Infinity));
+  const plain = listSegments(plainDirs).segments;
+  const rivals = plain.filter(({ start }) => start >= (data[0]?.start ?? Infinity));
   const newest = (files: Segment[], at: number) => Math.max(0, ...files.slice(-3).map((f) => firstTime(f, at) ?? 0));
-  return rivals.length > 0 && newest(rivals, 0) > newest(data, ENTRY_HEADER_SIZE);
+  const lastEntry = newest(data, ENTRY_HEADER_SIZE);
+  return newest(lastEntry > 0 ? plain : rivals, 0) > lastEntry;
 }
 
 function firstTime(segment: Segment | undefined, position: number): number | undefined {
