@@ -1,3 +1,4 @@
+import path from 'node:path';
 import { finding, type Finding } from '../analysis/catalogue.js';
 import { isBoundary } from '../analysis/confirm-offset.js';
 import { absentLog, unitsAhead } from '../analysis/log-faults.js';
@@ -10,6 +11,16 @@ import type { CheckContext } from './context.js';
 export function* checkController(context: CheckContext): Generator<Finding> {
   const files = readControllerFiles(context.layout);
   if (!files) return;
+  const { conf, settings } = context.layout;
+  // A broker that has left controller mode keeps the files, but a conf may also be partial.
+  const mayBeLeftOver = conf !== undefined && settings.enableControllerMode === undefined;
+  for (const each of checkFiles(context, files)) {
+    const message = `${each.message} That matters only with enableControllerMode, which this broker.conf lacks.`;
+    yield mayBeLeftOver ? { ...each, message, severity: 'warning' } : each;
+  }
+}
+
+function* checkFiles(context: CheckContext, files: ControllerFiles): Generator<Finding> {
   const { log, broker } = context;
   yield* checkCopies(context, files);
   const fault = files.loaded && findInconsistency(context, files.loaded.epochs);
@@ -29,7 +40,10 @@ function endOf({ log, layout: { logFileSize } }: CheckContext): number {
   return log.endsInBlank ? Math.ceil(log.end / logFileSize) * logFileSize : log.end;
 }
 
-function* checkCopies({ log }: CheckContext, { main, backup, loaded, identity }: ControllerFiles): Generator<Finding> {
+function* checkCopies(
+  { layout, log }: CheckContext,
+  { main, backup, loaded, identity }: ControllerFiles,
+): Generator<Finding> {
   const { file } = main;
   const problemOf = (copy: typeof main) =>
     copy.state === 'rejected' ? `cannot be read: ${copy.cause}` : copy.state === 'absent' ? 'is absent' : 'is empty';
@@ -49,10 +63,16 @@ function* checkCopies({ log }: CheckContext, { main, backup, loaded, identity }:
       consequence:
         'The .bak is one save old. If it lacks an epoch, a slave cuts its log back to that point or further.',
     });
-  } else if (main.state !== 'absent' || backup.state !== 'absent' || (identity && log.records > 0)) {
+  } else if (main.state !== 'absent' || backup.state !== 'absent') {
     const throws = [main, backup].some((copy) => copy.state === 'rejected' && copy.throws);
     const consequence = throws ? 'The broker does not start.' : undefined;
     yield finding('epoch-file-unreadable', `${file} ${problemOf(main)}.`, { file, consequence });
+  } else if (identity && log.records > 0) {
+    const doubt = !layout.conf
+      ? ' If storePathEpochFile puts it elsewhere, give --conf.'
+      : path.isAbsolute(file) && ' It lies outside the store, so a copy of the store lacks it.';
+    const severity = doubt ? 'warning' : undefined;
+    yield finding('epoch-file-unreadable', `${file} is absent.${doubt || ''}`, { file, severity });
   }
 }
 

@@ -62,6 +62,24 @@ test.each([
   expect(faults(await verify(copy.store, { conf: copy.conf }))).toEqual([expected]);
 });
 
+test('an epoch file that may be elsewhere is no error', async () => {
+  const copy = open('controller-5.3.3');
+  remove(copy, FILE, `${FILE}.bak`);
+  fs.appendFileSync(copy.conf, `storePathEpochFile=${copy.store}-other-disk/epochs\n`);
+  for (const conf of [undefined, copy.conf])
+    expect(faults(await verify(copy.store, { conf }))).toEqual(['warning epoch-file-unreadable']);
+});
+
+test.each([
+  ['', ['warning epoch-file-inconsistent']],
+  ['enableControllerMode=false', []],
+])('files that may be left over are no error: "%s"', async (line, expected) => {
+  const copy = open('healthy-5.3.3');
+  write(FILE, '2\n0\n1-0\n2-9000000\n')(copy);
+  fs.appendFileSync(copy.conf, `${line}\n`);
+  expect(faults(await verify(copy.store, { conf: copy.conf }))).toEqual(expected);
+});
+
 test('no change to one byte of an epoch file goes unnoticed', () => {
   const bytes = fs.readFileSync(open('controller-5.3.3').file(FILE));
   const { epochs } = decodeEpochFile(bytes);
