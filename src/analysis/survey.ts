@@ -139,6 +139,7 @@ export async function surveyStore(
     layout.queueDatabase?.dispatchedEnd ??
     Math.max(probeDispatchedEnd(layout.queues.values(), layout.queueFileSize), probeBatchEnd(layout));
 
+  const startedAt = Date.now();
   const timers = { ledger: new TimerLedger(), checkpoint: readTimerCheck(root) };
   const config = await readConfig(initial);
   const probedEnd = probe(refresh());
@@ -205,7 +206,10 @@ export async function surveyStore(
     layout = unflushed?.addTo(layout, layout.queueDatabase) ?? layout;
   }
   // From another container a broker cannot be seen, but its writing can.
-  if (mayBeLive && !broker && probe(layout) !== probedEnd) broker = { pid: undefined, evidence: 'is writing to it' };
+  // RocksDB shows nothing of that for hours, so there it takes a record that was stored during the scan.
+  const lastWrite = (database && log.lastTimestamp) ?? 0;
+  if (mayBeLive && !broker && (probe(layout) !== probedEnd || (startedAt <= lastWrite && lastWrite <= Date.now())))
+    broker = { pid: undefined, evidence: 'is writing to it' };
   // RocksDB can be far behind. The last log file may be one that was made ahead, and those before the last two are full.
   const settled = broker ? Math.max(probedEnd, (database && scanned.log.segments.at(-2)?.start) ?? 0) : Infinity;
   log.start = layout.log.segments[0]?.start ?? log.start;

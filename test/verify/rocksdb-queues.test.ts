@@ -1,5 +1,5 @@
 import fs from 'node:fs';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { dump, info, openStore, planDelayRepair, planRepair, trace, verify } from '../../src/index.js';
 import { readLayout } from '../../src/store/layout.js';
 import { setCursors } from '../support/damage.js';
@@ -50,6 +50,18 @@ test('after a crash, the queues are seen as the replay will leave them', async (
   expect((await trace(copy.store, 'late-299')).messages[0].events[0].queued).toBe(true);
   expect(await collect(dump(copy.store, { undelivered: true }))).toHaveLength(11);
   expect(await collect(dump(copy.store, { topic: 'orders' }))).toHaveLength(orders.flat().length);
+});
+
+test('a broker in another container shows by a record that it stored during the scan', async () => {
+  const copy = open(KILLED);
+  const lastWrite = copy.records().at(-1).storeTimestamp;
+  const clock = vi.spyOn(Date, 'now');
+  onTestFinished(() => clock.mockRestore());
+  for (const now of [lastWrite - 1, lastWrite, lastWrite + 1]) {
+    clock.mockReturnValue(now);
+    const report = await verify(copy.store);
+    expect([report.live, faults(report)]).toEqual([now === lastWrite, []]);
+  }
 });
 
 test('without the abort file, nothing replays all that the database lacks', async () => {
