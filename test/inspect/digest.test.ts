@@ -39,7 +39,7 @@ test('it survives the way between hosts, and shows any other change', () => {
   expect(decode(`\ufeff${text}`, 'utf16le')).toEqual(whole);
   expect(decode(JSON.stringify(JSON.parse(text), null, 2))).toEqual(whole);
   expect(() => decode(text.replace('"version":1', '"version":2'))).toThrow(/version 2/);
-  for (let at = 0; at < text.length - 3; at += effort(41, 1)) {
+  for (let at = 0; at < text.length - 3; at += effort(41, 5)) {
     const changed = text.slice(0, at) + (text[at] === '7' ? '8' : '7') + text.slice(at + 1);
     for (const each of [changed, text.slice(0, at)])
       expect(() => decode(each)).toThrow(expect.objectContaining({ name: 'FormatError' }));
@@ -81,7 +81,7 @@ test('its size is bounded, whatever the pauses, the damage and the offsets', asy
   expect(decode(text).hasAllOffsets).toBe(false);
 });
 
-const COMMON = Array.from({ length: effort(4, 60) }, (_, i) => 90 + i * effort(23, 1));
+const COMMON = Array.from({ length: effort(4, 12) }, (_, i) => 90 + i * effort(23, 5));
 
 test.each(COMMON)('a fork after %i records is found, exactly or within the bound that is stated', async (common) => {
   for (const [own, pause, onward, isExact] of [

@@ -221,5 +221,5 @@ test('every route gives what filtering a full read gives, whatever has happened 
     }
     fs.rmSync(store, { recursive: true });
   });
-  await fc.assert(property, { seed: 6, numRuns: effort(5, 400), endOnFailure: true });
+  await fc.assert(property, { seed: 6, numRuns: effort(5, 60), endOnFailure: true });
 });

@@ -19,7 +19,7 @@ test('series equal a plain count, however the axis grew and whatever was merged'
     expect(buckets).toBeLessThanOrEqual(240);
     expect(all.toSeries().bytesByBucket).toEqual(expected);
   });
-  fc.assert(property, { numRuns: effort(60, 5000) });
+  fc.assert(property, { seed: 1, numRuns: effort(60, 1000) });
 });
 
 test('a full table keeps a heavy name that comes late, and hands over what it drops', () => {

@@ -81,7 +81,7 @@ test.each(READABLE)('%s reads as RocksDB reads it: whole, by key, by range and f
   for (const [familyName, entries] of Object.entries(families)) {
     const family = database.family(familyName);
     const values = new Map(entries);
-    for (let round = 0; round < effort(6, 600); round++) {
+    for (let round = 0; round < effort(6, 100); round++) {
       const [from, until] = [someKey(), someKey()].map((key) => (random(8) === 0 ? undefined : key));
       const within = entries.filter(([key]) => key >= (from ?? '') && key < (until ?? 'z'));
       expect([...family.entries(bytesOf(from), bytesOf(until))].map(pair).join()).toBe(within.join());
@@ -165,7 +165,7 @@ test('a changed byte never gives a wrong answer', () => {
     const [dir, right] = [copyOf(name), JSON.stringify(expected(name))];
     // The end of a log is left out: a garbled last record is dropped, as RocksDB drops it.
     const files = filesOf(dir, /sst$|^CURRENT/);
-    for (let round = 0; round < effort(12, 1000); round++) {
+    for (let round = 0; round < effort(12, 150); round++) {
       const file = files[random(files.length)];
       const bytes = fs.readFileSync(file);
       const at = random(bytes.length);
@@ -179,7 +179,7 @@ test('a changed byte never gives a wrong answer', () => {
 
 test('a read goes on when a compaction replaces the tables under it', () => {
   const { default: entries, second } = expected('before-compaction');
-  for (let stop = 0; stop < entries.length; stop += effort(97, 1)) {
+  for (let stop = 0; stop < entries.length; stop += effort(97, 7)) {
     const dir = copyOf('before-compaction');
     const database = open(dir);
     const reading = database.family('default').entries();

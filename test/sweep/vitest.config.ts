@@ -1,18 +1,19 @@
+import fs from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
 import base from '../../vitest.config.js';
 
+const root = fileURLToPath(new URL('../..', import.meta.url));
+const withLongForm = fs
+  .readdirSync(`${root}/test`, { recursive: true })
+  .map((file) => `test/${file}`)
+  .filter((file) => file.endsWith('.test.ts') && fs.readFileSync(`${root}/${file}`, 'utf8').includes('effort('));
+
 export default defineConfig({
-  root: fileURLToPath(new URL('../..', import.meta.url)),
+  root,
   plugins: base.plugins,
   test: {
-    include: [
-      'test/sweep/*.test.ts',
-      'test/verify/{one-byte,special-queues}.test.ts',
-      'test/store/scan-records.test.ts',
-      'test/inspect/{damaged-stores,dump-seeking,info,trace-samples,traffic-counts}.test.ts',
-      'test/repair/{mixed-damage,read-back,matching}.test.ts',
-    ],
+    include: ['test/sweep/*.test.ts', ...withLongForm],
     setupFiles: ['test/support/no-fsync.js', 'test/support/no-brokers.js', 'test/sweep/setup.ts'],
     testTimeout: 1_800_000,
     maxWorkers: '100%',

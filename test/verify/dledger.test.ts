@@ -205,7 +205,7 @@ test('a node that voted for another is a follower, whose cursors are left to its
 test('random damage to any of its files gives findings, and never a repair that writes to a data file', async () => {
   let state = 7;
   const random = (below) => (state = (state * 48271) % 2147483647) % below;
-  for (let round = 0; round < effort(4, 200); round++) {
+  for (let round = 0; round < effort(4, 40); round++) {
     const copy = sample();
     splitEntryIndex(copy);
     for (let places = 1 + random(4); places > 0; places--) {

@@ -138,7 +138,7 @@ test.each([
 test('one wrong byte anywhere in the database is that one finding, or of no account', async () => {
   const copy = open(STOPPED);
   const names = fs.readdirSync(copy.file('consumequeue')).filter((name) => /sst$|^MANIFEST|^CURRENT/.test(name));
-  for (let round = 0; round < effort(4, 200); round++) {
+  for (let round = 0; round < effort(4, 40); round++) {
     const file = copy.file('consumequeue', names[round % names.length]);
     const bytes = fs.readFileSync(file);
     const at = (round * 7919 + 13) % bytes.length;

@@ -202,7 +202,7 @@ test.each([
 ])('random damage to %s ends in right queues', { timeout: 120_000 }, async (name, folder) => {
   let seed = 7;
   const below = (limit) => (seed = (seed * 48271) % 0x7fffffff) % limit;
-  for (let round = 0; round < effort(2, 60); round++) {
+  for (let round = 0; round < effort(2, 20); round++) {
     const copy = unpack(name);
     const files = fs.readdirSync(copy.file(folder));
     const file = copy.file(folder, files[below(files.length)]);

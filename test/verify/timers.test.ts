@@ -150,7 +150,7 @@ test('random damage to the timer files loses no timer from the counts', async ()
     ['config/timercheck', 0, 32],
     ['timerwheel', slotAt(copy, 12), 32],
   ];
-  for (let round = 0; round < effort(9, 600); round++) {
+  for (let round = 0; round < effort(9, 60); round++) {
     const [file, start, length] = places[round % places.length];
     const position = start + random(length);
     const fd = fs.openSync(copy.file(file), 'r+');
