@@ -12,6 +12,7 @@ import { RefusalError } from '../refusal.js';
 import { checkQueue } from './check-queue.js';
 import { withoutBadExt } from './drop-ext.js';
 import { planIdleQueues, planQueue, type OffsetTest, type QueuePlan } from './queue-plan.js';
+import { confirmedEnd } from './unconfirmed.js';
 import { writeBatchQueues } from './write-batch-queues.js';
 import { QueueWriter } from './write-queue.js';
 
@@ -33,8 +34,9 @@ export function planQueues(context: RepairContext, bad: readonly QueueAudit[], i
   const { survey, edits, wants } = context;
   const plans: QueuePlan[] = [];
   const notes: string[] = [];
+  const confirmed = confirmedEnd(survey, bad);
   for (const audit of bad.filter(({ topic }) => topic !== SCHEDULE_TOPIC)) {
-    const plan = planQueue(survey, audit, isPlaceholder);
+    const plan = planQueue(survey, audit, isPlaceholder, confirmed);
     const name = `${excerpt(audit.topic)}/${audit.queueId}`;
     if (typeof plan !== 'string') plans.push(plan);
     else if (bad.length > 1 && awaitsDispatch(survey, audit)) refuseStranding(`queue ${name}, since ${plan}`);
@@ -60,6 +62,7 @@ export function planQueues(context: RepairContext, bad: readonly QueueAudit[], i
     survey,
     edits,
     plans.filter(({ kind }) => kind === 'batch'),
+    confirmed,
   );
   const displaced = plans.flatMap((plan) => plan.displaced);
   const what = `${count(displaced.length, 'message')} whose offset the broker gave to a later one`;

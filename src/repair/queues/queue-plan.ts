@@ -11,6 +11,7 @@ import { readerOf } from '../../store/batch-reader.js';
 import { queueKey } from '../../store/layout.js';
 import { recordAt } from '../../store/log-reader.js';
 import { isFolderName } from '../../store/read.js';
+import { unitsBefore } from './unconfirmed.js';
 import { expiredBatchUnits } from './write-batch-queues.js';
 import { filler, QueueWriter } from './write-queue.js';
 
@@ -35,7 +36,12 @@ export type OffsetTest = (physicalOffset: number) => boolean;
 const MAX_EMPTY_SLOTS = 1_000_000;
 
 /** Works out a queue from its records' own offsets. Returns why not, where that would be a guess. */
-export function planQueue(survey: Survey, audit: QueueAudit, isPlaceholder: OffsetTest): QueuePlan | string {
+export function planQueue(
+  survey: Survey,
+  audit: QueueAudit,
+  isPlaceholder: OffsetTest,
+  confirmedEnd: number,
+): QueuePlan | string {
   const { topic, queueId, kind } = audit;
   const life = survey.lives.get(queueKey(topic, queueId));
   if (!isFolderName(topic) || queueId < 0) return 'no broker makes a queue of that name';
@@ -71,9 +77,10 @@ export function planQueue(survey: Survey, audit: QueueAudit, isPlaceholder: Offs
   )
     return 'the log has no record for some of its slots';
   if (isMultiDispatched(survey, audit)) return 'other topics write to it';
-  const { recovered, displaced } = compareWithOld(survey, audit, life, isPlaceholder);
-  const units = [...life.rightUnits, ...gaps.map(({ slot, span }) => filler(slot, span.first - slot))];
-  return { ...plan, min, max: life.end!, units, recovered, emptySlots, displaced };
+  const { units: right, max } = unitsBefore(life, confirmedEnd);
+  const { recovered, displaced } = compareWithOld(survey, audit, life, right, isPlaceholder);
+  const units = [...right, ...gaps.map(({ slot, span }) => filler(slot, span.first - slot))];
+  return { ...plan, min, max, units, recovered, emptySlots, displaced };
 }
 
 function repeatsRecord({ bytes }: RightUnits): boolean {
@@ -95,7 +102,13 @@ function isMultiDispatched({ layout, hasMultiDispatch }: Survey, { topic, kind, 
  * Sets the units that change against those that they replace. In a shifted queue most records only move: they were
  * readable before, and are so afterwards.
  */
-function compareWithOld({ layout }: Survey, audit: QueueAudit, life: QueueLife, isPlaceholder: OffsetTest) {
+function compareWithOld(
+  { layout }: Survey,
+  audit: QueueAudit,
+  life: QueueLife,
+  right: RightUnits[],
+  isPlaceholder: OffsetTest,
+) {
   const reader = readerOf(audit.files, layout.queueFileSize);
   const replaced = new Set<number>();
   const note = (from: number, until: number) => {
@@ -107,11 +120,11 @@ function compareWithOld({ layout }: Survey, audit: QueueAudit, life: QueueLife, 
       )
         replaced.add(reader.physicalOffset);
   };
-  for (const { slot, bytes } of life.rightUnits) note(slot, slot + bytes.length / QUEUE_UNIT_SIZE);
+  for (const { slot, bytes } of right) note(slot, slot + bytes.length / QUEUE_UNIT_SIZE);
   note(life.end!, Infinity);
 
   let recovered = 0;
-  for (const { bytes } of life.rightUnits) {
+  for (const { bytes } of right) {
     const view = viewOf(bytes);
     for (let at = 0, last = -1, isNew = false; at < bytes.length; at += QUEUE_UNIT_SIZE) {
       const offset = getInt64(view, at);

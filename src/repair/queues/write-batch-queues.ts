@@ -50,7 +50,12 @@ export function expiredBatchUnits(layout: StoreLayout, files: QueueFiles | undef
  * Writes batch queues anew from the log, in one walk. A unit's place depends on all the units before it, so none of the
  * old ones is kept, unless they are all that tells the length of a queue whose records have expired.
  */
-export function writeBatchQueues({ layout, lives }: Survey, edits: Edits, plans: readonly QueuePlan[]): void {
+export function writeBatchQueues(
+  { layout, lives }: Survey,
+  edits: Edits,
+  plans: readonly QueuePlan[],
+  confirmedEnd: number,
+): void {
   const built = new Map(plans.map(({ topic, queueId }) => [queueKey(topic, queueId), new BatchUnits()]));
   let [from, until] = [Infinity, 0];
   for (const [key, units] of built) {
@@ -58,7 +63,7 @@ export function writeBatchQueues({ layout, lives }: Survey, edits: Edits, plans:
     if (life) [from, until] = [Math.min(from, life.spans[0]!.firstOffset), Math.max(until, life.lastEnd)];
     else for (const unit of expiredBatchUnits(layout, layout.special.batch.queues.get(key))) units.add(unit);
   }
-  for (const { record, bytes } of walkLog(layout, from, until)) {
+  for (const { record, bytes } of walkLog(layout, from, Math.min(until, confirmedEnd))) {
     const topic = decodeText(bytes.subarray(record.topicStart, record.topicStart + record.topicLength));
     const key = queueKey(topic, record.view.getInt32(record.start + FIELD_AT.queueId));
     const units = built.get(key);
