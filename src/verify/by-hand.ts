@@ -1,4 +1,5 @@
 import type { Finding } from '../analysis/catalogue.js';
+import { TIMER_CHECKPOINT_FILE } from '../analysis/config/timer-position.js';
 import type { StoreLayout } from '../store/layout.js';
 import { hasQueueDatabase } from '../store/queue-home.js';
 import { stepBesideDatabase, stepOnRunningBroker, worksBesideDatabase } from './by-hand-rocksdb.js';
@@ -8,7 +9,9 @@ import { SAVE_AS_UTF8 } from './check-config.js';
 export function* adviseByHand(layout: StoreLayout, findings: Iterable<Finding>): Generator<Finding> {
   const hasDatabase = hasQueueDatabase(layout);
   for (const each of findings) {
-    const isRefused = hasDatabase && (layout.dledger !== undefined || !worksBesideDatabase(layout, each));
+    const isRefused = layout.dledger
+      ? hasDatabase || isOfTimers(each)
+      : hasDatabase && !worksBesideDatabase(layout, each);
     if (!isRefused || !each.command?.startsWith('mqstore ')) {
       yield each;
       continue;
@@ -23,7 +26,14 @@ export function* adviseByHand(layout: StoreLayout, findings: Iterable<Finding>):
   }
 }
 
-function stepFor({ code, remedy }: Finding): string {
+function isOfTimers({ code, file }: Finding): boolean {
+  return code.startsWith('timer-') || file === TIMER_CHECKPOINT_FILE;
+}
+
+function stepFor(finding: Finding): string {
+  const { code, remedy } = finding;
+  if (isOfTimers(finding))
+    return 'Restore the store from a replica, or a backup. Failing that, export the timers with dump --undelivered --json, to send them again.';
   if (remedy === SAVE_AS_UTF8) return remedy;
   switch (code) {
     case 'config-falls-back':
