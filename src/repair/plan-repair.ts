@@ -89,7 +89,7 @@ export function planRepair(store: string, options: RepairOptions = {}): Promise<
       await planConfig(context, ranges, derived.audits),
       noteLackingSizes(layout),
     ];
-    if (log.isSound) parts.push(planTimersOfStore(context, derived), await planIndex(context));
+    if (log.isSound) parts.push(planTimersOfStore(context, derived, log.dropsTail), await planIndex(context));
     parts.push(...planEntryIndex(context));
     const findings = findingsAfter(log.survey, derived, parts, options);
     parts.push(await planCheckpoint(context, findings));

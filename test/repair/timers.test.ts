@@ -1,13 +1,15 @@
 // healthy-5.5.0 has nine delivered timers in slots 0 to 8, and four pending ones behind them.
 import fs from 'node:fs';
+import path from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { planDelayRepair, planRepair, verify } from '../../src/index.js';
 import { unitsFor } from '../../src/repair/timers/schedule.js';
 import { overwrite } from '../support/damage.js';
-import { harmBody, recordOf } from '../support/log-damage.js';
+import { harmBody, keepPeer, LOG_FILE_SIZE, recordOf, recordsIn, writeLog } from '../support/log-damage.js';
 import { cost, refusal, repair } from '../support/repair.js';
-import { faults, inLog, open } from '../support/samples.js';
+import { faults, inLog, inQueue, open } from '../support/samples.js';
 import { harmProperty, removeTimerFiles, setTimerPosition } from '../support/timer-damage.js';
+import { encodeRecord } from '../support/store-builder.js';
 import { exported, kindsOf, repairAll } from '../support/whole-repair.js';
 
 const [HOUR, DAY] = [3_600_000, 86_400_000];
@@ -131,6 +133,70 @@ test('--skip-older-than gives up only timers that were due', async () => {
   const options = { conf: copy.conf, skipOlderThan: new Date(), acceptLoss: true };
   expect((await repair(copy, options)).cost).toMatchObject({ recovered: 4, skipped: 1 });
   expect((await planRepair(copy.store)).steps).toEqual([]);
+});
+
+const lastDelivery = (copy) => copy.records().findLast(({ properties }) => properties.TIMER_DEQUEUE_MS);
+
+function loseTail(copy, offset) {
+  writeLog(copy, offset, Buffer.alloc(LOG_FILE_SIZE - (offset % LOG_FILE_SIZE)));
+}
+
+/** Gives the sample a master that lost its tail from the last timer's delivery on, and then took another message. */
+function fork(copy) {
+  keepPeer(copy);
+  const master = { file: (...parts) => path.join(copy.peer, ...parts) };
+  const offset = lastDelivery(copy).commitLogOffset;
+  loseTail(master, offset);
+  writeLog(master, offset, encodeRecord({ topic: 'later', offset, time: copy.records().at(-1).storeTimestamp + 9000 }));
+  return { role: 'slave', peer: copy.peer, acceptLoss: true };
+}
+
+test('a slave that is promoted right after the cut of a fork delivers the timer whose copy was cut', async () => {
+  const copy = stoppedFor(HOUR);
+  await repairAll(copy, fork(copy));
+  expect(unitsOf(copy).map(offsetOf)).toHaveLength(5);
+  expect(faults(await verify(copy.store, { role: 'master' }))).toEqual([]);
+});
+
+test('a fork is not cut if the timers cannot follow', async () => {
+  const copy = stoppedFor(HOUR);
+  const options = fork(copy);
+  fs.rmSync(copy.file('timerlog'), { recursive: true });
+  await expect(planRepair(copy.store, options)).rejects.toMatchObject({ code: 'queue-size-unknown' });
+  fs.writeFileSync(copy.file('timerwheel.1'), '');
+  const plan = await planRepair(copy.store, options);
+  expect([kindsOf(plan), plan.notes.join()]).toEqual([[], expect.stringContaining('could not follow a cut')]);
+});
+
+test('--only for another fault leaves the timers of a lost tail alone', async () => {
+  const copy = stoppedFor(HOUR);
+  loseTail(copy, lastDelivery(copy).commitLogOffset);
+  expect(kindsOf(await planRepair(copy.store))).toContain('rebuild-timers');
+  expect((await planRepair(copy.store, { only: ['index-stray-file'] })).steps).toEqual([]);
+});
+
+test('a timer that the replicas have not confirmed keeps the wheel from a rebuild', async () => {
+  const copy = stoppedFor(HOUR);
+  const { commitLogOffset, storeSize } = timer(copy, 12);
+  loseTail(copy, commitLogOffset + storeSize);
+  for (const { topic, queueId, queueOffset } of recordsIn(copy, commitLogOffset, Infinity))
+    overwrite(...inQueue(copy, topic, queueId, queueOffset), Buffer.alloc(20));
+  fs.writeFileSync(copy.file('epochFileCheckpoint'), '');
+  fs.truncateSync(copy.file('timerwheel'), 1);
+  const plan = await planRepair(copy.store);
+  expect(kindsOf(plan)).not.toContain('rebuild-timers');
+  expect(plan.notes.join()).toContain('have not confirmed');
+});
+
+test('under DLedger, a fault of the timers names no command that would refuse', async () => {
+  const copy = stoppedFor(HOUR);
+  fs.mkdirSync(copy.file('dledger-n0/data'), { recursive: true });
+  fs.truncateSync(copy.file('timerwheel'), 1);
+  setTimerPosition(copy, { readTime: 0 });
+  const errors = (await verify(copy.store)).findings.filter(({ severity }) => severity === 'error');
+  expect(errors.map(({ code }) => code)).toEqual(['timer-file-unloadable', 'config-wiped']);
+  for (const { command, remedy } of errors)
+    expect([command, remedy]).toEqual([undefined, expect.stringContaining('dump --undelivered')]);
 });
 
 test.each([

@@ -1,6 +1,7 @@
 import { compareLogs } from '../../analysis/replicas/compare-logs.js';
 import { sideThatWentOn, type Differences } from '../../analysis/replicas/differences.js';
 import { isElected, readReplica } from '../../analysis/replicas/replica.js';
+import { hasTimers, timerObstacle } from '../../analysis/timers/analyse.js';
 import { count, shellWord, size } from '../../analysis/wording.js';
 import { recordToJson } from '../../formats/commit-log/record-json.js';
 import { decodeRecord } from '../../formats/commit-log/record.js';
@@ -67,6 +68,8 @@ function obstacleTo({ survey, options }: RepairContext, peer: StoreLayout, found
   if (wentOn === undefined) return 'The store times do not show that the peer is the side that went on.';
   if (hasQueueDatabase(survey.layout))
     return 'Queues in RocksDB could not follow a cut. Save its own messages with dump, and sync it anew from an empty store.';
+  if (hasTimers(survey) && timerObstacle(survey) !== undefined)
+    return 'Its timers are kept in RocksDB or in snapshots, and could not follow a cut. Save its own messages with dump, and sync it anew from an empty store.';
   if (survey.role === 'master') return 'This store is a master. If it is to follow the peer, give --role slave.';
   if (survey.role === undefined) return 'If this store is the slave, give its --conf or --role slave to cut it back.';
   return options.only ? 'Run the repair without --only to cut it back.' : undefined;

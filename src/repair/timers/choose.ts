@@ -99,11 +99,16 @@ export class TimerChoice {
     for (const { topic, ahead } of survey.audits.values())
       if (ahead) lost.set(topic, (lost.get(topic) ?? 0) + ahead.count);
     const rewound = new Set<number>();
-    if (lost.size === 0 || survey.role === 'slave') return rewound;
+    // A slave gets a lost tail back from its master, but not what it has cut off as its own.
+    const { role, isCutBack = false } = survey;
+    if (lost.size === 0 || (role === 'slave' && !isCutBack)) return rewound;
 
     const passedBy: Deliverable[] = [];
-    for (const timer of this.timers.unfinished())
-      if (isDeliverable(timer) && lost.has(timer.target.topic) && this.wasPassedBy(timer)) passedBy.push(timer);
+    for (const timer of this.timers.unfinished()) {
+      if (!isDeliverable(timer) || !lost.has(timer.target.topic)) continue;
+      // On a slave, the last minute's timers count as pending, since their copies could be on their way.
+      if (isCutBack ? timer.dueAt < this.passed : this.wasPassedBy(timer)) passedBy.push(timer);
+    }
     const since = passedBy[0] ? lastWheelDelivery(survey, passedBy[0].physicalOffset) : Infinity;
     for (const { dueAt, target, physicalOffset } of passedBy.sort((a, b) => b.dueAt - a.dueAt)) {
       const left = lost.get(target.topic)!;

@@ -15,7 +15,13 @@ import { countRepeats } from '../queues/lost-deliveries.js';
 import { checkTimerFiles } from './check-result.js';
 import { isDeliverable, TimerChoice, type TimerOutcome } from './choose.js';
 import { isMendedByRebuild, timerFaults } from './faults.js';
-import { refuseOversizeTimer, refuseUnknownFileSize, refuseUnprovenLayout, refuseUnsoundQueue } from './refusals.js';
+import {
+  refuseOversizeTimer,
+  refuseUnconfirmedTimers,
+  refuseUnknownFileSize,
+  refuseUnprovenLayout,
+  refuseUnsoundQueue,
+} from './refusals.js';
 import { newReadTime, unitsFor } from './schedule.js';
 import { tallyTimers, type TimerTally } from './tally.js';
 import { writeTimers } from './write-timers.js';
@@ -29,6 +35,8 @@ export interface TimerContext {
   queueEnd?: number;
   /** The plan takes records from that queue, or puts others in their place. */
   changesRecords?: boolean;
+  /** The plan leaves a lost tail as it is, so the deliveries in it may yet come back. */
+  leavesTail?: boolean;
   options: Pick<DelayRepairOptions, 'recoverSkipped' | 'acceptDuplicates' | 'skipOlderThan'>;
   wants: (...codes: FindingCode[]) => boolean;
   edits: Edits;
@@ -52,11 +60,12 @@ export function planTimers(context: TimerContext): PlanPart {
   const recovered = tally.recovered + tally.renewed + tally.rewound + tally.released;
   const faults = timerFaults(survey, timers);
   const isAsked = options.recoverSkipped === true && tally.released + tally.renewed > 0;
-  const isEntailed = isAsked || context.changesRecords === true || tally.rewound > 0;
+  const isEntailed = isAsked || context.changesRecords === true || (tally.rewound > 0 && !context.leavesTail);
   if (!isEntailed && !(faults.length > 0 && context.wants(...faults))) return { steps: [], ...left };
 
   refuseUnprovenLayout(survey);
   refuseUnsoundQueue(context.queue);
+  refuseUnconfirmedTimers(survey, context.queue);
   refuseOversizeTimer(timers);
   refuseUnknownFileSize(survey);
   if (options.recoverSkipped) refuseTornTail(survey);

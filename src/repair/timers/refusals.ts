@@ -1,5 +1,5 @@
 import type { QueueAudit } from '../../analysis/queue-audit.js';
-import type { Survey } from '../../analysis/survey.js';
+import { awaitsReplicas, type Survey } from '../../analysis/survey.js';
 import type { TimerAnalysis } from '../../analysis/timers/types.js';
 import { number } from '../../analysis/wording.js';
 import { timerUnitsPerFile } from '../../formats/timer/encode.js';
@@ -23,6 +23,14 @@ export function refuseUnsoundQueue(queue: QueueAudit | undefined): void {
   const message =
     "The timer files need a rebuild, but the timer topic's queue does not agree with the log. Run `mqstore repair`, which mends both.";
   throw new RefusalError('queues-disagree', message);
+}
+
+/** The broker would take them from the queue once they are confirmed, and so have them in the wheel twice. */
+export function refuseUnconfirmedTimers({ layout }: Survey, queue: QueueAudit | undefined): void {
+  if (!awaitsReplicas(layout) || !queue || queue.max >= (queue.nextSlot ?? 0)) return;
+  const message =
+    'The timer files need a rebuild, but the replicas have not confirmed the newest timers. Start the group, stop this broker once they have, and run this again. If it cannot start, sync it anew from another replica.';
+  throw new RefusalError('needs-your-action', message);
 }
 
 /** A broker does not even start if the last unit names a record that it has no room to read. */

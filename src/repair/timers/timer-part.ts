@@ -15,7 +15,11 @@ import { planTimers, type TimerContext } from './plan-timers.js';
 const timerQueueOf = ({ audits }: Pick<Survey, 'audits'>) => audits.get(queueKey(TIMER_TOPIC, 0));
 
 /** For `repair`, on the mended log and its queues. */
-export function planTimersOfStore({ survey, edits, wants, command }: RepairContext, derived: DerivedPlan): PlanPart {
+export function planTimersOfStore(
+  { survey, edits, wants, command }: RepairContext,
+  derived: DerivedPlan,
+  dropsTail: boolean,
+): PlanPart {
   const timers = analyseTimers(survey);
   if (!timers) return { steps: [] };
   const [before, queue] = [timerQueueOf(survey), timerQueueOf(derived)];
@@ -23,17 +27,20 @@ export function planTimersOfStore({ survey, edits, wants, command }: RepairConte
   const changesRecords = queue !== before && (before?.ahead ?? (logChanges ? before?.wrong : undefined)) !== undefined;
   const queueEnd = queue === before ? undefined : queue?.max;
   const advise: Advise = (...rest) => command('repair-delay', ...rest);
-  return orNote({
+  const context = {
     survey,
     timers,
     queue,
     queueEnd,
     changesRecords,
+    leavesTail: !dropsTail,
     options: {},
     wants: logChanges ? () => true : wants,
     edits,
     advise,
-  });
+  };
+  // Other damage was there before. A cut of a fork is what would leave sound timer files naming records that are gone.
+  return survey.isCutBack ? planTimers(context) : orNote(context);
 }
 
 /** For `repair-delay`. Unless `mayRefuse`, timers that it cannot mend do not keep the delay levels from their repair. */
