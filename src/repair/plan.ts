@@ -14,20 +14,18 @@ import type { ConfigValueOrigin } from './config/config-file.js';
 import type { Loss, PlanPart } from './part.js';
 import { SavedConfig } from './executor/saved-config.js';
 
+type RebuiltQueue = { topic: string; queueId: number; minOffset: bigint; maxOffset: bigint };
+
 /** Later releases add kinds. */
 export type RepairStep = { description: string } & (
   | { kind: 'set-cursor'; level: number; from: bigint | null; to: bigint }
-  | {
-      kind: 'rebuild-queue' | 'rebuild-batch-queue' | 'rebuild-light-queue';
-      topic: string;
-      queueId: number;
-      minOffset: bigint;
-      maxOffset: bigint;
-    }
+  | ({ kind: 'rebuild-queue' } & RebuiltQueue)
+  | ({ kind: 'rebuild-batch-queue' | 'rebuild-light-queue' } & RebuiltQueue)
   | { kind: 'write-config'; file: string; values?: ConfigValueOrigin[] }
   | { kind: 'set-offset'; group: string; topic: string; queueId: number; from: bigint | null; to: bigint }
   | { kind: 'set-transaction-cursor'; topic: string; from: bigint | null; to: bigint }
-  | { kind: 'restore-log' | 'fill-log' | 'cut-log' | 'cut-fork'; physicalOffset: bigint; length: number }
+  | { kind: 'restore-log' | 'fill-log' | 'cut-log'; physicalOffset: bigint; length: number }
+  | { kind: 'cut-fork'; physicalOffset: bigint; length: number }
   | { kind: 'rebuild-timers'; timers: number; queueOffset: bigint }
   | { kind: 'append'; level: number; messages: number }
   | { kind: 'quarantine' | 'resize-file' | 'rebuild-index' | 'write-checkpoint'; file: string }

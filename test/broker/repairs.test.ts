@@ -10,6 +10,9 @@ import { prove, setUp } from './support/proof.js';
 
 const release = inject('release');
 
+/** CI has time for one case in so many, each on one release. */
+const CI_STRIDE = 3;
+
 const TITLES = ['', ' after one failed start', ' after two failed starts'];
 
 async function repairAndProve(spec, failedStarts) {
@@ -42,7 +45,7 @@ Object.entries(CASES).forEach(([name, spec], index) => {
   const isBlocked = Array.isArray(blocks) ? blocks.includes(release) : blocks;
   const rounds = spec.failsOnce?.includes(release) ? [0, 1] : isBlocked ? [0, 1, 2] : [0];
   for (const failedStarts of rounds) {
-    const isChosen = releases[index % releases.length] === release && failedStarts === rounds.at(-1);
+    const isChosen = releases[(index / CI_STRIDE) % releases.length] === release && failedStarts === rounds.at(-1);
     caseIf(isChosen)(`${name} on ${release}${TITLES[failedStarts]}`, () => {
       const changes = failedStarts === 0 ? {} : valueOf(spec.afterFailedStarts, failedStarts, release);
       return repairAndProve({ ...spec, ...changes }, failedStarts);

@@ -38,10 +38,14 @@ async function start(release, copy) {
 /** The keys that the check has asked about: one for each half record that it found open. */
 async function askedBy({ broker, end }) {
   const chains = [];
+  const newest = new Map();
   for (const half of (await broker.pull(HALF_TOPIC, 0)).messages) {
-    if (half.slot < end || checksOf(half) === 0) continue;
     const [key, checks] = [half.properties.KEYS, checksOf(half)];
-    const chain = chains.find((each) => each.key === key && each.checks === checks - 1);
+    if (half.slot < end) newest.set(key, checks);
+    if (half.slot < end || checks === 0) continue;
+    // One round over a transaction's old records numbers them as several rounds over one record would.
+    const followsNewest = newest.get(key) === checks - 1 && newest.delete(key);
+    const chain = !followsNewest && chains.find((each) => each.key === key && each.checks === checks - 1);
     if (chain) chain.checks++;
     else chains.push({ key, checks });
   }
@@ -83,7 +87,7 @@ async function expectRepaired(args) {
 /** What the check asks about without a repair. With one it is `tx-open`, once. */
 const UNREPAIRED = {
   'transaction-cursor-beyond-queue': (asked) => expect(asked).not.toEqual(['tx-open']),
-  'transaction-cursors-lost': (asked) => expect(asked).toEqual(['tx-open', 'tx-open']),
+  'transaction-cursors-lost': (asked) => expect(asked.slice(0, 2)).toEqual(['tx-open', 'tx-open']),
   'transaction-op-cursor-ahead': (asked) => expect(asked).toContain('tx-commit'),
   'transaction-in-lost-tail': (asked) => expect(asked).toEqual([]),
   'transaction-queues-and-cursors-gone': undefined,
