@@ -63,7 +63,10 @@ export class QueueDatabase {
     if (!this.fault) return;
     const { file, reason, isDamage } = this.fault;
     const code = isDamage ? 'rocksdb-damaged' : 'rocksdb-unsupported';
-    throw new MqstoreError(code, `Cannot read the RocksDB file ${file}: ${reason}. This needs the queues; mqstore verify says what to do.`);
+    throw new MqstoreError(
+      code,
+      `Cannot read the RocksDB file ${file}: ${reason}. This needs the queues; mqstore verify says what to do.`,
+    );
   }
 
   private note(key: Uint8Array, value: Uint8Array): void {

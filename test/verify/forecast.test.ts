@@ -1,6 +1,6 @@
 // test/broker/forecast.test.ts holds the forecasts for these stores to what real brokers do.
 import fs from 'node:fs';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { RecordChecks } from '../../src/analysis/forecast/record-checks.js';
 import { describeSpans, eraOfRelease } from '../../src/analysis/releases.js';
 import { surveyStore } from '../../src/analysis/survey.js';
@@ -42,6 +42,13 @@ const forecastOf = async (copy, options) => (await verify(copy.store, { ...copy.
 const effectsOf = ({ outcomes }) => outcomes.at(-1).effects.map(({ fate, messages }) => `${fate} ${messages}`);
 const cli = (copy, ...flags) => runInProcess(['verify', copy.store, ...flags]);
 
+/** A start skips the timers of a store that has stood for a week, and the samples keep getting older. */
+function justStopped(copy) {
+  vi.useFakeTimers({ toFake: ['Date'], now: copy.records().at(-1).storeTimestamp + HOUR });
+  onTestFinished(() => vi.useRealTimers());
+  return copy;
+}
+
 function age(copy, hours, files = fs.readdirSync(copy.file('commitlog'))) {
   const time = new Date(Date.now() - hours * HOUR);
   for (const name of files) fs.utimesSync(copy.file('commitlog', name), time, time);
@@ -58,8 +65,8 @@ test('each unrepaired store has its forecast', async () => {
   await expect(lines.join('\n')).toMatchFileSnapshot('forecasts.txt');
 });
 
-test.each(PLAIN_HEALTHY)('%s is safe to start, however old', async (name) => {
-  const copy = open(name);
+test.each(PLAIN_HEALTHY)('%s is safe to start, however old its files', async (name) => {
+  const copy = justStopped(open(name));
   age(copy, 10_000);
   const forecast = await forecastOf(copy, { conf: copy.conf });
   expect(forecast).toMatchObject({ safe: true, expiring: null });
@@ -72,7 +79,7 @@ test.each([
   ['healthy-5.3.3', '5.2.0'],
   ['healthy-5.5.0', '5.5.0'],
 ])('the files of %s allow releases from %s on, in one line', async (name, oldest) => {
-  const { output } = await cli(open(name));
+  const { output } = await cli(justStopped(open(name)));
   expect(output).toMatch(new RegExp(`^Next start: .* nothing on ${oldest} and later. Assumed: .*\nNo`, 'm'));
 });
 
@@ -108,7 +115,7 @@ test.each([
 });
 
 test.each(['healthy-4.5.2', 'healthy-5.5.0'])('a torn tail after a crash does not hold up %s', async (name) => {
-  const copy = prepare('a torn tail', name);
+  const copy = justStopped(prepare('a torn tail', name));
   const { commitLogOffset } = copy.records().at(-1);
   const forecast = await forecastOf(copy, { quick: true });
   expect(forecast.safe).toBe(true);

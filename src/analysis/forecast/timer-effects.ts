@@ -20,7 +20,11 @@ export function timerEffects(survey: Survey, { timerCursorBeyondQueue, oversizeT
   };
   add('skipped', causes.upcoming, 'Skips %, to which the wheel does not lead.');
   const reach = SLOTS_KEPT * precisionMs;
-  add('skipped', countBefore(timers, Date.now() - reach), `Skips %: it reads the wheel only ${duration(reach)} back. Run \`repair-delay --recover-skipped\` before the start.`);
+  add(
+    'skipped',
+    countBefore(timers, Date.now() - reach),
+    `Skips %: it reads the wheel only ${duration(reach)} back. Run \`repair-delay --recover-skipped\` before the start.`,
+  );
   const isLost = ({ cause, physicalOffset }: TimerBlocker) =>
     cause === 'too-large' &&
     timers.timerAt(physicalOffset)?.fate === 'stuck' &&
