@@ -1,4 +1,5 @@
 import { finding, type Finding } from '../analysis/catalogue.js';
+import { possibleEras } from '../analysis/forecast/possible-releases.js';
 import { findTwins } from '../analysis/log-twins.js';
 import { describeBehaviour } from '../analysis/releases.js';
 import { lackingSizeSettings } from '../analysis/size-settings.js';
@@ -66,7 +67,8 @@ export function sizeSettingFindings(layout: StoreLayout): Finding[] {
   });
 }
 
-function* checkSet({ layout, broker }: CheckContext, set: SegmentSet, fileSize: number, details: Partial<Finding>) {
+function* checkSet(context: CheckContext, set: SegmentSet, fileSize: number, details: Partial<Finding>) {
+  const { layout, broker } = context;
   for (const stray of set.strays) {
     const file = storePath(layout.root, stray);
     yield finding('segment-stray-file', `${file} is not a segment: those are files named by 20 digits.`, {
@@ -80,6 +82,13 @@ function* checkSet({ layout, broker }: CheckContext, set: SegmentSet, fileSize: 
       size === fileSize
         ? `The name of ${file} is not a multiple of the file size, ${number(fileSize)}.`
         : `${file} has ${number(size)} bytes, expected ${number(fileSize)}.`;
-    yield finding('segment-wrong-size', message, { file, ...details });
+    // A broker creates a file and then gives it its size, so a kill can leave this.
+    const isDeleted =
+      size === 0 &&
+      path === set.segments.at(-1)!.path &&
+      !(layout.dledger && set === layout.log) &&
+      possibleEras(context).every(({ emptyLastFile }) => emptyLastFile === 'is-deleted');
+    const harmless = isDeleted ? ({ severity: 'warning', consequence: 'The next start deletes it.' } as const) : {};
+    yield finding('segment-wrong-size', message, { file, ...details, ...harmless });
   }
 }

@@ -37,6 +37,17 @@ function copyOf(sample, dir = scratch()) {
   return sampleAt(dir);
 }
 
+/** A kill can leave a file that has yet to get its size. No 4.x broker here starts with one, so that alarm is true. */
+async function removeEmptyFiles(sample) {
+  const empty = ['commitlog', 'consumequeue']
+    .flatMap((dir) => fs.readdirSync(sample.file(dir), { recursive: true }).map((name) => sample.file(dir, name)))
+    .filter((file) => /\d{20}$/.test(file) && fs.statSync(file).size === 0);
+  if (empty.length === 0) return;
+  const { json } = await mqstore('verify', sample);
+  expect(json.findings).toContainEqual(expect.objectContaining({ code: 'segment-wrong-size', severity: 'error' }));
+  for (const file of empty) fs.rmSync(file);
+}
+
 /** Starts a broker, lets it deliver, and tells what has become of the `acknowledged` keys. */
 async function restart(release, sample, acknowledged) {
   const broker = await startBroker(release, sample);
@@ -106,6 +117,7 @@ RELEASES.forEach((release, index) => {
       // A broker first saves its cursors 10 s after its start, and a kill should come on either side of that.
       await sleep(random() * 3000 + (kill % 3 === 1 ? 9000 : 0));
       await load.floodAndKill(100 + random() * 1200);
+      if (release.startsWith('4.')) await removeEmptyFiles(sample);
       const killed = copyOf(sample, path.join(evidence, `kill-${kill}`));
 
       const repairs = kill % 2 === index % 2;
