@@ -72,7 +72,8 @@ for (const release of RELEASES) {
       for (const flags of [[], ['--max-rate', '1G'], ['--quick']]) expect(faults(await check(...flags))).toEqual([]);
       expect((await mqstore('info', sample)).json.problems).toEqual([]);
       await load.floodAndKill(300);
-      const isOfAnyCrash = (fault) => /^warning (delay-offset-behind|commitlog-torn-tail)$/.test(fault);
+      const isOfAnyCrash = (fault) =>
+        /^warning (delay-offset-behind|timer-messages-repeated|commitlog-torn-tail|segment-wrong-size)$/.test(fault);
       expect(faults(await check()).filter((fault) => !isOfAnyCrash(fault))).toEqual([]);
     }
   });

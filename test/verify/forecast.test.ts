@@ -239,8 +239,11 @@ test.each(['dledger-4.9.7', 'rocksdb-5.3.3'])('%s has no forecast, so any error 
 test.each([
   ['healthy-4.9.7', 'error'],
   ['healthy-5.3.3', 'warning'],
-])('an empty last log file in %s is a %s, by whether the start deletes it', async (name, severity) => {
+])('an empty last log file in %s has the severity %s, by whether the start deletes it', async (name, severity) => {
   const copy = open(name);
-  fs.writeFileSync(copy.file('commitlog', String(6 * 65_536).padStart(20, '0')), '');
+  fs.writeFileSync(
+    copy.file('commitlog', String(fs.readdirSync(copy.file('commitlog')).length * 65_536).padStart(20, '0')),
+    '',
+  );
   expect(faults(await verify(copy.store))).toEqual([`${severity} segment-wrong-size`]);
 });
