@@ -14,6 +14,8 @@ const plugins = [wasmAsBytes, pageAssetsForVite];
 
 const WITH_BROKERS = ['test/repair/guard.test.ts', 'test/verify/live.test.ts'];
 const WITH_OWN_MOCKS = ['test/repair/interruptions.test.ts'];
+/** `npm test` has no time for these, so the sweep runs them. */
+export const SLOW = ['test/verify/{one-byte,special-queues}.test.ts', 'test/repair/{queues,key-index}.test.ts'];
 const NO_FSYNC = 'test/support/no-fsync.js';
 const NO_BROKERS = 'test/support/no-brokers.js';
 
@@ -26,7 +28,7 @@ export default defineConfig({
       {
         name: 'unit',
         include: ['test/**/*.test.ts'],
-        exclude: ['test/broker/**', 'test/browser/**', 'test/sweep/**', ...WITH_BROKERS, ...WITH_OWN_MOCKS],
+        exclude: ['test/broker/**', 'test/browser/**', 'test/sweep/**', ...WITH_BROKERS, ...WITH_OWN_MOCKS, ...SLOW],
         setupFiles: [NO_FSYNC, NO_BROKERS],
         isolate: false,
         restoreMocks: true,

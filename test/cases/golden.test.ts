@@ -2,6 +2,7 @@
 import fs from 'node:fs';
 import { expect, test } from 'vitest';
 import { listRepairs } from '../../src/index.js';
+import { effort } from '../support/effort.js';
 import { runInProcess } from '../support/in-process.js';
 import { faults, PLAIN_HEALTHY } from '../support/samples.js';
 import { tree } from '../support/tree.js';
@@ -52,7 +53,7 @@ async function mend(copy, transcript, { verify, repair }, remains) {
   expectStatus(await untouched(copy, () => transcript.run(repair)), OK, ...(errorsRemain ? [REFUSED] : []));
 }
 
-for (const [name, spec] of Object.entries(CASES)) {
+for (const [name, spec] of Object.entries(CASES).filter((_, i) => i % effort(8, 1) === 0)) {
   test.skipIf(spec.skip)(name, async () => {
     const copy = openSample(spec);
     const transcript = new Transcript(copy);

@@ -13,6 +13,7 @@ import { planOf, Subject } from './subject.js';
 const MAX_FILE_SIZE = 64 << 20;
 /** Each state of a timer repair has a wheel of 37 MiB to copy and compare, so only every so many calls get the faults. */
 const WHEEL_STRIDE = 7;
+const STRIDE = Number(process.env.SWEEP_STRIDE ?? 1);
 
 async function damaged(spec) {
   const copy = openSample(spec);
@@ -65,7 +66,7 @@ export function sweepCases(share, shares) {
       const { copy, args } = await damaged(CASES[name]);
       const subject = new Subject(copy, args);
       const started = performance.now();
-      await sweep(subject, features.has('rebuild-timers') ? WHEEL_STRIDE : 1).catch((error) =>
+      await sweep(subject, features.has('rebuild-timers') ? WHEEL_STRIDE : STRIDE).catch((error) =>
         Promise.reject(Object.assign(error, { message: `${name}: ${error.message}` })),
       );
       const seconds = Math.round((performance.now() - started) / 1000);

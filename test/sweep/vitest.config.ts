@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
-import base from '../../vitest.config.js';
+import base, { SLOW } from '../../vitest.config.js';
 
 const root = fileURLToPath(new URL('../..', import.meta.url));
 const withLongForm = fs
@@ -13,7 +13,7 @@ export default defineConfig({
   root,
   plugins: base.plugins,
   test: {
-    include: ['test/sweep/*.test.ts', ...withLongForm],
+    include: ['test/sweep/*.test.ts', ...withLongForm, ...SLOW],
     setupFiles: ['test/support/no-fsync.js', 'test/support/no-brokers.js', 'test/sweep/setup.ts'],
     testTimeout: 1_800_000,
     maxWorkers: '100%',
