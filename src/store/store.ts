@@ -8,7 +8,7 @@ import { allQueues, filesOf, readLayout, type StoreLayout, type StoreOptions } f
 import { recordAt } from './log-reader.js';
 import { checkOffset, type OffsetCheck } from './offset-check.js';
 import { probeDispatchedEnd } from './queue-reader.js';
-import { segmentAt, type Segment } from './segment-set.js';
+import { NO_FILE, segmentAt, type Segment } from './segment-set.js';
 import { SegmentWalker, type Damage } from './segment-walker.js';
 import { Turns } from './turns.js';
 
@@ -71,7 +71,7 @@ class OpenStore implements Store {
     try {
       for (const segment of log.segments.filter(({ start }) => start + logFileSize > from)) {
         if (expected !== undefined && expected < segment.start) {
-          unreadable.push({ start: expected, end: segment.start, cause: 'no log file holds it' });
+          unreadable.push({ start: expected, end: segment.start, cause: NO_FILE });
         }
         expected = segment.start + logFileSize;
         const { window, walker } = this.walk(segment, (damage) => unreadable.push(damage));

@@ -1,3 +1,4 @@
+import { TIMER_TOPIC } from '../../../formats/config/timers.js';
 import { pattern, type Case, type Rule } from '../rule.js';
 
 /** For lines that name a record by the id that holds its physical offset. */
@@ -92,13 +93,13 @@ export const DELIVERY_RULES: readonly Rule[] = [
         when: (line) => line.int('from') > line.int('to'),
         meaning: (line) =>
           `The timer service had read up to slot ${line.shown('from')}, but its queue ends at ${line.shown('to')}. The queue or the log has lost its tail, and timers that were there may not fire.`,
-        tie: (_, store) => store.queue('rmq_sys_wheel_timer', 0),
+        tie: (_, store) => store.queue(TIMER_TOPIC, 0),
       },
       {
         meaning: (line) =>
           `The timer service was at slot ${line.shown('from')}, but its queue begins at ${line.shown('to')}. Timers between the two never fire on this broker.`,
         advice: 'Harmless on a slave that joined late. Otherwise they expired unread.',
-        tie: (_, store) => store.queue('rmq_sys_wheel_timer', 0),
+        tie: (_, store) => store.queue(TIMER_TOPIC, 0),
       },
     ],
   },
