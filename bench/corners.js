@@ -49,44 +49,41 @@ function punchHoles(store, count = 1000) {
   fs.closeSync(fd);
 }
 
-/** The case `corners`. It takes the helpers of main.js. */
-export const cornerCases = ({ stores, measure, mqstore, both, row }) => ({
-  corners() {
-    const conf = ['--conf', stores.conf()];
-    /** Each run is undone, outside its time. */
-    const repair = (command, store, flag, isRight) => ({
-      command: mqstore(command, store, '--json', flag, ...conf),
-      check(stdout) {
-        const { cost, problems } = JSON.parse(stdout);
-        assert(isRight(cost) && problems.length === 0);
-        const [node, ...args] = mqstore('undo', store, ...conf).slice(0, -2);
-        execFileSync(node, args);
-        fs.rmSync(path.join(store, '.mqstore'), { recursive: true });
-      },
-    });
-    const lossy = (store, least) => repair('repair', store, '--accept-loss', ({ skipped }) => skipped >= least);
-    const loseGibibyte = (store) =>
-      logFiles(store)
-        .slice(1, 5)
-        .forEach((file) => fs.rmSync(file));
-    const config = stores.damaged(stores.traffic('large', 1 / 1024), 'large config', growConfig);
-    const skipped = stores.skipped(100_000);
-    const runs = measure({
-      '`verify`, 20 MB of topics, groups and offsets, and their `.bak` files': {
-        command: mqstore('verify', config, ...conf),
-      },
-      '`repair-delay --recover-skipped`, 100,000 messages': repair(
-        'repair-delay',
-        skipped,
-        '--recover-skipped',
-        ({ recovered }) => recovered === 100_000,
-      ),
-      '`repair`, 1,000 holes in 1 GiB': lossy(stores.damaged(stores.traffic('large', 1), 'holes', punchHoles), 1000),
-      '`repair`, 1 GiB of 2 GiB lost, small records': lossy(
-        stores.damaged(stores.traffic('small', 2), 'lost GiB', loseGibibyte),
-        4_000_000,
-      ),
-    });
-    for (const [work, run] of Object.entries(runs)) row(work, both(run));
-  },
-});
+const loseGibibyte = (store) =>
+  logFiles(store)
+    .slice(1, 5)
+    .forEach((file) => fs.rmSync(file));
+
+/** The contenders of the case `corners`, for the build whose command line `mqstore` makes. */
+export function corners(stores, mqstore) {
+  const conf = ['--conf', stores.conf()];
+  /** Each run is undone, outside its time. */
+  const repair = (command, store, flag, isRight) => ({
+    command: mqstore(command, store, '--json', flag, ...conf),
+    check(stdout) {
+      const { cost, problems } = JSON.parse(stdout);
+      const [node, ...args] = mqstore('undo', store, ...conf).slice(0, -2);
+      execFileSync(node, args);
+      fs.rmSync(path.join(store, '.mqstore'), { recursive: true });
+      assert(isRight(cost) && problems.length === 0);
+    },
+  });
+  const lossy = (store, least) => repair('repair', store, '--accept-loss', ({ skipped }) => skipped >= least);
+  const config = stores.damaged(stores.traffic('large', 1 / 1024), 'large config', growConfig);
+  return {
+    '`verify`, 20 MB of topics, groups and offsets, and their `.bak` files': {
+      command: mqstore('verify', config, ...conf),
+    },
+    '`repair-delay --recover-skipped`, 100,000 messages': repair(
+      'repair-delay',
+      stores.skipped(100_000),
+      '--recover-skipped',
+      ({ recovered }) => recovered === 100_000,
+    ),
+    '`repair`, 1,000 holes in 1 GiB': lossy(stores.damaged(stores.traffic('large', 1), 'holes', punchHoles), 1000),
+    '`repair`, 1 GiB of 2 GiB lost, small records': lossy(
+      stores.damaged(stores.traffic('small', 2), 'lost GiB', loseGibibyte),
+      4_000_000,
+    ),
+  };
+}

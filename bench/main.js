@@ -1,4 +1,4 @@
-// Usage: npm run bench -- [case...] [--all] [--dir folder] [--rounds n] [--gib 1,4] [--fault word].
+// Usage: npm run bench -- [case...] [--all] [--against checkout] [--dir folder] [--rounds n] [--gib 1,4] [--fault word].
 // README.md has the method, and docs/performance.md the results.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
@@ -7,7 +7,7 @@ import os from 'node:os';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
-import { cornerCases } from './corners.js';
+import { corners } from './corners.js';
 import { FAULTS } from './faults.js';
 import { compileJava } from './java.js';
 import { countOpens, evict, interleave } from './measure.js';
@@ -18,6 +18,7 @@ const inProject = (file) => fileURLToPath(new URL(`../${file}`, import.meta.url)
 const cache = path.join(process.env.XDG_CACHE_HOME || path.join(os.homedir(), '.cache'), 'mqstore', 'bench');
 const { values, positionals } = parseArgs({
   options: {
+    against: { type: 'string' },
     all: { type: 'boolean' },
     dir: { type: 'string', default: cache },
     fault: { type: 'string', default: '' },
@@ -26,13 +27,15 @@ const { values, positionals } = parseArgs({
   },
   allowPositionals: true,
 });
-const dir = path.resolve(process.env.INIT_CWD ?? '', values.dir);
+const given = (file) => path.resolve(process.env.INIT_CWD ?? '', file);
+const dir = given(values.dir);
 const java = compileJava(dir, 'Stores', '4.9.7');
 const stores = storesIn(dir, java);
 const measure = (contenders) => interleave(contenders, Number(values.rounds));
 const sizes = (byDefault) => (values.gib ?? byDefault).split(',').map(Number);
 
-const mqstore = (...args) => [process.execPath, inProject('bin/mqstore.js'), ...args, '--jobs', '2'];
+const commandOf = (bin) => (...args) => [process.execPath, bin, ...args, '--jobs', '2'];
+const mqstore = commandOf(inProject('bin/mqstore.js'));
 const TIMES_AUDIT = ['--require', inProject('bench/time-audit.cjs')];
 const cksum = (store) => ({ command: ['cksum', ...logFiles(store)] });
 /** A time counts only if the answer was right. These stores have no key index, which `verify` mentions. */
@@ -265,7 +268,13 @@ const CASES = {
     }
   },
 
-  ...cornerCases({ stores, measure, mqstore, both, row }),
+  corners() {
+    const others = values.against && corners(stores, commandOf(given(`${values.against}/bin/mqstore.js`)));
+    for (const [work, contender] of Object.entries(corners(stores, mqstore))) {
+      const { ours, theirs } = measure({ ours: contender, ...(others && { theirs: others[work] }) });
+      row(work, both(ours) + (theirs ? `: ${ratio(theirs, ours)} times as fast as the other (${both(theirs)})` : ''));
+    }
+  },
 
   startup() {
     const sample = path.join(dir, 'stalled-4.5.2');

@@ -18,13 +18,23 @@ export function loadLibc(): ReturnType<typeof bind> | undefined {
   return loaded.libc;
 }
 
+/** For the calls that take a position in a file, as a `long`. Reading is only slower without them. */
+export function loadLibcForFiles(): ReturnType<typeof loadLibc> {
+  return process.platform === 'linux' && process.arch.endsWith('64') ? loadLibc() : undefined;
+}
+
+const POSIX_FADV_WILLNEED = 3;
+
 function bind(koffi: Koffi) {
   // What Node itself has loaded, be it glibc or musl.
   const library = koffi.load(null);
   const fcntl = library.func('int fcntl(int, int, ...)');
   const setfsuid = library.func('int setfsuid(unsigned int)');
   const lseek = library.func('long lseek(int, long, int)');
+  const fadvise = library.func('int posix_fadvise(int, long, long, int)');
   return {
+    /** Starts to fetch just these bytes, and does not wait for them. */
+    willNeed: (fd: number, position: number, length: number) => void fadvise(fd, position, length, POSIX_FADV_WILLNEED),
     /** Returns the position, or the negated `errno`. */
     lseek(fd: number, position: number, whence: number) {
       const found = lseek(fd, position, whence);

@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import os from 'node:os';
 import { ifPresent, onFile } from './errors.js';
-import { loadLibc } from './libc.js';
+import { loadLibcForFiles } from './libc.js';
 import { isAllZeros, openForReading, readFully, statOf } from './read.js';
 
 const SEEK_DATA = 3;
@@ -35,7 +35,6 @@ export function endOfData(file: string, from: number, until: number): number {
 
 /** Passes over a hole, where the system says that there is one. Disk use proves none, since a file may be compressed. */
 function nextData(fd: number, position: number): number {
-  const libc = process.platform === 'linux' && process.arch.endsWith('64') ? loadLibc() : undefined;
-  const found = libc?.lseek(fd, position, SEEK_DATA) ?? position;
+  const found = loadLibcForFiles()?.lseek(fd, position, SEEK_DATA) ?? position;
   return found === -os.constants.errno.ENXIO ? Infinity : Math.max(position, found);
 }

@@ -40,7 +40,7 @@ export enum BLOCK {
   queue,
   marks,
   queueOffset,
-  /** 0 once the sums have shown that its units match. */
+  /** 0 while it is not in use, and once the sums have shown that its units match. */
   count,
   firstOffset,
   lastOffset,

@@ -58,6 +58,8 @@ export class UnitSums {
 const PARTS_PER_JOB = 4;
 /** Opening a file costs about as much as reading this. */
 const BYTES_PER_FILE = 32 << 10;
+/** So many reads keep a disk busy. */
+const FILES_AHEAD = 64;
 
 /**
  * Reads each queue of `layout` once, and leaves its bounds with its files. `run` does a part, in whichever thread.
@@ -108,7 +110,7 @@ export async function sumAllUnits(
   const source = queuesSetup(layout);
   const work = parts.map(async ({ queues, files }) => {
     if (queues.length === 0) return;
-    const { sums: more, edges } = await run({ grid, source, queues });
+    const { sums: more, edges } = await run({ grid, source, queues, ahead: Math.floor(FILES_AHEAD / jobs) });
     for (let i = 0; i < sums.length; i++) sums[i]! += more[i]!;
     files.forEach((each, i) => noteEdges(each, edges, i * EDGE.width));
   });

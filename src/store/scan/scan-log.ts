@@ -8,7 +8,7 @@ import { jobsFor, type ScanOptions } from './options.js';
 import { createPacer } from './pacer.js';
 import { findWorkerFile, InlineScanner, WorkerPool, type KeptThreads, type Scanners } from './scanners.js';
 import type { SummaryCache } from './summary-cache.js';
-import type { KnownQueues, RangeSummary, ScanRange, ScanSetup } from './summary.js';
+import { release, type KnownQueues, type RangeSummary, type ScanRange, type ScanSetup } from './summary.js';
 import { sumQueues, type SumTask } from './unit-sums.js';
 
 /** Below this, the log is read by the time a thread has started. */
@@ -51,7 +51,7 @@ export async function scanQueues(
   return withTicks(sumAllUnits(layout, known, { rangeSize, jobs }, run), () => options.signal?.throwIfAborted());
 }
 
-/** The one pass over the log. `onRange` gets every record's summary once, in log order. */
+/** The one pass over the log. `onRange` gets every range's summary once, in log order, and must copy what it keeps. */
 export async function scanLog(
   segments: readonly Segment[],
   setup: ScanSetup,
@@ -67,6 +67,7 @@ export async function scanLog(
   })) {
     outline.add(segment, summary);
     onRange(summary);
+    if (!options.cache) release(summary);
   }
   return outline;
 }

@@ -1,3 +1,4 @@
+import { MessageChannel, type MessagePort } from 'node:worker_threads';
 import type { EntryIndex } from '../dledger/entry-index.js';
 import type { EntryRun } from '../dledger/entry-runs.js';
 import type { Damage, SegmentEnding, StaleRecords } from '../log/segment-walker.js';
@@ -77,6 +78,17 @@ export interface RangeSummary {
   multiDispatch: boolean;
   delayEvents: Float64Array<ArrayBuffer>;
   timerEvents: Float64Array<ArrayBuffer>;
+}
+
+let drain: MessagePort | undefined;
+
+/**
+ * Frees the largest tables now, by sending them to a port that is closed. Left to the garbage collector, each 64 MiB of
+ * them would make it go through all that is known of the queues.
+ */
+export function release({ runs, delayEvents, timerEvents }: RangeSummary): void {
+  if (!drain) (drain = new MessageChannel().port1).close();
+  drain.postMessage(undefined, [runs.buffer, delayEvents.buffer, timerEvents.buffer]);
 }
 
 const MAX_DAMAGES = 1000;

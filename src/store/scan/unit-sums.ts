@@ -1,14 +1,14 @@
 // One pass over the queues, before that over the log. It gives the sums of `kernel/sums.ts`, and each queue's bounds.
 
-import fs from 'node:fs';
 import path from 'node:path';
 import { getInt64, viewOf } from '../../formats/bytes.js';
 import { ENTRY_HEADER_SIZE } from '../../formats/dledger.js';
 import { QUEUE_UNIT_SIZE } from '../../formats/queue-unit.js';
 import { encodeSegmentName } from '../../formats/segment-name.js';
-import { ifPresent, onFile } from '../errors.js';
+import { onFile } from '../errors.js';
 import { EDGE } from '../queues/queue-reader.js';
-import { openForReading, readFully } from '../read.js';
+import { openAhead } from '../read-ahead.js';
+import { readFully } from '../read.js';
 import { GROUPS, WINDOW_SIZE } from './cells.js';
 import { loadKernel } from './load-kernel.js';
 import { passStoredQueues } from './stored-sums.js';
@@ -38,6 +38,8 @@ export interface SumTask {
   grid: SumGrid;
   source: QueuesSetup;
   queues: QueueToSum[];
+  /** How many files it may hold open besides the one that it reads. */
+  ahead: number;
 }
 
 export interface SumResult {
@@ -52,7 +54,14 @@ const FIRST_UNITS = 1024;
 /** More than the audit of a queue looks past its end. */
 const CLEAR_UNITS = 260;
 
-export function sumQueues({ grid, source, queues }: SumTask, onRead: (bytes: number) => void): SumResult {
+/** How many units a file is taken to hold, going by its disk use, and how many to read first. */
+function guessUnits(allocated: number, limit: number): { expected: number; atFirst: number } {
+  const isSparse = allocated < limit * QUEUE_UNIT_SIZE;
+  const expected = isSparse ? Math.ceil(allocated / QUEUE_UNIT_SIZE) : 0;
+  return { expected, atFirst: isSparse ? expected + CLEAR_UNITS : FIRST_UNITS };
+}
+
+export function sumQueues({ grid, source, queues, ahead }: SumTask, onRead: (bytes: number) => void): SumResult {
   const kernel = loadKernel();
   kernel.keySums(...grid.key);
   kernel.beginSums(grid.logStart, grid.fileSize, grid.rangeSize, grid.ranges, grid.framedFrom, ENTRY_HEADER_SIZE);
@@ -62,15 +71,10 @@ export function sumQueues({ grid, source, queues }: SumTask, onRead: (bytes: num
 
   /** Reads one file up to its unused rest. */
   const sumFile = (fd: number, number: number, first: number, limit: number, allocated: number, edge: Float64Array) => {
-    const isSparse = allocated < limit * QUEUE_UNIT_SIZE;
-    const expected = isSparse ? Math.ceil(allocated / QUEUE_UNIT_SIZE) : 0;
+    const { expected, atFirst } = guessUnits(allocated, limit);
     let [at, end, used] = [0, 0, 0];
     while (at < limit && (at < expected || at - end < CLEAR_UNITS)) {
-      const count = Math.min(
-        WINDOW_UNITS,
-        limit - at,
-        Math.max(expected - at + CLEAR_UNITS, isSparse ? 0 : FIRST_UNITS, 3 * at),
-      );
+      const count = Math.min(WINDOW_UNITS, limit - at, at < atFirst ? atFirst - at : 3 * at);
       const units = window.subarray(0, count * QUEUE_UNIT_SIZE);
       units.fill(0, readFully(fd, units, at * QUEUE_UNIT_SIZE));
       onRead(units.length);
@@ -95,23 +99,22 @@ export function sumQueues({ grid, source, queues }: SumTask, onRead: (bytes: num
     };
     passStoredQueues(source.dir, queues, { logStart: grid.logStart, window, take, edges });
   } else {
-    queues.forEach(({ number, topic, queueId, files }, i) => {
+    const limit = source.fileSize / QUEUE_UNIT_SIZE;
+    const files = queues.flatMap(({ number, topic, queueId, files: listed }, i) => {
       const edge = edges.subarray(i * EDGE.width, (i + 1) * EDGE.width);
       edge[EDGE.logStart] = grid.logStart;
-      edge[EDGE.expiredUntil] = files[0]! / QUEUE_UNIT_SIZE;
-      for (let f = 0; f < files.length; f += 2) {
-        const file = [source.dir, topic, queueId, encodeSegmentName(files[f]!)].join(path.sep);
-        const fd = ifPresent(() => openForReading(file));
-        edge[EDGE.end] = NaN;
-        if (fd === undefined) continue;
-        try {
-          const limit = source.fileSize / QUEUE_UNIT_SIZE;
-          onFile(file, () => sumFile(fd, number, files[f]! / QUEUE_UNIT_SIZE, limit, files[f + 1]!, edge));
-        } finally {
-          fs.closeSync(fd);
-        }
-      }
+      edge[EDGE.expiredUntil] = listed[0]! / QUEUE_UNIT_SIZE;
+      return Array.from({ length: listed.length / 2 }, (_, f) => {
+        const [start, allocated] = [listed[2 * f]!, listed[2 * f + 1]!];
+        const file = [source.dir, topic, queueId, encodeSegmentName(start)].join(path.sep);
+        const length = Math.min(WINDOW_UNITS, guessUnits(allocated, limit).atFirst) * QUEUE_UNIT_SIZE;
+        return { path: file, length, number, first: start / QUEUE_UNIT_SIZE, allocated, edge };
+      });
     });
+    for (const [{ path: file, number, first, allocated, edge }, fd] of openAhead(files, ahead)) {
+      edge[EDGE.end] = NaN;
+      if (fd !== undefined) onFile(file, () => sumFile(fd, number, first, limit, allocated, edge));
+    }
   }
   const sums = new BigUint64Array(kernel.memory.buffer, kernel.SUMS.value, grid.ranges * GROUPS).slice();
   return { sums, edges };

@@ -21,6 +21,7 @@ const MAX_RECORDS: usize = MAX_RANGE_SIZE / 91 + 2;
 /** For inner batches and light queues. A range ends early once it has this many. */
 export const MAX_FURTHER_CLAIMS: usize = 1 << 18;
 const MAX_CLAIMS: usize = MAX_RECORDS + MAX_FURTHER_CLAIMS + (1 << 15);
+const MAX_BLOCKS: usize = MAX_CLAIMS + MAX_KNOWN_QUEUES;
 /** A record names its own queue, and may name a target and a first topic. */
 const MAX_QUEUES: usize = 2 * MAX_RECORDS + MAX_CLAIMS + MAX_KNOWN_QUEUES;
 /** A character takes up to three bytes. */
@@ -47,8 +48,8 @@ export const WATCHED_KEY: usize = STAGE + SPARE;
 export const ROWS: usize = WATCHED_KEY + WATCHED_KEYS_SIZE;
 export const CLAIMS: usize = ROWS + MAX_RECORDS * ROW.width * 4;
 export const BLOCKS: usize = (CLAIMS + MAX_CLAIMS * CLAIM_SIZE + 63) & ~63;
-export const PROGRESS: usize = BLOCKS + MAX_CLAIMS * BLOCK.width * 8;
-export const RUNS: usize = PROGRESS + MAX_CLAIMS * PROGRESS_SIZE;
+export const PROGRESS: usize = BLOCKS + MAX_BLOCKS * BLOCK.width * 8;
+export const RUNS: usize = PROGRESS + MAX_BLOCKS * PROGRESS_SIZE;
 export const EVENTS: usize = RUNS + MAX_CLAIMS * RUN.width * 8;
 export const TIMERS: usize = EVENTS + MAX_RECORDS * EVENT.width * 8;
 /** A rolled timer ends one record and is another. */

@@ -1,5 +1,5 @@
-// A record's cell in the index, its queue's row and its block are three reads that wait for each other. With thousands
-// of queues each misses the processor's cache. WebAssembly has no prefetch, but a tight loop over the records to come
+// A record's queue has a cell in the index, a row and a block, and the last two wait for the first. With thousands of
+// queues each misses the processor's cache. WebAssembly has no prefetch, but a tight loop over the records to come
 // lets the processor wait for many at once.
 
 import { MAGIC_V2, MIN_RECORD_SIZE } from '../../../formats/commit-log/layout';
@@ -28,7 +28,9 @@ export function prefetchQueues(position: i32, end: i32, gap: i32): i32 {
   }
   // Each value is stored, or the compiler would drop its read.
   for (let at = CELLS; at < last; at += 4) store<i32>(at, max(0, load<i32>(load<usize>(at)) - 1));
-  for (let at = CELLS; at < last; at += 4) store<i32>(at, max(0, queueField(load<i32>(at), QUEUE.block)));
-  for (let at = CELLS; at < last; at += 4) store<i32>(at, load<i32>(BLOCKS + load<i32>(at) * BLOCK.width * 8));
+  for (let at = CELLS; at < last; at += 4) {
+    const queue = load<i32>(at);
+    store<i32>(at, queueField(queue, QUEUE.block) ^ load<i32>(BLOCKS + queue * BLOCK.width * 8));
+  }
   return position;
 }

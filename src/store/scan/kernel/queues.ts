@@ -28,7 +28,7 @@ export function countRecord(queue: i32, size: i32): void {
 }
 
 /** The queues that keep their numbers from range to range come first. */
-let knownCount = 0;
+export let knownCount = 0;
 let knownEnd: usize = TOPICS;
 
 export function forgetKnownQueues(): void {

@@ -30,7 +30,7 @@ import {
   TIMES,
   UNITS,
 } from './memory';
-import { queueField, setQueueField } from './queues';
+import { knownCount, queueField, setQueueField } from './queues';
 import { hashUnit } from './sums';
 
 /** A record that awaits comparison. `event` is its row among the delay events, or 0. */
@@ -70,8 +70,13 @@ export let blockCount = 0;
 export let runCount = 0;
 let claimsEnd: usize = CLAIMS;
 
+/**
+ * The first block of a known queue has the queue's number. It can then be fetched along with the queue's row, and the
+ * host gets the runs in the order of its own tables.
+ */
 export function resetUnits(): void {
-  blockCount = runCount = 0;
+  for (blockCount = 0; blockCount < knownCount; blockCount++) setCell(blockAt(blockCount), BLOCK.count, 0);
+  runCount = 0;
   claimsEnd = CLAIMS;
   memory.fill(CLAIMED_SUMS, 0, (GROUPS + 1) * 8);
   memory.fill(VOUCHED, 0, GROUPS + 1);
@@ -98,7 +103,7 @@ export function claimFor(physicalOffset: i64, size: i32, tagsHash: i32, storeTim
 export function claimInDoubt(queue: i32, queueOffset: f64): void {
   setQueueField(queue, QUEUE.block, -1);
   claim(queue, queueOffset, 0);
-  setCell(blockAt(blockCount - 1), BLOCK.marks, BLOCK_IN_DOUBT);
+  setCell(blockAt(queueField(queue, QUEUE.block)), BLOCK.marks, BLOCK_IN_DOUBT);
   setQueueField(queue, QUEUE.block, -1);
 }
 
@@ -107,7 +112,7 @@ export function claim(queue: i32, queueOffset: f64, event: usize): void {
   let index = queueField(queue, QUEUE.block);
   const group = queueField(queue, QUEUE.group);
   if (index < 0 || cell(blockAt(index), BLOCK.queueOffset) + cell(blockAt(index), BLOCK.count) != queueOffset) {
-    index = blockCount++;
+    index = queue < knownCount && cell(blockAt(queue), BLOCK.count) == 0 ? queue : blockCount++;
     setQueueField(queue, QUEUE.block, index);
     setCell(blockAt(index), BLOCK.queue, queue);
     setCell(blockAt(index), BLOCK.queueOffset, queueOffset);
@@ -138,7 +143,7 @@ export function vouch(): void {
     store<u8>(VOUCHED + group, <u8>(load<u64>(CLAIMED_SUMS + group * 8) == load<u64>(EXPECTED_SUMS + group * 8)));
   for (let index = 0; index < blockCount; index++) {
     const block = blockAt(index);
-    if (!load<u8>(VOUCHED + <i32>cell(block, BLOCK.group))) continue;
+    if (cell(block, BLOCK.count) == 0 || !load<u8>(VOUCHED + <i32>cell(block, BLOCK.group))) continue;
     const row = RUNS + runCount++ * RUN.width * 8;
     setCell(row, RUN.queue, cell(block, BLOCK.queue));
     setCell(row, RUN.state, UNIT_MATCHES);
