@@ -34,7 +34,9 @@ const stores = storesIn(dir, java);
 const measure = (contenders) => interleave(contenders, Number(values.rounds));
 const sizes = (byDefault) => (values.gib ?? byDefault).split(',').map(Number);
 
-const commandOf = (bin) => (...args) => [process.execPath, bin, ...args, '--jobs', '2'];
+const commandOf =
+  (bin) =>
+  (...args) => [process.execPath, bin, ...args, '--jobs', '2'];
 const mqstore = commandOf(inProject('bin/mqstore.js'));
 const TIMES_AUDIT = ['--require', inProject('bench/time-audit.cjs')];
 const cksum = (store) => ({ command: ['cksum', ...logFiles(store)] });

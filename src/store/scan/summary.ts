@@ -66,8 +66,8 @@ export interface RangeSummary {
   topics: string[];
   queueIds: number[];
   /** By queue: how many of the range's records are stored in it, and their size. */
-  queueRecords: Int32Array;
-  queueBytes: Int32Array;
+  queueRecords: Int32Array<ArrayBuffer>;
+  queueBytes: Int32Array<ArrayBuffer>;
   rows: Int32Array<ArrayBuffer>;
   runs: Float64Array<ArrayBuffer>;
   /** If asked for: the units that the runs which do not match should have, one run after the other. */
@@ -86,9 +86,10 @@ let drain: MessagePort | undefined;
  * Frees the largest tables now, by sending them to a port that is closed. Left to the garbage collector, each 64 MiB of
  * them would make it go through all that is known of the queues.
  */
-export function release({ runs, delayEvents, timerEvents }: RangeSummary): void {
+export function release({ runs, delayEvents, timerEvents, queueRecords, queueBytes }: RangeSummary): void {
   if (!drain) (drain = new MessageChannel().port1).close();
-  drain.postMessage(undefined, [runs.buffer, delayEvents.buffer, timerEvents.buffer]);
+  const buffers = [runs, delayEvents, timerEvents, queueRecords, queueBytes].map(({ buffer }) => buffer);
+  drain.postMessage(undefined, buffers);
 }
 
 const MAX_DAMAGES = 1000;

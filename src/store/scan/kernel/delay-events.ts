@@ -7,6 +7,7 @@ import {
   endOf,
   has,
   integer,
+  isTarget,
   MULTI_DISPATCH,
   offsetIn,
   REAL_QID,
@@ -45,7 +46,7 @@ export function addIfCopy(record: usize, bornEnd: usize, body: usize, queue: i32
   // Multi-dispatch writes the properties anew, after DELAY has been cleared.
   const level = has(DELAY) ? integer(DELAY) : 0;
   const isDelayed = level > 0 || (!has(DELAY) && has(MULTI_DISPATCH));
-  const isAtTarget = (isDelayed || !has(TIMER_OUT)) && target() == queue;
+  const isAtTarget = (isDelayed || !has(TIMER_OUT)) && isTarget(queue);
   const isCommit = (int32At(record + FIELD_AT.sysFlag) & 0x8) != 0;
   if (isDelayed && isAtTarget) add(record, bornEnd, body, DELAY_COPY, <f64>level);
   else if (isDamaged || (!has(TIMER_OUT) && (has(DELAY) || has(TIMER_DEQUEUE) || (isAtTarget && !isCommit))))

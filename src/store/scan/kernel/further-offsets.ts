@@ -1,7 +1,7 @@
 // The queue offsets that a record takes besides the one in its header. formats/further-offsets.ts has the same rules.
 import { INNER_BATCH, LIGHT_PREFIX, MAX_BATCH_COUNT, MAX_LIGHT_NAME } from '../../../formats/commit-log/layout';
 import { LIGHT_ID_ZERO, QUEUE } from '../cells';
-import { ascii, isSame, MAX_FURTHER_CLAIMS } from './memory';
+import { ascii, findByte, isSame, MAX_FURTHER_CLAIMS } from './memory';
 import { endOf, has, INNER_NUM, integer, MULTI_DISPATCH, MULTI_OFFSETS, startOf } from './properties';
 import { numberOf, queueField, setQueueField } from './queues';
 import { claim, claimInDoubt } from './units';
@@ -9,7 +9,7 @@ import { claim, claimInDoubt } from './units';
 const LIGHT = ascii(LIGHT_PREFIX, memory.data(8));
 const RETRY = ascii('%RETRY%', memory.data(8));
 const SYSTEM = ascii('rmq_sys_', memory.data(8));
-const COMMA = 0x2c;
+const COMMA: u8 = 0x2c;
 
 let claims: usize = 0;
 /** How light queues are numbered, or 0 to leave them out. */
@@ -49,8 +49,8 @@ function claimLight(own: i32, number: i32): void {
   const queueId = lightIds == LIGHT_ID_ZERO ? 0 : queueField(own, QUEUE.queueId);
   setQueueField(own, QUEUE.claimedBy, number);
   while (name < namesEnd) {
-    const nameEnd = findComma(name, namesEnd);
-    const offsetsEnd = findComma(queueOffset, queueEnd);
+    const nameEnd = findByte(COMMA, name, namesEnd);
+    const offsetsEnd = findByte(COMMA, queueOffset, queueEnd);
     const value = digits(queueOffset, offsetsEnd);
     const queue = value >= 0 && isLightName(name, nameEnd) ? numberOf(name, nameEnd - name, queueId) : own;
     if (queueField(queue, QUEUE.claimedBy) != number) {
@@ -79,18 +79,13 @@ function isLightName(start: usize, end: usize): bool {
 
 function listEnd(property: i32): usize {
   let end = endOf(property);
-  while (end > startOf(property) && <i32>load<u8>(end - 1) == COMMA) end--;
+  while (end > startOf(property) && load<u8>(end - 1) == COMMA) end--;
   return end;
-}
-
-function findComma(at: usize, end: usize): usize {
-  while (at < end && <i32>load<u8>(at) != COMMA) at++;
-  return at;
 }
 
 function countCommas(at: usize, end: usize): i32 {
   let count = 0;
-  for (; at < end; at++) count += <i32>(<i32>load<u8>(at) == COMMA);
+  for (; at < end; at++) count += <i32>(load<u8>(at) == COMMA);
   return count;
 }
 

@@ -16,8 +16,8 @@ import { maskedCrc32 } from './crc32';
 import { addOddProperties, addOddRecord, areWellFormed, resetOddRecords } from './odd-records';
 import { addIfCopy, addParked, mayBeCopy, resetEvents } from './delay-events';
 import { claimFurther, isFull, resetFurtherOffsets } from './further-offsets';
-import { headerSize, int16At, int32At, int64At, STAGE, WINDOW } from './memory';
-import { CACHED_QUEUES, prefetchQueues } from './prefetch';
+import { GUESSES, guessQueues } from './guesses';
+import { flagsOf, headerSize, int16At, int32At, int64At, isInt32At, STAGE, WINDOW } from './memory';
 import {
   DELAY,
   has,
@@ -30,7 +30,7 @@ import {
   RECORD_CRC,
   TIMER_OUT,
 } from './properties';
-import { countRecord, numberOf, queueCount, queueField, resetQueues } from './queues';
+import { countRecord, isNamed, numberOf, queueField, resetQueues } from './queues';
 import { checkRecordCrc, resetChecksums } from './record-checksums';
 import { addRow, getsRow, resetRows } from './rows';
 import { addTimer, addTimerCopy, resetTimers } from './timer-events';
@@ -104,22 +104,30 @@ export function reset(withQueues: bool): void {
  * bytes of header, and the scan also stops where the term falls below the last one, which is `term` at first.
  */
 export function scan(from: i32, until: i32, end: i32, base: f64, gap: i32, term: f64): i32 {
+  const start = <i64>base;
   let position = from + gap;
-  let fetchedUntil = queueCount > CACHED_QUEUES ? position : end;
+  let guess: usize = 0;
+  let guessesEnd: usize = 0;
   lastTerm = term;
   while (position - gap < until && end - position >= MIN_RECORD_SIZE && !isFull()) {
-    if (position >= fetchedUntil) fetchedUntil = prefetchQueues(position, end, gap);
+    if (guess == guessesEnd) {
+      guess = GUESSES;
+      guessesEnd = guessQueues(position, end, gap);
+    }
     const record = WINDOW + position;
     if (gap) term = <f64>int64At(record - gap + ENTRY_AT.term);
     if (term < lastTerm) break;
     const size = int32At(record);
-    const magic = int32At(record + 4);
-    if ((magic != MAGIC_V1 && magic != MAGIC_V2) || size < MIN_RECORD_SIZE || size > end - position) break;
-    const header = headerSize(int32At(record + 36));
+    const isRecord = isInt32At(record + 4, MAGIC_V1) || isInt32At(record + 4, MAGIC_V2);
+    if (!isRecord || size < MIN_RECORD_SIZE || size > end - position) break;
+    const header = inline.always(headerSize(record));
     const bodyLength = int32At(record + header - 4);
-    if (bodyLength < 0 || bodyLength > size - header - 3 || int64At(record + 28) != <i64>base + position) break;
+    const physicalOffset = start + position;
+    if (bodyLength < 0 || bodyLength > size - header - 3 || int64At(record + 28) != physicalOffset) break;
     if (inline.always(maskedCrc32(record + header, bodyLength)) != int32At(record + 8)) break;
-    if (!inline.always(take(record, record + header + bodyLength, record + size, -1))) break;
+    const trailer = record + header + bodyLength;
+    if (!inline.always(take(record, trailer, record + size, physicalOffset, size, load<i32>(guess), -1))) break;
+    guess += 4;
     lastTerm = term;
     position += size + gap;
   }
@@ -131,32 +139,41 @@ export function scan(from: i32, until: i32, end: i32, base: f64, gap: i32, term:
  * for `__CRC32#`. Returns false if it is parked with a DELAY that is no number, which stops the broker's recovery.
  */
 export function takeStaged(length: i32, recordCrc: i32): bool {
-  return take(STAGE, STAGE + headerSize(int32At(STAGE + 36)), STAGE + length, recordCrc);
+  return take(STAGE, STAGE + headerSize(STAGE), STAGE + length, int64At(STAGE + 28), int32At(STAGE), -1, recordCrc);
 }
 
-/** Returns false, having taken nothing, if the topic and properties are not sound. */
-function take(record: usize, trailer: usize, end: usize, recordCrc: i32): bool {
-  const isWide = int32At(record + 4) == MAGIC_V2;
+/** Returns false, having taken nothing, if the topic and properties are not sound. `guess` is a queue, or -1. */
+function take(
+  record: usize,
+  trailer: usize,
+  end: usize,
+  physicalOffset: i64,
+  size: i32,
+  guess: i32,
+  recordCrc: i32,
+): bool {
+  const isWide = isInt32At(record + 4, MAGIC_V2);
   const topicLength = isWide ? int16At(trailer) : <i32>load<i8>(trailer);
   const topic = trailer + (isWide ? 2 : 1);
   const properties = topic + topicLength + 2;
   if (topicLength < 0 || properties > end || int16At(properties - 2) != <i32>(end - properties)) return false;
   const isWellFormed = inline.always(areWellFormed(properties, end, inline.always(locate(properties, end))));
-  const sysFlag = int32At(record + 36);
-  const queue = inline.always(numberOf(topic, topicLength, int32At(record + 12)));
+  const sysFlag = flagsOf(record);
+  const queueId = int32At(record + 12);
+  const isGuessed = guess >= 0 && inline.always(isNamed(guess, topic, topicLength, queueId));
+  const queue = isGuessed ? guess : numberOf(topic, topicLength, queueId);
   const isParked = queueField(queue, QUEUE.isSchedule) != 0;
   if (isParked && has(DELAY) && integer(DELAY) == NO_NUMBER) return false;
 
-  const size = int32At(record);
-  const physicalOffset = int64At(record + 28);
   const bornEnd = record + (sysFlag & BORN_HOST_V6 ? 68 : 56);
   records++;
   countRecord(queue, size);
   if (has(MULTI_DISPATCH)) multiDispatch = 1;
   lastRecord = <f64>physicalOffset;
   recordsEnd = <f64>(physicalOffset + size);
-  const isTimeOdd = records > 1 && abs(<f64>int64At(bornEnd) - lastTimestamp) > ODD_TIME_STEP;
-  lastTimestamp = <f64>int64At(bornEnd);
+  const storeTimestamp = <f64>int64At(bornEnd);
+  const isTimeOdd = records > 1 && abs(storeTimestamp - lastTimestamp) > ODD_TIME_STEP;
+  lastTimestamp = storeTimestamp;
   if (has(RECORD_CRC))
     checkRecordCrc(record == STAGE ? recordCrc : maskedCrc32(record, size - 20), physicalOffset, records);
 
@@ -164,7 +181,7 @@ function take(record: usize, trailer: usize, end: usize, recordCrc: i32): bool {
     if (isTimeOdd || sysFlag & NOT_QUEUED) addOddRecord(physicalOffset);
     else addOddProperties(physicalOffset, queue);
   }
-  const body = record + headerSize(sysFlag);
+  const body = record + inline.always(headerSize(record));
   if (followsQueues && !(sysFlag & NOT_QUEUED)) {
     let event: usize = 0;
     const isCommitted = <f64>physicalOffset < committedEnd;

@@ -1,4 +1,4 @@
-import { BORN_HOST_V6, STORE_HOST_V6 } from '../../../formats/commit-log/layout';
+import { BORN_HOST_V6, FIELD_AT, STORE_HOST_V6 } from '../../../formats/commit-log/layout';
 import {
   GROUPS,
   MAX_KNOWN_QUEUES,
@@ -77,8 +77,19 @@ export function int16At(at: usize): i32 {
   return ((<i32>load<i8>(at)) << 8) | (<i32>load<u8>(at, 1));
 }
 
-export function headerSize(sysFlag: i32): i32 {
-  return 88 + (sysFlag & BORN_HOST_V6 ? 12 : 0) + (sysFlag & STORE_HOST_V6 ? 12 : 0);
+/** WebAssembly has no instruction that swaps bytes, but the compiler swaps those of a constant. */
+export function isInt32At(at: usize, constant: i32): bool {
+  return load<i32>(at) == inline.always(bswap<i32>(constant));
+}
+
+/** The low byte of a record's `sysFlag`, which has all the flags that the kernel needs. */
+export function flagsOf(record: usize): i32 {
+  return load<u8>(record, FIELD_AT.sysFlag + 3);
+}
+
+export function headerSize(record: usize): i32 {
+  const flags = flagsOf(record);
+  return 88 + (flags & BORN_HOST_V6 ? 12 : 0) + (flags & STORE_HOST_V6 ? 12 : 0);
 }
 
 export function cell(row: usize, column: i32): f64 {

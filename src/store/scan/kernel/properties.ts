@@ -1,5 +1,5 @@
 import { ascii, findByte, isSame } from './memory';
-import { numberOf } from './queues';
+import { isNamed, numberOf } from './queues';
 
 /** The properties that the store itself acts on, and those that rows tell of. */
 const TAGS = 0;
@@ -137,6 +137,13 @@ export function target(): i32 {
   const queueId = integer(REAL_QID);
   if (!has(REAL_TOPIC) || queueId == NO_NUMBER) return -1;
   return numberOf(startOf(REAL_TOPIC), endOf(REAL_TOPIC) - startOf(REAL_TOPIC), <i32>queueId);
+}
+
+/** Whether they name this queue. That takes no look into the index. */
+export function isTarget(queue: i32): bool {
+  const queueId = integer(REAL_QID);
+  if (!has(REAL_TOPIC) || queueId == NO_NUMBER) return false;
+  return isNamed(queue, startOf(REAL_TOPIC), endOf(REAL_TOPIC) - startOf(REAL_TOPIC), <i32>queueId);
 }
 
 /** The value as a physical offset, or -1. */

@@ -8,10 +8,13 @@ const TIMER_NAME = ascii(TIMER_TOPIC, memory.data(24));
 
 /** As many as `QUEUE_INDEX` has room for. A sparse table spares most lookups a second probe. */
 const MAX_CELLS: u32 = 1 << 22;
+const MIN_CELLS: u32 = 1 << 12;
+/** The bits of a cell that hold a number. */
+const NUMBER: i32 = MAX_CELLS - 1;
 
 export let queueCount = 0;
 let topicsEnd: usize = TOPICS;
-/** `QUEUE_INDEX` is an open-addressed table of this many cells, each a queue's number + 1. */
+/** `QUEUE_INDEX` is an open-addressed table of this many cells, each a queue's number + 1 below the top bits of its hash. */
 let cells: u32 = 0;
 
 export function queueField(queue: i32, field: i32): i32 {
@@ -34,7 +37,7 @@ let knownEnd: usize = TOPICS;
 export function forgetKnownQueues(): void {
   knownCount = queueCount = 0;
   knownEnd = topicsEnd = TOPICS;
-  reindex(1024);
+  reindex(MIN_CELLS);
 }
 
 /** Numbers the next known queue, whose topic is in the stage. */
@@ -49,7 +52,7 @@ export function resetQueues(): void {
   const hadOthers = queueCount > knownCount;
   queueCount = knownCount;
   topicsEnd = knownEnd;
-  if (hadOthers || cells == 0) reindex(max<u32>(1024, 4 << (32 - clz(knownCount))));
+  if (hadOthers || cells == 0) reindex(max<u32>(MIN_CELLS, 4 << (32 - clz(knownCount))));
   for (let queue = 0; queue < knownCount; queue++) resetQueue(queue);
 }
 
@@ -65,29 +68,37 @@ function secondWord(topic: usize, length: usize): u64 {
   return select<u64>(inline.always(wordAt(topic + 8, topic + length)), 0, length > 8);
 }
 
-function hashOf(topic: usize, length: usize, queueId: i32): i32 {
+export function hashOf(topic: usize, length: usize, queueId: i32): i32 {
   const first = inline.always(mix(((<u64>queueId) << 32) | length, inline.always(wordAt(topic, topic + length))));
   const head = inline.always(mix(first, inline.always(secondWord(topic, length))));
   return <i32>((length > 16 ? mixBytes(head, topic + 16, topic + length) : head) >> 16);
 }
 
-/** The cell of the index at which `numberOf` will begin to look. */
-export function cellOf(topic: usize, length: usize, queueId: i32): usize {
-  return QUEUE_INDEX + (inline.always(hashOf(topic, length, queueId)) & (cells - 1)) * 4;
+/** The number that `numberOf` will nearly always give for this hash, found with no branch and no look at a row; or -1. */
+export function guessNumber(hash: i32): i32 {
+  const first = load<i32>(QUEUE_INDEX + (hash & (cells - 1)) * 4);
+  const second = load<i32>(QUEUE_INDEX + ((hash + 1) & (cells - 1)) * 4);
+  return (select<i32>(second, first, (first ^ hash) & ~NUMBER) & NUMBER) - 1;
+}
+
+export function isNamed(queue: i32, topic: usize, length: usize, queueId: i32): bool {
+  const row = QUEUES + queue * QUEUE.width * 4;
+  const ofTopic =
+    (load<u64>(row) ^ inline.always(wordAt(topic, topic + length))) |
+    (load<u64>(row, 8) ^ inline.always(secondWord(topic, length)));
+  const ofNumbers =
+    (queueField(queue, QUEUE.queueId) ^ queueId) | (queueField(queue, QUEUE.topicLength) ^ (<i32>length));
+  if ((ofTopic | ofNumbers) != 0) return false;
+  return length <= 16 || isSame(queueField(queue, QUEUE.topic) + 16, topic + 16, length - 16);
 }
 
 /** Numbers the queues that a range mentions: the known ones, and then the others in the order that it first does. */
 export function numberOf(topic: usize, length: usize, queueId: i32): i32 {
   const hash = inline.always(hashOf(topic, length, queueId));
-  const first = inline.always(wordAt(topic, topic + length));
-  const second = inline.always(secondWord(topic, length));
   for (let i = hash & (cells - 1); load<i32>(QUEUE_INDEX + i * 4) != 0; i = (i + 1) & (cells - 1)) {
-    const queue = load<i32>(QUEUE_INDEX + i * 4) - 1;
-    const row = QUEUES + queue * QUEUE.width * 4;
-    const ofNumbers =
-      (queueField(queue, QUEUE.queueId) ^ queueId) | (queueField(queue, QUEUE.topicLength) ^ (<i32>length));
-    if (((load<u64>(row) ^ first) | (load<u64>(row, 8) ^ second) | ofNumbers) != 0) continue;
-    if (length <= 16 || isSame(queueField(queue, QUEUE.topic) + 16, topic + 16, length - 16)) return queue;
+    const entry = load<i32>(QUEUE_INDEX + i * 4);
+    const queue = (entry & NUMBER) - 1;
+    if (((entry ^ hash) & ~NUMBER) == 0 && inline.always(isNamed(queue, topic, length, queueId))) return queue;
   }
   return add(topic, length, queueId, hash);
 }
@@ -130,5 +141,5 @@ function reindex(size: u32): void {
 function index(queue: i32): void {
   let i = queueField(queue, QUEUE.hash) & (cells - 1);
   while (load<i32>(QUEUE_INDEX + i * 4) != 0) i = (i + 1) & (cells - 1);
-  store<i32>(QUEUE_INDEX + i * 4, queue + 1);
+  store<i32>(QUEUE_INDEX + i * 4, (queueField(queue, QUEUE.hash) & ~NUMBER) | (queue + 1));
 }
