@@ -1,9 +1,11 @@
 import { crc32 } from 'node:zlib';
 
 /** Up to here, the call to zlib costs more than a loop. A placeholder's body is shorter. */
-const SHORT = 64;
-const TABLE = Int32Array.from({ length: 256 }, (_, crc) => {
-  for (let bit = 0; bit < 8; bit++) crc = (crc >>> 1) ^ (crc & 1 ? 0xedb88320 : 0);
+const SHORT = 160;
+/** Four tables of 256: the CRC of a byte that 0 to 3 zeros follow. */
+const TABLES = Int32Array.from({ length: 1024 }, (_, i) => {
+  let crc = i & 0xff;
+  for (let bit = 0; bit < 8 * (1 + (i >> 8)); bit++) crc = (crc >>> 1) ^ (crc & 1 ? 0xedb88320 : 0);
   return crc;
 });
 
@@ -11,6 +13,12 @@ const TABLE = Int32Array.from({ length: 256 }, (_, crc) => {
 export function maskedCrc32(view: DataView, start: number, length: number): number {
   if (length > SHORT) return crc32(new Uint8Array(view.buffer, view.byteOffset + start, length)) & 0x7fffffff;
   let crc = -1;
-  for (let at = start; at < start + length; at++) crc = TABLE[(crc ^ view.getUint8(at)) & 0xff]! ^ (crc >>> 8);
+  let at = start;
+  for (; at + 4 <= start + length; at += 4) {
+    const word = crc ^ view.getInt32(at, true);
+    crc = TABLES[768 + (word & 0xff)]! ^ TABLES[512 + ((word >>> 8) & 0xff)]!;
+    crc ^= TABLES[256 + ((word >>> 16) & 0xff)]! ^ TABLES[word >>> 24]!;
+  }
+  for (; at < start + length; at++) crc = TABLES[(crc ^ view.getUint8(at)) & 0xff]! ^ (crc >>> 8);
   return ~crc & 0x7fffffff;
 }

@@ -81,18 +81,34 @@ export function* pageRuns(length: number, test: (start: number, end: number) => 
 /** The parts of a block that take space on disk: its pages that are not all zeros. */
 export function* dataOf({ position, bytes }: Block): Generator<Block> {
   if (isAllZeros(bytes)) return;
-  for (const [start, end] of pageRuns(bytes.length, (from, to) => !isAllZeros(bytes.subarray(from, to))))
+  const hasData = (from: number, to: number) => {
+    // Most pages show it at once.
+    for (let at = from; at < Math.min(to, from + 32); at++) if (bytes[at] !== 0) return true;
+    return !isAllZeros(bytes.subarray(from, to));
+  };
+  for (const [start, end] of pageRuns(bytes.length, hasData))
     yield { position: position + start, bytes: bytes.subarray(start, end) };
 }
+
+/** Pages are hashed several at a time, each after its position, since a call costs as much as half a page does. */
+const HASHED = Buffer.allocUnsafeSlow(16 * (PAGE + 20));
 
 /** Leaves out pages of zeros, of which a store's files mostly consist. */
 export class Digest {
   private readonly hash = crypto().createHash('sha256');
 
   add(block: Block): void {
-    for (const { position, bytes } of dataOf(block))
-      for (let at = 0; at < bytes.length; at += PAGE)
-        this.hash.update(`${position + at}:`).update(bytes.subarray(at, at + PAGE));
+    for (const { position, bytes } of dataOf(block)) {
+      for (let at = 0; at < bytes.length;) {
+        let length = 0;
+        for (; at < bytes.length && length + PAGE + 20 <= HASHED.length; at += PAGE) {
+          length += HASHED.write(`${position + at}:`, length, 'latin1');
+          HASHED.set(bytes.subarray(at, at + PAGE), length);
+          length += Math.min(PAGE, bytes.length - at);
+        }
+        this.hash.update(HASHED.subarray(0, length));
+      }
+    }
   }
 
   end(): string {

@@ -70,7 +70,8 @@ export class FileDraft {
   private asRanges(): Edit {
     const stats = lstatOf(this.file);
     const base = stats?.isFile() ? this.file : undefined;
-    const { ranges, ...digests } = this.overlay.compare(base);
+    const { ranges, ...digests } =
+      stats === undefined && this.overlay.isCostly ? this.overlay.assume() : this.overlay.compare(base);
     const before = stats && base ? fileStateOf(stats, digests.before) : stateOf(this.file);
     const after = this.stateAfter(before, digests.after, before.type === 'file' ? before.mtimeMs : this.mtimeMs);
     return { path: this.path, before, after, ranges, blocks: () => this.overlay.over(readBlocks(base, ranges)) };
@@ -114,6 +115,19 @@ class Overlay {
     for (const block of blocks) yield { position: block.position, bytes: this.patched(block, copy) };
   }
 
+  /** It has the placeholders of a large hole, and nothing of another file, which could change before it is applied. */
+  get isCostly(): boolean {
+    const holders = this.all.flatMap(({ source }) => source ?? []);
+    return holders.some((source) => 'runs' in source) && !holders.some((source) => 'file' in source);
+  }
+
+  /** What `compare` gives for a new file, as far as that can be told without making its bytes. */
+  assume(): ReturnType<Overlay['compare']> {
+    const ranges: [number, number][] = [];
+    for (const [position, length] of this.touched(undefined)) addRange(ranges, position, length);
+    return { ranges, before: '', after: NOT_MADE_YET };
+  }
+
   /** The pages of a file that the patches change, and their digests. Without a file, they are laid over zeros. */
   compare(file: string | undefined): { ranges: ByteRange[]; before: string; after: string } {
     const ranges: [number, number][] = [];
@@ -128,9 +142,7 @@ class Overlay {
       for (const [from, to] of pageRuns(old.length, differs)) {
         before.add({ position: position + from, bytes: old.subarray(from, to) });
         after.add({ position: position + from, bytes: bytes.subarray(from, to) });
-        const last = ranges.at(-1);
-        if (last && last[0] + last[1] === position + from) last[1] += to - from;
-        else ranges.push([position + from, to - from]);
+        addRange(ranges, position + from, to - from);
       }
     }
     return { ranges, before: before.end(), after: after.end() };
@@ -165,6 +177,12 @@ class Overlay {
     }
     return result;
   }
+}
+
+function addRange(ranges: [number, number][], position: number, length: number): void {
+  const last = ranges.at(-1);
+  if (last && last[0] + last[1] === position) last[1] += length;
+  else ranges.push([position, length]);
 }
 
 const startOf = (patches: readonly Patch[]) =>

@@ -17,6 +17,7 @@ import { isAllZeros } from '../store/read.js';
 import { readSegment, segmentAt, type LogRange } from '../store/segment-set.js';
 import type { Survey } from '../survey/survey.js';
 import { count, excerpt, offsetRange } from '../text/wording.js';
+import { lostLines } from './lost-lines.js';
 
 export interface Loss {
   /** Completes "This gives up". */
@@ -89,8 +90,8 @@ export function countListed(losses: readonly Loss[]): number {
   return sum;
 }
 
-/** The lines of `skipped.jsonl`. */
-export function* exportLines(loss: Loss): Generator<string> {
+/** The lines of `skipped.jsonl`. Bytes are whole lines with their ends, and valid until the next is asked for. */
+export function* exportLines(loss: Loss): Generator<string | Uint8Array> {
   const { layout, records = [], torn = [], holes = [], unread = [] } = loss;
   const lineOf = (offset: number) => recordToJson(requireRecord(layout, offset));
   for (const offset of records) yield toExactJson(lineOf(offset));
@@ -105,12 +106,17 @@ export function* exportLines(loss: Loss): Generator<string> {
 }
 
 /** Each lost message with what can be read of it, and then the bytes that were in their place. */
-function* holeLines(layout: StoreLayout, units: Units, hole: Hole, torn: readonly number[]): Generator<string> {
+function* holeLines(layout: StoreLayout, units: Units, hole: Hole, torn: readonly number[]) {
   const { lost, start, end } = hole;
   const readable = torn.map((offset) => recordAt(layout, offset));
   const [firstBytes] = bytesIn(layout, hole);
-  for (const { topic, queueId, queueOffset: first, count } of lost) {
-    const queue = `"topic":${toExactJson(topic)},"queueId":${queueId}`;
+  for (const run of lost) {
+    const { topic, queueId, queueOffset: first, count } = run;
+    const reader = units.reader(topic, queueId);
+    if (!firstBytes && readable.length === 0) {
+      yield* lostLines(run, reader, hole);
+      continue;
+    }
     for (let queueOffset = first; queueOffset < first + count; queueOffset++) {
       const found = units.at(topic, queueId, queueOffset);
       const unit = found && found.physicalOffset >= start && found.physicalOffset < end ? found : undefined;
@@ -120,9 +126,7 @@ function* holeLines(layout: StoreLayout, units: Units, hole: Hole, torn: readonl
         const where = unit && { commitLogOffset: unit.physicalOffset, storeSize: unit.size };
         yield toExactJson({ lost: true, ...recordToJson(remains), ...where, topic, queueId, queueOffset });
       } else {
-        // A lost file takes millions of these, and this is several times as fast.
-        const where = unit ? `"commitLogOffset":${unit.physicalOffset},"storeSize":${unit.size},` : '';
-        yield `{"lost":true,${where}${queue},"queueOffset":${queueOffset}}`;
+        yield* lostLines({ topic, queueId, queueOffset, count: 1 }, reader, hole);
       }
     }
   }

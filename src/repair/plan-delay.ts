@@ -2,6 +2,7 @@ import { badOption } from '../formats/errors.js';
 import { Edits } from '../plan/edits.js';
 import { RefusalError } from '../plan/refusal.js';
 import { explained } from '../store/errors.js';
+import { SummaryCache } from '../store/scan/summary-cache.js';
 import { readRepairs } from '../store/journals.js';
 import { readLayout } from '../store/layout.js';
 import { hasSkips, type Level } from '../subjects/delays/levels.js';
@@ -26,6 +27,7 @@ const COMMAND = 'repair-delay';
  * It rejects with a `RefusalError` where the store does not hold the evidence for a safe repair.
  */
 export function planDelayRepair(store: string, options: DelayRepairOptions = {}): Promise<RepairPlan> {
+  const cache = new SummaryCache();
   return explained(async () => {
     checkCursorOptions(options);
     const layout = readLayout(store, options);
@@ -34,7 +36,7 @@ export function planDelayRepair(store: string, options: DelayRepairOptions = {})
     if (resumption) return resumption;
     const limit = limitOn(COMMAND, layout);
     if (limit) throw refusalBeforeScan(limit, { layout, given: options });
-    const { survey, levels, cache } = await surveyAsNeeded(layout, repairs, options);
+    const { survey, levels } = await surveyAsNeeded(layout, repairs, { ...options, cache });
     const basis = { ...basisOf(COMMAND, survey, repairs, { ...options, cache }), findings: [] };
     const edits = new Edits(layout.root);
 
@@ -65,7 +67,7 @@ export function planDelayRepair(store: string, options: DelayRepairOptions = {})
     if ((part.hasUncertainSkips || timers.hasUncertainSkips) && !options.acceptDuplicates)
       refuseUncertainSkips(survey, plan);
     return plan;
-  });
+  }).finally(() => cache.threads.close());
 }
 
 /** For a plan that delivers skipped messages which may have been delivered before. It quotes that plan's own cost. */

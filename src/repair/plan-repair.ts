@@ -48,6 +48,7 @@ const ENTAILED: Partial<Record<FindingCode, FindingCode[]>> = {
  * works on a live store too. What the plan leaves is in its `otherErrors`.
  */
 export function planRepair(store: string, options: RepairOptions = {}): Promise<RepairPlan> {
+  const cache = new SummaryCache();
   return explained(async () => {
     checkCodes(options.only ?? []);
     const layout = readLayout(store, options);
@@ -58,7 +59,6 @@ export function planRepair(store: string, options: RepairOptions = {}): Promise<
     if (obstacle) throw refusalBeforeScan(obstacle, { layout, given: options });
     const peer = openPeer(layout, options.peer);
 
-    const cache = new SummaryCache();
     const revived = await findRevived(layout, peer, options.revive);
     const survey = (patches: readonly Patch[], { onProgress }: SurveyOptions = {}) =>
       surveyStore(
@@ -90,6 +90,8 @@ export function planRepair(store: string, options: RepairOptions = {}): Promise<
     const planners = SUBJECTS.flatMap(({ repair }) => repair ?? []);
     for (const { plan } of STAGES.flatMap((name) => planners.filter(({ stage }) => stage === name))) {
       const planned = await plan(context);
+      // Few stages after the log's scan again, and each thread holds on to much memory.
+      await cache.threads.close();
       const { parts: more, ...soFar } = 'parts' in planned ? planned : { parts: [planned] };
       parts.push(...more);
       Object.assign(context, soFar);
@@ -97,7 +99,7 @@ export function planRepair(store: string, options: RepairOptions = {}): Promise<
     parts.push(noteUndo(found, peer));
     const left = leftAfter(parts, findings ?? findingsAfter(context));
     return joinParts({ ...basis, findings: left }, context.edits, parts);
-  });
+  }).finally(() => cache.threads.close());
 }
 
 /** With the log and the queues repaired, `verify` can also judge what their faults had hidden. */

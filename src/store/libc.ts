@@ -24,6 +24,7 @@ export function loadLibcForFiles(): ReturnType<typeof loadLibc> {
 }
 
 const POSIX_FADV_WILLNEED = 3;
+const SYNC_FILE_RANGE_WRITE = 2;
 
 function bind(koffi: Koffi) {
   // What Node itself has loaded, be it glibc or musl.
@@ -32,7 +33,10 @@ function bind(koffi: Koffi) {
   const setfsuid = library.func('int setfsuid(unsigned int)');
   const lseek = library.func('long lseek(int, long, int)');
   const fadvise = library.func('int posix_fadvise(int, long, long, int)');
+  const syncRange = library.func('int sync_file_range(int, long, long, unsigned int)');
   return {
+    /** Starts to write a file's changed pages. It does not wait, so the next `fsync` still gets any error. */
+    startWriting: (fd: number) => void syncRange(fd, 0, 0, SYNC_FILE_RANGE_WRITE),
     /** Starts to fetch just these bytes, and does not wait for them. */
     willNeed: (fd: number, position: number, length: number) => void fadvise(fd, position, length, POSIX_FADV_WILLNEED),
     /** Returns the position, or the negated `errno`. */

@@ -1,6 +1,7 @@
 import path from 'node:path';
 import { expandRuns, type RecordRuns } from '../formats/commit-log/record-runs.js';
 import { decodeSegmentName } from '../formats/segment-name.js';
+import { bisect } from './bisect.js';
 import { overlapping } from './overlapping.js';
 import { holdsOnlyZeros, listNames, readInto, statOf } from './read.js';
 
@@ -123,7 +124,8 @@ export function hasBadFiles(set: SegmentSet, fileSize: number, live: boolean): b
 }
 
 export function segmentAt({ segments }: SegmentSet, offset: number, fileSize: number): Segment | undefined {
-  return segments.findLast(({ start }) => start <= offset && offset < start + fileSize);
+  const segment = segments[bisect(0, segments.length, (i) => !(segments[i]!.start <= offset)) - 1];
+  return segment && offset < segment.start + fileSize ? segment : undefined;
 }
 
 /** Why a range of the log cannot be read, where its file is absent. */

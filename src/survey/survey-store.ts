@@ -123,7 +123,7 @@ async function surveyOnce(
   const startedAt = Date.now();
   const timerCheckpoint = readTimerCheck(root);
   const config = await readConfig(initial);
-  const [known, probed, threads] = [knownQueuesOf(initial), refresh(), new KeptThreads()];
+  const [known, probed, threads] = [knownQueuesOf(initial), refresh(), extent.cache?.threads ?? new KeptThreads()];
   const scan = async () => {
     // A second look, with patches, reads only a few ranges.
     const isFirst = extent.cache?.isEmpty ?? true;
@@ -153,7 +153,7 @@ async function surveyOnce(
     unflushed,
     dledger,
     seen,
-  } = await scan().finally(() => threads.close());
+  } = await scan().finally(() => extent.cache ?? threads.close());
   const start = { layout: scanned, time: startedAt, dispatchedEnd: probedEnd };
   const latest = refresh();
   noteQueueFault(latest, queueFaultOf(scanned));
@@ -255,9 +255,9 @@ async function readLog(
   const loneCopies = new LoneCopies();
   const tracker = new DelayTracker(extent.forRebuild, loneCopies);
   const timerTracker = new TimerTracker(loneCopies);
+  const listed = topicsKnownUntil(config.topics) === Infinity ? knownTopics(config.topics) : undefined;
   const isDeleted = (topic: string, queueId: number) =>
-    knownTopics(config.topics)?.has(topic) === false &&
-    topicsKnownUntil(config.topics) === Infinity &&
+    listed?.has(topic) === false &&
     !revived.has(topic) &&
     !isSystemTopic(topic) &&
     ownsRecords(topic) &&

@@ -28,6 +28,7 @@ test('mqstore/formats needs no files, workers or addon', () => {
     'binary-parser',
     'chardet',
     'dot-properties',
+    'node:buffer',
     'node:zlib',
   ]);
 });

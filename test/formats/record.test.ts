@@ -1,6 +1,9 @@
 import fs from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { encodeRecord as encodeFields, moveRecord, storeAgain } from '../../src/formats/commit-log/encode-record.js';
+import { frameOf } from '../../src/formats/commit-log/record-view.js';
+import { viewOf } from '../../src/formats/bytes.js';
 import { decodeProperties } from '../../src/formats/commit-log/properties.js';
 import { decodeLogEntry, decodeRecord, FormatError } from '../../src/formats/index.js';
 import { hashTags } from '../../src/formats/tags-code.js';
@@ -10,6 +13,28 @@ import { mutated, thrown } from './decoding.js';
 
 const RECORD = encodeRecord({ topic: 'orders', slot: 7, body: 'hello', properties: { TAGS: 'a', KEYS: 'k' } });
 const changed = (position, ...bytes) => Buffer.from(RECORD).fill(Buffer.from(bytes), position, position + bytes.length);
+
+test('a record that is stored again has the bytes of one that is encoded anew', () => {
+  const host = fc.record({ address: fc.constantFrom('10.0.0.1', '::1'), port: fc.nat(65_535) });
+  const trailer = {
+    topic: fc.constantFrom('orders', '订单', 'x'.repeat(200)),
+    queueId: fc.nat(),
+    storeTimestamp: fc.nat(),
+    properties: fc.constantFrom('', 'TAGS\x01a\x02').map((text) => Buffer.from(text)),
+    withRecordCrc: fc.boolean(),
+  };
+  const fields = fc.record({ ...trailer, bornHost: host, storeHost: host, body: fc.uint8Array({ maxLength: 300 }) });
+  const changes = fc.record({ ...trailer, keepsTransaction: fc.boolean() });
+  const property = fc.property(fields, changes, (some, changed) => {
+    const old = { ...decodeRecord(RECORD), preparedTransactionOffset: 2n ** 40n + 1n, reconsumeTimes: 3, ...some };
+    const again = storeAgain(frameOf(encodeFields(old)), changed);
+    moveRecord(viewOf(again), 0, 4096, 9, changed.withRecordCrc);
+    const preparedTransactionOffset = changed.keepsTransaction ? old.preparedTransactionOffset : 0n;
+    const place = { physicalOffset: 4096n, queueOffset: 9n, preparedTransactionOffset };
+    expect(again).toEqual(encodeFields({ ...old, ...changed, ...place }));
+  });
+  fc.assert(property, { seed: 17, numRuns: 200 });
+});
 
 describe('decodeRecord', () => {
   test('reads a plain Uint8Array at a position, and keeps no hold on it', () => {

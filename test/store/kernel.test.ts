@@ -26,7 +26,9 @@ function readByKernel(bytes, physicalOffset, tagsCode) {
   if (size === 0) return undefined;
 
   const seen = { size, storeTimestamp: kernel.lastTimestamp.value };
-  if (kernel.blockCount.value === 0) return seen;
+  const blocks = doubles('BLOCKS', kernel.blockCount.value * BLOCK.width);
+  const used = blocks.findIndex((cell, i) => i % BLOCK.width === BLOCK.count && cell > 0);
+  if (used < 0) return seen;
 
   const nameOf = (queue) => {
     const row = new Int32Array(memory.buffer, kernel.QUEUES.value + queue * QUEUE.width * 4, QUEUE.width);
@@ -36,7 +38,7 @@ function readByKernel(bytes, physicalOffset, tagsCode) {
   memory.writeInt32BE(size, kernel.UNITS.value + 8);
   memory.writeBigInt64BE(BigInt(tagsCode), kernel.UNITS.value + 12);
   kernel.compare();
-  const block = doubles('BLOCKS', BLOCK.width);
+  const block = blocks.subarray(used - BLOCK.count);
   const event = kernel.eventCount.value > 0 && doubles('EVENTS', EVENT.width);
   return {
     ...seen,

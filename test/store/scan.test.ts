@@ -5,6 +5,7 @@ import { verify as verifyInline } from '../../src/index.js';
 import { knownQueuesOf } from '../../src/store/scan/known-queues.js';
 import { RunJoiner } from '../../src/store/scan/run-joiner.js';
 import { KeptThreads } from '../../src/store/scan/scanners.js';
+import { openAhead } from '../../src/store/read-ahead.js';
 import { effort } from '../support/effort.js';
 import { ClaimsByQueue } from '../../src/survey/queues/claims.js';
 import { readLayout } from '../../src/store/layout.js';
@@ -14,7 +15,7 @@ import { QueueReader } from '../../src/store/queues/queue-reader.js';
 import { StoredQueue } from '../../src/store/queues/stored-queue.js';
 import { overwrite } from '../support/damage/common.js';
 import { bound, unit, writeKeys } from '../support/queue-database.js';
-import { faults, inLog, open } from '../support/samples.js';
+import { faults, inLog, inQueue, open } from '../support/samples.js';
 import { encodeRecord, StoreBuilder } from '../support/store-builder.js';
 
 /** All that a scan learns, with the log cut into ranges of the given size. With `bySums` it reads the queues first. */
@@ -134,6 +135,22 @@ test('verify need not seek in an ordinary queue of a healthy database', async ()
   expect([topics.has('SCHEDULE_TOPIC_XXXX'), topics.has('orders')]).toEqual([true, false]);
 });
 
+test('of many files that are opened ahead, each gets its own descriptor, and none stays open', () => {
+  const dir = open('healthy-4.9.7').store;
+  const files = Array.from({ length: 100 }, (_, i) => ({ path: `${dir}/file-${i}`, length: 10 }));
+  files.forEach(({ path }, i) => i % 7 === 3 || fs.writeFileSync(path, path));
+  const [opens, closes] = [vi.spyOn(fs, 'openSync'), vi.spyOn(fs, 'closeSync')];
+  const held = () => opens.mock.results.filter(({ type }) => type === 'return').length - closes.mock.calls.length;
+  const bytes = Buffer.alloc(1000);
+  for (const [file, fd] of openAhead(files, 8)) {
+    const i = files.indexOf(file);
+    expect(fd && bytes.toString('utf8', 0, fs.readSync(fd, bytes))).toBe(i % 7 === 3 ? undefined : file.path);
+    expect(held()).toBeLessThanOrEqual(9);
+    if (i === 80) break;
+  }
+  expect([closes.mock.calls.length > 60, held()]).toEqual([true, 0]);
+});
+
 test('a range that begins at a record forged inside a body is read again', async () => {
   const builder = new StoreBuilder();
   const forged = encodeRecord({ topic: 'forged', offset: 1088 });
@@ -167,6 +184,18 @@ describe('on threads', async () => {
       [{ delivered: 35, stuck: 25 }],
     ]);
     expect(reports.slice(1)).toEqual([reports[0], reports[0]]);
+  });
+
+  test('among hundreds of queues, the one wrong unit is found', async () => {
+    const builder = new StoreBuilder(4 << 20);
+    for (let i = 0; i < 900; i++) builder.put('orders', { queueId: i % 300, body: Buffer.alloc(20_000, i) });
+    const copy = builder.write();
+    overwrite(...inQueue(copy, 'orders', 222, 1), [0x40]);
+    const { checked, findings } = await verify(copy.store, { jobs: 1 });
+    expect([checked.queues, findings.filter(({ severity }) => severity === 'error')]).toMatchObject([
+      300,
+      [{ code: 'queue-units-wrong', queueId: 222, queueOffset: 1n }],
+    ]);
   });
 
   test('a signal stops a thread that is waiting for its rate', async () => {

@@ -2,6 +2,7 @@ import { setInt64, viewOf } from '../bytes.js';
 import { maskedCrc32 } from '../crc32.js';
 import { encodeHost } from '../host.js';
 import { BLANK_HEADER_SIZE, BORN_HOST_V6, FIELD_AT, MAGIC_BLANK, MAGIC_V1, MAGIC_V2, STORE_HOST_V6 } from './layout.js';
+import type { RecordView } from './record-view.js';
 import type { CommitLogRecord } from './record.js';
 
 export const RECORD_CRC_NAME = '__CRC32#';
@@ -18,22 +19,16 @@ export interface RecordFields extends Omit<CommitLogRecord, 'totalSize' | 'versi
 
 /** As `MessageExtEncoder.encode` writes it. The IPv6 bits of `sysFlag` follow the hosts. */
 export function encodeRecord(fields: RecordFields): Uint8Array {
-  const { body, properties } = fields;
-  const topic = Buffer.from(fields.topic);
-  const isWide = topic.length > MAX_V1_TOPIC;
+  const { body } = fields;
   const [bornHost, storeHost] = [encodeHost(fields.bornHost), encodeHost(fields.storeHost)];
   const hostBits = (bornHost.length > 8 ? BORN_HOST_V6 : 0) | (storeHost.length > 8 ? STORE_HOST_V6 : 0);
-  const propertiesLength = properties.length + (fields.withRecordCrc ? RECORD_CRC_SIZE : 0);
-  const hosts = bornHost.length + storeHost.length;
-  const bytes = Buffer.allocUnsafe(75 + Number(isWide) + hosts + body.length + topic.length + propertiesLength);
+  const bytes = withTrailer(72 + bornHost.length + storeHost.length + body.length, fields);
 
-  let at = 0;
+  let at = FIELD_AT.bodyCRC as number;
   const view = viewOf(bytes);
   const int32 = (value: number) => (at = bytes.writeInt32BE(value, at));
   const int64 = (value: number | bigint) => (view.setBigInt64(at, BigInt(value)), (at += 8));
   const raw = (part: Uint8Array) => (bytes.set(part, at), (at += part.length));
-  int32(bytes.length);
-  int32(isWide ? MAGIC_V2 : MAGIC_V1);
   int32(0);
   int32(fields.queueId);
   int32(fields.flag);
@@ -49,11 +44,38 @@ export function encodeRecord(fields: RecordFields): Uint8Array {
   int32(body.length);
   raw(body);
   view.setInt32(FIELD_AT.bodyCRC, maskedCrc32(view, at - body.length, body.length));
-  at = isWide ? bytes.writeInt16BE(topic.length, at) : bytes.writeInt8(topic.length, at);
-  raw(topic);
-  at = bytes.writeInt16BE(propertiesLength, at);
-  raw(properties);
   if (fields.withRecordCrc) writeRecordCrc(bytes);
+  return bytes;
+}
+
+type Trailer = Pick<RecordFields, 'topic' | 'properties' | 'withRecordCrc'>;
+
+/** Room for a record, with its size, its magic code and what follows its body. */
+function withTrailer(bodyEnd: number, { topic, properties, withRecordCrc }: Trailer): Buffer {
+  const topicLength = Buffer.byteLength(topic);
+  const isWide = topicLength > MAX_V1_TOPIC;
+  const propertiesLength = properties.length + (withRecordCrc ? RECORD_CRC_SIZE : 0);
+  const bytes = Buffer.allocUnsafe(bodyEnd + 3 + Number(isWide) + topicLength + propertiesLength);
+  bytes.writeInt32BE(isWide ? MAGIC_V2 : MAGIC_V1, bytes.writeInt32BE(bytes.length));
+  const at = isWide ? bytes.writeInt16BE(topicLength, bodyEnd) : bytes.writeInt8(topicLength, bodyEnd);
+  bytes.set(properties, bytes.writeInt16BE(propertiesLength, at + bytes.write(topic, at)));
+  return bytes;
+}
+
+/**
+ * A sound record's message as a broker stores it again. It is whole once `moveRecord` has placed it. Without
+ * `keepsTransaction`, it names no prepared record.
+ */
+export function storeAgain(
+  { view, start, bodyStart, bodyLength, sysFlag }: RecordView,
+  changes: Trailer & Pick<RecordFields, 'queueId' | 'storeTimestamp'> & { keepsTransaction: boolean },
+): Buffer {
+  const [header, kept] = [bodyStart - start, FIELD_AT.bodyCRC];
+  const bytes = withTrailer(header + bodyLength, changes);
+  bytes.set(new Uint8Array(view.buffer, view.byteOffset + start + kept, header + bodyLength - kept), kept);
+  bytes.writeInt32BE(changes.queueId, FIELD_AT.queueId);
+  bytes.writeBigInt64BE(BigInt(changes.storeTimestamp), sysFlag & BORN_HOST_V6 ? 68 : 56);
+  if (!changes.keepsTransaction) bytes.writeInt32BE(0, bytes.writeInt32BE(0, header - 12));
   return bytes;
 }
 

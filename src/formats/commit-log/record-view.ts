@@ -8,12 +8,14 @@ export type RecordFault = 'bad-magic' | 'bad-size' | 'truncated' | 'bad-lengths'
 /** Topic and properties at their longest, with their length fields. */
 const MAX_TRAILER_SIZE = 2 * (2 + 0x7fff);
 
+const NO_VIEW = new DataView(new ArrayBuffer(0));
+
 /**
  * Checks a record where it lies, and says what is wrong with it. One instance is reused from record to record,
  * so its fields hold only until the next `readHeader`. Positions count from the start of `view`.
  */
 export class RecordView {
-  view: DataView = new DataView(new ArrayBuffer(0));
+  view: DataView = NO_VIEW;
   start = 0;
   totalSize = 0;
   sysFlag = 0;

@@ -83,7 +83,9 @@ export function decodeRecord(bytes: Uint8Array, position = 0): CommitLogRecord {
   if (fault) throw new FormatError(fault, `No record at byte ${position}: ${checked.describe(fault)}.`, position);
 
   const parser = layoutFor(checked.sysFlag, view.getInt32(position + 4) === MAGIC_V2);
-  const raw = parser.parse(bytes.subarray(position, position + checked.totalSize)) as RawRecord;
+  // The parser takes views of its input, and those of a Buffer are slow to make.
+  const own = new Uint8Array(bytes.buffer, bytes.byteOffset + position, checked.totalSize);
+  const raw = parser.parse(own) as RawRecord;
   return {
     totalSize: raw.totalSize,
     version: raw.magic === MAGIC_V2 ? 2 : 1,

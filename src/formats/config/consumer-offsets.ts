@@ -94,28 +94,25 @@ function readTable(scanner: Scanner): () => ConsumerOffset[] {
   }
   const plain = new PlainOffsets(scanner);
   const entries = readNamed(scanner, '"offsetTable"', () => {
-    const from = plain.length;
-    return plain.read(scanner) ? { from, until: plain.length } : readOffsets(scanner, "A group's offsets");
+    const { at } = scanner;
+    return plain.pass(scanner) ? at : readOffsets(scanner, "A group's offsets");
   });
-  return listerOf(entries, plain.numbers);
+  return listerOf(entries, plain);
 }
 
-type Queues = Map<number, bigint> | { from: number; until: number };
-
-function listerOf(entries: Map<string, Queues>, numbers: Float64Array): () => ConsumerOffset[] {
+/** A number is where a plain object begins. */
+function listerOf(entries: Map<string, Map<number, bigint> | number>, plain: PlainOffsets): () => ConsumerOffset[] {
   return () => {
-    // Plain loops: flat() and Array.from() are several times slower on millions of offsets.
-    const offsets: ConsumerOffset[] = [];
+    // Plain loops into one array: flat() and Array.from() are several times slower on millions of offsets.
+    const offsets = new Array<ConsumerOffset>(plain.count);
+    let length = 0;
     for (const [key, queues] of entries) {
       const { topic, group } = splitOffsetKey(key);
-      if (queues instanceof Map)
-        for (const [queueId, offset] of queues) offsets.push({ topic, group, queueId, offset });
-      else
-        for (let at = queues.from; at < queues.until; at += 2) {
-          const offset = numbers[at + 1]!;
-          offsets.push({ topic, group, queueId: numbers[at]! | 0, offset: offset === 0 ? 0n : BigInt(offset) });
-        }
+      const add = (queueId: number, offset: bigint) => (offsets[length++] = { topic, group, queueId, offset });
+      if (typeof queues === 'number') plain.forEach(queues, add);
+      else for (const [queueId, offset] of queues) add(queueId, offset);
     }
+    offsets.length = length;
     return offsets;
   };
 }

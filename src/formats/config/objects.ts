@@ -62,15 +62,8 @@ export function readObject(
   scanner: Scanner,
   kind: ObjectKind,
   readValue: (key: Token) => void,
-  readKey = () => scanner.token('a key or "}"'),
+  readKey?: () => Token,
 ): void {
-  const slip = (outcomes: Outcomes, cause: string, position: number) => {
-    if (outcomes !== ALL_READ) scanner.quirk(cause, position, outcomes);
-  };
-  const noteComment = (position: number | undefined, outcomes: Outcomes) => {
-    if (position !== undefined) slip(outcomes, 'A comment stands among the entries', position);
-  };
-
   scanner.nested(() => {
     let slips = SLIPS[kind === 'any' ? 'named' : kind];
     scanner.at++;
@@ -78,32 +71,42 @@ export function readObject(
     for (let first = true; ; first = false) {
       const gap = scanner.at;
       let commas = 0;
-      for (; scanner.take(','); commas++) noteComment(scanner.skipBlank(), slips.commentAfterComma);
-      if (first && commas > 0) slip(slips.leadingComma, 'A comma stands before the first entry', gap);
-      else if (commas > 1) slip(slips.doubledComma, 'A comma is doubled', gap);
+      for (; scanner.take(','); commas++) passBlank(scanner, slips.commentAfterComma);
+      if (first && commas > 0) slip(scanner, slips.leadingComma, 'A comma stands before the first entry', gap);
+      else if (commas > 1) slip(scanner, slips.doubledComma, 'A comma is doubled', gap);
       if (scanner.take('}')) {
-        if (commas > 0) slip(slips.trailingComma, 'A comma follows the last entry of an unknown field', gap);
+        if (commas > 0) slip(scanner, slips.trailingComma, 'A comma follows the last entry of an unknown field', gap);
         return;
       }
 
       scanner.countEntry();
-      const key = readKey();
+      const key = readKey ? readKey() : scanner.token('a key or "}"');
       if (kind === 'any') slips = SLIPS[BARE_NUMBER.test(key.text) ? 'numbered' : 'named'];
-      noteComment(scanner.skipBlank(), slips.commentBeforeColon);
+      passBlank(scanner, slips.commentBeforeColon);
       if (!scanner.take(':')) throw missingColon(scanner, key);
-      if (!first && commas === 0) slip(slips.missingComma, 'A comma is missing between two entries', gap);
+      if (!first && commas === 0) slip(scanner, slips.missingComma, 'A comma is missing between two entries', gap);
       if (!key.quoted) {
         scanner.bareKeys++;
         if (slips !== SLIPS.numbered) noteBareKey(scanner, key, kind);
       }
 
-      noteComment(scanner.skipBlank(), slips.commentAfterColon);
+      passBlank(scanner, slips.commentAfterColon);
       readValue(key);
-      noteComment(scanner.skipBlank(), FASTJSON2_REJECTS);
+      passBlank(scanner, FASTJSON2_REJECTS);
     }
   });
   // After a map, unlike any other value, a comment troubles no release.
   if (kind === 'numbered' || kind === 'named') scanner.skipBlank();
+}
+
+function slip(scanner: Scanner, outcomes: Outcomes, cause: string, position: number): void {
+  if (outcomes !== ALL_READ) scanner.quirk(cause, position, outcomes);
+}
+
+/** `outcomes` are those of a comment in it. */
+function passBlank(scanner: Scanner, outcomes: Outcomes): void {
+  const comment = scanner.skipBlank();
+  if (comment !== undefined) slip(scanner, outcomes, 'A comment stands among the entries', comment);
 }
 
 /** Like {@link readObject}, where nothing but an object will do. `name` is for the error. */

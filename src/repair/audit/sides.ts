@@ -27,7 +27,7 @@ const NO_OFFSETS: ConsumerOffset[] = [];
 
 export class Side {
   private readonly units: Units;
-  private readonly ends = new Map<string, number>();
+  private readonly ends = new Map<QueueReader, number>();
   private readonly edits: Map<string, Edit>;
   private readonly byFolder = new Map<string, string[]>();
   readonly layout: StoreLayout;
@@ -60,9 +60,10 @@ export class Side {
 
   /** The next free queue offset, as a start finds it. */
   endOf(queue: QueueName): number {
-    const key = queueKey(queue.topic, queue.queueId);
-    if (!this.ends.has(key)) this.ends.set(key, this.reader(queue).findEnd());
-    return this.ends.get(key)!;
+    const reader = this.reader(queue);
+    let end = this.ends.get(reader);
+    if (end === undefined) this.ends.set(reader, (end = reader.findEnd()));
+    return end;
   }
 
   /** The first queue offset whose record has not expired. */
@@ -76,7 +77,7 @@ export class Side {
 
   pointsTo(queue: QueueName, queueOffset: number, physicalOffset: number, size: number): boolean {
     const reader = this.reader(queue);
-    return reader.unitAt(queueOffset)?.physicalOffset === physicalOffset && reader.size === size;
+    return reader.read(queueOffset) === 'message' && reader.physicalOffset === physicalOffset && reader.size === size;
   }
 
   /** A unit beyond the queue's end serves nobody. */

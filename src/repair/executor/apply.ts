@@ -127,20 +127,29 @@ async function prepare(folder: RepairFolder, guard: Guard, change: NonNullable<W
   signal?.throwIfAborted();
 }
 
-/** Small enough for the garbage collector to free its lines while they are young. */
-const EXPORT_CHUNK = 64 << 10;
+const EXPORT_CHUNK = 1 << 20;
 
 function writeExport(disk: Disk, file: string, losses: readonly Loss[]): void {
   const open = disk.open(file);
-  let [position, text] = [0, ''];
+  const chunk = Buffer.allocUnsafe(EXPORT_CHUNK);
+  let [position, filled] = [0, 0];
   const drain = () => {
-    const bytes = Buffer.from(text);
-    open.put({ position, bytes });
-    [position, text] = [position + bytes.length, ''];
+    open.put({ position, bytes: chunk.subarray(0, filled) });
+    [position, filled] = [position + filled, 0];
   };
   try {
-    for (const loss of losses)
-      for (const line of exportLines(loss)) if ((text += `${line}\n`).length >= EXPORT_CHUNK) drain();
+    for (const loss of losses) {
+      for (const lines of exportLines(loss)) {
+        let bytes = typeof lines === 'string' ? Buffer.from(`${lines}\n`) : lines;
+        for (let room; bytes.length >= (room = EXPORT_CHUNK - filled); bytes = bytes.subarray(room)) {
+          chunk.set(bytes.subarray(0, room), filled);
+          filled += room;
+          drain();
+        }
+        chunk.set(bytes, filled);
+        filled += bytes.length;
+      }
+    }
     drain();
     disk.sync(open);
   } finally {

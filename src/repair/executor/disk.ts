@@ -4,6 +4,7 @@ import type { Journal, Ownership } from '../../formats/journal.js';
 import { dataOf, pageRuns, type Block } from '../../plan/blocks.js';
 import { lstatOf, ownershipOf } from '../../plan/path-state.js';
 import { errnoOf, onFile } from '../../store/errors.js';
+import { loadLibcForFiles } from '../../store/libc.js';
 import { isWindows, isWindowsPath, openForSync, outwaitScanners } from '../../store/platform.js';
 import { isAllZeros, isDirectory, readFully } from '../../store/read.js';
 
@@ -171,9 +172,13 @@ function syncFolder(dir: string): void {
 
 const { O_RDWR, O_NOFOLLOW, O_NONBLOCK } = fs.constants;
 
+/** Each time that so much is written, the disk is set to work on it, so that the sync at the end has little to wait for. */
+const WRITE_BEHIND = 4 << 20;
+
 /** A file that is being written. Pages of zeros stay holes, as they are in the broker's own files. */
 export class OpenFile {
   readonly fd: number;
+  private unsent = 0;
 
   constructor(
     readonly file: string,
@@ -191,9 +196,14 @@ export class OpenFile {
   /** Pages that look right already are written too: after a failed sync, the cache may show what the disk lacks. */
   put(block: Block): void {
     onFile(this.file, () => {
-      for (const { position, bytes } of this.isNew ? dataOf(block) : this.pagesInUse(block))
+      for (const { position, bytes } of this.isNew ? dataOf(block) : this.pagesInUse(block)) {
         for (let at = 0; at < bytes.length;) at += fs.writeSync(this.fd, bytes, at, bytes.length - at, position + at);
+        this.unsent += bytes.length;
+      }
     });
+    if (this.unsent < WRITE_BEHIND) return;
+    loadLibcForFiles()?.startWriting(this.fd);
+    this.unsent = 0;
   }
 
   close(): void {

@@ -87,7 +87,11 @@ export function* walkLog(
       const limit = Math.min(segment.size, until - segment.start - walker.headerSize);
       const position = from - segment.start - walker.headerSize;
       if (position > 0 && !walker.seek(position, limit)) continue;
-      while (walker.next(limit)) yield { record: walker.record, bytes: window.bytes };
+      const each = { record: walker.record, bytes: window.bytes };
+      while (walker.next(limit)) {
+        each.bytes = window.bytes;
+        yield each;
+      }
     }
   } finally {
     window.close();

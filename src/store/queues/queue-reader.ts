@@ -160,7 +160,8 @@ export class QueueReader {
   private load(queueOffset: number): number {
     const held = this.batch.length / QUEUE_UNIT_SIZE;
     if (queueOffset < this.batchStart || queueOffset >= this.batchStart + held) {
-      const count = Math.max(FIRST_BATCH, queueOffset === this.batchStart + held ? held * 4 : 0);
+      const isNear = queueOffset >= this.batchStart && queueOffset < this.batchStart + 3 * held;
+      const count = Math.max(FIRST_BATCH, isNear ? held * 4 : 0);
       const length = Math.min(this.largestBatch, count) * QUEUE_UNIT_SIZE;
       if (length !== this.batch.length) this.view = viewOf((this.batch = new Uint8Array(length)));
       this.batchStart = Math.floor(queueOffset / this.alignment) * this.alignment;

@@ -8,10 +8,12 @@ const WITH_LARGE_BATCHES = 256;
 export class Units {
   private readonly readers = new Map<string, Map<number, QueueReader>>();
   private count = 0;
+  private last: { topic: string; queueId: number; reader: QueueReader } | undefined;
 
   constructor(private readonly layout: StoreLayout) {}
 
   reader(topic: string, queueId: number): QueueReader {
+    if (this.last?.queueId === queueId && this.last.topic === topic) return this.last.reader;
     let ofTopic = this.readers.get(topic);
     if (!ofTopic) this.readers.set(topic, (ofTopic = new Map<number, QueueReader>()));
     let reader = ofTopic.get(queueId);
@@ -19,6 +21,7 @@ export class Units {
       ofTopic.set(queueId, (reader = openQueue(this.layout, topic, queueId)));
       if (++this.count > WITH_LARGE_BATCHES) reader.keepSmall();
     }
+    this.last = { topic, queueId, reader };
     return reader;
   }
 

@@ -146,9 +146,8 @@ function createScanners(setup: ScanSetup, options: Options, bytes: number, range
   const file = workerFileFor(bytes, options);
   if (file === undefined) return new InlineScanner(setup, options.maxRate);
   const start = (size: number) => new WorkerPool(file, size, options.maxRate);
-  return (
-    options.threads?.lend(() => start(jobsFor(options)), setup) ?? start(Math.min(jobsFor(options), ranges)).use(setup)
-  );
+  const kept = options.threads ?? options.cache?.threads;
+  return kept?.lend(() => start(jobsFor(options)), setup) ?? start(Math.min(jobsFor(options), ranges)).use(setup);
 }
 
 /** Keeps the scanners busy with the ranges that come next, and no further, so that their summaries do not pile up. */

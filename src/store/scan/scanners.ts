@@ -174,7 +174,10 @@ export class KeptThreads {
     };
   }
 
+  /** A later pass starts a new pool. */
   async close(): Promise<void> {
-    await this.pool?.close();
+    const { pool } = this;
+    this.pool = undefined;
+    await pool?.close();
   }
 }

@@ -2,6 +2,7 @@
 
 import path from 'node:path';
 import { isLightTopic } from '../../formats/further-offsets.js';
+import { QUEUE_UNIT_SIZE } from '../../formats/queue-unit.js';
 import { queueKey, type StoreLayout } from '../layout.js';
 import { BatchQueue } from '../queues/batch-queue.js';
 import { ExtReader } from '../queues/ext-reader.js';
@@ -61,7 +62,11 @@ export function openUnitSource(setup: QueuesSetup, onRead: (bytes: number) => vo
   return setup.kind === 'files' ? new UnitsInFiles(setup, onRead) : new UnitsInDatabase(setup.dir, onRead);
 }
 
+const AHEAD = new Uint8Array(512 * QUEUE_UNIT_SIZE);
+
 class UnitsInFiles implements UnitSource {
+  /** What `AHEAD` holds. */
+  private held: { dir: string; queueOffset: number } | undefined;
   private readonly light: UnitsInDatabase | undefined;
 
   constructor(
@@ -77,14 +82,17 @@ class UnitsInFiles implements UnitSource {
 
   *fill<S extends UnitBlock>(blocks: Iterable<S>): Generator<S> {
     const light = [];
-    for (const block of blocks) {
+    const sorted = [...blocks].sort(inReadingOrder);
+    for (let i = 0; i < sorted.length; i++) {
+      const block = sorted[i]!;
       if (this.light && isLightTopic(block.topic)) light.push(block);
-      else if (this.fillOne(block)) yield block;
+      else if (this.fillOne(block, sorted[i + 1])) yield block;
     }
+    this.held = undefined;
     this.light?.fill(light);
   }
 
-  private fillOne({ topic, queueId, queueOffset, units, times }: UnitBlock): boolean {
+  private fillOne({ topic, queueId, queueOffset, units, times }: UnitBlock, next: UnitBlock | undefined): boolean {
     const { dir, fileSize, batch, extDir } = this.setup;
     const batchFiles = batch.queues.size > 0 ? batch.queues.get(queueKey(topic, queueId)) : undefined;
     if (batchFiles) {
@@ -96,13 +104,26 @@ class UnitsInFiles implements UnitSource {
       units.fill(0);
       return false;
     }
-    readUnits(`${dir}${path.sep}${topic}${path.sep}${queueId}`, fileSize, queueOffset, units);
-    this.onRead(units.length);
+    const isContinued = next?.topic === topic && next.queueId === queueId;
+    this.read(`${dir}${path.sep}${topic}${path.sep}${queueId}`, fileSize, queueOffset, units, isContinued);
     if (extDir === undefined) return false;
     const ext = new ExtReader(path.join(extDir, topic, String(queueId)));
     ext.resolve(units, times);
     this.onRead(ext.bytesRead);
     return true;
+  }
+
+  /** Each hole in the log begins a new block, so for a queue with more blocks to come this reads ahead. */
+  private read(dir: string, fileSize: number, queueOffset: number, units: Uint8Array, isContinued: boolean): void {
+    const at = this.held?.dir === dir ? (queueOffset - this.held.queueOffset) * QUEUE_UNIT_SIZE : -1;
+    if (at >= 0 && at + units.length <= AHEAD.length) return units.set(AHEAD.subarray(at, at + units.length));
+    const isHeld = isContinued && units.length < AHEAD.length && queueOffset >= 0 && queueOffset < 2 ** 40;
+    const target = isHeld ? AHEAD : units;
+    readUnits(dir, fileSize, queueOffset, target);
+    this.onRead(target.length);
+    if (!isHeld) return;
+    this.held = { dir, queueOffset };
+    units.set(AHEAD.subarray(0, units.length));
   }
 }
 
@@ -126,13 +147,17 @@ class UnitsInDatabase implements UnitSource {
   }
 
   fill<S extends UnitBlock>(blocks: Iterable<S>): S[] {
-    for (const block of [...blocks].sort((a, b) => inKeyOrder(a, b) || a.queueOffset - b.queueOffset)) {
+    for (const block of [...blocks].sort(inReadingOrder)) {
       this.database ??= new QueueDatabase(this.dir, BLOCK_CACHE_BYTES);
       storedQueue(this.database, block).stored.read(block.queueOffset, block.units);
       this.onRead(block.units.length);
     }
     return [];
   }
+}
+
+function inReadingOrder(a: UnitBlock, b: UnitBlock): number {
+  return inKeyOrder(a, b) || a.queueOffset - b.queueOffset;
 }
 
 /** The order of queues in RocksDB, where their names are ASCII. */

@@ -90,12 +90,9 @@ function findPressure(survey: Context, era: Era): Pressure | undefined {
 
 /** Retention is meant for topics that no group reads, and for groups that it has overtaken before. */
 function unreadBefore(survey: Context, until: number, isForced: boolean): Tally<string> {
-  const [unread, finder, firstUnread] = [
-    new Tally<string>(),
-    new OffsetFinder(survey),
-    firstUnreadBy(survey, !isForced),
-  ];
+  const unread = new Tally<string>();
   if (until === 0) return unread;
+  const [finder, firstUnread] = [new OffsetFinder(survey), firstUnreadBy(survey, !isForced)];
   for (const queue of withoutLight(survey.audits)) {
     const { tiered, compacted } = new ServedQueue(survey.layout, queue, queue);
     const first = Math.max(firstUnread(queue), tiered?.max ?? 0, compacted?.max ?? 0);

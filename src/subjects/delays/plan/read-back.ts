@@ -5,7 +5,7 @@ import type { StoredRepair } from '../../../store/journals.js';
 import type { StoreLayout } from '../../../store/layout.js';
 import { recordAt } from '../../../store/log/log-reader.js';
 import { QueueReader } from '../../../store/queues/queue-reader.js';
-import { SummaryCache } from '../../../store/scan/summary-cache.js';
+import type { SummaryCache } from '../../../store/scan/summary-cache.js';
 import { configuredDelays } from '../../../survey/scheduled/level-delay.js';
 import { surveyStore } from '../../../survey/survey-store.js';
 import type { Survey } from '../../../survey/survey.js';
@@ -30,21 +30,20 @@ const TRUSTED_STREAK = 4;
 export async function surveyAsNeeded(
   layout: StoreLayout,
   repairs: readonly StoredRepair[],
-  options: DelayRepairOptions,
+  { cache, ...options }: DelayRepairOptions & { cache?: SummaryCache },
   reach = REACH,
 ) {
   const last = layout.log.segments.at(-1);
   let from = options.recoverSkipped
     ? 0
     : (last ? last.start + Math.min(last.size, last.allocated) : 0) - reach.leastRead;
-  const cache = new SummaryCache();
   for (;;) {
     const survey = await surveyStore(layout, repairs, options, { from, forRebuild: true, cache });
     const levels = analyseLevels(survey);
-    if (survey.readFrom === undefined) return { survey, levels, cache };
+    if (survey.readFrom === undefined) return { survey, levels };
     const selected = levels.filter(({ level }) => level === (options.level ?? level));
     from = neededStart(survey, survey.readFrom, selected, options) - reach.margin;
-    if (from >= survey.readFrom) return { survey, levels, cache };
+    if (from >= survey.readFrom) return { survey, levels };
     // A round that would read most of the log might as well be the last.
     if (from < (survey.log.start + survey.log.end) / 2) from = 0;
   }

@@ -1,15 +1,14 @@
 import { viewOf } from '../../../formats/bytes.js';
 import {
   encodeBlank,
-  encodeRecord,
   moveRecord,
   RECORD_CRC_NAME,
   RECORD_CRC_SIZE,
-  type RecordFields,
+  storeAgain,
 } from '../../../formats/commit-log/encode-record.js';
 import { BLANK_HEADER_SIZE } from '../../../formats/commit-log/layout.js';
-import { encodeProperties, RECOVERED_FROM } from '../../../formats/commit-log/properties.js';
-import type { CommitLogRecord } from '../../../formats/commit-log/record.js';
+import { decodeProperties, encodeProperties, RECOVERED_FROM } from '../../../formats/commit-log/properties.js';
+import type { RecordView } from '../../../formats/commit-log/record-view.js';
 import { encodeQueueUnit, QUEUE_UNIT_SIZE } from '../../../formats/queue-unit.js';
 import { encodeSegmentName } from '../../../formats/segment-name.js';
 import { hashTags } from '../../../formats/tags-code.js';
@@ -23,7 +22,26 @@ import { patchOf, type Patch } from '../../../store/segment-set.js';
 import type { Survey } from '../../../survey/survey.js';
 
 /** A record, whose two offsets count for nothing until it is added, and the tagsCode of its unit. */
-type NewRecord = RecordFields & { tagsCode: number };
+interface NewRecord {
+  bytes: Uint8Array;
+  topic: string;
+  queueId: number;
+  withRecordCrc: boolean;
+  tagsCode: number;
+}
+
+/** A sound record that is to be stored again. Decoding no more of it than this takes a third of the time. */
+export interface Original {
+  frame: RecordView;
+  properties: Map<string, string>;
+}
+
+export function originalOf(frame: RecordView): Original {
+  const { view, start, totalSize, topicStart, topicLength } = frame;
+  const from = topicStart + topicLength + 2;
+  const bytes = new Uint8Array(view.buffer, view.byteOffset + from, start + totalSize - from);
+  return { frame, properties: decodeProperties(bytes) };
+}
 
 /** Consecutive bytes. Small pieces are joined as they come, so that a million of them cost no more than their bytes. */
 class ByteRun {
@@ -89,11 +107,10 @@ export class Appender {
 
   /** Returns false if no log file has room for the record. */
   add(record: NewRecord): boolean {
-    const { topic, queueId, tagsCode } = record;
+    const { bytes, topic, queueId, tagsCode } = record;
     const { logFileSize } = this.survey.layout;
     const key = queueKey(topic, queueId);
     const units = this.queues.get(key)?.units ?? new ByteRun(this.endOf(topic, queueId) * QUEUE_UNIT_SIZE);
-    const bytes = encodeRecord(record);
     if (bytes.length + BLANK_HEADER_SIZE > logFileSize) return false;
     const room = logFileSize - (this.log.end % logFileSize);
     if (bytes.length + BLANK_HEADER_SIZE > room) {
@@ -155,7 +172,7 @@ export class Appender {
   }
 }
 
-type Changes = Partial<Pick<NewRecord, 'topic' | 'queueId' | 'preparedTransactionOffset'>> & { tagsCode: number };
+type Changes = Pick<NewRecord, 'topic' | 'queueId' | 'tagsCode'> & { keepsTransaction: boolean };
 
 const MAX_PROPERTIES_SIZE = 32_767;
 
@@ -172,46 +189,28 @@ export class NewRecords {
   }
 
   /** As `ScheduleMessageService.messageTimeUp` makes it. */
-  copy(parked: CommitLogRecord, topic: string, queueId: number, isMarked: boolean): NewRecord | undefined {
+  copy(parked: Original, topic: string, queueId: number, isMarked: boolean): NewRecord | undefined {
     const tagsCode = hashTags(parked.properties.get('TAGS') ?? '');
-    return this.from(parked, isMarked, { topic, queueId, tagsCode, preparedTransactionOffset: 0n });
+    return this.from(parked, isMarked, { topic, queueId, tagsCode, keepsTransaction: false });
   }
 
   /** A due time is whole seconds after its record's store time, so it is rounded up. */
-  parkedAgain(parked: CommitLogRecord, dueAt: number): NewRecord | undefined {
+  parkedAgain(parked: Original, dueAt: number): NewRecord | undefined {
     const wait = Math.max(0, Math.ceil((dueAt - this.storeTimestamp) / 1000) * 1000);
-    return this.from(parked, true, { tagsCode: this.storeTimestamp + wait });
+    const { topic, queueId } = parked.frame.place;
+    return this.from(parked, true, { topic, queueId, tagsCode: this.storeTimestamp + wait, keepsTransaction: true });
   }
 
-  private from(parked: CommitLogRecord, isMarked: boolean, changes: Changes) {
-    const items = new Map(parked.properties);
-    const withRecordCrc = items.delete(RECORD_CRC_NAME) || this.withRecordCrc;
-    if (isMarked) items.set(RECOVERED_FROM, `${parked.physicalOffset}`);
+  private from(parked: Original, isMarked: boolean, { topic, queueId, tagsCode, keepsTransaction }: Changes) {
+    const withRecordCrc = parked.properties.has(RECORD_CRC_NAME) || this.withRecordCrc;
+    const items = isMarked || withRecordCrc ? new Map(parked.properties) : parked.properties;
+    items.delete(RECORD_CRC_NAME);
+    if (isMarked) items.set(RECOVERED_FROM, `${parked.frame.physicalOffset}`);
     const properties = encodeProperties(items);
     if (properties.length + (withRecordCrc ? RECORD_CRC_SIZE : 0) > MAX_PROPERTIES_SIZE) return undefined;
-    // Field by field: a spread of the record takes longer than all the rest of this.
-    const { flag, sysFlag, bornTimestamp, bornHost, storeHost, reconsumeTimes, body } = parked;
-    const { topic = parked.topic, queueId = parked.queueId, tagsCode } = changes;
-    const { preparedTransactionOffset = parked.preparedTransactionOffset } = changes;
     const { storeTimestamp } = this;
-    return {
-      topic,
-      queueId,
-      flag,
-      queueOffset: 0n,
-      physicalOffset: 0n,
-      sysFlag,
-      bornTimestamp,
-      bornHost,
-      storeTimestamp,
-      storeHost,
-      reconsumeTimes,
-      preparedTransactionOffset,
-      body,
-      properties,
-      withRecordCrc,
-      tagsCode,
-    };
+    const changes = { topic, queueId, storeTimestamp, properties, withRecordCrc, keepsTransaction };
+    return { bytes: storeAgain(parked.frame, changes), topic, queueId, withRecordCrc, tagsCode };
   }
 }
 

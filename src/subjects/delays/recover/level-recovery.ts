@@ -1,8 +1,8 @@
-import type { CommitLogRecord } from '../../../formats/commit-log/record.js';
+import { frameOf } from '../../../formats/commit-log/record-view.js';
 import { hasBatchQueues } from '../../../formats/config/topics.js';
 import { isDueTime } from '../../../formats/tags-code.js';
 import { RefusalError } from '../../../plan/refusal.js';
-import { requireRecord } from '../../../store/log/log-reader.js';
+import { bytesOfRecord, requireRecord } from '../../../store/log/log-reader.js';
 import { RecordCursor } from '../../../store/log/record-cursor.js';
 import { QueueReader } from '../../../store/queues/queue-reader.js';
 import { hasPlainQueues } from '../../../store/queues/storage.js';
@@ -11,7 +11,7 @@ import type { Parked } from '../history.js';
 import type { Level } from '../levels.js';
 import type { DelayRepairOptions } from '../options.js';
 import type { LevelPlan } from '../plan/level-plan.js';
-import type { Appender, NewRecords } from './appender.js';
+import { originalOf, type Appender, type NewRecords, type Original } from './appender.js';
 import { hindranceOf, staleBefore, type Hindrance } from './candidates.js';
 
 interface RecoveryContext {
@@ -71,9 +71,11 @@ export class LevelRecovery {
   private append(parked: Parked): Hindrance | undefined {
     const { survey, now, appender, records } = this.context;
     const { physicalOffset } = parked;
-    const record = this.cursor.moveTo(physicalOffset)
-      ? this.cursor.decode()
-      : requireRecord(survey.layout, physicalOffset);
+    const record = originalOf(
+      this.cursor.moveTo(physicalOffset)
+        ? this.cursor.record
+        : frameOf(bytesOfRecord(survey.layout, requireRecord(survey.layout, physicalOffset))),
+    );
     const topic = survey.delays.targets[parked.target]!;
     const queueId = Number(record.properties.get('REAL_QID'));
     if (!(queueId >= 0)) return 'no-target';
@@ -89,11 +91,11 @@ export class LevelRecovery {
     return undefined;
   }
 
-  private parkAgain(record: CommitLogRecord, dueAt: number): Hindrance | undefined {
+  private parkAgain(record: Original, dueAt: number): Hindrance | undefined {
     const { survey, now, appender, records } = this.context;
     if (this.level.unconfigured) return 'level-not-configured';
     // A message that the broker refuses would hold up all that is parked after it.
-    const isRefused = record.totalSize > (survey.layout.settings.maxMessageSize ?? Infinity);
+    const isRefused = record.frame.totalSize > (survey.layout.settings.maxMessageSize ?? Infinity);
     const again = isRefused ? undefined : records.parkedAgain(record, dueAt);
     if (!again || !appender.add(again)) return 'too-large';
     this.lastDueAt = Math.max(this.lastDueAt ?? this.lastPendingDueTime(), again.tagsCode);
@@ -129,7 +131,7 @@ export class LevelRecovery {
 }
 
 /** Batch queues, light queues and compaction logs take more than a plain unit, which we leave to the broker. */
-function needsBroker({ properties }: CommitLogRecord, topic: string, { layout, config }: Survey): boolean {
+function needsBroker({ properties }: Original, topic: string, { layout, config }: Survey): boolean {
   const known = config.topics?.loaded?.topics.get(topic);
   return (
     !hasPlainQueues(layout, topic) ||

@@ -4,6 +4,7 @@
 import { getInt64, viewOf } from '../../../formats/bytes.js';
 import { moveRecord, RECORD_CRC_NAME } from '../../../formats/commit-log/encode-record.js';
 import { FIELD_AT, LOST_FLAG, ROLLED_BACK } from '../../../formats/commit-log/layout.js';
+import { frameOf } from '../../../formats/commit-log/record-view.js';
 import type { CommitLogRecord } from '../../../formats/commit-log/record.js';
 import { LIGHT_NAMES, takesOffset } from '../../../formats/further-offsets.js';
 import { QUEUE_UNIT_SIZE } from '../../../formats/queue-unit.js';
@@ -18,7 +19,7 @@ import type { QueueAudit } from '../../../survey/queues/queue-state.js';
 import { unitsAhead, type Survey } from '../../../survey/survey.js';
 import { count, excerpt } from '../../../text/wording.js';
 import { savedBySlave } from '../../delays/obstacles.js';
-import { Appender, NewRecords } from '../../delays/recover/appender.js';
+import { Appender, NewRecords, originalOf } from '../../delays/recover/appender.js';
 import { limitOn } from '../../why-not.js';
 import { addRestored, type LogPart } from './holes.js';
 
@@ -51,7 +52,8 @@ export function reissueRecords(survey: Survey, hasPeer: boolean): LogPart {
     const queueId = isPlaceless ? 0 : record.queueId;
     const isPlain = isUserTopic(topic) && hasPlainQueues(layout, topic) && !record.properties.has(LIGHT_NAMES);
     const hasQueue = !isPlaceless || knownTopics(config.topics)?.has(topic) === true;
-    const copy = mayAppend && isPlain && hasQueue ? records.copy(record, topic, queueId, false) : undefined;
+    const original = originalOf(frameOf(bytesOfRecord(layout, record)));
+    const copy = mayAppend && isPlain && hasQueue ? records.copy(original, topic, queueId, false) : undefined;
     const isWritten = copy !== undefined && appender.add(copy);
     if (!isWritten && !isPlaceless) continue;
     if (!isWritten) lost.push(Number(physicalOffset));
