@@ -1,4 +1,5 @@
-// Usage: npm run bench -- [case...] [--all] [--against checkout] [--dir folder] [--rounds n] [--gib 1,4] [--fault word].
+// Usage: npm run bench -- [case...] [--all] [--rounds n] [--dir folder] [--against checkout]
+// [--capped cgroup] [--gib 1,4] [--fault word].
 // README.md has the method, and docs/performance.md the results.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
@@ -20,6 +21,7 @@ const { values, positionals } = parseArgs({
   options: {
     against: { type: 'string' },
     all: { type: 'boolean' },
+    capped: { type: 'string' },
     dir: { type: 'string', default: cache },
     fault: { type: 'string', default: '' },
     gib: { type: 'string' },
@@ -57,20 +59,35 @@ const share = (a, b) => `${((a.seconds / b.seconds) * 100).toFixed(1)}%`;
 const space = (bytes) => (bytes < 2 ** 20 ? `${Math.round(bytes / 1024)} KiB` : `${(bytes / 2 ** 20).toFixed(1)} MiB`);
 const row = (work, result) => console.log(`| ${work} | ${result} |`);
 
+/** For a production's store. */
+function lookups(store) {
+  const trace = (word) => ({
+    command: mqstore('trace', word, store, '--json'),
+    check: (stdout) => assert.equal(JSON.parse(stdout).messages.length, 1),
+  });
+  const byKey = trace('order-1000041');
+  const { messages } = JSON.parse(execFileSync(process.execPath, byKey.command.slice(1)));
+  return { 'trace KEY': byKey, 'trace ID': trace(messages[0].events[0].offsetMsgId) };
+}
+
+/** A contender that finds none of the store in the page cache. `wrapper` goes before its command. */
+function evicted(store, contender, wrapper = []) {
+  const files = filesUnder(store);
+  return { ...contender, command: [...wrapper, ...contender.command], before: () => evict(files) };
+}
+
 const CASES = {
   production() {
     const store = stores.production();
     const { records, queues } = JSON.parse(execFileSync(process.execPath, healthy(store).command.slice(1))).checked;
-    const { info, trace } = storeQuestions(store, records, mqstore);
-    const id = JSON.parse(execFileSync(process.execPath, trace.command.slice(1))).messages[0].events[0].offsetMsgId;
+    const { info } = storeQuestions(store, records, mqstore);
     const { broker, limit, ...runs } = measure({
       broker: { command: [...java, 'check', store] },
       limit: cksum(store),
       verify: healthy(store),
       'verify --quick': healthy(store, '--quick'),
       info,
-      'trace KEY': { ...trace, command: mqstore('trace', 'order-1000041', store, '--json') },
-      'trace ID': { ...trace, command: mqstore('trace', id, store, '--json') },
+      ...lookups(store),
     });
     assert.equal(records, Number(broker.stdout.trim().split('\n').at(-1)));
     row(
@@ -92,19 +109,36 @@ const CASES = {
 
   evicted() {
     const store = stores.production();
-    const before = () => evict(store);
-    const info = { command: mqstore('info', store, '--json') };
-    const { limit, ...runs } = measure({
-      limit: { ...cksum(store), before },
-      verify: { ...healthy(store), before },
-      info: { ...info, before },
-    });
-    for (const [name, run] of Object.entries(runs))
-      row(
-        `\`${name}\` there, evicted first`,
-        `${both(run)}: ${ratio(run, limit)} times the time of \`cksum\` (${time(limit)})`,
-      );
+    const inCgroup = ['sh', '-c', 'echo $$ > "$0/cgroup.procs" && exec "$@"', values.capped];
+    for (const wrapper of values.capped ? [[], inCgroup] : [[]]) {
+      const { limit, ...runs } = measure({
+        limit: evicted(store, cksum(store), wrapper),
+        verify: evicted(store, healthy(store), wrapper),
+        info: evicted(store, { command: mqstore('info', store, '--json') }, wrapper),
+      });
+      for (const [name, run] of Object.entries(runs))
+        row(
+          `\`${name}\` there, evicted first${wrapper === inCgroup ? ', on the capped disk' : ''}`,
+          `${both(run)}: ${ratio(run, limit)} times the time of \`cksum\` (${time(limit)})`,
+        );
+    }
   },
+
+  queues() {
+    for (const gib of sizes('20')) {
+      // The page cache may hold one of them and not the other, so it gets neither.
+      const [few, many] = [200, 50_000].map((queues) => {
+        const store = stores.traffic('small', gib, queues);
+        return evicted(store, healthy(store), ['sh', '-c', 'ulimit -n 1024 && exec "$@"', 'sh']);
+      });
+      const runs = measure({ few, many });
+      row(
+        `\`verify\`, ${gib} GiB in 50,000 queues, evicted first, under \`ulimit -n 1024\``,
+        `${both(runs.many)}: ${ratio(runs.many, runs.few)} times the time for 200 queues (${both(runs.few)}), and ${(runs.many.cpu / runs.few.cpu).toFixed(2)} times the CPU time`,
+      );
+    }
+  },
+
   speed() {
     for (const size of ['large', 'small']) {
       const store = stores.traffic(size, 2);
@@ -117,7 +151,7 @@ const CASES = {
       assert.equal(records, Number(broker.stdout.trim().split('\n').at(-1)));
       row(
         `\`verify\`, 2 GiB of ${Math.round(2 ** 31 / records)} B records`,
-        `${both(verify)}. **${ratio(broker, verify)} times** as fast as the broker's check (${time(broker)}); ${ratio(verify, limit)} times the time of \`cksum\` (${time(limit)})`,
+        `${both(verify)}. **${ratio(broker, verify)} times** as fast as the broker's check (${time(broker)}), and ${Math.min(...verify.all.map((seconds, i) => broker.all[i] / seconds)).toFixed(2)} in the worst round; ${ratio(verify, limit)} times the time of \`cksum\` (${time(limit)})`,
       );
     }
   },
@@ -150,19 +184,10 @@ const CASES = {
   },
 
   inspect() {
-    for (const [size, gib] of [['large', 2], ['small', 2], ...(values.all ? [['small', 20]] : [])]) {
-      const store = stores.traffic(size, gib);
-      const { records } = JSON.parse(execFileSync(process.execPath, healthy(store).command.slice(1))).checked;
-      const { broker, ...runs } = measure({
-        broker: { command: [...java, 'check', store] },
-        verify: healthy(store),
-        ...storeQuestions(store, records, mqstore),
-      });
-      for (const [name, run] of Object.entries(runs)) {
-        const work = `\`${name}\`, ${gib} GiB of ${size} records`;
-        row(work, `${both(run)}: ${ratio(broker, run)} times as fast as the broker's check (${time(broker)})`);
-      }
-    }
+    const store = stores.traffic('small', 2);
+    const { records } = JSON.parse(execFileSync(process.execPath, healthy(store).command.slice(1))).checked;
+    for (const [name, run] of Object.entries(measure(storeQuestions(store, records, mqstore))))
+      row(`\`${name}\`, 2 GiB of small records`, both(run));
   },
 
   layouts() {
@@ -205,21 +230,6 @@ const CASES = {
     row('`verify`, 10 million pending delayed messages', both(verify));
   },
 
-  queues() {
-    for (const gib of sizes('20')) {
-      const limited = (queues) => {
-        const { command, check } = healthy(stores.traffic('small', gib, queues));
-        // One after the other, since the page cache may not hold both.
-        return measure({ run: { command: ['sh', '-c', 'ulimit -n 1024 && exec "$@"', 'sh', ...command], check } }).run;
-      };
-      const [few, many] = [limited(200), limited(50_000)];
-      row(
-        `\`verify\`, ${gib} GiB in 50,000 queues, under \`ulimit -n 1024\``,
-        `${both(many)}: ${ratio(many, few)} times the time for 200 queues (${time(few)})`,
-      );
-    }
-  },
-
   damage() {
     const original = stores.traffic('small', 2);
     const damaged = (store) => ({ command: mqstore('verify', store), status: 1 });
@@ -239,7 +249,7 @@ const CASES = {
     const conf = ['--conf', stores.conf()];
     for (const [name, { harm, step }] of Object.entries(FAULTS)) {
       if (!name.includes(values.fault)) continue;
-      for (const gib of sizes('1,4')) {
+      for (const gib of sizes('2')) {
         const store = stores.damaged(stores.traffic('large', gib), name, harm);
         let backup;
         const audits = [];
@@ -278,6 +288,11 @@ const CASES = {
     }
   },
 
+  lookups() {
+    for (const [name, run] of Object.entries(measure(lookups(stores.production(20_480)))))
+      row(`\`${name}\`, a production's store of 20 GiB`, both(run));
+  },
+
   startup() {
     const sample = path.join(dir, 'stalled-4.5.2');
     fs.rmSync(sample, { recursive: true, force: true });
@@ -295,7 +310,11 @@ const CASES = {
 };
 
 const names =
-  positionals.length > 0 ? positionals : values.all ? Object.keys(CASES) : ['production', 'speed', 'startup'];
+  positionals.length > 0
+    ? positionals
+    : values.all
+      ? Object.keys(CASES)
+      : ['production', 'evicted', 'speed', 'startup'];
 const unknown = names.find((name) => !Object.hasOwn(CASES, name));
 if (unknown) throw new Error(`There is no case ${unknown}. There are: ${Object.keys(CASES).join(', ')}.`);
 console.log(

@@ -1,7 +1,11 @@
-import { execFileSync, spawnSync } from 'node:child_process';
+import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
+import koffi from 'koffi';
+
+/** With this setting, which some hosts have, Node parses every certificate before it runs any program. */
+const ENV = { ...process.env, NODE_EXTRA_CA_CERTS: undefined };
 
 /** The kernel adds what a process has read to the counts of the parent that waited for it. */
 const COUNTING_READS = ['sh', '-c', 'out=$1; shift; "$@"; status=$?; cat /proc/$$/io > "$out"; exit $status', 'sh'];
@@ -15,6 +19,7 @@ function runOnce({ command, status = 0, check, countsReads = false, before }) {
     const began = performance.now();
     const result = spawnSync('time', ['-q', '-f', '%M %U %S', '-o', `${dir}/used`, ...wrapper, ...command], {
       encoding: 'utf8',
+      env: ENV,
       maxBuffer: 1 << 28,
     });
     const seconds = (performance.now() - began) / 1000;
@@ -30,10 +35,16 @@ function runOnce({ command, status = 0, check, countsReads = false, before }) {
   }
 }
 
-/** Drops all of a folder's files from the page cache. It needs no root. */
-export function evict(dir) {
-  const drop = 'for file; do dd if="$file" iflag=nocache count=0 status=none; done';
-  execFileSync('find', [dir, '-type', 'f', '-exec', 'sh', '-c', drop, 'sh', '{}', '+']);
+const fadvise = koffi.load(null).func('int posix_fadvise(int, long, long, int)');
+const POSIX_FADV_DONTNEED = 4;
+
+/** Drops files from the page cache. It needs no root. */
+export function evict(files) {
+  for (const file of files) {
+    const fd = fs.openSync(file);
+    fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
+    fs.closeSync(fd);
+  }
 }
 
 /** How many times a process and its threads open a file or a folder under `dir`. */
@@ -48,7 +59,8 @@ export function countOpens(command, dir) {
 
 /**
  * Runs the contenders in turn, `rounds` times over, after one round that fills the page cache.
- * Gives each one's median time and `cpu` time, its highest peak memory and its last output and bytes `read`.
+ * Gives each one's times, their median and that of its `cpu` time, its highest peak memory, and its last output and bytes
+ * `read`.
  */
 export function interleave(contenders, rounds) {
   const runs = Object.fromEntries(Object.keys(contenders).map((name) => [name, []]));
@@ -61,6 +73,7 @@ export function interleave(contenders, rounds) {
   const median = (values) => values.sort((a, b) => a - b)[values.length >> 1];
   const summarise = (all) => ({
     seconds: median(all.map(({ seconds }) => seconds)),
+    all: all.map(({ seconds }) => seconds),
     cpu: median(all.map(({ cpu }) => cpu)),
     mib: Math.max(...all.map(({ mib }) => mib)),
     stdout: all.at(-1).stdout,

@@ -65,7 +65,7 @@ export function storesIn(dir, java) {
 
   return {
     traffic,
-    production: () => byBroker('production', 'serve', 5000, 400, 1250),
+    production: (mib = 5000) => byBroker(`production-${mib}`, 'serve', mib, 400, 1250),
     dledger: (gib) => counted('dledger', () => [...java, 'lead'], gib),
     rocksDb: (gib) => counted('rocksdb', () => compileJava(dir, 'RocksDbStores', '5.3.3'), gib),
     /** The settings of Stores.java, which a store that has lost all its queues cannot tell. */

@@ -56,6 +56,8 @@ interface Extent {
   /** Keep what rebuilding any queue takes, and see the log with these patches on it. */
   forRepair?: { patches: readonly Patch[]; revived: ReadonlySet<string>; peer?: StoreLayout };
   cache?: SummaryCache;
+  /** Threads that have been started for it. */
+  threads?: KeptThreads;
   /** Keep the `rows` of these records in each range's summary. */
   watch?: Watch;
   /** Smaller ranges, for when every record gets a row. */
@@ -123,7 +125,11 @@ async function surveyOnce(
   const startedAt = Date.now();
   const timerCheckpoint = readTimerCheck(root);
   const config = await readConfig(initial);
-  const [known, probed, threads] = [knownQueuesOf(initial), refresh(), extent.cache?.threads ?? new KeptThreads()];
+  const [known, probed, threads] = [
+    knownQueuesOf(initial),
+    refresh(),
+    extent.threads ?? extent.cache?.threads ?? new KeptThreads(),
+  ];
   const scan = async () => {
     // A second look, with patches, reads only a few ranges.
     const isFirst = extent.cache?.isEmpty ?? true;

@@ -3,6 +3,8 @@ import type { DraftFinding } from '../findings/finding.js';
 import { explained } from '../store/errors.js';
 import { readRepairs } from '../store/journals.js';
 import { readLayout, type Elsewhere } from '../store/layout.js';
+import { withThreads } from '../store/scan/scan-log.js';
+import type { KeptThreads } from '../store/scan/scanners.js';
 import { analyseLevels, type Level } from '../subjects/delays/levels.js';
 import type { Finding } from '../subjects/index.js';
 import { unreadableJournal } from '../subjects/journals/check.js';
@@ -55,35 +57,37 @@ export interface VerifyReport {
 
 /** Checks a store without changing it. Damage is in the report; it rejects only if it cannot go on. */
 export function verify(store: string, options: VerifyOptions = {}): Promise<VerifyReport> {
-  return explained(async () => {
-    const layout = readLayout(store, options);
-    const badJournals: DraftFinding[] = [];
-    const repairs = readRepairs(layout.root, ({ message }) => badJournals.push(unreadableJournal(message)));
-    const extent = { from: options.quick ? Infinity : 0, forRebuild: false };
-    const withLevels = (survey: Survey) => ({ ...survey, levels: isComplete(survey) ? analyseLevels(survey) : [] });
-    const resurvey = async (elsewhere: Elsewhere) => {
-      const moved = { ...options, elsewhere, onProgress: undefined };
-      return withLevels(await surveyStore(readLayout(store, moved, layout.conf), repairs, moved, extent));
-    };
-    const survey = withLevels(await surveyStore(layout, repairs, options, extent));
-    const known = [...badJournals, ...(await checkSecondCopy(survey, options.signal))];
-    const findings = runChecks({ ...survey, repairs }, known);
-    return {
-      store: layout.root,
-      ok: findings.every(({ severity }) => severity !== 'error'),
-      live: survey.broker !== undefined,
-      checked: {
-        records: survey.log.records,
-        logFiles: survey.layout.log.segments.filter(({ start }) => start >= (survey.readFrom ?? 0)).length,
-        queues: [...survey.audits.values()].filter(({ hasFiles }) => hasFiles).length,
-      },
-      delayLevels: survey.levels.map(levelStatus),
-      timers: timerStatus(survey),
-      forecast: await forecastStart(survey, resurvey),
-      findings,
-      notChecked: listNotChecked(survey),
-    };
-  });
+  return explained(() => withThreads(store, options, (threads) => verifyOn(threads, store, options)));
+}
+
+async function verifyOn(threads: KeptThreads, store: string, options: VerifyOptions): Promise<VerifyReport> {
+  const layout = readLayout(store, options);
+  const badJournals: DraftFinding[] = [];
+  const repairs = readRepairs(layout.root, ({ message }) => badJournals.push(unreadableJournal(message)));
+  const extent = { from: options.quick ? Infinity : 0, forRebuild: false, threads };
+  const withLevels = (survey: Survey) => ({ ...survey, levels: isComplete(survey) ? analyseLevels(survey) : [] });
+  const resurvey = async (elsewhere: Elsewhere) => {
+    const moved = { ...options, elsewhere, onProgress: undefined };
+    return withLevels(await surveyStore(readLayout(store, moved, layout.conf), repairs, moved, extent));
+  };
+  const survey = withLevels(await surveyStore(layout, repairs, options, extent));
+  const known = [...badJournals, ...(await checkSecondCopy(survey, options.signal))];
+  const findings = runChecks({ ...survey, repairs }, known);
+  return {
+    store: layout.root,
+    ok: findings.every(({ severity }) => severity !== 'error'),
+    live: survey.broker !== undefined,
+    checked: {
+      records: survey.log.records,
+      logFiles: survey.layout.log.segments.filter(({ start }) => start >= (survey.readFrom ?? 0)).length,
+      queues: [...survey.audits.values()].filter(({ hasFiles }) => hasFiles).length,
+    },
+    delayLevels: survey.levels.map(levelStatus),
+    timers: timerStatus(survey),
+    forecast: await forecastStart(survey, resurvey),
+    findings,
+    notChecked: listNotChecked(survey),
+  };
 }
 
 export function levelStatus({ level, cursor, min, max, history, pending, stuck, skipped }: Level): DelayLevelStatus {

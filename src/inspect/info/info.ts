@@ -6,6 +6,7 @@ import { explained } from '../../store/errors.js';
 import { readRepairs } from '../../store/journals.js';
 import { kindsOf, queueKey, readLayout, storePath } from '../../store/layout.js';
 import { recordAt, recordFrom } from '../../store/log/log-reader.js';
+import { withThreads } from '../../store/scan/scan-log.js';
 import { segmentAt } from '../../store/segment-set.js';
 import { analyseLevels, fateOf, type Level } from '../../subjects/delays/levels.js';
 import type { Finding } from '../../subjects/index.js';
@@ -37,13 +38,12 @@ export type InfoOptions = SurveyOptions;
 export function info(store: string, options: InfoOptions = {}): Promise<InfoReport> {
   return explained(async () => {
     const { signal } = options;
-    const initial = readLayout(store, options);
-    const repairs = readRepairs(initial.root, () => undefined);
     const sizes = new TopicSizes();
-    const survey = await surveyStore(initial, repairs, options, {
-      from: 0,
-      forRebuild: false,
-      onRange: (summary) => sizes.addRange(summary),
+    const [survey, repairs, disk] = await withThreads(store, options, async (threads) => {
+      const initial = readLayout(store, options);
+      const stored = readRepairs(initial.root, () => undefined);
+      const extent = { from: 0, forRebuild: false, threads, onRange: sizes.addRange.bind(sizes) };
+      return Promise.all([surveyStore(initial, stored, options, extent), stored, measureDiskUse(initial, signal)]);
     });
     const { layout } = survey;
     const leftOut = listLeftOut(survey);
@@ -73,7 +73,7 @@ export function info(store: string, options: InfoOptions = {}): Promise<InfoRepo
       controller: describeController(survey),
       release,
       log: describeLog(survey),
-      disk: await measureDiskUse(layout, signal),
+      disk,
       topics,
       groups,
       delayLevels: levels.map(levelStatus),

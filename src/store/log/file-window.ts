@@ -58,6 +58,16 @@ export class FileWindow {
     return position - this.start;
   }
 
+  /** Moves to an entry that is cut by the window's end. False if it is not, or if moving would hold no more of it. */
+  moveOn(position: number, headerSize: number): boolean {
+    if (position <= this.start || this.end >= this.segment!.size) return false;
+    const at = position + headerSize;
+    if (at + 4 <= this.end && at + Math.max(this.view.getInt32(at - this.start), MAX_HEADER_SIZE) <= this.end)
+      return false;
+    this.load(position, 0);
+    return true;
+  }
+
   private load(position: number, length: number): void {
     const { usual } = this;
     if (length > (this.large ?? usual).length) this.large = Buffer.allocUnsafeSlow(length);

@@ -157,7 +157,7 @@ export const PLACEHOLDER = 2;
 /** Room for the watched keys, each after its length in four bytes. No record has a key of half this size. */
 export const WATCHED_KEYS_SIZE = 1 << 16;
 
-/** Small enough that what was read is still in the processor's second cache when it is scanned. */
-export const WINDOW_SIZE = 256 << 10;
+/** Few reads, and yet most processors still have each in their second cache when it is scanned. */
+export const WINDOW_SIZE = 512 << 10;
 /** The kernel's tables have room for the records of a range this long. */
 export const MAX_RANGE_SIZE = 64 << 20;

@@ -137,26 +137,25 @@ export class RangeScanner {
       new EntryRuns(setup.entryIndex, setup.committedEnd ?? Infinity, (bytes) => this.onRead(bytes, false));
 
     const first = walker.position;
-    // The walker takes a record whenever the kernel stops: at the window's edge, which that moves on, and at damage.
+    // The walker takes a record wherever the kernel stops short of the window's edge: at damage, and at a large record.
     while (!kernel.isFull() && walker.next(until)) {
       if (!this.stage(walker)) {
         const { physicalOffset: start, totalSize } = walker.record;
         const cause = 'the DELAY property of a parked record is not a number';
         addDamage(damages, { start, end: start + totalSize, cause, stopsRecovery: true, places: 1 });
       }
-      const { start } = window;
-      entries?.take(
-        window.view,
-        walker.record.start - walker.headerSize,
-        walker.position - start,
-        segment.start + start,
-      );
+      const taken = walker.record.start - walker.headerSize;
+      entries?.take(window.view, taken, walker.position - window.start, segment.start + window.start);
       if (window.bytes !== this.kernelWindow) continue;
-      const end = Math.min(window.end, segment.size) - start;
-      const [at, limit] = [walker.position - start, Math.min(until - start, end)];
-      walker.position = start + kernel.scan(at, limit, end, segment.start + start, walker.headerSize, walker.lastTerm);
-      walker.lastTerm = kernel.lastTerm.value;
-      entries?.take(window.view, at, walker.position - start, segment.start + start);
+      do {
+        const { start } = window;
+        const end = Math.min(window.end, segment.size) - start;
+        const [at, limit] = [walker.position - start, Math.min(until - start, end)];
+        walker.position =
+          start + kernel.scan(at, limit, end, segment.start + start, walker.headerSize, walker.lastTerm);
+        walker.lastTerm = kernel.lastTerm.value;
+        entries?.take(window.view, at, walker.position - start, segment.start + start);
+      } while (walker.position < until && window.moveOn(walker.position, walker.headerSize));
       if (kernel.records.value > 0) walker.lastTimestamp = kernel.lastTimestamp.value;
     }
     return {

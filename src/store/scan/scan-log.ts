@@ -1,12 +1,14 @@
+import path from 'node:path';
 import { setImmediate } from 'node:timers/promises';
+import { ifPossible } from '../errors.js';
 import type { StoreLayout } from '../layout.js';
-import type { Segment } from '../segment-set.js';
+import { listSegments, type Segment } from '../segment-set.js';
 import { MAX_RANGE_SIZE } from './cells.js';
 import { sumAllUnits, type UnitSums } from './known-queues.js';
 import { LogOutline } from './log-outline.js';
-import { jobsFor, type ScanOptions } from './options.js';
+import { checkScanOptions, jobsFor, type ScanOptions } from './options.js';
 import { createPacer } from './pacer.js';
-import { findWorkerFile, InlineScanner, WorkerPool, type KeptThreads, type Scanners } from './scanners.js';
+import { findWorkerFile, InlineScanner, KeptThreads, WorkerPool, type Scanners } from './scanners.js';
 import type { SummaryCache } from './summary-cache.js';
 import { release, type KnownQueues, type RangeSummary, type ScanRange, type ScanSetup } from './summary.js';
 import { sumQueues, type SumTask } from './unit-sums.js';
@@ -21,6 +23,25 @@ type Options = ScanOptions & { cache?: SummaryCache; threads?: KeptThreads; sums
 const BYTES_PER_FETCH = 8 << 10;
 
 /**
+ * Gives `work` threads that start while it lists the queues, if `commitlog` alone is large enough to need them. Otherwise
+ * its first pass starts them.
+ */
+export async function withThreads<T>(
+  store: string,
+  options: ScanOptions,
+  work: (threads: KeptThreads) => Promise<T>,
+): Promise<T> {
+  checkScanOptions(options);
+  const threads = new KeptThreads();
+  const { segments = [] } = ifPossible(() => listSegments([path.join(store, 'commitlog')])) ?? {};
+  const file = workerFileFor(sizeOf(segments), options);
+  if (file) threads.poolBy(() => new WorkerPool(file, jobsFor(options), options.maxRate));
+  return work(threads).finally(() => threads.close());
+}
+
+const sizeOf = (files: readonly Segment[]) => files.reduce((sum, { allocated }) => sum + allocated, 0);
+
+/**
  * The one pass over the queues. With what it gives, a scan fetches units only where they differ from the records. It is
  * left out where a scan from `from`, or of the last three files, would fetch them for less.
  */
@@ -30,7 +51,6 @@ export async function scanQueues(
   options: ScanOptions & { threads: KeptThreads },
   { from, rangeSize = MAX_RANGE_SIZE }: { from: number; rangeSize?: number },
 ): Promise<UnitSums | undefined> {
-  const sizeOf = (files: readonly Segment[]) => files.reduce((sum, { allocated }) => sum + allocated, 0);
   const { segments } = layout.log;
   const read = segments.filter(({ start }, i) => start + layout.logFileSize > from || i >= segments.length - 3);
   const bytes = sizeOf(read);

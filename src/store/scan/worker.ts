@@ -2,6 +2,7 @@
 
 import { parentPort, workerData } from 'node:worker_threads';
 import { errnoOf, ifPresent } from '../errors.js';
+import { loadKernel } from './load-kernel.js';
 import { createPacer } from './pacer.js';
 import { RangeScanner } from './range-scanner.js';
 import type { WorkerReply, WorkerSetup, WorkerTask } from './scanners.js';
@@ -9,6 +10,8 @@ import { sumQueues } from './unit-sums.js';
 
 const { bytesRead, maxRate } = workerData as WorkerSetup;
 const pace = createPacer(maxRate);
+// The main thread may still be listing the queues.
+loadKernel();
 let scanner: RangeScanner | undefined;
 
 parentPort!.on('message', (task: WorkerTask) => {

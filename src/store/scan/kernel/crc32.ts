@@ -114,7 +114,7 @@ export function maskedCrc32(start: usize, length: usize): i32 {
   const end = start + length;
   let at = start;
   if (length < FOLD_FROM) return inline.always(byTables(0xffffffff, start, end));
-  if (ASC_FEATURE_SIMD) return foldVectors(start, end);
+  if (ASC_FEATURE_SIMD) return inline.always(foldVectors(start, end));
   // What has been folded into each of the next five words. A CRC starts by inverting the first four bytes.
   let next0: u64 = 0xffffffff;
   let next1: u64 = 0;

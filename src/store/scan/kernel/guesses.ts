@@ -10,7 +10,7 @@ import { guessNumber, hashOf, queueCount, queueField } from './queues';
 /** So many queues stay in the cache. */
 const CACHED_QUEUES = 1000;
 
-const BATCH = 64;
+const BATCH = 256;
 /** For each of the next records, the queue that it is likely to have. */
 export const GUESSES = memory.data(BATCH * 4);
 /** A value that is not stored would not be read. */
