@@ -10,7 +10,8 @@ const layerRules = LAYERS.map((layer, index) => {
     regex: `^(\\.\\./)+${later}/`,
     message: `src/${layer} must not depend on src/${later}.`,
   }));
-  if (layer === 'formats') patterns.push({ regex: '^node:(?!zlib$)', message: 'Formats touch no files and no clock.' });
+  if (layer === 'formats')
+    patterns.push({ regex: '^node:(?!(zlib|buffer)$)', message: 'Formats touch no files and no clock.' });
   return { files: [`src/${layer}/**`], rules: { 'no-restricted-imports': ['error', { patterns }] } };
 });
 

@@ -39,11 +39,13 @@ export function info(store: string, options: InfoOptions = {}): Promise<InfoRepo
   return explained(async () => {
     const { signal } = options;
     const sizes = new TopicSizes();
-    const [survey, repairs, disk] = await withThreads(store, options, async (threads) => {
+    const { survey, repairs, disk } = await withThreads(store, options, async (threads) => {
       const initial = readLayout(store, options);
-      const stored = readRepairs(initial.root, () => undefined);
+      const repairs = readRepairs(initial.root, () => undefined);
       const extent = { from: 0, forRebuild: false, threads, onRange: sizes.addRange.bind(sizes) };
-      return Promise.all([surveyStore(initial, stored, options, extent), stored, measureDiskUse(initial, signal)]);
+      const scanning = surveyStore(initial, repairs, options, extent);
+      const [survey, disk] = await Promise.all([scanning, measureDiskUse(initial, signal)]);
+      return { survey, repairs, disk };
     });
     const { layout } = survey;
     const leftOut = listLeftOut(survey);

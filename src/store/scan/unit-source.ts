@@ -115,15 +115,16 @@ class UnitsInFiles implements UnitSource {
 
   /** Each hole in the log begins a new block, so for a queue with more blocks to come this reads ahead. */
   private read(dir: string, fileSize: number, queueOffset: number, units: Uint8Array, isContinued: boolean): void {
-    const at = this.held?.dir === dir ? (queueOffset - this.held.queueOffset) * QUEUE_UNIT_SIZE : -1;
-    if (at >= 0 && at + units.length <= AHEAD.length) return units.set(AHEAD.subarray(at, at + units.length));
-    const isHeld = isContinued && units.length < AHEAD.length && queueOffset >= 0 && queueOffset < 2 ** 40;
-    const target = isHeld ? AHEAD : units;
-    readUnits(dir, fileSize, queueOffset, target);
-    this.onRead(target.length);
-    if (!isHeld) return;
-    this.held = { dir, queueOffset };
-    units.set(AHEAD.subarray(0, units.length));
+    let at = this.held?.dir === dir ? (queueOffset - this.held.queueOffset) * QUEUE_UNIT_SIZE : -1;
+    if (!(at >= 0 && at + units.length <= AHEAD.length)) {
+      const readsAhead = isContinued && units.length < AHEAD.length && queueOffset >= 0 && queueOffset < 2 ** 40;
+      const target = readsAhead ? AHEAD : units;
+      readUnits(dir, fileSize, queueOffset, target);
+      this.onRead(target.length);
+      if (!readsAhead) return;
+      [this.held, at] = [{ dir, queueOffset }, 0];
+    }
+    units.set(AHEAD.subarray(at, at + units.length));
   }
 }
 
