@@ -9,10 +9,13 @@ export const RECOVERED_FROM = 'MQSTORE_RECOVERED';
  */
 export function decodeProperties(bytes: Uint8Array): Map<string, string> {
   const properties = new Map<string, string>();
-  for (const item of decodeText(bytes).split('\x02')) {
-    const separator = item.indexOf('\x01');
-    if (separator > 0 && separator < item.length - 1)
-      properties.set(item.slice(0, separator), item.slice(separator + 1));
+  const text = `${decodeText(bytes)}\x02`;
+  for (let start = 0, end, separator = -1; start < text.length; start = end + 1) {
+    end = text.indexOf('\x02', start);
+    if (separator < start) separator = text.indexOf('\x01', start);
+    if (separator < 0) break;
+    if (separator > start && separator < end - 1)
+      properties.set(text.slice(start, separator), text.slice(separator + 1, end));
   }
   return properties;
 }

@@ -141,8 +141,11 @@ export class Scanner extends Source {
     let from = this.at;
     const { bytes } = this;
     let plainEnd = from;
-    for (let byte = bytes[from]!; byte < 0x80 && byte !== closing && byte !== BACKSLASH;) byte = bytes[++plainEnd]!;
+    let hash = 0;
+    for (let byte = bytes[from]!; byte < 0x80 && byte !== closing && byte !== BACKSLASH; byte = bytes[++plainEnd]!)
+      hash = (Math.imul(hash, 31) + byte) | 0;
     this.at = plainEnd;
+    if (bytes[plainEnd] === closing) return this.ascii(from, this.at++, hash);
     for (let byte = this.bytes[this.at]; byte !== closing; byte = this.bytes[this.at]) {
       if (byte === undefined) throw this.unclosedString(opening);
       if (byte === BACKSLASH) {
@@ -177,15 +180,20 @@ export class Scanner extends Source {
     return character ?? letter;
   }
 
-  /** Nearly every token is short ASCII, and the same as a recent one. That string then serves again. */
   text(start: number, end: number): string {
-    const { bytes, recent } = this;
+    const { bytes } = this;
     let hash = 0;
     for (let at = start; at < end; at++) {
       const byte = bytes[at]!;
       if (byte >= 0x80) return this.decoder.decode(bytes.subarray(start, end));
       hash = (Math.imul(hash, 31) + byte) | 0;
     }
+    return this.ascii(start, end, hash);
+  }
+
+  /** Nearly every token is short ASCII, and the same as a recent one. That string then serves again. */
+  private ascii(start: number, end: number, hash: number): string {
+    const { bytes, recent } = this;
     const slot = hash & (RECENT_TEXTS - 1);
     const known = recent[slot]!;
     let same = known.length === end - start ? 0 : -1;

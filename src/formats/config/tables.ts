@@ -62,17 +62,20 @@ export function takeNull(scanner: Scanner): boolean {
 }
 
 const MOST_KEYS_KEPT = 256;
-const fieldsByKey = new WeakMap<object, Map<string, string | null>>();
+const finders = new WeakMap<object, ReturnType<typeof fieldFinder>>();
 
-/** The field that a key stands for. Every entry of a table has the same few keys. */
-function fieldFor(readers: object, key: string): string | undefined {
-  let fields = fieldsByKey.get(readers);
-  if (!fields || fields.size > MOST_KEYS_KEPT)
-    fieldsByKey.set(readers, (fields = new Map(Object.keys(readers).map((name) => [name, name]))));
-  let name = fields.get(key);
-  if (name === undefined)
-    fields.set(key, (name = Object.keys(readers).find((known) => matchesLoosely(key, known)) ?? null));
-  return name ?? undefined;
+/** Returns a function that gives the field that a key stands for. Every entry of a table has the same few keys. */
+function fieldFinder(readers: object): (key: string) => string | undefined {
+  const names = Object.keys(readers);
+  const fields = new Map<string, string | null>(names.map((name) => [name, name]));
+  return (key) => {
+    let name = fields.get(key);
+    if (name === undefined) {
+      name = names.find((known) => matchesLoosely(key, known)) ?? null;
+      if (fields.size < MOST_KEYS_KEPT) fields.set(key, name);
+    }
+    return name ?? undefined;
+  };
 }
 
 /** Reads an object into the fields that it sets. Those that `readers` lacks go to `onUnknown`. */
@@ -83,8 +86,10 @@ export function readFields<T>(
   onUnknown?: (name: string, value: ConfigValue) => void,
 ): Partial<T> {
   const fields: Partial<T> = {};
+  const fieldFor = finders.get(readers) ?? fieldFinder(readers);
+  finders.set(readers, fieldFor);
   expectObject(scanner, what, 'fields', (key) => {
-    const name = fieldFor(readers, key.text) as (keyof T & string) | undefined;
+    const name = fieldFor(key.text) as (keyof T & string) | undefined;
     const exact = name === key.text;
     if (name === undefined) {
       const value = readValue(scanner, 'skipped');
@@ -92,7 +97,7 @@ export function readFields<T>(
       return;
     }
     if (!exact) scanner.quirk(`Only some brokers take ${quote(key.text)} for "${name}"`, key.start, ALL_READ);
-    if (name in fields) noteDuplicate(scanner, key);
+    if (fields[name] !== undefined) noteDuplicate(scanner, key);
     if (takeNull(scanner)) scanner.quirk(`"${name}" is null, and is read as its default or as 0`, key.start, ALL_READ);
     else fields[name] = readers[name](scanner);
   });

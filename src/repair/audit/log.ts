@@ -84,7 +84,7 @@ export async function auditLog(scene: Scene, unlinked: ReadonlyMap<number, Place
     for (const each of recordsIn(after, range)) {
       const { record } = each;
       const { physicalOffset, totalSize, sysFlag } = record;
-      const was = old.get(physicalOffset);
+      const was = old.size > 0 ? old.get(physicalOffset) : undefined;
       const place = placeOf(each);
       if (isPlaceholder(record)) {
         if (sysFlag & NOT_QUEUED) unknown += totalSize - (was?.size ?? 0);

@@ -1,8 +1,10 @@
 // A skipped message has no copy in the log. That does not prove that none was delivered.
 
 import { choice, type Run } from '../../findings/finding.js';
+import { getInt64, viewOf } from '../../formats/bytes.js';
 import { LOST_MARK } from '../../formats/commit-log/layout.js';
 import { listUnder } from '../../formats/lists.js';
+import { QUEUE_UNIT_SIZE, TAGS_CODE_AT } from '../../formats/queue-unit.js';
 import { hashTags } from '../../formats/tags-code.js';
 import { queueKey } from '../../store/layout.js';
 import { readerOf } from '../../store/queues/batch-reader.js';
@@ -77,6 +79,9 @@ interface LostOffsets {
   end: number;
 }
 
+const UNITS_AT_ONCE = 1 << 14;
+const UNITS = new Uint8Array(UNITS_AT_ONCE * QUEUE_UNIT_SIZE);
+
 /** Those of one queue, from a physical offset on: its records are unreadable, or placeholders have taken their queue offsets. */
 function lostOffsetsOf(survey: Survey, audit: QueueAudit, from: number): LostOffsets {
   const { layout, log } = survey;
@@ -90,9 +95,13 @@ function lostOffsetsOf(survey: Survey, audit: QueueAudit, from: number): LostOff
 
   const reader = readerOf(audit.files, layout.queueFileSize);
   const mark = hashTags(LOST_MARK);
-  for (let queueOffset = reader.findStart(from, audit.max); queueOffset < audit.max; queueOffset++) {
-    if (reader.tagsCodeAt(queueOffset) === mark && reader.read(queueOffset) === 'message')
-      add(1, reader.physicalOffset + reader.size);
+  for (let first = reader.findStart(from, audit.max); first < audit.max; first += UNITS_AT_ONCE) {
+    const length = Math.min(UNITS_AT_ONCE, audit.max - first) * QUEUE_UNIT_SIZE;
+    const view = viewOf(reader.readMany(first, UNITS.subarray(0, length)));
+    for (let at = 0; at < length; at += QUEUE_UNIT_SIZE) {
+      if (getInt64(view, at + TAGS_CODE_AT) === mark && reader.read(first + at / QUEUE_UNIT_SIZE) === 'message')
+        add(1, reader.physicalOffset + reader.size);
+    }
   }
   return lost;
 }

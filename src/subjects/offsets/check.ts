@@ -29,7 +29,9 @@ export function* checkConsumerOffsets(context: CheckContext): Generator<DraftFin
     // Where the queue is damaged, that has a finding of its own, and the log says where it should end.
     const max = Math.max(audit?.max ?? 0, audit?.nextQueueOffset ?? 0);
     const min = audit?.min ?? 0;
-    if (offset <= max && (offset < 0 || offset >= min)) continue;
+    // Comparing a bigint with a number is slow, and there can be millions.
+    const at = Number(offset);
+    if (at <= max && (at < 0 || at >= min)) continue;
     if (!isOfLiveQueue(context, entry) || (offset > max && isTransactionCursor(entry))) continue;
     const where = `Group ${excerpt(group)} is at offset ${offset} of queue ${excerpt(topic)}/${queueId}`;
     const place = { file: config.consumerOffsets?.file, topic, queueId, queueOffset: offset, group };
@@ -49,7 +51,7 @@ export function* checkConsumerOffsets(context: CheckContext): Generator<DraftFin
       });
     } else {
       const served = new ServedQueue(context.layout, entry, { min, max });
-      const messages = served.expiredFrom(Number(offset));
+      const messages = served.expiredFrom(at);
       const start = offset < served.min ? served.min : min;
       if (messages > 0)
         yield finding('consumer-offset-expired', `${where}, which starts at ${start}.`, { ...place, messages });

@@ -146,8 +146,7 @@ function withSoundFrame(old: Buffer, physicalOffset: number): Buffer | undefined
 function* trailersOf(bytes: Buffer, bodyStart: number, stated: number, mayBeWrong: boolean) {
   const fits = (bodyEnd: number, width: number, topicLength: number) => {
     const rest = bytes.length - (bodyEnd + width + topicLength + 2);
-    const isName =
-      rest >= 0 && /^[!-~]+$/.test(bytes.toString('latin1', bodyEnd + width, bodyEnd + width + topicLength));
+    const isName = rest >= 0 && isNameAt(bytes, bodyEnd + width, topicLength);
     return !isName || rest > 0x7fff ? undefined : bytes.readInt16BE(bytes.length - rest - 2) === rest;
   };
   const widths = bytes.readInt32BE(FIELD_AT.magic) === MAGIC_V2 ? [2, 1] : [1, 2];
@@ -157,12 +156,19 @@ function* trailersOf(bytes: Buffer, bodyStart: number, stated: number, mayBeWron
     if (isInside && fits(stated, width, topicLength)) yield { bodyEnd: stated, width, topicLength };
   }
   const width = widths[0]!;
-  for (let length = 1; mayBeWrong && isInside && length < (width === 2 ? 256 : 128); length++)
+  for (let length = 1; mayBeWrong && isInside && length < (width === 2 ? 256 : 128); length++) {
+    if (!isNameAt(bytes, stated + width + length - 1, 1)) break;
     if (fits(stated, width, length)) yield { bodyEnd: stated, width, topicLength: length };
+  }
   if (mayBeWrong && isInside && fits(stated, width, bytes.readIntBE(stated, width)) === false)
     yield { bodyEnd: stated, width, topicLength: bytes.readIntBE(stated, width) };
   for (const [end, topicLength] of mayBeWrong ? bodyEndsIn(bytes, bodyStart, width) : [])
     if (end !== stated && fits(end, width, topicLength)) yield { bodyEnd: end, width, topicLength };
+}
+
+function isNameAt(bytes: Buffer, start: number, length: number): boolean {
+  for (let at = start; at < start + length; at++) if (!(bytes[at]! > 0x20 && bytes[at]! < 0x7f)) return false;
+  return length > 0;
 }
 
 /** From the last: where the length of a topic and that of the properties lead to the end, with the former. */
