@@ -1,5 +1,6 @@
 // The calls that Node lacks, for Linux.
 import { createRequire } from 'node:module';
+import { isMainThread } from 'node:worker_threads';
 
 /** The package is optional, so its own types may be absent. */
 interface Koffi {
@@ -18,9 +19,12 @@ export function loadLibc(): ReturnType<typeof bind> | undefined {
   return loaded.libc;
 }
 
-/** For the calls that take a position in a file, as a `long`. Reading is only slower without them. */
+/**
+ * For the calls that take a position in a file, as a `long`. Without them, work is only slower. Other threads go without,
+ * since Node aborts if one is ended while it loads the addon.
+ */
 export function loadLibcForFiles(): ReturnType<typeof loadLibc> {
-  return process.platform === 'linux' && process.arch.endsWith('64') ? loadLibc() : undefined;
+  return isMainThread && process.platform === 'linux' && process.arch.endsWith('64') ? loadLibc() : undefined;
 }
 
 const POSIX_FADV_WILLNEED = 3;

@@ -189,6 +189,8 @@ test('disk use is what du counts, with a part that is a link to another disk', a
   const elsewhere = path.join(scratch(), 'log');
   fs.renameSync(copy.file('commitlog'), elsewhere);
   fs.symlinkSync(elsewhere, copy.file('commitlog'));
+  // A file can gain a block when it is written back.
+  execFileSync('find', [copy.store, elsewhere, '-type', 'f', '-exec', 'sync', '{}', '+']);
   const du = (dir) => Number.parseInt(execFileSync('du', ['-sk', dir], { encoding: 'utf8' })) * 1024;
   expect((await read(copy)).disk).toMatchObject({
     total: du(copy.store) + du(elsewhere),

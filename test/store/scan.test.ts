@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test, vi } from 'vitest';
@@ -142,10 +143,12 @@ test('of many files that are opened ahead, each gets its own descriptor, and non
   const [opens, closes] = [vi.spyOn(fs, 'openSync'), vi.spyOn(fs, 'closeSync')];
   const held = () => opens.mock.results.filter(({ type }) => type === 'return').length - closes.mock.calls.length;
   const bytes = Buffer.alloc(1000);
-  for (const [file, fd] of openAhead(files, 8)) {
+  const announced = [];
+  for (const [file, fd] of openAhead(files, 4, (wanted) => announced.push(...wanted.map((each) => each.fd)))) {
+    if (fd) expect(announced.shift()).toBe(fd);
     const i = files.indexOf(file);
     expect(fd && bytes.toString('utf8', 0, fs.readSync(fd, bytes))).toBe(i % 7 === 3 ? undefined : file.path);
-    expect(held()).toBeLessThanOrEqual(9);
+    expect(held()).toBeLessThanOrEqual(8);
     if (i === 80) break;
   }
   expect([closes.mock.calls.length > 60, held()]).toEqual([true, 0]);
@@ -196,6 +199,23 @@ describe('on threads', async () => {
       300,
       [{ code: 'queue-units-wrong', queueId: 222, queueOffset: 1n }],
     ]);
+  });
+
+  test('no thread loads an addon: Node aborts if one is ended meanwhile', () => {
+    const builder = new StoreBuilder(4 << 20);
+    for (let i = 0; i < 300; i++) builder.put('orders', { queueId: i, body: Buffer.alloc(60_000, i) });
+    const { store } = builder.write();
+    const script = `
+      const threads = require('node:worker_threads');
+      const watch = "process.dlopen = () => require('node:fs').writeSync(1, 'loaded '); require(";
+      threads.Worker = class extends threads.Worker {
+        constructor(file, options) {
+          super(watch + JSON.stringify(file) + ')', { ...options, eval: true });
+          console.log('thread');
+        }
+      };
+      require('./dist/index.cjs').verify(process.argv[1], { jobs: 1 }).then(({ checked }) => console.log(checked.queues));`;
+    expect(execFileSync(process.execPath, ['-e', script, store], { encoding: 'utf8' })).toBe('thread\n300\n');
   });
 
   test('a signal stops a thread that is waiting for its rate', async () => {

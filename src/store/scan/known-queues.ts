@@ -110,7 +110,7 @@ export async function sumAllUnits(
   const source = queuesSetup(layout);
   const work = parts.map(async ({ queues, files }) => {
     if (queues.length === 0) return;
-    const { sums: more, edges } = await run({ grid, source, queues, ahead: Math.floor(FILES_AHEAD / jobs) });
+    const { sums: more, edges } = await run({ grid, source, queues, batchSize: Math.ceil(FILES_AHEAD / jobs / 2) });
     for (let i = 0; i < sums.length; i++) sums[i]! += more[i]!;
     files.forEach((each, i) => noteEdges(each, edges, i * EDGE.width));
   });

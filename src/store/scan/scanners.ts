@@ -2,6 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { Worker } from 'node:worker_threads';
 import { ifPresent } from '../errors.js';
+import { fetchAhead, type Wanted } from '../read-ahead.js';
 import { statOf } from '../read.js';
 import { createPacer } from './pacer.js';
 import { RangeScanner } from './range-scanner.js';
@@ -27,6 +28,8 @@ export interface WorkerSetup {
 }
 
 export interface WorkerReply {
+  /** No answer yet, but files that the thread is about to read. */
+  wanted?: Wanted;
   result?: RangeSummary | SumResult;
   failure?: Pick<NodeJS.ErrnoException, 'message' | 'code' | 'syscall' | 'path'>;
 }
@@ -89,7 +92,11 @@ export class WorkerPool implements Scanners {
       // The loop allocates next to nothing, so the default young generation would be memory that stays idle.
       const thread = new Worker(file, { workerData, execArgv: [], resourceLimits: { maxYoungGenerationSizeMb: 8 } });
       const tasks: Task[] = [];
-      thread.on('message', ({ result, failure }: WorkerReply) => {
+      thread.on('message', ({ wanted, result, failure }: WorkerReply) => {
+        if (wanted) {
+          fetchAhead(wanted);
+          return;
+        }
         const task = tasks.shift();
         if (failure) task?.reject(Object.assign(new Error(failure.message), failure));
         else task?.resolve(result);

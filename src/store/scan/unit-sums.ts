@@ -7,7 +7,7 @@ import { QUEUE_UNIT_SIZE } from '../../formats/queue-unit.js';
 import { encodeSegmentName } from '../../formats/segment-name.js';
 import { onFile } from '../errors.js';
 import { EDGE } from '../queues/queue-reader.js';
-import { openAhead } from '../read-ahead.js';
+import { fetchAhead, openAhead } from '../read-ahead.js';
 import { readFully } from '../read.js';
 import { GROUPS, WINDOW_SIZE } from './cells.js';
 import { loadKernel } from './load-kernel.js';
@@ -38,8 +38,8 @@ export interface SumTask {
   grid: SumGrid;
   source: QueuesSetup;
   queues: QueueToSum[];
-  /** How many files it may hold open besides the one that it reads. */
-  ahead: number;
+  /** It opens so many files at a time, and holds up to twice as many. */
+  batchSize: number;
 }
 
 export interface SumResult {
@@ -61,7 +61,11 @@ function guessUnits(allocated: number, limit: number): { expected: number; atFir
   return { expected, atFirst: isSparse ? expected + CLEAR_UNITS : FIRST_UNITS };
 }
 
-export function sumQueues({ grid, source, queues, ahead }: SumTask, onRead: (bytes: number) => void): SumResult {
+export function sumQueues(
+  { grid, source, queues, batchSize }: SumTask,
+  onRead: (bytes: number) => void,
+  fetch = fetchAhead,
+): SumResult {
   const kernel = loadKernel();
   kernel.keySums(...grid.key);
   kernel.beginSums(grid.logStart, grid.fileSize, grid.rangeSize, grid.ranges, grid.framedFrom, ENTRY_HEADER_SIZE);
@@ -111,7 +115,7 @@ export function sumQueues({ grid, source, queues, ahead }: SumTask, onRead: (byt
         return { path: file, length, number, first: start / QUEUE_UNIT_SIZE, allocated, edge };
       });
     });
-    for (const [{ path: file, number, first, allocated, edge }, fd] of openAhead(files, ahead)) {
+    for (const [{ path: file, number, first, allocated, edge }, fd] of openAhead(files, batchSize, fetch)) {
       edge[EDGE.end] = NaN;
       if (fd !== undefined) onFile(file, () => sumFile(fd, number, first, limit, allocated, edge));
     }

@@ -2,6 +2,7 @@
 
 import { parentPort, workerData } from 'node:worker_threads';
 import { errnoOf, ifPresent } from '../errors.js';
+import type { Wanted } from '../read-ahead.js';
 import { loadKernel } from './load-kernel.js';
 import { createPacer } from './pacer.js';
 import { RangeScanner } from './range-scanner.js';
@@ -12,6 +13,7 @@ const { bytesRead, maxRate } = workerData as WorkerSetup;
 const pace = createPacer(maxRate);
 // The main thread may still be listing the queues.
 loadKernel();
+const fetchAhead = (wanted: Wanted) => parentPort!.postMessage({ wanted } satisfies WorkerReply);
 let scanner: RangeScanner | undefined;
 
 parentPort!.on('message', (task: WorkerTask) => {
@@ -23,7 +25,7 @@ parentPort!.on('message', (task: WorkerTask) => {
       });
       return;
     }
-    const result = 'grid' in task ? sumQueues(task, pace) : ifPresent(() => scanner!.scan(task));
+    const result = 'grid' in task ? sumQueues(task, pace, fetchAhead) : ifPresent(() => scanner!.scan(task));
     const tables = Object.values(result ?? {}).flatMap((value) =>
       ArrayBuffer.isView(value) ? (value.buffer as ArrayBuffer) : [],
     );
