@@ -141,6 +141,7 @@ test('of many files that are opened ahead, each gets its own descriptor, and non
   const files = Array.from({ length: 100 }, (_, i) => ({ path: `${dir}/file-${i}`, length: 10 }));
   files.forEach(({ path }, i) => i % 7 === 3 || fs.writeFileSync(path, path));
   const [opens, closes] = [vi.spyOn(fs, 'openSync'), vi.spyOn(fs, 'closeSync')];
+  for (const spy of [opens, closes]) spy.mockClear();
   const held = () => opens.mock.results.filter(({ type }) => type === 'return').length - closes.mock.calls.length;
   const bytes = Buffer.alloc(1000);
   const announced = [];
