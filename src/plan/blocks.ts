@@ -81,12 +81,7 @@ export function* pageRuns(length: number, test: (start: number, end: number) => 
 /** The parts of a block that take space on disk: its pages that are not all zeros. */
 export function* dataOf({ position, bytes }: Block): Generator<Block> {
   if (isAllZeros(bytes)) return;
-  const hasData = (from: number, to: number) => {
-    // Most pages show it at once.
-    for (let at = from; at < Math.min(to, from + 32); at++) if (bytes[at] !== 0) return true;
-    return !isAllZeros(bytes.subarray(from, to));
-  };
-  for (const [start, end] of pageRuns(bytes.length, hasData))
+  for (const [start, end] of pageRuns(bytes.length, (from, to) => !isAllZeros(bytes, from, to)))
     yield { position: position + start, bytes: bytes.subarray(start, end) };
 }
 

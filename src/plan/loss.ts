@@ -118,7 +118,7 @@ function* holeLines(layout: StoreLayout, units: Units, hole: Hole, torn: readonl
       continue;
     }
     for (let queueOffset = first; queueOffset < first + count; queueOffset++) {
-      const found = units.at(topic, queueId, queueOffset);
+      const found = reader.unitAt(queueOffset);
       const unit = found && found.physicalOffset >= start && found.physicalOffset < end ? found : undefined;
       const own = readable.find((record) => isIn({ topic, queueId, queueOffset, count: 1 }, record));
       const remains = own ?? (firstBytes && remainsOf(layout, unit));

@@ -66,9 +66,11 @@ export function readSmall(file: string, limit: number): Uint8Array | undefined {
 
 const ZEROS = Buffer.alloc(1 << 16);
 
-export function isAllZeros(bytes: Uint8Array): boolean {
-  for (let at = 0; at < bytes.length; at += ZEROS.length) {
-    const end = Math.min(bytes.length, at + ZEROS.length);
+export function isAllZeros(bytes: Uint8Array, from = 0, until = bytes.length): boolean {
+  // Most data shows at once, which spares the call.
+  for (let at = from; at < Math.min(until, from + 32); at++) if (bytes[at] !== 0) return false;
+  for (let at = from; at < until; at += ZEROS.length) {
+    const end = Math.min(until, at + ZEROS.length);
     if (ZEROS.compare(bytes, at, end, 0, end - at) !== 0) return false;
   }
   return true;

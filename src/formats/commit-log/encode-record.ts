@@ -2,7 +2,7 @@ import { setInt64, viewOf } from '../bytes.js';
 import { maskedCrc32 } from '../crc32.js';
 import { encodeHost } from '../host.js';
 import { BLANK_HEADER_SIZE, BORN_HOST_V6, FIELD_AT, MAGIC_BLANK, MAGIC_V1, MAGIC_V2, STORE_HOST_V6 } from './layout.js';
-import type { RecordView } from './record-view.js';
+import { storeTimeAt, type RecordView } from './record-view.js';
 import type { CommitLogRecord } from './record.js';
 
 export const RECORD_CRC_NAME = '__CRC32#';
@@ -74,7 +74,7 @@ export function storeAgain(
   const bytes = withTrailer(header + bodyLength, changes);
   bytes.set(new Uint8Array(view.buffer, view.byteOffset + start + kept, header + bodyLength - kept), kept);
   bytes.writeInt32BE(changes.queueId, FIELD_AT.queueId);
-  bytes.writeBigInt64BE(BigInt(changes.storeTimestamp), sysFlag & BORN_HOST_V6 ? 68 : 56);
+  bytes.writeBigInt64BE(BigInt(changes.storeTimestamp), storeTimeAt(sysFlag));
   if (!changes.keepsTransaction) bytes.writeInt32BE(0, bytes.writeInt32BE(0, header - 12));
   return bytes;
 }

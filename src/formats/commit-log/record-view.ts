@@ -123,5 +123,10 @@ function hex(value: number): string {
 
 /** From a header that need not be sound. */
 export function storeTimeIn(view: DataView, start: number): number {
-  return getInt64(view, start + (view.getInt32(start + FIELD_AT.sysFlag) & BORN_HOST_V6 ? 68 : 56));
+  return getInt64(view, start + storeTimeAt(view.getInt32(start + FIELD_AT.sysFlag)));
+}
+
+/** Where in a record its store time lies: after the born host. */
+export function storeTimeAt(sysFlag: number): number {
+  return sysFlag & BORN_HOST_V6 ? 68 : 56;
 }

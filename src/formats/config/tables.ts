@@ -86,8 +86,8 @@ export function readFields<T>(
   onUnknown?: (name: string, value: ConfigValue) => void,
 ): Partial<T> {
   const fields: Partial<T> = {};
-  const fieldFor = finders.get(readers) ?? fieldFinder(readers);
-  finders.set(readers, fieldFor);
+  let fieldFor = finders.get(readers);
+  if (!fieldFor) finders.set(readers, (fieldFor = fieldFinder(readers)));
   expectObject(scanner, what, 'fields', (key) => {
     const name = fieldFor(key.text) as (keyof T & string) | undefined;
     const exact = name === key.text;

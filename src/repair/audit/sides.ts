@@ -77,7 +77,7 @@ export class Side {
 
   pointsTo(queue: QueueName, queueOffset: number, physicalOffset: number, size: number): boolean {
     const reader = this.reader(queue);
-    return reader.read(queueOffset) === 'message' && reader.physicalOffset === physicalOffset && reader.size === size;
+    return reader.unitAt(queueOffset)?.physicalOffset === physicalOffset && reader.size === size;
   }
 
   /** A unit beyond the queue's end serves nobody. */

@@ -52,8 +52,8 @@ export function reissueRecords(survey: Survey, hasPeer: boolean): LogPart {
     const queueId = isPlaceless ? 0 : record.queueId;
     const isPlain = isUserTopic(topic) && hasPlainQueues(layout, topic) && !record.properties.has(LIGHT_NAMES);
     const hasQueue = !isPlaceless || knownTopics(config.topics)?.has(topic) === true;
-    const original = originalOf(frameOf(bytesOfRecord(layout, record)));
-    const copy = mayAppend && isPlain && hasQueue ? records.copy(original, topic, queueId, false) : undefined;
+    const original = mayAppend && isPlain && hasQueue ? originalOf(frameOf(bytesOfRecord(layout, record))) : undefined;
+    const copy = original && records.copy(original, topic, queueId, false);
     const isWritten = copy !== undefined && appender.add(copy);
     if (!isWritten && !isPlaceless) continue;
     if (!isWritten) lost.push(Number(physicalOffset));
