@@ -107,8 +107,8 @@ export interface Obstacle {
   instead?: Remedy;
   /** `instead` only asks for an option, and the remedy of the finding still holds. */
   asksForOption?: boolean;
-  /** `instead` is safe only on a log without damage, or on one that has not lost its tail either. */
-  needsLog?: 'sound' | 'whole';
+  /** `instead` is safe only on a log that has no damage, and has not lost its tail. */
+  needsLog?: boolean;
 }
 
 /** What no repair does on a layout, whatever state the store is in. */

@@ -17,9 +17,6 @@ export function syncAnew(condition: string, replica = 'this broker'): string {
   return `Only while ${condition}, you can sync anew: stop ${replica}, move everything out of its store and log folders, and start it. Do that to one replica at a time, and keep the old files until it has caught up.`;
 }
 
-const RESET_ON_BROKER =
-  'Start the broker, and before the group connects, run mqadmin resetOffsetByTime with a time before its oldest unread message. That moves it on all queues of the topic, on every broker, so a later time skips messages.';
-
 export const RAISE_SIZE_LIMIT =
   'If it has outgrown maxMessageSize, raise that in the broker.conf of every replica, and keep it so.';
 
@@ -53,25 +50,7 @@ export function moveStray(root: string, file: string): Remedy {
 /** Damage can hide a delivery, and the message would then be sent twice. */
 export const EXPORT_SKIPPED = {
   instead: { remedy: SEND_SKIPPED_AGAIN, run: { command: 'dump', flags: ['--undelivered', '--json'] } },
-  needsLog: 'whole',
+  needsLog: true,
 } satisfies Partial<Obstacle>;
-
-/** It takes a start, which can cut a damaged log. */
-export const RESET_AFTER_START = {
-  instead: { remedy: RESET_ON_BROKER },
-  needsLog: 'sound',
-} satisfies Partial<Obstacle>;
-
-/** A pair of cursors that is set by hand can have finished transactions committed again. A broker has proven no repair there. */
-export const FIXED_TRANSACTION_CURSORS: Obstacle = {
-  code: 'unsupported-layout',
-  why: 'mqstore does not move these cursors under DLedger or RocksDB.',
-  instead: {
-    remedy: 'Leave them, and have the producers check their recent transactions: trace tells what became of each.',
-  },
-};
 
 export const NAME_OTHER_FOLDER = 'If the files are in another folder, name it with --conf or --log-dir.';
-
-export const CREATE_ANEW =
-  'keep clients away, start the broker, and create the lost topics and groups with mqadmin. Give each group its lost offsets with mqadmin resetOffsetByTime, and a time before its oldest unread message on any broker.';

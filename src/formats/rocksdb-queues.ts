@@ -36,6 +36,23 @@ export function encodeUnitKey(topic: string, queueId: number, queueOffset: numbe
   return key;
 }
 
+/** After the topic: the bound's name, 0x01 and the queue id. */
+export function encodeBoundKey(kind: 'min' | 'max', topic: string, queueId: number): Uint8Array {
+  const key = Buffer.from(`size\x01${topic}\x01${kind}\x01none`);
+  key.writeInt32BE(key.length - BOUND_KEY_SIZE);
+  key.writeInt32BE(queueId, key.length - 4);
+  return key;
+}
+
+export const DISPATCHED_KEY = encodeBoundKey('max', CHECKPOINT_TOPIC, 0);
+
+/** A bound's physical offset and queue offset, or the value of `DISPATCHED_KEY`. */
+export function encodeBound(...offsets: number[]): Uint8Array {
+  const value = Buffer.alloc(OFFSET_SIZE * offsets.length);
+  offsets.forEach((offset, i) => value.writeBigInt64BE(BigInt(offset), OFFSET_SIZE * i));
+  return value;
+}
+
 /** The queue offset with which a unit's key ends. */
 export function queueOffsetOfKey(key: Uint8Array, keyLength: number): number {
   let queueOffset = 0;

@@ -5,6 +5,7 @@ import { storePath, type StoreLayout } from '../store/layout.js';
 import { isDirectory, listNames, statOf } from '../store/read.js';
 import { listSegments, type Patch, type Segment } from '../store/segment-set.js';
 import { excerpt } from '../text/wording.js';
+import { DatabaseDraft } from './database-draft.js';
 import { FileDraft, type Content, type Edit } from './file-draft.js';
 import { lstatOf, ownershipOf, stateOf } from './path-state.js';
 import { RefusalError } from './refusal.js';
@@ -18,7 +19,18 @@ export class Edits {
   private readonly children = new Map<string, Set<string>>();
   private topicFolders: TopicFolders | undefined;
 
-  constructor(private readonly root: string) {}
+  private readonly databases = new Map<string, DatabaseDraft>();
+  private readonly unsettled = new Set<DatabaseDraft>();
+
+  constructor(readonly root: string) {}
+
+  /** The RocksDB database in this folder, for changes to its entries. Ask anew for each later change. */
+  database(folder: string): DatabaseDraft {
+    const draft = this.databases.get(folder) ?? new DatabaseDraft(this.root, folder);
+    this.databases.set(folder, draft);
+    this.unsettled.add(draft);
+    return draft;
+  }
 
   /** Does nothing if the file has this content already. */
   write(file: string, content: () => Uint8Array): void {
@@ -51,11 +63,13 @@ export class Edits {
   }
 
   has(file: string): boolean {
-    return this.byPath.has(file);
+    return this.byPath.has(file) || this.databases.has(file);
   }
 
   /** Parents first. */
   list(): Edit[] {
+    for (const draft of this.unsettled) draft.settle(this);
+    this.unsettled.clear();
     return [...this.byPath.values()]
       .flatMap((entry) => (entry instanceof FileDraft ? (entry.settle() ?? []) : entry))
       .sort((a, b) => (a.path < b.path ? -1 : 1));

@@ -78,7 +78,7 @@ export interface ConfigValueOrigin {
   field?: string;
   value?: string | number;
   basis: 'recovered' | 'guessed';
-  source: 'file' | 'backup' | 'peer' | 'queues' | 'offsets' | 'topics' | 'groups' | 'log' | 'default';
+  source: 'file' | 'backup' | 'peer' | 'remains' | 'queues' | 'offsets' | 'topics' | 'groups' | 'log' | 'default';
 }
 
 type RebuiltQueue = { topic: string; queueId: number; minOffset: bigint; maxOffset: bigint };
@@ -96,7 +96,7 @@ export type RepairStep = { description: string } & (
   | { kind: 'rebuild-timers'; timers: number; queueOffset: bigint }
   | { kind: 'append'; level: number; messages: number }
   | { kind: 'quarantine' | 'resize-file' | 'rebuild-index' | 'write-checkpoint'; file: string }
-  | { kind: 'rebuild-entry-index' | 'drop-queue-ext'; file: string }
+  | { kind: 'rebuild-entry-index' | 'drop-queue-ext' | 'write-database'; file: string }
   | { kind: 'export'; messages: number }
   | { kind: 'finish-repair' | 'clear-repair'; id: string }
 );

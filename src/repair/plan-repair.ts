@@ -4,22 +4,23 @@ import { mergeParts, type PlanPart } from '../plan/part.js';
 import { readConfig, readTopics } from '../store/config/files.js';
 import { explained } from '../store/errors.js';
 import { readRepairs } from '../store/journals.js';
-import { readLayout, type StoreLayout } from '../store/layout.js';
+import { readLayout, storePath, type StoreLayout } from '../store/layout.js';
+import { databaseOf } from '../store/queues/queue-home.js';
 import { withOwnQueues } from '../store/queues/storage.js';
 import { SummaryCache } from '../store/scan/summary-cache.js';
 import type { Patch } from '../store/segment-set.js';
 import { CATALOGUE, SUBJECTS, type Finding, type FindingCode } from '../subjects/index.js';
+import { lacksNewestUnits } from '../subjects/queue-database/obstacles.js';
 import { dropsExt } from '../subjects/queues/plan/write-queue.js';
 import { wrongSizeSetting } from '../subjects/segments/obstacles.js';
 import { STAGES, type RepairContext, type StoreSoFar } from '../subjects/subject.js';
 import { refusalBeforeScan, refuseUnless } from '../subjects/way-out.js';
-import { limitOn } from '../subjects/why-not.js';
 import { isUserTopic, knownTopics, RETRY_PREFIX, topicsWithQueues } from '../survey/config/names.js';
 import { judgeTables } from '../survey/config/tables.js';
 import { isStillRead } from '../survey/config/topic-history.js';
 import { furthestUnitsEnd } from '../survey/queues/queue-state.js';
 import { surveyStore } from '../survey/survey-store.js';
-import type { Survey, SurveyOptions } from '../survey/survey.js';
+import { isLogPatched, type Survey, type SurveyOptions } from '../survey/survey.js';
 import { commandFor } from '../text/commands.js';
 import { excerpt } from '../text/wording.js';
 import { runChecks } from '../verify/run-checks.js';
@@ -41,6 +42,9 @@ const COMMAND = 'repair';
 const ENTAILED: Partial<Record<FindingCode, FindingCode[]>> = {
   'topic-may-be-recreated': ['queue-units-missing'],
   'transaction-check-blocked': ['transactions-repeated'],
+  'queue-database-damaged': ['queue-units-missing', 'queue-units-wrong', 'queue-bounds-wrong'],
+  'queue-database-behind': ['queue-behind-log'],
+  'queue-replay-too-short': ['queue-units-missing'],
 };
 
 /**
@@ -55,17 +59,18 @@ export function planRepair(store: string, options: RepairOptions = {}): Promise<
     const repairs = readRepairs(layout.root);
     const resumption = planResumption(COMMAND, layout, repairs);
     if (resumption) return resumption;
-    const obstacle = limitOn(COMMAND, layout) ?? wrongSizeSetting(layout);
+    const obstacle = wrongSizeSetting(layout);
     if (obstacle) throw refusalBeforeScan(obstacle, { layout, given: options });
     const peer = openPeer(layout, options.peer);
 
     const revived = await findRevived(layout, peer, options.revive);
+    let asSaved = false;
     const survey = (patches: readonly Patch[], { onProgress }: SurveyOptions = {}) =>
       surveyStore(
         layout,
         repairs,
         { ...options, onProgress },
-        { from: 0, forRebuild: true, forRepair: { patches, revived, peer }, cache },
+        { from: 0, forRebuild: true, forRepair: { patches, revived, peer }, asSaved, cache },
       );
     const found = await survey([], options);
     checkRevived(found, options.revive);
@@ -78,28 +83,44 @@ export function planRepair(store: string, options: RepairOptions = {}): Promise<
       peer,
       readOnPeer: theirs?.loaded?.offsets,
     };
-    const only: string[] | undefined = options.only?.flatMap((code) => [code, ...(ENTAILED[code] ?? [])]);
-    const parts: PlanPart[] = [];
-    let findings: Finding[] | undefined;
-    const context: RepairContext = {
-      ...{ survey: found, isLogSound: false, levels: [], audits: found.audits },
-      ...{ options, peer, edits: new Edits(layout.root), resurvey: survey },
-      wants: (...codes) => checkCodes(codes).some((code) => only?.includes(code) ?? true),
-      remaining: () => leftAfter(parts, (findings ??= findingsAfter(context))),
-    };
-    const planners = SUBJECTS.flatMap(({ repair }) => repair ?? []);
-    for (const { plan } of STAGES.flatMap((name) => planners.filter(({ stage }) => stage === name))) {
-      const planned = await plan(context);
-      // Few stages after the log's scan again, and each thread holds on to much memory.
-      await cache.threads.close();
-      const { parts: more, ...soFar } = 'parts' in planned ? planned : { parts: [planned] };
-      parts.push(...more);
-      Object.assign(context, soFar);
-    }
-    parts.push(noteUndo(found, peer));
-    const left = leftAfter(parts, findings ?? findingsAfter(context));
-    return joinParts({ ...basis, findings: left }, context.edits, parts);
+    const planFrom = (first: Survey) => runPlanners({ survey: first, options, peer, resurvey: survey }, cache);
+    let planned = await planFrom(found);
+    // A start goes on after the last unit that a plan writes, so such a plan must write those of a crash too.
+    asSaved = !planned;
+    planned ??= (await planFrom(await survey([])))!;
+    const { edits, parts, findings } = planned;
+    return joinParts({ ...basis, findings }, edits, [...parts, noteUndo(found, peer)]);
   }).finally(() => cache.threads.close());
+}
+
+/** Undefined once the plan has changed the log or the queues of a survey that has more units than RocksDB has saved. */
+async function runPlanners(
+  given: Pick<RepairContext, 'survey' | 'options' | 'peer' | 'resurvey'>,
+  cache: SummaryCache,
+) {
+  const { survey: found, options } = given;
+  const { root } = found.layout;
+  const only = options.only?.flatMap((code) => [code, ...(ENTAILED[code as FindingCode] ?? [])]);
+  const parts: PlanPart[] = [];
+  let findings: Finding[] | undefined;
+  const context: RepairContext = {
+    ...given,
+    ...{ isLogSound: false, levels: [], audits: found.audits, edits: new Edits(root) },
+    wants: (...codes) => checkCodes(codes).some((code) => only?.includes(code) ?? true),
+    remaining: () => leftAfter(parts, (findings ??= findingsAfter(context))),
+  };
+  const unsaved = lacksNewestUnits(found) ? storePath(root, databaseOf(found.layout)!.dir) : undefined;
+  const planners = SUBJECTS.flatMap(({ repair }) => repair ?? []);
+  for (const { plan } of STAGES.flatMap((name) => planners.filter(({ stage }) => stage === name))) {
+    const planned = await plan(context);
+    // Few stages after the log's scan again, and each thread holds on to much memory.
+    await cache.threads.close();
+    const { parts: more, ...soFar } = 'parts' in planned ? planned : { parts: [planned] };
+    parts.push(...more);
+    Object.assign(context, soFar);
+    if (unsaved !== undefined && (context.edits.has(unsaved) || isLogPatched(context.survey))) return undefined;
+  }
+  return { edits: context.edits, parts, findings: leftAfter(parts, findings ?? findingsAfter(context)) };
 }
 
 /** With the log and the queues repaired, `verify` can also judge what their faults had hidden. */

@@ -8,23 +8,28 @@ import { RefusalError } from '../plan/refusal.js';
 import { checkBrokerVersion } from '../releases/spans.js';
 import { findRunningBroker } from '../store/broker-presence.js';
 import { hasLmqOffsets, LMQ_OFFSET_FILE, readConfig } from '../store/config/files.js';
-import { probeDispatchedEnd } from '../store/dispatch.js';
+import { mayLackUnits, probeDispatchedEnd, queuesLag, requireQueues } from '../store/dispatch.js';
 import { explained } from '../store/errors.js';
-import { readRepairs } from '../store/journals.js';
+import { readRepairs, type StoredRepair } from '../store/journals.js';
 import { readLayout, type StoreLayout } from '../store/layout.js';
-import { recordFrom } from '../store/log/log-reader.js';
+import { recordFrom, walkLog } from '../store/log/log-reader.js';
 import { checkTables } from '../subjects/config/check.js';
 import { UNTRACED_GROUPS } from '../subjects/config/plan/groups.js';
 import { refuseDamagedQueues } from '../subjects/offsets/plan/damaged-queues.js';
-import { findMoves, positionKey, type OffsetMove } from '../subjects/offsets/plan/moves.js';
+import { byPosition, findMoves, positionKey, type OffsetMove } from '../subjects/offsets/plan/moves.js';
 import { forkNotes, stopAtForks } from '../subjects/offsets/plan/peer-offsets.js';
-import { checkOptions, selectPositions, type OffsetResetOptions } from '../subjects/offsets/plan/selection.js';
-import { writeOffsets } from '../subjects/offsets/plan/write-offsets.js';
+import {
+  checkOptions,
+  selectPositions,
+  type OffsetResetOptions,
+  type Selection,
+} from '../subjects/offsets/plan/selection.js';
+import { ownOffsets, writeOffsets } from '../subjects/offsets/plan/write-offsets.js';
 import { tablesLeftBehind } from '../subjects/settings/obstacles.js';
-import { refusalBeforeScan } from '../subjects/way-out.js';
-import { limitOn } from '../subjects/why-not.js';
+import { refusalBeforeScan, refuseUnless } from '../subjects/way-out.js';
 import { countNamed, RETRY_PREFIX } from '../survey/config/names.js';
 import { judgeTables, type Tables } from '../survey/config/tables.js';
+import { surveyStore } from '../survey/survey-store.js';
 import { roleOf } from '../survey/survey.js';
 import { isTransactionCursor } from '../survey/transaction-records.js';
 import { commandFor, type Named } from '../text/commands.js';
@@ -47,28 +52,33 @@ export function planOffsetReset(store: string, options: OffsetResetOptions): Pro
   return explained(async () => {
     checkOptions(options);
     checkBrokerVersion(options.brokerVersion);
-    const layout = readLayout(store, options);
+    let layout = readLayout(store, options);
     const repairs = readRepairs(layout.root);
     const resumption = planResumption(COMMAND, layout, repairs);
     if (resumption) return Object.assign(resumption, { moves: [], costAtMost: mostCostOf([]) });
 
     const role = roleOf(layout, options);
+    layout = await withAllUnits(layout, repairs, options);
     const named = { layout, given: options };
-    const limit = limitOn(COMMAND, layout);
-    if (limit) throw refusalBeforeScan(limit, named);
-    const { config, tables } = await readTables(layout, role);
+
+    const { config, tables } = await readTables(named, role);
     const peer = openPeer(layout, options.peer);
     const { theirs, stopped } = stopAtForks(layout, peer, await readPeerOffsets(peer));
-    const ours = tables.offsets.kept?.value.offsets ?? [];
-    const { positions, notes } = selectPositions(layout, tables, [...ours, ...theirs], options);
+    const own = ownOffsets(layout, tables.offsets);
+    const ours = own?.value.offsets ?? [];
+    const { positions, notes } =
+      own?.kind === 'remains' && options.allGroups && !peer
+        ? besideRemains(selectPositions(layout, tables, [], options), ours)
+        : selectPositions(layout, tables, [...ours, ...theirs], options);
     await refuseDamagedQueues({ ...named, peer, ours, theirs }, positions, options.signal);
     const moves = await findMoves({ layout, ours, theirs }, positions, options);
+    requireQueues(layout);
     const selected = new Set(positions.map(positionKey));
     notes.push(...forkNotes(stopped.filter((entry) => selected.has(positionKey(entry)))));
 
     const edits = new Edits(layout.root);
     const { part, offsets } = writeOffsets(layout, edits, tables.offsets, moves, theirs);
-    const isNew = ours.length === 0 && edits.list().length > 0;
+    const isNew = (ours.length === 0 || own?.kind === 'remains') && edits.list().length > 0;
     if (isNew || options.allGroups) notes.push(...leftOut(tables, offsets, isNew, named));
     if (positions.length === 0) notes.push('No group has offsets there. To give one some, name it with --group.');
     if (moves.length > 0) notes.push(...warnings(role));
@@ -86,14 +96,44 @@ export function planOffsetReset(store: string, options: OffsetResetOptions): Pro
   });
 }
 
-async function readTables(layout: StoreLayout, role: string | undefined) {
+/** Where RocksDB ends before the log, only the log shows where its queues do. */
+async function withAllUnits(
+  layout: StoreLayout,
+  repairs: readonly StoredRepair[],
+  options: OffsetResetOptions,
+): Promise<StoreLayout> {
+  if (!queuesLag(layout)) return layout;
+  const from = probeDispatchedEnd(layout);
+  const [later] = walkLog(layout, from, Infinity);
+  if (!later && !mayLackUnits(layout)) return layout;
+  const survey = await surveyStore(layout, repairs, options, { from, forRebuild: false });
+  refuseUnless(COMMAND, survey);
+  return survey.layout;
+}
+
+async function readTables(named: Named & { layout: StoreLayout }, role: string | undefined) {
+  const { layout } = named;
   const config = await readConfig(layout);
   const obstacle = tablesLeftBehind({ config });
   if (obstacle) throw refusalBeforeScan(obstacle, { layout, given: {} });
   const tables = judgeTables({ layout, config, role });
-  if (tables && (tables.offsets.kept || !hasLmqOffsets(config))) return { config, tables };
+  if (!tables) throw new RefusalError('unsupported-layout', `The consumer offsets cannot be read: ${config.unread!}`);
+  const { file } = tables.offsets.config;
+  if ([tables.topics, tables.groups].some((table) => table.config.file === file && !table.kept)) {
+    const why = `${file} has lost topics or groups too, and they must be restored with the offsets.`;
+    throw new RefusalError('needs-your-action', `${why} Run \`${commandFor(named, 'repair')}\` first.`);
+  }
+  if (tables.offsets.kept || !hasLmqOffsets(config)) return { config, tables };
   const message = `This store keeps its offsets in ${LMQ_OFFSET_FILE}, which holds none that can be read, and reset-offsets does not write that file anew. If the broker starts, use mqadmin resetOffsetByTime, which moves the group on every broker. Otherwise take a replica's copy with repair --peer.`;
   throw new RefusalError('unsupported-layout', message);
+}
+
+/** The offsets that a damaged database still has are better than any that the user could choose for all groups. */
+function besideRemains({ positions, notes }: Selection, remains: readonly ConsumerOffset[]): Selection {
+  const left = byPosition(remains);
+  const others = positions.filter((position) => !left.has(positionKey(position)));
+  const note = `The damaged database still has ${count(positions.length - others.length, 'offset')}, and they stay. They may be old. To move them too, run this again afterwards.`;
+  return { positions: others, notes: others.length < positions.length ? [...notes, note] : notes };
 }
 
 async function readPeerOffsets(layout: StoreLayout | undefined): Promise<ConsumerOffset[]> {

@@ -1,7 +1,7 @@
 // How far a broker has given units to its records, and how far the queues on disk can be trusted to show that.
 
-import { probeUnitsEnd } from './queues/batch-reader.js';
 import { allQueues, type StoreLayout } from './layout.js';
+import { probeUnitsEnd } from './queues/batch-reader.js';
 import { openingFault, type DatabaseFault } from './queues/queue-database.js';
 import { databaseFolder, databaseOf, openIdleDatabase } from './queues/queue-home.js';
 
@@ -25,7 +25,7 @@ export function wasDropped(layout: StoreLayout, topic: string, after: number): b
   return databaseOf(layout, topic)?.hasDropped(topic, after) ?? false;
 }
 
-/** Why the queues cannot be read, as far as they have been. Such queues read as empty. */
+/** Why the queues cannot be read, as far as they have been. They then read as what is left of them. */
 export function queueFaultOf(layout: StoreLayout): DatabaseFault | undefined {
   return databaseOf(layout)?.fault;
 }
@@ -49,6 +49,11 @@ export function unopenableQueuesOf(layout: StoreLayout, orIdle = false): ReturnT
   if (!queueDatabase && !(orIdle && hasIdleDatabase(layout))) return undefined;
   if (!unopenable.has(layout)) unopenable.set(layout, openingFault(queueDatabase?.dir ?? databaseFolder(root)));
   return unopenable.get(layout);
+}
+
+/** Whether the database of the queues is damaged, or absent, so that nothing can be added to it. */
+export function needsNewDatabase(layout: StoreLayout): boolean {
+  return databaseOf(layout)?.exists === false || (queueFaultOf(layout) ?? unopenableQueuesOf(layout)) !== undefined;
 }
 
 export function requireQueues(layout: StoreLayout): void {

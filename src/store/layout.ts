@@ -1,7 +1,7 @@
 import path from 'node:path';
 import type { BrokerConf, BrokerSettings } from '../formats/broker-conf.js';
-import { isLightTopic } from '../formats/further-offsets.js';
 import { DEFAULT_SIZES } from '../formats/broker-settings.js';
+import { isLightTopic } from '../formats/further-offsets.js';
 import { QUEUE_UNIT_SIZE } from '../formats/queue-unit.js';
 import { isInside, readConf } from './conf.js';
 import { findConfigHome } from './config/home.js';
@@ -53,7 +53,7 @@ export interface StoreLayout extends QueueHome {
   logKind: LogKind;
   dledger?: DLedgerFolders;
   queueKind: 'files' | 'rocksdb';
-  /** Topics, groups and consumer offsets are in RocksDB, or may be. No repair writes them, and JSON files may be stale. */
+  /** Topics, groups and consumer offsets are in RocksDB, or may be. JSON files may then be stale. */
   configInRocksDb: boolean;
   batchTopics: Set<string>;
   special: SpecialQueues;

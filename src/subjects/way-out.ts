@@ -3,7 +3,7 @@
 import type { Action, Obstacle, Remedy } from '../findings/finding.js';
 import { RefusalError } from '../plan/refusal.js';
 import type { StoreLayout } from '../store/layout.js';
-import { IN_FILES } from '../store/queues/storage.js';
+import { storageOf } from '../store/queues/storage.js';
 import { absentLog, logDamage, unitsShowLostTail, type Survey } from '../survey/survey.js';
 import { commandFor, type Named } from '../text/commands.js';
 import { unknownQueueFileSize } from './queues/obstacles.js';
@@ -15,8 +15,8 @@ export function repairFirst({ first }: Obstacle): string {
 
 const LOG_FIRST: Remedy = { remedy: 'Repair the log first, and run verify again.' };
 
-/** For a step that takes a start, which can end the log at the first bad record. */
-export function ifLogIsSound(survey: Survey, step: Remedy): Remedy {
+/** For a step that goes by what the log shows. */
+function ifLogIsSound(survey: Survey, step: Remedy): Remedy {
   if (logDamage(survey).length + absentLog(survey).length > 0) return LOG_FIRST;
   if (survey.readFrom === undefined) return step;
   return { ...step, remedy: `First check that a full verify finds no damage in the log. ${step.remedy}` };
@@ -24,7 +24,7 @@ export function ifLogIsSound(survey: Survey, step: Remedy): Remedy {
 
 export function wayOut(obstacle: Obstacle, survey: Survey): Remedy {
   const { instead, needsLog, first } = obstacle;
-  if (needsLog === 'whole' && (survey.zeroedTail ?? (survey.log.tail?.torn === true || unitsShowLostTail(survey))))
+  if (needsLog && (survey.zeroedTail ?? (survey.log.tail?.torn === true || unitsShowLostTail(survey))))
     return LOG_FIRST;
   if (instead) return needsLog ? ifLogIsSound(survey, instead) : instead;
   const blocker = whyNotRemove(obstacle, survey);
@@ -64,7 +64,7 @@ export function refuseUnless(action: Action, survey: Survey, scope?: Scope): voi
 /** Without a scan, only the layout shows whether `repair` can remove the obstacle. */
 export function refusalBeforeScan(obstacle: Obstacle, store: Named & { layout: StoreLayout }): RefusalError {
   const limit = obstacle.first && limitOn(obstacle.first, store.layout);
-  const lacksConf = obstacle.first && unknownQueueFileSize(store.layout, [{ storage: IN_FILES }]);
+  const lacksConf = obstacle.first && unknownQueueFileSize(store.layout, [{ storage: storageOf(store.layout, '') }]);
   const viaRepair = lacksConf ? askForRepair(obstacle, lacksConf) : runRepairFirst(obstacle, store);
   return refusalWith(obstacle, (limit ?? obstacle).instead ?? viaRepair, store);
 }

@@ -4,7 +4,6 @@ import type { Action, Obstacle } from '../findings/finding.js';
 import type { StoreLayout } from '../store/layout.js';
 import { hasFault, REBUILT, type QueueAudit } from '../survey/queues/queue-state.js';
 import type { Survey } from '../survey/survey.js';
-import { configDatabaseLimits } from './config/obstacles.js';
 import { replicaLimits, unconfirmedRecords } from './controller/obstacles.js';
 import type { Level } from './delays/levels.js';
 import {
@@ -21,7 +20,7 @@ import {
 import { dledgerLimits, lostEntriesOf, unsoundEntries } from './dledger/obstacles.js';
 import { logElsewhere, tornLastRecord, unsoundLog } from './log/obstacles.js';
 import { misleadingQueue } from './offsets/obstacles.js';
-import { queueDatabaseLimits, unreadableQueues } from './queue-database/obstacles.js';
+import { queueDatabaseLimits, unreadableQueues, unsavedUnits, unsupportedQueues } from './queue-database/obstacles.js';
 import { lightQueueOverHole, unknownQueueFileSize } from './queues/obstacles.js';
 import { rivalLogFiles, wrongSizeSetting } from './segments/obstacles.js';
 import { tablesLeftBehind } from './settings/obstacles.js';
@@ -35,7 +34,7 @@ export interface Scope {
 }
 
 /** Where a store has several of these layouts, the first one that limits an action says what to do. */
-const LAYOUTS = [dledgerLimits, queueDatabaseLimits, configDatabaseLimits, replicaLimits];
+const LAYOUTS = [dledgerLimits, queueDatabaseLimits, replicaLimits];
 
 /** What these write is worked out from the log. A planner takes them only once it is sound. */
 const FROM_THE_LOG: readonly Action[] = [
@@ -71,6 +70,7 @@ function faultAgainst(action: Action, survey: Survey, scope: Scope): Obstacle | 
     case 'repair':
       return (
         wrongSizeSetting(survey.layout) ??
+        unsupportedQueues(survey.layout) ??
         (hasFixedQueues() ? undefined : logElsewhere(survey)) ??
         unsoundEntries(survey, 0) ??
         (hasFixedQueues() ? undefined : rivalLogFiles(survey.layout))
@@ -78,13 +78,13 @@ function faultAgainst(action: Action, survey: Survey, scope: Scope): Obstacle | 
     case 'repair-delay':
       return survey.role === 'slave' ? cursorsOfSlave(survey, levels) : anyOf('set-cursor', 'derive-cursor');
     case 'reset-offsets':
-      return tablesLeftBehind(survey) ?? misleadingQueue(survey, queues());
+      return tablesLeftBehind(survey) ?? unreadableQueues(survey) ?? misleadingQueue(survey, queues());
     case 'use-log':
       return unsoundEntries(survey, survey.recoveryStart) ?? unsoundLog(survey) ?? unreadableQueues(survey);
     case 'restore-tail':
       return lostEntriesOf(survey);
     case 'append-log':
-      return savedBySlave(survey) ?? unsettledQueue(survey, levels, scope.queues);
+      return savedBySlave(survey) ?? unsettledQueue(survey, levels, scope.queues) ?? unsavedUnits(survey);
     case 'rebuild-queue': {
       const faulty = scope.queues ?? queues().filter((queue) => hasFault(queue, ...REBUILT));
       return (
@@ -100,7 +100,8 @@ function faultAgainst(action: Action, survey: Survey, scope: Scope): Obstacle | 
         firstOf(rebuilt, (level) => whyNotRebuild(level, survey)) ??
         (limitOn('patch-log', survey.layout) ? undefined : droppedTail(survey, rebuilt)) ??
         strandedRecords(survey, rebuilt) ??
-        whyNotRebuildAll(rebuilt, survey)
+        whyNotRebuildAll(rebuilt, survey) ??
+        (rebuilt.length > 0 ? unsavedUnits(survey) : undefined)
       );
     }
     case 'derive-cursor':

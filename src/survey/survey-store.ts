@@ -55,6 +55,8 @@ interface Extent {
   forRebuild: boolean;
   /** Keep what rebuilding any queue takes, and see the log with these patches on it. */
   forRepair?: { patches: readonly Patch[]; revived: ReadonlySet<string>; peer?: StoreLayout };
+  /** See a crashed store's RocksDB as it is, and not with the units that a start would add. */
+  asSaved?: boolean;
   cache?: SummaryCache;
   /** Threads that have been started for it. */
   threads?: KeptThreads;
@@ -202,7 +204,8 @@ async function surveyOnce(
     undispatchedFrom: awaitsReplicas(layout) ? (unconfirmedFrom(layout, probedEnd, log.end) ?? settled) : settled,
   });
 
-  const compared = queueFaultOf(layout) === undefined;
+  const fault = queueFaultOf(layout);
+  const compared = !fault || (fault.isDamage && forRepair !== undefined && !broker);
   if (!compared) audits.clear();
   const dispatchedEnd = Math.min(
     furthestUnitsEnd(audits.values()),
@@ -269,7 +272,7 @@ async function readLog(
     ownsRecords(topic) &&
     !filesOf(layout, topic, queueId);
   const generations = new Generations(isDeleted);
-  const database = mayBeLive ? databaseOf(layout) : undefined;
+  const database = mayBeLive && !extent.asSaved ? databaseOf(layout) : undefined;
   const isLeftOut = (topic: string, queueId: number) => !databaseOf(layout, topic) || isDeleted(topic, queueId);
   const unflushed =
     database && new UnflushedUnits(layout.lightDatabase?.dispatchedEnd ?? probedEnd, layout.logFileSize, isLeftOut);

@@ -1,5 +1,8 @@
+import fs from 'node:fs';
 import { setCursors } from '../support/damage/common.js';
-import { spoilUnitTable } from '../support/queue-database.js';
+import { manifestOf } from '../support/damage/databases.js';
+import { harmBody, recordOf, writeLog } from '../support/damage/log.js';
+import { bound, recordsIn, spoilUnitTable, unit, writeKeys } from '../support/queue-database.js';
 
 /** The judge reads queues and topics from files. Here the records say what they are. */
 function fromRecords({ deleted = [], expired = {} } = {}) {
@@ -30,7 +33,60 @@ export const KILLED = {
 
 const stall = (copy) => setCursors(copy, { 1: 25_477_423, 2: 31, 18: 33_284_118 });
 
+const LOSS = ['--accept-loss'];
+const early = (copy) => recordOf(copy, 'orders', 1, 5);
+const lastThree = (copy) => copy.records().slice(-3);
+
 export const ROCKSDB_QUEUE_CASES = {
+  'rocksdb-table-flipped': { ...STOPPED, damage: spoilUnitTable },
+  'rocksdb-manifest-lost-after-a-crash': {
+    ...KILLED,
+    damage: (copy) => fs.rmSync(manifestOf(copy, 'consumequeue')),
+    flags: (copy) => ['--conf', copy.conf],
+    blocksStart: true,
+  },
+  'rocksdb-all-gone': {
+    ...STOPPED,
+    damage: (copy) =>
+      ['consumequeue', 'index', 'checkpoint'].forEach((name) => fs.rmSync(copy.file(name), { recursive: true })),
+    flags: (copy) => ['--conf', copy.conf],
+  },
+  'rocksdb-keys-wrong': {
+    ...STOPPED,
+    damage: (copy) =>
+      writeKeys(
+        copy,
+        bound('min', 'orders', 0, recordsIn(copy, 'orders', 0)[7]),
+        bound('max', 'orders', 1, early(copy)),
+        unit('orders', 2, 5),
+      ),
+  },
+  'rocksdb-hole': {
+    ...STOPPED,
+    damage: (copy) => harmBody(copy, early(copy)),
+    flags: LOSS,
+    lost: (copy) => [early(copy)],
+  },
+  'rocksdb-hole-after-a-crash': {
+    ...KILLED,
+    damage: (copy) => harmBody(copy, recordsIn(copy, 'orders', 1).at(-20)),
+    flags: LOSS,
+    lost: (copy) => [recordsIn(copy, 'orders', 1).at(-20)],
+  },
+  'rocksdb-tail-lost': {
+    ...STOPPED,
+    damage: (copy) =>
+      lastThree(copy).forEach(({ commitLogOffset, storeSize }) =>
+        writeLog(copy, commitLogOffset, Buffer.alloc(storeSize)),
+      ),
+    flags: LOSS,
+    lost: lastThree,
+  },
+  'rocksdb-replay-too-short': {
+    ...KILLED,
+    damage: (copy) => fs.appendFileSync(copy.conf, 'commitLogRecoverMaxNum=3\n'),
+    flags: (copy) => ['--conf', copy.conf],
+  },
   'rocksdb-stalled': { ...STOPPED, command: 'repair-delay', damage: stall },
   'rocksdb-stalled-after-a-crash': { ...KILLED, damage: (copy) => setCursors(copy, { 1: 25_477_423, 3: 33_284_118 }) },
   'rocksdb-stalled-with-a-bad-table': {
@@ -44,7 +100,6 @@ export const ROCKSDB_QUEUE_CASES = {
     command: 'repair-delay',
     flags: ['--recover-skipped'],
     damage: (copy) => setCursors(copy, { 1: 136, 2: 31, 18: 9 }),
-    refused: true,
   },
   'double-write-stalled': {
     sample: 'double-write-5.3.3',

@@ -16,7 +16,7 @@ export function printedIn({ findings = [], otherErrors = [], notes = [], changes
   return [...commands, ...quoted].filter((command) => WRITES.test(command));
 }
 
-const wordsOf = (command) =>
+export const wordsOf = (command) =>
   /['"$]/.test(command)
     ? execFileSync('bash', ['-c', `printf '%s\\0' ${command}`], { encoding: 'utf8' })
         .split('\0')
@@ -33,4 +33,23 @@ export async function tryCommands(commands) {
     else refused.push(`${command}: ${json.error.message}`);
   }
   return { tried: tried.size, refused };
+}
+
+/**
+ * Runs the command of the first error, for as long as `verify` finds one. It takes each choice as it is offered, and
+ * accepts each loss. Resolves with the plans.
+ */
+export async function followErrors(copy, { run = runInProcess, flags = ['--conf', copy.conf], peers = [] } = {}) {
+  for (const plans = []; ;) {
+    const { findings } = (await run(['verify', copy.store, ...flags, '--json'])).json;
+    const errors = findings.filter(({ severity }) => severity === 'error');
+    if (errors.length === 0) return plans;
+    const { command } = errors.find((each) => each.command) ?? {};
+    if (!command || plans.length > 3) throw new Error(`No way out of ${JSON.stringify(errors, null, 1)}`);
+    const words = wordsOf(command).filter((word) => word !== '--dry-run');
+    const withPeers = words[1] === 'repair' ? peers.flatMap((peer) => ['--peer', peer]) : [];
+    const { status, json } = await run([...words.slice(1), ...withPeers, '--accept-loss', '--json']);
+    if (status > 1 || json.problems.length > 0) throw new Error(`${command}: ${JSON.stringify(json, null, 1)}`);
+    plans.push({ command: words[1], ...json });
+  }
 }

@@ -2,6 +2,8 @@
 
 import { decodeText, viewOf } from '../bytes.js';
 import { FormatError } from '../errors.js';
+import { listUnder } from '../lists.js';
+import type { Change } from '../rocksdb/encode.js';
 import { splitOffsetKey, type ConsumerOffset } from './consumer-offsets.js';
 import { VERSION_FIELDS, type DataVersion } from './document.js';
 import { Scanner } from './scanner.js';
@@ -14,7 +16,12 @@ export interface EntryForm {
   named: Decode<[string, Uint8Array]>;
   offsets: Decode<ConsumerOffset[]>;
   version: (value: Uint8Array) => DataVersion;
+  encodeNamed: (table: TableName, name: string, json: Uint8Array) => Change;
+  encodeOffsets: (offsets: readonly ConsumerOffset[]) => Change[];
+  encodeVersion: (table: TableName, version: DataVersion) => Change;
 }
+
+export type TableName = 'topics' | 'groups' | 'offsets';
 
 const scannerOf = (json: Uint8Array) => new Scanner(json, 'UTF-8');
 
@@ -38,15 +45,29 @@ export const V1_ENTRIES: EntryForm = {
     return [...offsetTable].map(([queueId, offset]) => ({ ...names, queueId, offset }));
   },
   version: (value) => ({ counter: 0n, timestamp: 0n, ...readFields(scannerOf(value), 'A version', VERSION_FIELDS) }),
+  encodeNamed: (_, name, value) => ({ key: Buffer.from(name), value }),
+  encodeOffsets(offsets) {
+    const table = new Map<string, string[]>();
+    for (const { topic, group, queueId, offset } of offsets)
+      listUnder(table, group === '' ? topic : `${topic}@${group}`).push(`"${queueId}":${offset}`);
+    return Array.from(table, ([key, queues]) => ({
+      key: Buffer.from(key),
+      value: Buffer.from(`{"offsetTable":{${queues.join()}}}`),
+    }));
+  },
+  encodeVersion: (_, { counter, stateVersion = 0n, timestamp }) => ({
+    key: Buffer.from(V1_VERSION_KEY),
+    value: Buffer.from(`{"counter":${counter},"stateVersion":${stateVersion},"timestamp":${timestamp}}`),
+  }),
 };
 
-export const V2_TABLE_IDS = { offsets: 1, topics: 3, groups: 4 };
+const V2_TABLE_IDS = { offsets: 1, topics: 3, groups: 4 };
 const V2_PREFIX = 4;
 const JSON_VALUE = 1;
 
 /** A key starts with 1, the table's id (2 bytes), and 1 for its version or 2 for an entry. */
-export function v2Keys(tableId: number): { version: Uint8Array; from: Uint8Array; until: Uint8Array } {
-  const prefix = (kind: number) => Uint8Array.of(1, 0, tableId, kind);
+export function v2Keys(table: TableName): { version: Uint8Array; from: Uint8Array; until: Uint8Array } {
+  const prefix = (kind: number) => Uint8Array.of(1, 0, V2_TABLE_IDS[table], kind);
   return { version: Buffer.concat([prefix(1), Buffer.from('data_version')]), from: prefix(2), until: prefix(3) };
 }
 
@@ -59,6 +80,15 @@ function nameAt(key: Uint8Array, at: number): Uint8Array {
   expect(at + 2 <= key.length);
   return key.subarray(at + 2, at + 2 + viewOf(key).getUint16(at));
 }
+
+function integers(size: number, ...values: (number | bigint)[]): Buffer {
+  const bytes = Buffer.alloc(8 * values.length);
+  values.forEach((value, i) => bytes.writeBigInt64BE(BigInt(value), 8 * i));
+  return bytes.subarray(8 - size);
+}
+
+const withLength = (name: string) => Buffer.concat([integers(2, Buffer.byteLength(name)), Buffer.from(name)]);
+const SEPARATOR = Buffer.of(1);
 
 function jsonOf(value: Uint8Array): Uint8Array {
   expect(value[0] === JSON_VALUE);
@@ -82,4 +112,24 @@ export const V2_ENTRIES: EntryForm = {
     const view = viewOf(value);
     return { stateVersion: view.getBigInt64(0), timestamp: view.getBigInt64(8), counter: view.getBigInt64(16) };
   },
+  encodeNamed: (table, name, json) => ({
+    key: Buffer.concat([v2Keys(table).from, withLength(name)]),
+    value: Buffer.concat([Buffer.of(JSON_VALUE), json]),
+  }),
+  encodeOffsets: (offsets) =>
+    offsets.map(({ group, topic, queueId, offset }) => ({
+      key: Buffer.concat([
+        v2Keys('offsets').from,
+        withLength(group),
+        SEPARATOR,
+        withLength(topic),
+        SEPARATOR,
+        integers(4, queueId),
+      ]),
+      value: integers(8, offset),
+    })),
+  encodeVersion: (table, { stateVersion = 0n, timestamp, counter }) => ({
+    key: v2Keys(table).version,
+    value: integers(8, stateVersion, timestamp, counter),
+  }),
 };

@@ -37,6 +37,18 @@ export function maskedCrc32c(bytes: Uint8Array, start: number, end: number): num
       table[high >>> 24]!;
   }
   for (; at < end; at++) crc = (crc >>> 8) ^ table[(crc ^ bytes[at]!) & 255]!;
-  crc = ~crc;
-  return (((crc >>> 15) | (crc << 17)) + MASK_DELTA) >>> 0;
+  return masked(crc);
+}
+
+const masked = (crc: number) => (((~crc >>> 15) | (~crc << 17)) + MASK_DELTA) >>> 0;
+
+/** The first place after `start` that holds the checksum of the bytes between the two. */
+export function findChecksum(bytes: Uint8Array, start: number): number | undefined {
+  const table = (tables ??= buildTables());
+  const view = viewOf(bytes);
+  for (let at = start, crc = -1; at + 5 <= bytes.length;) {
+    crc = (crc >>> 8) ^ table[(crc ^ bytes[at++]!) & 255]!;
+    if (masked(crc) === view.getUint32(at, true)) return at;
+  }
+  return undefined;
 }

@@ -9,6 +9,7 @@ const HEADER = 7;
 
 const WHOLE = 1;
 const FIRST = 2;
+const MIDDLE = 3;
 const LAST = 4;
 const HIGHEST_TYPE = 11;
 
@@ -69,4 +70,53 @@ export function* logRecords(pages: Iterable<Uint8Array>, garbledTail: 'forgiven'
     if (badAt !== undefined && hasSoundFragment(page, at)) throw damage(badAt);
     pageStart += page.length;
   }
+}
+
+/** The records that are whole, wherever they lie. Each says whether bad bytes came before it. */
+export function* remainingRecords(
+  pages: Iterable<Uint8Array>,
+): Generator<{ record: Uint8Array; followsLoss: boolean }> {
+  let parts: Uint8Array[] = [];
+  let followsLoss = false;
+  for (const page of pages) {
+    for (let at = 0; at + HEADER <= page.length;) {
+      const type = page[at + 6]!;
+      if (type < WHOLE || type > LAST || !isSound(page, at)) {
+        [parts, followsLoss, at] = [[], true, at + 1];
+        continue;
+      }
+      const payload = page.subarray(at + HEADER, (at = statedEnd(page, at)));
+      if (type <= FIRST) parts = [payload];
+      else if (parts.length > 0) parts.push(payload);
+      if ((type !== WHOLE && type !== LAST) || parts.length === 0) continue;
+      yield { record: Buffer.concat(parts), followsLoss };
+      [parts, followsLoss] = [[], false];
+    }
+  }
+}
+
+/** A file of these records. */
+export function frameRecords(records: readonly Uint8Array[]): Uint8Array {
+  const fragments: Buffer[] = [];
+  let room = LOG_PAGE_SIZE;
+  for (const record of records) {
+    for (let at = 0, isFirst = true; at < record.length; isFirst = false) {
+      if (room < HEADER) {
+        fragments.push(Buffer.alloc(room));
+        room = LOG_PAGE_SIZE;
+      }
+      const payload = record.subarray(at, at + room - HEADER);
+      const isLast = at + payload.length === record.length;
+      fragments.push(fragment(isFirst ? (isLast ? WHOLE : FIRST) : isLast ? LAST : MIDDLE, payload));
+      at += payload.length;
+      room -= HEADER + payload.length;
+    }
+  }
+  return Buffer.concat(fragments);
+}
+
+function fragment(type: number, payload: Uint8Array): Buffer {
+  const bytes = Buffer.concat([Buffer.of(0, 0, 0, 0, payload.length & 255, payload.length >> 8, type), payload]);
+  bytes.writeUInt32LE(maskedCrc32c(bytes, 6, bytes.length));
+  return bytes;
 }

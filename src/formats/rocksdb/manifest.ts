@@ -12,15 +12,24 @@ export interface FamilyState {
   tables: Map<number, TableEntry>;
 }
 
-const BYTEWISE = 'leveldb.BytewiseComparator';
+export interface Manifest {
+  families: FamilyState[];
+  /** No table has a later write. */
+  lastSequence: number;
+  /** No file that it knows has this number, or a higher one. */
+  nextNumber: number;
+}
 
-/** Plays a MANIFEST's records through, and returns the column families as they stand at its end. */
-export function replayManifest(records: Iterable<Uint8Array>): FamilyState[] {
+export const BYTEWISE = 'leveldb.BytewiseComparator';
+
+/** Plays a MANIFEST's records through, and returns the database as it stands at its end. */
+export function replayManifest(records: Iterable<Uint8Array>): Manifest {
   const families = new Map<number, FamilyState>();
   const add = (id: number, name: string) => families.set(id, { id, name, logNumber: 0, tables: new Map() });
   add(0, 'default');
   let oldestLogNumber = 0;
-  let complete = false;
+  let lastSequence = -1;
+  let nextNumber = 0;
 
   // The edits of an atomic flush count together or not at all.
   const group: VersionEdit[] = [];
@@ -34,14 +43,13 @@ export function replayManifest(records: Iterable<Uint8Array>): FamilyState[] {
       apply(edit, family);
       if (edit.dropsFamily) families.delete(family.id);
       oldestLogNumber = Math.max(oldestLogNumber, edit.oldestLogNumber ?? 0);
-      complete ||= edit.lastSequence !== undefined;
+      lastSequence = Math.max(lastSequence, edit.lastSequence ?? -1);
+      nextNumber = Math.max(nextNumber, edit.nextNumber ?? 0);
     }
   }
-  if (!complete) throw new DatabaseDamaged('it ends before it has described the database');
-  return [...families.values()].map((family) => ({
-    ...family,
-    logNumber: Math.max(family.logNumber, oldestLogNumber),
-  }));
+  if (lastSequence < 0) throw new DatabaseDamaged('it ends before it has described the database');
+  for (const family of families.values()) family.logNumber = Math.max(family.logNumber, oldestLogNumber);
+  return { families: [...families.values()], lastSequence, nextNumber };
 }
 
 function apply({ comparator = BYTEWISE, logNumber = 0, removed, added }: VersionEdit, family: FamilyState): void {
@@ -60,6 +68,11 @@ export interface TableEntry {
   from: Uint8Array;
   until: Uint8Array;
   oldestSequence: number;
+  newestSequence: number;
+  /** Orders the tables of level 0. It is 0 where an old release has left it out. */
+  epoch: number;
+  /** All of that as the MANIFEST has it, with the fields that we do not read. */
+  description: Uint8Array;
 }
 
 /** One record of the MANIFEST (`db/version_edit.cc`): tagged fields that change one column family. */
@@ -73,6 +86,7 @@ interface VersionEdit {
   /** The same for all families. */
   oldestLogNumber?: number;
   lastSequence?: number;
+  nextNumber?: number;
   /** In an atomic group, how many edits are still to come. */
   editsToCome?: number;
   removed: number[];
@@ -85,26 +99,37 @@ const IGNORABLE = 1 << 13;
 /** The opposite, among the fields of a table. */
 const ESSENTIAL = 1 << 6;
 
-const END_OF_TABLE = 1;
+export const [END_OF_TABLE, EPOCH] = [1, 13];
+/** Those that a repair writes too. */
+export const TAG = {
+  comparator: 1,
+  logNumber: 2,
+  nextNumber: 3,
+  lastSequence: 4,
+  table: 103,
+  family: 200,
+  addsFamily: 201,
+  highestFamily: 203,
+};
 
 const MAX_SEQUENCE = 2 ** 56 - 1;
 
 const pass = (fields: Fields) => fields.varint();
 
 const READERS: Record<number, (fields: Fields, edit: VersionEdit) => unknown> = {
-  1: (fields, edit) => (edit.comparator = decodeText(fields.view())),
-  2: (fields, edit) => (edit.logNumber = fields.varint()),
-  3: pass, // The next file number.
-  4: (fields, edit) => (edit.lastSequence = fields.varint()),
+  [TAG.comparator]: (fields, edit) => (edit.comparator = decodeText(fields.view())),
+  [TAG.logNumber]: (fields, edit) => (edit.logNumber = fields.varint()),
+  [TAG.nextNumber]: (fields, edit) => (edit.nextNumber = fields.varint()),
+  [TAG.lastSequence]: (fields, edit) => (edit.lastSequence = fields.varint()),
   5: (fields) => [fields.varint(), fields.view()], // A level, and where its next compaction starts.
   6: (fields, edit) => [pass(fields), edit.removed.push(fields.varint())], // A level, and a table.
   9: pass, // The previous log's number, no longer used.
   10: (fields, edit) => (edit.oldestLogNumber = fields.varint()),
-  103: (fields, edit) => edit.added.push(readTable(fields)),
-  200: (fields, edit) => (edit.familyId = fields.varint()),
-  201: (fields, edit) => (edit.addsFamily = decodeText(fields.view())),
+  [TAG.table]: (fields, edit) => edit.added.push(readTable(fields)),
+  [TAG.family]: (fields, edit) => (edit.familyId = fields.varint()),
+  [TAG.addsFamily]: (fields, edit) => (edit.addsFamily = decodeText(fields.view())),
   202: (_, edit) => (edit.dropsFamily = true),
-  203: pass, // The highest family id.
+  [TAG.highestFamily]: pass,
   300: (fields, edit) => (edit.editsToCome = fields.varint()),
 };
 
@@ -122,16 +147,19 @@ function decodeVersionEdit(record: Uint8Array): VersionEdit {
 }
 
 function readTable(fields: Fields): TableEntry {
+  const start = fields.at;
   const level = fields.varint();
   const number = fields.varint();
   const size = fields.varint();
   const smallest = fields.view();
   const largest = fields.view();
   const oldestSequence = fields.varint();
-  fields.varint(); // The newest.
+  const newestSequence = fields.varint();
+  let epoch = 0;
   for (let tag = fields.varint(); tag !== END_OF_TABLE; tag = fields.varint()) {
     if (tag & ESSENTIAL) throw new DatabaseUnsupported(`a table with field ${tag}`);
-    fields.view();
+    const value = fields.view();
+    if (tag === EPOCH) epoch = new Fields(value, 'an epoch').varint();
   }
   if (Math.min(smallest.length, largest.length) < KEY_TRAILER) throw fields.unknown();
 
@@ -140,5 +168,6 @@ function readTable(fields: Fields): TableEntry {
   // Where a tombstone ends the table, its largest key is only a bound, and may be the next table's first.
   const isBound = largest[length] === RANGE_DELETION && sequenceAt(largest, length) === MAX_SEQUENCE;
   const until = isBound ? new Uint8Array(largest.subarray(0, length)) : keyAfter(largest, length);
-  return { level, number, size, from, until, oldestSequence };
+  const description = new Uint8Array(fields.bytes.subarray(start, fields.at));
+  return { level, number, size, from, until, oldestSequence, newestSequence, epoch, description };
 }

@@ -6,10 +6,11 @@ import { readSnappyBlock } from '../compression/snappy.js';
 import { readZstdFrame, ZSTD_MAGIC } from '../compression/zstd.js';
 import { Block, nextKey } from './block.js';
 import { maskedCrc32c } from './checksum.js';
-import { DatabaseDamaged, DatabaseUnsupported } from './errors.js';
+import { DatabaseDamaged, DatabaseError, DatabaseUnsupported } from './errors.js';
 import { Fields, uint32At } from './fields.js';
 import { KEY_TRAILER, NO_KEY, sequenceAt, type Tombstone } from './keys.js';
 import { TableIndex, type Handle, type IndexEntry } from './table-index.js';
+
 // A block-based table (`table/format.cc`): data blocks, blocks that describe them, and a footer that leads to those.
 
 export interface TableOutline {
@@ -18,16 +19,17 @@ export interface TableOutline {
   indexHasTrailers: boolean;
   indexHasDeltas: boolean;
   tombstones: Tombstone[];
+  family: { id: number; name: string };
 }
 
 type ReadBlock = (handle: Handle) => Block;
 
 /** The checksum type (1 byte), two handles padded to 40, the format version (4) and the magic number (8). */
 export const FOOTER_SIZE = 53;
-const MAGIC = '88e241b785f4cff7';
+export const MAGIC = '88e241b785f4cff7';
 /** LevelDB's tables, plain tables old and new, and cuckoo tables. */
 const OTHER_MAGICS = ['db4775248b80fb57', '4f3418eb7a8f13b8', '8242229663bf9564', '926789d0c5f17873'];
-const CRC32C = 1;
+export const CRC32C = 1;
 
 /** Kinds 0 and 1, binary search and hash, have the same index block. */
 const PARTITIONED = 2;
@@ -35,15 +37,25 @@ const WITH_FIRST_KEYS = 3;
 
 const readHandle = (fields: Fields): Handle => ({ position: fields.varint(), size: fields.varint() });
 
-function decodeFooter(footer: Uint8Array): { metaIndex: Handle; index: Handle } {
+/** No checksum covers a footer. One of another format does not lead to a block that passes ours. */
+function decodeFooter(footer: Uint8Array, read: ReadBlock): { metaIndex: Block; index: Handle } {
   const magic = Buffer.from(footer.subarray(-8)).reverse().toString('hex');
   if (OTHER_MAGICS.includes(magic)) throw new DatabaseUnsupported('another kind of table than the block-based');
   if (magic !== MAGIC) throw new DatabaseDamaged("it does not end with a table's magic number");
   const version = uint32At(footer, 41);
-  if (version < 2 || version > 5) throw new DatabaseUnsupported(`table format ${version}`);
-  if (footer[0] !== CRC32C) throw new DatabaseUnsupported(`checksums of type ${footer[0]}`);
-  const fields = new Fields(footer, 'a footer', 1, 41);
-  return { metaIndex: readHandle(fields), index: readHandle(fields) };
+  const oddity =
+    version < 2 || version > 5 ? `table format ${version}` : footer[0] !== CRC32C && `checksums of type ${footer[0]}`;
+  let found;
+  try {
+    const fields = new Fields(footer, 'a footer', 1, 41);
+    found = { metaIndex: read(readHandle(fields)), index: readHandle(fields) };
+  } catch (error) {
+    if (!(error instanceof DatabaseError)) throw error;
+    if (oddity) throw new DatabaseUnsupported(oddity);
+    if (error instanceof DatabaseDamaged) throw error;
+  }
+  if (!found || oddity) throw new DatabaseDamaged('its footer does not fit the rest');
+  return found;
 }
 
 function byName(block: Block): Map<string, Fields> {
@@ -51,8 +63,8 @@ function byName(block: Block): Map<string, Fields> {
 }
 
 export function readOutline(footer: Uint8Array, read: ReadBlock): TableOutline {
-  const { metaIndex, index } = decodeFooter(footer);
-  const blocks = byName(read(metaIndex));
+  const { metaIndex, index } = decodeFooter(footer, read);
+  const blocks = byName(metaIndex);
   if (blocks.has('rocksdb.compression_dict')) throw new DatabaseUnsupported('a compression dictionary');
   const [propertiesAt, tombstonesAt] = [blocks.get('rocksdb.properties'), blocks.get('rocksdb.range_del')];
   if (!propertiesAt) throw new DatabaseUnsupported('a table without properties');
@@ -63,6 +75,10 @@ export function readOutline(footer: Uint8Array, read: ReadBlock): TableOutline {
   return {
     index,
     indexKind,
+    family: {
+      id: properties.get('rocksdb.column.family.id')?.varint() ?? 0,
+      name: decodeText(properties.get('rocksdb.column.family.name')?.bytes ?? NO_KEY),
+    },
     indexHasTrailers: !properties.get('rocksdb.index.key.is.user.key')?.varint(),
     indexHasDeltas: Boolean(properties.get('rocksdb.index.value.is.delta.encoded')?.varint()),
     tombstones: [...(tombstonesAt ? read(readHandle(tombstonesAt)).entries() : [])].map(({ key, value }) => ({

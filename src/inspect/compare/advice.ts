@@ -76,7 +76,7 @@ export function* adviseOnTables(
     const when = `Before ${name} ${log.role === 'master' ? 'starts again' : 'starts as master'}`;
     const { topics, groups } = lackedBy(side, tables);
     const verify = commandOn(log, 'verify', ...role);
-    if (topics.length + groups.length === 0 || log.layout?.configInRocksDb) {
+    if (topics.length + groups.length === 0) {
       yield say(`${when}, see whether its tables keep messages from consumers.`, verify);
       continue;
     }

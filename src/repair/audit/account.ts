@@ -12,7 +12,7 @@ import type { LogRange } from '../../store/segment-set.js';
 import type { Turns } from '../../store/turns.js';
 import { isTransactionCursor } from '../../survey/transaction-records.js';
 import { count, excerpt } from '../../text/wording.js';
-import type { QueueName, Side } from './sides.js';
+import type { EditedQueue, QueueName, Side } from './sides.js';
 
 /** What the audit finds, set against what the plan lists. */
 export class Account {
@@ -100,6 +100,8 @@ export interface Scene {
   before: Side;
   after: Side;
   edits: readonly Edit[];
+  /** Those that the edits change. */
+  queues: EditedQueue[];
   /** Where the two logs can differ. */
   changed: LogRange[];
   isChanged: (physicalOffset: number) => boolean;

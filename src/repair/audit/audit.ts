@@ -13,7 +13,7 @@ import { auditDispatch } from './dispatch.js';
 import { auditGroups, auditTopics } from './groups.js';
 import { auditLog } from './log.js';
 import { auditQueues } from './queues.js';
-import { changedRanges, Side } from './sides.js';
+import { changedRanges, editedQueues, Side } from './sides.js';
 import { auditTimers } from './timers.js';
 import { auditTransactions } from './transactions.js';
 
@@ -34,10 +34,12 @@ export async function auditPlan(input: AuditInput, edits: readonly Edit[], liste
   const began = performance.now();
   const [before, after] = [new Side(layout, config), new Side(layout, config, edits)];
   const changed = changedRanges(before, after);
+  const turns = new Turns(scan.signal);
+  const queues = await editedQueues(before, after, edits, turns);
   const scene: Scene = {
-    ...{ before, after, edits, changed, isChanged: covering(changed), logEnd, peer, account },
+    ...{ before, after, edits, queues, changed, isChanged: covering(changed), logEnd, peer, account, turns },
     isSlave: role === 'slave',
-    turns: new Turns(scan.signal),
+
     scan: { jobs: scan.jobs, maxRate: scan.maxRate, signal: scan.signal, cache: scan.cache },
   };
   const { unlinked, moves } = await auditQueues(scene);

@@ -7,7 +7,7 @@ import { DELAY_COPY, DELAY_PARKED, EVENT } from '../../store/scan/cells.js';
 import type { Scene } from './account.js';
 import { Balance, keyOf, summariesFrom, type Parked } from './balance.js';
 import { isAppended } from './log.js';
-import { editedQueues, type QueueName, type Side } from './sides.js';
+import type { QueueName, Side } from './sides.js';
 
 /** Identical messages are stored within moments of each other. */
 const MARGIN = 1 << 20;
@@ -25,10 +25,8 @@ interface Level extends QueueName {
 
 /** `backup` is the table of the `.bak`, for a file that has lost its entries. */
 export async function auditDelays(scene: Scene, backup: DelayOffsets | undefined): Promise<void> {
-  const { before, after, edits, account } = scene;
-  const edited = new Set(
-    editedQueues(edits).flatMap(({ topic, queueId }) => (topic === SCHEDULE_TOPIC ? queueId : [])),
-  );
+  const { before, after, account } = scene;
+  const edited = new Set(scene.queues.flatMap(({ topic, queueId }) => (topic === SCHEDULE_TOPIC ? queueId : [])));
   const levels = new Map<number, Level>();
   for (const { topic, queueId } of [...before.layout.queues.values(), ...after.layout.queues.values()])
     if (topic === SCHEDULE_TOPIC && !levels.has(queueId)) levels.set(queueId, levelOf(scene, queueId, edited, backup));

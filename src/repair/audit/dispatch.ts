@@ -5,12 +5,13 @@ import { NOT_QUEUED } from '../../formats/commit-log/layout.js';
 import { replayStart } from '../../releases/scan-start.js';
 import { allQueues } from '../../store/layout.js';
 import { isPlaceholder } from '../../store/peer.js';
+import { databaseOf } from '../../store/queues/queue-home.js';
 import { QueueTiling } from '../../store/queues/queue-tiling.js';
 import { ownsRecords } from '../../store/queues/storage.js';
 import { isSystemTopic } from '../../survey/queues/audit.js';
 import type { Scene } from './account.js';
 import { placeOf, recordsIn, type Placed } from './log.js';
-import { editedQueues, type QueueName, type Side } from './sides.js';
+import type { QueueName, Side } from './sides.js';
 
 /** The units of so much of the log are summed at once. Only where they do not cover it is the log read. */
 const STEP = 64 << 20;
@@ -18,7 +19,7 @@ const STEP = 64 << 20;
 /** `leftOut` are the topics that the plan says were deleted. */
 export async function auditDispatch(scene: Scene, leftOut: ReadonlySet<string>): Promise<void> {
   const { before, after, edits, account, turns } = scene;
-  if (editedQueues(edits).length === 0) return;
+  if (scene.queues.length === 0 && databaseOf(before.layout) === databaseOf(after.layout)) return;
   const { layout } = after;
   const from = before.dispatchedEnd;
   const replays = layout.aborted && from > 0 && !edits.some((edit) => edit.path === 'checkpoint');

@@ -25,8 +25,10 @@ export async function auditGroups(
   const { before, after, account, turns } = scene;
   if (moves.size === 0 && before.offsets === after.offsets) return;
   // A file that no broker loads, or its .bak, may still show what was read. An older copy shows less than all of it.
-  const { main, backup } = config.consumerOffsets ?? {};
-  const copies = [main, backup].map((copy) => (copy && contentOf(copy)?.offsets) ?? []);
+  const { main, backup, database } = config.consumerOffsets ?? {};
+  const copies = [main && contentOf(main), database?.remains ?? (backup && contentOf(backup))].map(
+    (copy) => copy?.offsets ?? [],
+  );
   const known = before.offsets === after.offsets ? after.offsets : (copies.find(({ length }) => length > 0) ?? []);
   const [old, next, peers] = [tableOf(known), tableOf(after.offsets), tableOf(readOnPeer)];
   if (known === copies[1] && before.offsets !== after.offsets) account.atLeast.duplicated = true;
@@ -47,7 +49,7 @@ export async function auditGroups(
       continue;
     }
     const from = Math.max(Number(saved), Math.min(to, Number(peers.get(key)?.offset ?? 0)));
-    if (to > end && !scene.isSlave && !after.layout.configInRocksDb)
+    if (to > end && !scene.isSlave)
       account.fault(`leave group ${excerpt(group)} beyond the end of ${excerpt(topic)}/${queueId}`);
     const floor = new ServedQueue(after.layout, entry, { min: start, max: end }).min;
     // A record that moves is followed by itself, whatever lies between the two offsets.

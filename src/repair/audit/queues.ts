@@ -11,7 +11,7 @@ import { isPlaceholder } from '../../store/peer.js';
 import { ownsRecords } from '../../store/queues/storage.js';
 import type { Scene } from './account.js';
 import { isAppended, type Placed } from './log.js';
-import { editedQueues, type EditedQueue, type QueueName } from './sides.js';
+import type { EditedQueue, QueueName } from './sides.js';
 
 /** A record that a queue serves on both sides, at different offsets. */
 export interface Move {
@@ -30,9 +30,9 @@ export interface QueueChanges {
 const UNITS_AT_ONCE = 1 << 16;
 
 export async function auditQueues(scene: Scene): Promise<QueueChanges> {
-  const { before, after, account, turns } = scene;
+  const { before, after, queues, account, turns } = scene;
   const changes: QueueChanges = { unlinked: new Map(), moves: new Map() };
-  const queues = editedQueues(scene.edits);
+
   let lostInTail = 0;
   const servedEnd = queues.length > 0 ? after.dispatchedEnd : 0;
   const cursors = [before, after].map(({ layout }) => new RecordCursor(layout)) as [RecordCursor, RecordCursor];
@@ -104,6 +104,7 @@ function compareUnits(
 
 /** In order, and without overlap. */
 function changedOffsets({ before, after }: Scene, queue: EditedQueue): [number, number][] {
+  if (queue.ranges) return queue.ranges;
   const [old, next] = [before.reader(queue), after.reader(queue)];
   if (!queue.storage.hasFixedPlaces) {
     // A damaged unit can name any queue offset, and a message takes at least a byte of the log.

@@ -6,17 +6,27 @@ import { decodeDelayOffsets, type DelayOffsets } from '../../formats/config/dela
 import { MAX_CONFIG_BYTES } from '../../formats/config/source.js';
 import { decodeTopics, type Topics } from '../../formats/config/topics.js';
 import { listUnder } from '../../formats/lists.js';
+import { QUEUE_UNIT_SIZE } from '../../formats/queue-unit.js';
 import { decodeSegmentName } from '../../formats/segment-name.js';
 import type { Edit } from '../../plan/file-draft.js';
 import type { ConfigFile, Decoded } from '../../store/config/config-file.js';
+import { ConfigDatabases } from '../../store/config/database.js';
 import { decodeCopy, type StoreConfig } from '../../store/config/files.js';
 import { probeDispatchedEnd } from '../../store/dispatch.js';
 import { queueKey, type StoreLayout } from '../../store/layout.js';
+import { databaseOf } from '../../store/queues/queue-home.js';
 import type { QueueReader } from '../../store/queues/queue-reader.js';
-import { storageIn, withOwnQueues, type QueueStorage } from '../../store/queues/storage.js';
+import {
+  storageIn,
+  storageOf,
+  withOwnQueues,
+  withPlannedDatabase,
+  type QueueStorage,
+} from '../../store/queues/storage.js';
 import { Units } from '../../store/queues/units.js';
 import { statOf } from '../../store/read.js';
 import { listSegments, readSegment, type LogRange, type Segment } from '../../store/segment-set.js';
+import type { Turns } from '../../store/turns.js';
 
 export interface QueueName {
   topic: string;
@@ -30,6 +40,7 @@ export class Side {
   private readonly ends = new Map<QueueReader, number>();
   private readonly edits: Map<string, Edit>;
   private readonly byFolder = new Map<string, string[]>();
+  private readonly inDatabases = new Map<string, Uint8Array | undefined>();
   readonly layout: StoreLayout;
 
   /** `config` is that of the store as it is. */
@@ -40,6 +51,15 @@ export class Side {
   ) {
     this.edits = new Map(edits.map((edit) => [path.resolve(layout.root, edit.path), edit]));
     for (const file of this.edits.keys()) listUnder(this.byFolder, path.dirname(file)).push(file);
+    for (const [file, { after, patches }] of this.edits) {
+      if (!this.edits.has(path.join(path.dirname(file), 'CURRENT')) || after.type === 'directory') continue;
+      this.inDatabases.set(
+        file,
+        after.type === 'file'
+          ? readSegment({ path: file, patches: patches!(), isNew: true }, 0, after.size)
+          : undefined,
+      );
+    }
     this.layout = edits.length > 0 ? this.layOver(layout, edits) : layout;
     this.units = new Units(this.layout);
   }
@@ -116,6 +136,15 @@ export class Side {
 
   /** What a broker loads: the file, or else its `.bak`. */
   private load<T extends Decoded>(config: ConfigFile<T> | undefined, decode: (bytes: Uint8Array) => T): T | undefined {
+    if (config?.database && this.inDatabases.has(path.join(this.layout.root, config.file, 'CURRENT'))) {
+      const { home, table } = config.database;
+      if (!this.loaded.has(table)) {
+        const databases = new ConfigDatabases(this.layout, home, this.inDatabases);
+        this.loaded.set(table, databases[table]().loaded);
+        databases.close();
+      }
+      return this.loaded.get(table) as T | undefined;
+    }
     const names = config ? [config.file, `${config.file}.bak`] : [];
     if (!config || !names.some((name) => this.edits.has(path.join(this.layout.root, name)))) return config?.loaded;
     const decoded = (name: string) => {
@@ -130,14 +159,14 @@ export class Side {
   private layOver(layout: StoreLayout, edits: readonly Edit[]): StoreLayout {
     const { root, log } = layout;
     const after = withOwnQueues(layout);
-    for (const { topic, queueId, storage } of editedQueues(edits)) {
+    for (const { topic, queueId, storage } of inEditedFiles(edits)) {
       const [key, { queues }] = [queueKey(topic, queueId), storage.foldersIn(after)];
       const dir = path.join(root, storage.folder, topic, String(queueId));
       const files = { segments: this.edited(queues.get(key)?.segments ?? [], [dir]), strays: [], duplicates: [] };
       queues.set(key, { ...storage.open(layout, { topic, queueId }, files), isPlanned: true });
     }
     const segments = this.edited(log.segments, [...layout.logDirs, path.join(root, 'commitlog')]);
-    return { ...after, log: { ...log, segments } };
+    return withPlannedDatabase({ ...after, log: { ...log, segments } }, this.inDatabases);
   }
 
   private edited(segments: readonly Segment[], dirs: readonly string[]): Segment[] {
@@ -165,9 +194,47 @@ export interface EditedQueue extends QueueName {
   storage: QueueStorage;
   /** Those of its files, each with the file's offset in the queue. */
   files: { start: number; edit: Edit }[];
+  /** In RocksDB: the queue offsets between which the two sides can differ. */
+  ranges?: [number, number][];
 }
 
-export function editedQueues(edits: readonly Edit[]): EditedQueue[] {
+const COMPARED = 1 << 14;
+
+/** The files of a database do not show which queues they change, so there the two sides are compared. */
+export async function editedQueues(
+  before: Side,
+  after: Side,
+  edits: readonly Edit[],
+  turns: Turns,
+): Promise<EditedQueue[]> {
+  if (databaseOf(before.layout) === databaseOf(after.layout)) return inEditedFiles(edits);
+  const queues = [];
+  const scratch = [before, after].map(() => Buffer.alloc(COMPARED * QUEUE_UNIT_SIZE));
+  for (const queue of new Map([...before.layout.queues, ...after.layout.queues]).values()) {
+    const { topic, queueId } = queue;
+    const readers = [before.reader(queue), after.reader(queue)];
+    const end = Math.max(...readers.map(({ offsetLimit }) => offsetLimit));
+    const ranges: [number, number][] = [];
+    const nextFrom = (at: number) =>
+      Math.min(
+        ...readers.map((each) => (at < each.offsetLimit ? each.skipGap(Math.max(at, each.firstQueueOffset)) : end)),
+      );
+    for (let from = nextFrom(0); from < end; from = nextFrom(from + COMPARED)) {
+      const length = Math.min(COMPARED, end - from);
+      const [old, next] = readers.map((each, i) =>
+        each.readMany(from, scratch[i]!.subarray(0, length * QUEUE_UNIT_SIZE)),
+      );
+      if (Buffer.compare(old!, next!) !== 0) ranges.push([from, from + length]);
+      if (turns.isOver) await turns.pass();
+    }
+
+    if (ranges.length > 0 || before.endOf(queue) !== after.endOf(queue))
+      queues.push({ topic, queueId, storage: storageOf(after.layout, topic), files: [], ranges });
+  }
+  return queues;
+}
+
+function inEditedFiles(edits: readonly Edit[]): EditedQueue[] {
   const queues = new Map<string, EditedQueue>();
   for (const edit of edits) {
     const [folder, top = '', topic, id, name] = /^(\w+)\/([^/]+)\/(-?\d+)(?=\/(\d{20})$)/.exec(edit.path) ?? [];

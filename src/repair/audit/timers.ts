@@ -12,7 +12,7 @@ import { TIMER, TIMER_CANCELS, TIMER_INT, TIMER_ROLLED, TIMER_SET } from '../../
 import { TIMER_CHECKPOINT_FILE, TimerLogReader } from '../../store/timer-files.js';
 import type { Scene } from './account.js';
 import { Balance, keyOf, summariesFrom, type Parked } from './balance.js';
-import { editedQueues, type Side } from './sides.js';
+import type { Side } from './sides.js';
 
 const QUEUE = { topic: TIMER_TOPIC, queueId: 0 };
 
@@ -24,7 +24,7 @@ interface Timer extends Parked {
 export async function auditTimers(scene: Scene): Promise<void> {
   const { before, after, edits, account } = scene;
   const isRewritten = edits.some((edit) => /^(timerlog\/|timerwheel$|config\/timercheck$)/.test(edit.path));
-  if (!isRewritten && !editedQueues(edits).some(({ topic }) => topic === TIMER_TOPIC)) return;
+  if (!isRewritten && !scene.queues.some(({ topic }) => topic === TIMER_TOPIC)) return;
   const [old, next] = [wheelOf(before), wheelOf(after)];
   const balance = new Balance<Timer>();
   /** By name: whether each side still acts on the cancellation. */

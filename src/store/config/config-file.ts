@@ -1,3 +1,4 @@
+import type { TableName } from '../../formats/config/database-entries.js';
 import type { ConfigQuirk } from '../../formats/config/index.js';
 import type { DatabaseDamaged } from '../rocksdb/database.js';
 import type { ConfigHome } from './home.js';
@@ -48,7 +49,12 @@ export type Home = Exclude<ConfigHome, 'files'>;
 /** What a table in RocksDB has that a file has not. */
 export interface InDatabase<T extends Decoded> {
   home: Home;
+  table: TableName;
+  /** The JSON file that would hold the entries that can be read. */
+  document: () => Uint8Array;
+  /** The table may be whole in spite of it. If not, `remains` has the entries that are left, some of which may be old. */
   damage?: DatabaseDamaged;
+  remains?: T;
   /** The file that it replaced, which a start may still import. */
   json?: ConfigFile<T>;
 }

@@ -7,113 +7,147 @@ import {
   V1_ENTRIES,
   V1_VERSION_KEY,
   V2_ENTRIES,
-  V2_TABLE_IDS,
   v2Keys,
   type EntryForm,
+  type TableName,
 } from '../../formats/config/database-entries.js';
+import { encodeConsumerOffsets } from '../../formats/config/drafts.js';
+import { formatValue } from '../../formats/config/format.js';
 import type { ConsumerOffsets, DataVersion, SubscriptionGroups, Topics } from '../../formats/config/index.js';
 import { GROUPS_FORMAT, readGroup } from '../../formats/config/subscription-groups.js';
 import { defaultTopic, readTopic, TOPICS_FORMAT } from '../../formats/config/topics.js';
 import { FormatError } from '../../formats/errors.js';
 import type { StoreLayout } from '../layout.js';
-import { listNames } from '../read.js';
-import { DatabaseDamaged, DatabaseUnsupported, openDatabase, type Database } from '../rocksdb/database.js';
+import {
+  DatabaseDamaged,
+  DatabaseUnsupported,
+  holdsDatabase,
+  openDatabase,
+  openRemains,
+  type Database,
+} from '../rocksdb/database.js';
 import type { Entry } from '../rocksdb/family.js';
+import type { PlannedFiles } from '../rocksdb/files.js';
+import { Remains } from '../rocksdb/remains.js';
 import type { ConfigFile, Decoded, Home } from './config-file.js';
 import { DATABASES } from './home.js';
-
-type TableName = keyof typeof V2_TABLE_IDS;
 
 const SINGLE_FAMILIES = { topics: 'topic', groups: 'subscriptionGroup', offsets: 'consumerOffset' };
 const NEVER_CHANGED: DataVersion = { counter: 0n, timestamp: 0n };
 
 /** The broker makes a family only when it first writes to it. */
-function locate(database: Database, home: Home, table: TableName): { entries: Iterable<Entry>; version?: Uint8Array } {
-  if (home === 'v2') {
-    const [family, { from, until, version }] = [database.family('default')!, v2Keys(V2_TABLE_IDS[table])];
-    return { entries: family.entries(from, until), version: family.get(version) };
-  }
+export function familiesOf(home: Home, table: TableName): { entries: string; versions: string } {
   const name = SINGLE_FAMILIES[table];
-  const [entries, versions] = home === 'single' ? [name, `${name}Version`] : ['default', 'kvDataVersion'];
-  return {
-    entries: database.family(entries)?.entries() ?? [],
-    version: database.family(versions)?.get(Buffer.from(V1_VERSION_KEY)),
-  };
+  if (home === 'single') return { entries: name, versions: `${name}Version` };
+  return { entries: 'default', versions: home === 'v2' ? 'default' : 'kvDataVersion' };
 }
 
 /** Each method throws `DatabaseUnsupported` for what it cannot read. Damage is part of the result. */
 export class ConfigDatabases {
-  private readonly opened = new Map<string, Database>();
+  private readonly opened = new Map<string, { database: Database; damage?: DatabaseDamaged }>();
   private readonly form: EntryForm;
 
   constructor(
     private readonly layout: StoreLayout,
     private readonly home: Home,
+    private readonly planned?: PlannedFiles,
   ) {
     this.form = home === 'v2' ? V2_ENTRIES : V1_ENTRIES;
   }
 
   topics(): ConfigFile<Topics> {
-    return this.read('topics', (entries) => {
-      const saved = Array.from(entries, ({ key, value }) => decodeNamed(readTopic, this.form.named(key, value)));
-      return { topics: new Map([...(this.home === 'v2' ? topicsOfQueues(this.layout) : []), ...saved]) };
+    return this.read('topics', (entries, isWhole) => {
+      const saved = entries.map(({ key, value }) => decodeNamed(readTopic, this.form.named(key, value)));
+      return { topics: new Map([...(this.home === 'v2' && isWhole ? topicsOfQueues(this.layout) : []), ...saved]) };
     });
   }
 
   groups(): ConfigFile<SubscriptionGroups> {
     return this.read('groups', (entries) => ({
-      groups: new Map(Array.from(entries, ({ key, value }) => decodeNamed(readGroup, this.form.named(key, value)))),
+      groups: new Map(entries.map(({ key, value }) => decodeNamed(readGroup, this.form.named(key, value)))),
     }));
   }
 
   offsets(): ConfigFile<ConsumerOffsets> {
-    return this.read('offsets', (entries) => {
-      const offsets = [];
-      for (const { key, value } of entries) offsets.push(...this.form.offsets(key, value));
-      return { offsets };
-    });
-  }
-
-  /** The JSON file that would hold the same entries. It closes the databases. */
-  asDocument(table: 'topics' | 'groups'): Uint8Array | undefined {
-    const { tableName } = table === 'topics' ? TOPICS_FORMAT : GROUPS_FORMAT;
-    const { loaded } = this.read(table, (entries) => ({
-      fields: Array.from(entries, ({ key, value }) => {
-        const [name, json] = this.form.named(key, value);
-        return `${JSON.stringify(name)}:${decodeText(json)}`;
-      }),
-    }));
-    this.close();
-    return loaded && Buffer.from(`{"${tableName}":{${loaded.fields.join(',')}}}`);
+    return this.read('offsets', (entries) => ({ offsets: this.offsetsIn(entries) }));
   }
 
   close(): void {
-    for (const database of this.opened.values()) database.close();
+    for (const { database } of this.opened.values()) database.close();
+    this.opened.clear();
   }
 
-  private read<T>(table: TableName, decode: (entries: Iterable<Entry>) => T): ConfigFile<T & Decoded> {
+  private offsetsIn(entries: readonly Entry[]): ConsumerOffsets['offsets'] {
+    return entries.flatMap(({ key, value }) => this.form.offsets(key, value));
+  }
+
+  private read<T>(table: TableName, decode: (entries: Entry[], isWhole: boolean) => T): ConfigFile<T & Decoded> {
     const { home } = this;
     const file = home === 'separate' ? DATABASES.separate[table] : DATABASES[home];
     const dir = path.join(this.layout.root, file);
     const absent = { state: 'absent' } as const;
-    const config = { file, main: absent, backup: absent, loaded: undefined, database: { home } };
-    // RocksDB writes CURRENT before any table or log, so without all three it has not got as far as a database.
-    if (!listNames(dir).some((name) => /^CURRENT$|\.(sst|log)$/.test(name))) return config;
+    const database = { home, table, document: () => this.documentOf(dir, table) };
+    const config = { file, main: absent, backup: absent, loaded: undefined, database };
+    if (!holdsDatabase(dir, this.planned)) return config;
     try {
-      if (!this.opened.has(dir)) this.opened.set(dir, openDatabase(dir));
-      const { entries, version } = locate(this.opened.get(dir)!, home, table);
-      const value = {
-        ...decode(entries),
-        dataVersion: version ? this.form.version(version) : NEVER_CHANGED,
-        quirks: [],
-      };
-      return { ...config, main: { state: 'read', value }, loaded: value };
+      const { entries, dataVersion, damage, isWhole } = this.contentOf(dir, table);
+      const value = { ...decode(entries, isWhole), dataVersion, quirks: [] };
+      if (isWhole)
+        return { ...config, main: { state: 'read', value }, loaded: value, database: { ...database, damage } };
+      const main = { state: 'rejected', cause: damage!.message, position: 0 } as const;
+      return { ...config, main, database: { ...database, damage, remains: value } };
     } catch (error) {
-      if (error instanceof FormatError) throw new DatabaseUnsupported('an entry of an unknown form').in(dir);
-      if (!(error instanceof DatabaseDamaged)) throw error;
-      const main = { state: 'rejected', cause: error.message, position: 0 } as const;
-      return { ...config, main, database: { home, damage: error } };
+      throw error instanceof FormatError ? new DatabaseUnsupported('an entry of an unknown form').in(dir) : error;
     }
+  }
+
+  private documentOf(dir: string, table: TableName): Uint8Array {
+    const { entries, dataVersion } = this.contentOf(dir, table);
+    this.close();
+    if (table === 'offsets') return encodeConsumerOffsets(this.offsetsIn(entries), undefined, dataVersion);
+    const fields = entries.map(({ key, value }) => {
+      const [name, json] = this.form.named(key, value);
+      return `${JSON.stringify(name)}:${decodeText(json)}`;
+    });
+    const version = formatValue(new Map(Object.entries(dataVersion)), 0, false);
+    const { tableName } = table === 'topics' ? TOPICS_FORMAT : GROUPS_FORMAT;
+    return Buffer.from(`{"dataVersion":${version},"${tableName}":{${fields.join()}}}`);
+  }
+
+  /** At the first damage, it goes on with what remains of the database. */
+  private contentOf(dir: string, table: TableName) {
+    const { opened, planned } = this;
+    try {
+      if (!opened.has(dir)) {
+        const database = openDatabase(dir, { planned });
+        opened.set(dir, { database });
+        database.openTables();
+        database.checkManifest();
+      }
+      return this.contentIn(opened.get(dir)!, table);
+    } catch (damage) {
+      if (!(damage instanceof DatabaseDamaged)) throw damage;
+      opened.get(dir)?.database.close();
+      opened.set(dir, { database: openRemains(dir, { planned }), damage });
+      return this.contentIn(opened.get(dir)!, table);
+    }
+  }
+
+  private contentIn({ database, damage }: { database: Database; damage?: DatabaseDamaged }, table: TableName) {
+    const { home, layout } = this;
+    const families = familiesOf(home, table);
+    const range = home === 'v2' ? v2Keys(table) : undefined;
+    const entries = [...(database.family(families.entries)?.entries(range?.from, range?.until) ?? [])];
+    const saved = database.family(families.versions)?.get(range?.version ?? Buffer.from(V1_VERSION_KEY));
+    const lostUpTo = database instanceof Remains ? database.lostUpTo(families.entries) : -1;
+    // Each save of the offsets writes all of them, so a later one makes up for what is lost.
+    const savesAll =
+      table === 'offsets' &&
+      home !== 'v2' &&
+      layout.conf?.properties.get('persistConsumerOffsetIncrementally')?.trim() !== 'true';
+    const isWhole =
+      lostUpTo < 0 || (savesAll && entries.length > 0 && entries.every(({ sequence }) => sequence > lostUpTo));
+    return { entries, dataVersion: saved ? this.form.version(saved) : NEVER_CHANGED, damage, isWhole };
   }
 }
 

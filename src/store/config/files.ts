@@ -134,7 +134,7 @@ async function readTables<T>(
       const inDatabases = [...databases].flatMap(([each, database]) => {
         try {
           const table = fromDatabase(database);
-          return each === 'v2' ? table : { ...table, database: { home: each, ...table.database, json } };
+          return each === 'v2' ? table : { ...table, database: { ...table.database!, json } };
         } catch (error) {
           if (error instanceof DatabaseUnsupported && each !== home) return [];
           throw error;

@@ -2,9 +2,11 @@ import path from 'node:path';
 import { MqstoreError } from '../../formats/errors.js';
 import { BOUNDS_FAMILY, decodeBound, UNITS_FAMILY, type QueueBound } from '../../formats/rocksdb-queues.js';
 import { DatabaseDamaged, DatabaseError, DatabaseUnsupported } from '../../formats/rocksdb/errors.js';
-import { listNames, statOf } from '../read.js';
-import { openDatabase, type Database } from '../rocksdb/database.js';
+import { statOf } from '../read.js';
+import { holdsDatabase, openDatabase, openRemains, type Database } from '../rocksdb/database.js';
 import type { Family } from '../rocksdb/family.js';
+import { Folder, LOG_NAME, type PlannedFiles } from '../rocksdb/files.js';
+import { Remains } from '../rocksdb/remains.js';
 
 /** Why the database cannot be read, in a form that can pass between threads. */
 export interface DatabaseFault {
@@ -34,7 +36,7 @@ export function openingFault(dir: string): Pick<DatabaseFault, 'file' | 'reason'
   let database;
   try {
     // In a folder without CURRENT it makes a new database, unless it finds the write-ahead log of an old one.
-    if (!isDatabase(dir) && !listNames(dir).some((name) => /^\d+\.log$/.test(name))) return undefined;
+    if (!isDatabase(dir) && new Folder(dir).numbers(LOG_NAME).length === 0) return undefined;
     database = openDatabase(dir);
     database.openTables();
     return undefined;
@@ -57,16 +59,24 @@ export class QueueDatabase {
   /** By topic and queue id. A queue that was only ever asked about has a `min` and no `max`. */
   readonly bounds = new Map<string, Map<number, QueueBounds>>();
   readonly exists: boolean;
+  private later: { names: string; database: QueueDatabase } | undefined;
   private open: { database: Database; idle: NodeJS.Timeout } | undefined;
 
   constructor(
     readonly dir: string,
-    private readonly cacheBytes = CACHE_BYTES,
+    private readonly options: { cacheBytes?: number; planned?: PlannedFiles } = {},
   ) {
-    this.exists = isDatabase(dir);
+    this.exists = holdsDatabase(dir, options.planned);
     this.use(BOUNDS_FAMILY, (family) => {
       for (const { key, value } of family.entries()) this.note(key, value);
     });
+  }
+
+  /** As it is on disk now, after a repair. */
+  reopened(): QueueDatabase {
+    const names = new Folder(this.dir).names().join();
+    if (this.later?.names !== names) this.later = { names, database: new QueueDatabase(this.dir) };
+    return this.later.database;
   }
 
   withUnits<T>(work: (family: Family) => T): T | undefined {
@@ -76,7 +86,7 @@ export class QueueDatabase {
   /** Dispatch has passed this offset, yet the topic has no queue. Unlike a folder, those do not go by accident. */
   hasDropped(topic: string, recordsEnd: number): boolean {
     const queues = [...(this.bounds.get(topic)?.values() ?? [])];
-    return recordsEnd <= this.dispatchedEnd && queues.every(({ max }) => max === undefined);
+    return !this.fault && recordsEnd <= this.dispatchedEnd && queues.every(({ max }) => max === undefined);
   }
 
   /** For callers that have no finding to put it in. */
@@ -101,10 +111,10 @@ export class QueueDatabase {
   }
 
   private use<T>(name: string, work: (family: Family) => T): T | undefined {
-    if (!this.exists || this.fault) return undefined;
+    if (!this.exists || this.fault?.isDamage === false) return undefined;
     try {
       this.open ??= {
-        database: openDatabase(this.dir, { cacheBytes: this.cacheBytes }),
+        database: (this.fault ? openRemains : openDatabase)(this.dir, { cacheBytes: CACHE_BYTES, ...this.options }),
         idle: setTimeout(() => this.close(), IDLE_MS).unref(),
       };
       this.open.idle.refresh();
@@ -112,8 +122,11 @@ export class QueueDatabase {
       return family && work(family);
     } catch (error) {
       if (!(error instanceof DatabaseError)) throw error;
+      const isAgain = this.open?.database instanceof Remains;
       this.fault = { file: error.file, reason: error.reason, isDamage: !(error instanceof DatabaseUnsupported) };
-      return undefined;
+      clearTimeout(this.open?.idle);
+      this.close();
+      return isAgain ? undefined : this.use(name, work);
     }
   }
 

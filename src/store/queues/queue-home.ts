@@ -71,11 +71,6 @@ export function openIdleDatabase(root: string): QueueDatabase {
   return new QueueDatabase(databaseFolder(root));
 }
 
-/** Whether a change to the log or to a queue would have to reach a RocksDB database too. */
-export function hasQueueDatabase({ queueDatabase, doubleWrite }: QueueHome): boolean {
-  return queueDatabase !== undefined || doubleWrite === true;
-}
-
 export function storedQueue(
   database: QueueDatabase,
   { topic, queueId }: { topic: string; queueId: number },

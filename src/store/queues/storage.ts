@@ -4,11 +4,13 @@ import { hasBatchQueues, type TopicConfig } from '../../formats/config/topics.js
 import { isLightTopic } from '../../formats/further-offsets.js';
 import { QUEUE_UNIT_SIZE } from '../../formats/queue-unit.js';
 import { encodeSegmentName } from '../../formats/segment-name.js';
-import { readQueue, storePath, type StoreLayout } from '../layout.js';
+import { queueKey, readQueue, storePath, type StoreLayout } from '../layout.js';
+import type { PlannedFiles } from '../rocksdb/files.js';
 import type { SegmentSet } from '../segment-set.js';
 import { BatchQueue } from './batch-queue.js';
+import { QueueDatabase } from './queue-database.js';
 import type { QueueFiles } from './queue-files.js';
-import { databaseOf, storedQueue } from './queue-home.js';
+import { databaseOf, listStoredQueues, storedQueue } from './queue-home.js';
 import { BATCH_DIR, type QueueFolders } from './special-queues.js';
 import type { QueueTail } from './stored-queue.js';
 
@@ -26,7 +28,7 @@ export interface QueueStorage {
   /** Its folder in the store, and the setting for the size of its files. */
   folder: string;
   sizeSetting: string;
-  /** Unit n has the nth place. So one unit can be written alone, and filler can stand for an absent one. */
+  /** Unit n has the nth place. So one unit can be written alone. */
   hasFixedPlaces: boolean;
   foldersIn(layout: StoreLayout): QueueFolders;
   /** The queue that these files make up. By default, they are the ones on disk now. */
@@ -90,6 +92,7 @@ export const IN_BATCH_FILES: QueueStorage = {
 const IN_ROCKSDB: QueueStorage = {
   ...IN_FILES,
   holds: 'units',
+  open: (layout, queue) => storedQueue(databaseOf(layout)!.reopened(), queue, layout.log.segments[0]?.start),
   locate: (layout) => ({ file: storePath(layout.root, databaseOf(layout)!.dir) }),
 };
 
@@ -131,6 +134,19 @@ export function withTails(layout: StoreLayout, tails: ReadonlyMap<string, QueueT
   const queues = new Map(layout.queues);
   for (const [key, tail] of tails) queues.set(key, storedQueue(database, tail, log.segments[0]?.start, tail));
   return { ...layout, queues };
+}
+
+/** The layout as it will be with these files in the folder of its database. */
+export function withPlannedDatabase(layout: StoreLayout, planned: PlannedFiles): StoreLayout {
+  const { dir } = layout.queueDatabase ?? {};
+  if (dir === undefined || !planned.has(path.join(dir, 'CURRENT'))) return layout;
+  const queueDatabase = new QueueDatabase(dir, { planned });
+  const queues = listStoredQueues(queueDatabase, layout.log.segments[0]?.start ?? 0);
+  return {
+    ...layout,
+    queueDatabase,
+    queues: new Map(queues.map((queue) => [queueKey(queue.topic, queue.queueId), queue])),
+  };
 }
 
 export function hasAnyQueue({ queues, batchTopics }: StoreLayout): boolean {

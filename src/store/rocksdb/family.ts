@@ -15,6 +15,7 @@ const NO_VALUE: DataView = new DataView(new ArrayBuffer(0));
 export interface Entry {
   key: Uint8Array;
   value: Uint8Array;
+  sequence: number;
 }
 
 /** Reads in key order without allocating. Its fields hold from a `next()` that returns true until the next call. */
@@ -34,6 +35,11 @@ export class Cursor {
     private from: Uint8Array,
     private readonly until: Uint8Array | undefined,
   ) {}
+
+  /** Of the write that gave the key its value. */
+  get sequence(): number {
+    return this.merge!.current!.sequence;
+  }
 
   next(): boolean {
     for (;;) {
@@ -91,7 +97,7 @@ export class Family {
   /** Ascending. */
   *entries(from?: Uint8Array, until?: Uint8Array): Generator<Entry> {
     for (const cursor = this.cursor(from, until); cursor.next();) {
-      yield { key: cursor.key.slice(0, cursor.keyLength), value: valueOf(cursor) };
+      yield { key: cursor.key.slice(0, cursor.keyLength), value: valueOf(cursor), sequence: cursor.sequence };
     }
   }
 }

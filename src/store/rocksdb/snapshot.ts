@@ -1,69 +1,73 @@
-import path from 'node:path';
 import { decodeText } from '../../formats/bytes.js';
 import { listUnder } from '../../formats/lists.js';
-import { buildBlock } from '../../formats/rocksdb/block.js';
-import { DatabaseDamaged } from '../../formats/rocksdb/errors.js';
-import {
-  compareKeys,
-  earlierKey,
-  keyAfter,
-  laterKey,
-  RANGE_DELETION,
-  type Tombstone,
-} from '../../formats/rocksdb/keys.js';
+import { DatabaseDamaged, DatabaseError } from '../../formats/rocksdb/errors.js';
+import { compareKeys } from '../../formats/rocksdb/keys.js';
 import { logRecords } from '../../formats/rocksdb/log-records.js';
-import { replayManifest, type FamilyState } from '../../formats/rocksdb/manifest.js';
-import { TableIndex } from '../../formats/rocksdb/table-index.js';
+import { replayManifest, type FamilyState, type Manifest } from '../../formats/rocksdb/manifest.js';
 import { decodeWriteBatch, type Write } from '../../formats/rocksdb/write-batch.js';
-import { listNames, statOf } from '../read.js';
-import { DatabaseFile, readingEntries, withFile } from './files.js';
+import { LOG_NAME, numbered, type DatabaseFile, type Folder } from './files.js';
 import type { Run } from './run.js';
-import { TableFile, type Table, type TableCache } from './tables.js';
+import { TableFile, type TableCache } from './tables.js';
+import { unflushedTable } from './unflushed.js';
 
 const LONGEST_CURRENT = 64;
 
-function currentManifest(dir: string): string {
-  return withFile(path.join(dir, 'CURRENT'), (file) => {
+export function currentManifest(folder: Folder): string {
+  return folder.read('CURRENT', (file) => {
     const name = /^(MANIFEST-\d+)\n$/.exec(decodeText(file.read(0, Math.min(file.size, LONGEST_CURRENT))))?.[1];
     if (!name) throw new DatabaseDamaged('it does not name a MANIFEST');
-    return path.join(dir, name);
+    return name;
   });
 }
 
+export function readManifest(folder: Folder, name = currentManifest(folder)): Manifest {
+  return folder.read(name, (file) => replayManifest(logRecords(file.pages(), 'damage')));
+}
+
 /** Changes whenever the set of tables does, and before any file is deleted. */
-export function versionOf(dir: string): string {
-  const manifest = currentManifest(dir);
-  return `${manifest} ${statOf(manifest)?.size}`;
+export function versionOf(folder: Folder): string {
+  const name = currentManifest(folder);
+  return `${name} ${folder.sizeOf(name)}`;
 }
 
 /** The files that make up a database at one moment. The logs are held open, and read when a family is first used. */
 export class Snapshot {
-  readonly families: FamilyState[];
-  private readonly logs: WriteAheadLog[] = [];
+  readonly manifest: Manifest;
+  private readonly logs: { number: number; file: DatabaseFile }[] = [];
   private readonly runs = new Map<string, Run[]>();
 
   constructor(
-    private readonly dir: string,
     private readonly cache: TableCache,
     readonly version: string,
   ) {
-    this.families = withFile(currentManifest(dir), (file) => replayManifest(logRecords(file.pages(), 'damage')));
-    const oldest = Math.min(...this.families.map(({ logNumber }) => logNumber));
+    const { folder } = cache;
+    this.manifest = readManifest(folder);
+    const oldest = Math.min(...this.manifest.families.map(({ logNumber }) => logNumber));
     try {
-      for (const name of listNames(dir)) {
-        const number = Number(/^(\d+)\.log$/.exec(name)?.[1]);
-        if (number >= oldest) this.logs.push({ number, file: new DatabaseFile(path.join(dir, name)) });
-      }
+      for (const number of folder.numbers(LOG_NAME))
+        if (number >= oldest) this.logs.push({ number, file: folder.open(`${numbered(number)}.log`) });
     } catch (error) {
       this.close();
       throw error;
     }
-    this.logs.sort((a, b) => a.number - b.number);
   }
 
   runsOf(name: string): Run[] {
-    if (!this.runs.has(name)) this.runs.set(name, this.gather(name));
+    const family = this.manifest.families.find((candidate) => candidate.name === name);
+    if (!this.runs.has(name)) this.runs.set(name, family ? this.gather(family) : []);
     return this.runs.get(name)!;
+  }
+
+  /** What the write-ahead logs hold, from the one with this number on. */
+  *writes(first = 0): Generator<Write> {
+    for (const { file } of this.logs.filter(({ number }) => number >= first)) {
+      try {
+        for (const record of logRecords(file.pages(), 'forgiven')) yield* decodeWriteBatch(record);
+      } catch (error) {
+        if (error instanceof DatabaseDamaged) error.preventsOpening = false;
+        throw error instanceof DatabaseError ? error.in(file.path) : error;
+      }
+    }
   }
 
   close(): void {
@@ -71,67 +75,14 @@ export class Snapshot {
   }
 
   /** The tables of level 0 may overlap, so each is a run. Any other level is one. */
-  private gather(name: string): Run[] {
-    const family = this.families.find((candidate) => candidate.name === name);
-    if (!family) return [];
+  private gather(family: FamilyState): Run[] {
     const runs = new Map<number, TableFile[]>();
     const tables = [...family.tables.values()].sort(
       (a, b) => compareKeys(a.from, b.from) || compareKeys(a.until, b.until),
     );
     for (const entry of tables)
-      listUnder(runs, entry.level === 0 ? -entry.number : entry.level).push(new TableFile(this.dir, entry, this.cache));
-    const unflushed = readUnflushed(this.logs, family);
+      listUnder(runs, entry.level === 0 ? -entry.number : entry.level).push(new TableFile(entry, this.cache));
+    const unflushed = unflushedTable(this.logs.at(-1)?.file.path ?? '', this.writes(family.logNumber), family.id);
     return unflushed ? [[unflushed], ...runs.values()] : [...runs.values()];
   }
-}
-
-interface WriteAheadLog {
-  number: number;
-  file: DatabaseFile;
-}
-
-const asText = (bytes: Uint8Array) => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString('latin1');
-
-const asBytes = (text: string) => Buffer.from(text, 'latin1');
-
-/**
- * The writes to a family that no table file has yet, as one more table. Only each key's newest is kept, since a
- * broker writes the same few offsets over and over. Keys and values are held as Latin-1, which sorts bytewise.
- */
-function readUnflushed(logs: readonly WriteAheadLog[], family: FamilyState): Table | undefined {
-  const newest = new Map<string, Pick<Write, 'kind' | 'sequence'> & { value: string }>();
-  const tombstones: Tombstone[] = [];
-  let lastFile = '';
-  for (const { file } of logs.filter(({ number }) => number >= family.logNumber)) {
-    readingEntries(file.path, () => {
-      for (const record of logRecords(file.pages(), 'forgiven')) {
-        for (const { familyId, kind, sequence, key, value } of decodeWriteBatch(record)) {
-          if (familyId !== family.id) continue;
-          lastFile = file.path;
-          if (kind !== RANGE_DELETION) newest.set(asText(key), { kind, sequence, value: asText(value) });
-          else tombstones.push({ from: new Uint8Array(key), until: new Uint8Array(value), sequence });
-        }
-      }
-    });
-  }
-  if (lastFile === '') return undefined;
-
-  const entries = [...newest.keys()].sort().map((key) => {
-    const { kind, sequence, value } = newest.get(key)!;
-    return { key: asBytes(key), kind, sequence, value: asBytes(value) };
-  });
-  const spans = entries.length > 0 ? [{ from: entries[0]!.key, until: keyAfter(entries.at(-1)!.key) }] : [];
-  const from = [...spans, ...tombstones].map((span) => span.from).reduce(earlierKey);
-  const until = [...spans, ...tombstones].map((span) => span.until).reduce(laterKey);
-  const block = buildBlock(entries);
-  const index = new TableIndex([{ position: 0, size: block.bytes.length, bound: until }]);
-  return {
-    file: lastFile,
-    from,
-    until,
-    oldestSequence: 0,
-    tombstones: () => tombstones,
-    index: () => index,
-    block: () => block,
-  };
 }

@@ -1,4 +1,3 @@
-import path from 'node:path';
 import { LRUCache } from 'lru-cache';
 import type { Block } from '../../formats/rocksdb/block.js';
 import { DatabaseDamaged, DatabaseUnsupported } from '../../formats/rocksdb/errors.js';
@@ -14,7 +13,7 @@ import {
   readOutline,
   type TableOutline,
 } from '../../formats/rocksdb/table.js';
-import { DatabaseFile, reading, readingEntries } from './files.js';
+import { numbered, reading, readingEntries, type DatabaseFile, type Folder } from './files.js';
 
 /** Sorted entries, from `from` to just before `until`: a table file, or what the write-ahead logs hold. */
 export interface Table {
@@ -45,13 +44,16 @@ function cacheOfBytes<T extends object>(maxSize: number, sizeOf: (item: T) => nu
 export class TableCache {
   readonly files = new LRUCache<string, DatabaseFile>({
     max: OPEN_FILES,
-    memoMethod: (file) => new DatabaseFile(file),
+    memoMethod: (name) => this.folder.open(name),
     dispose: (file) => file.close(),
   });
   readonly indexes = cacheOfBytes<TableIndex>(INDEX_BYTES, (index) => index.byteLength);
   readonly blocks;
 
-  constructor(blockBytes: number) {
+  constructor(
+    readonly folder: Folder,
+    blockBytes: number,
+  ) {
     this.blocks = cacheOfBytes<Block>(blockBytes, (block) => block.bytes.length);
   }
 
@@ -66,15 +68,16 @@ export class TableFile implements Table {
   readonly from: Uint8Array;
   readonly until: Uint8Array;
   readonly oldestSequence: number;
+  private readonly name: string;
   private readonly size: number;
   private known?: TableOutline;
 
   constructor(
-    dir: string,
-    entry: TableEntry,
+    entry: Pick<TableEntry, 'number' | 'size' | 'from' | 'until' | 'oldestSequence'>,
     private readonly cache: TableCache,
   ) {
-    this.file = path.join(dir, `${String(entry.number).padStart(6, '0')}.sst`);
+    this.name = `${numbered(entry.number)}.sst`;
+    this.file = cache.folder.pathOf(this.name);
     ({ from: this.from, until: this.until, oldestSequence: this.oldestSequence, size: this.size } = entry);
   }
 
@@ -92,7 +95,7 @@ export class TableFile implements Table {
     return this.cache.blocks.memo(key, { context: () => readingEntries(this.file, () => this.read(handle)) });
   }
 
-  private outline(): TableOutline {
+  outline(): TableOutline {
     return (this.known ??= reading(this.file, () => {
       const outline = readOutline(this.open().read(this.size - FOOTER_SIZE, FOOTER_SIZE), this.read);
       // A tombstone that compaction shared out among tables counts only within each of them.
@@ -106,7 +109,7 @@ export class TableFile implements Table {
   }
 
   private open(): DatabaseFile {
-    const file = this.cache.files.memo(this.file);
+    const file = this.cache.files.memo(this.name);
     if (file.size === this.size) return file;
     throw new DatabaseDamaged(`it has ${file.size} bytes, and the MANIFEST says ${this.size}`);
   }

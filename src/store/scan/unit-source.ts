@@ -38,7 +38,7 @@ export interface UnitBlock {
 export interface UnitSource {
   /** Fills each one's `units`, with zeros where the queue has none. Returns those whose `times` it filled too. */
   fill<S extends UnitBlock>(blocks: Iterable<S>): Iterable<S>;
-  /** Once this is set, zeros say nothing about a queue. */
+  /** Once this is set, zeros may stand for units that cannot be read. */
   readonly fault?: DatabaseFault;
 }
 
@@ -149,7 +149,7 @@ class UnitsInDatabase implements UnitSource {
 
   fill<S extends UnitBlock>(blocks: Iterable<S>): S[] {
     for (const block of [...blocks].sort(inReadingOrder)) {
-      this.database ??= new QueueDatabase(this.dir, BLOCK_CACHE_BYTES);
+      this.database ??= new QueueDatabase(this.dir, { cacheBytes: BLOCK_CACHE_BYTES });
       storedQueue(this.database, block).stored.read(block.queueOffset, block.units);
       this.onRead(block.units.length);
     }

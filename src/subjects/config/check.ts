@@ -1,7 +1,7 @@
 import path from 'node:path';
 import type { UnknownOfStart } from '../../broker/report.js';
 import { byRepair, byRepairDelay, choice, type DraftFinding } from '../../findings/finding.js';
-import { BACKUP_OR_REPLICA, byHand, CREATE_ANEW, FROM_REPLICA } from '../../findings/manual-steps.js';
+import { BACKUP_OR_REPLICA, byHand, FROM_REPLICA } from '../../findings/manual-steps.js';
 import { OLD_KEYS } from '../../formats/broker-settings.js';
 import type { ConfigQuirk } from '../../formats/config/index.js';
 import { behavioursOf, describeBehaviour } from '../../releases/eras.js';
@@ -60,20 +60,11 @@ export function* checkTables(context: FileContext): Generator<DraftFinding> {
     yield* checkConfigDatabases(context, tables);
   } else if (tables) {
     const { topics, groups, offsets } = tables;
-    const rebuild = {
-      remedy: "Stop the supervisor. Take a replica's copy with --peer, or else rebuild it from queues and log.",
-      ...WRITE,
-    };
-    const choose = {
-      needs: ['reset-offsets'] as const,
-      remedy:
-        "Stop the supervisor. Offsets cannot be derived: take a replica's with --peer, or choose where the groups resume, with --to-time or --to start|end.",
-      run: choice('reset-offsets', ['--all-groups', '--to', 'start'], []),
-    };
-    yield* checkTable(context, topics, rebuild, WITHOUT_TOPICS);
-    yield* checkTable(context, groups, rebuild, WITHOUT_GROUPS);
+
+    yield* checkTable(context, topics, REBUILD, WITHOUT_TOPICS);
+    yield* checkTable(context, groups, REBUILD, WITHOUT_GROUPS);
     const fromEnd = 'Consumers then begin where their clients choose, by default at the end, past what is unread.';
-    const whenLost = offsets.config.file === LMQ_OFFSET_FILE ? LMQ_ADVICE : choose;
+    const whenLost = offsets.config.file === LMQ_OFFSET_FILE ? LMQ_ADVICE : CHOOSE_OFFSETS;
     yield* checkTable(context, offsets, whenLost, `The broker starts without offsets. ${fromEnd}`);
   }
   for (const config of minorFiles(context.config)) {
@@ -85,6 +76,18 @@ export function* checkTables(context: FileContext): Generator<DraftFinding> {
     yield* checkFile(context, config, isOptional ? { ...advice, ...mild } : advice);
   }
 }
+
+const REBUILD = {
+  remedy: "Stop the supervisor. Take a replica's copy with --peer, or else rebuild it from queues and log.",
+  ...WRITE,
+};
+
+const CHOOSE_OFFSETS = {
+  needs: ['reset-offsets'] as const,
+  remedy:
+    "Stop the supervisor. Offsets cannot be derived: take a replica's with --peer, or choose where the groups resume, with --to-time or --to start|end.",
+  run: choice('reset-offsets', ['--all-groups', '--to', 'start'], []),
+};
 
 const LMQ_ADVICE = {
   remedy: `With enableLmq it takes the place of ${CONSUMER_OFFSET_FILE}. Offsets cannot be derived. Take a replica's copy with repair --peer.`,
@@ -210,12 +213,16 @@ const WITHOUT_TOPICS = 'The broker starts without those topics, and clients cann
 
 const WITHOUT_GROUPS = 'The broker starts without those groups and their settings.';
 
-/** A slave copies its master's tables within seconds of a start, also the empty ones. */
-const replace = (folder: string) =>
-  `Stop the broker, and move ${folder} out of the store. Before the master starts, copy that folder from a stopped replica or a backup where verify finds it sound. ` +
-  `Without one, ${CREATE_ANEW}`;
+/** For the tables of one database. */
+function adviceFor(all: Tables, folder: string): Partial<DraftFinding> {
+  const lost = [all.topics, all.groups, all.offsets].filter(
+    ({ config, kept, wiped }) => config.file === folder && (!kept || wiped !== undefined),
+  );
+  if (lost.length === 0)
+    return { remedy: 'Its other files still have every entry. Write it anew from them.', ...WRITE };
+  return lost.every((table) => table === all.offsets) ? CHOOSE_OFFSETS : REBUILD;
+}
 
-/** No repair writes to a database, so each finding gives the step to take by hand. */
 function* checkConfigDatabases(
   { layout, config }: Pick<Survey, 'layout' | 'config'>,
   tables: Tables,
@@ -227,7 +234,7 @@ function* checkConfigDatabases(
       consequence: damage.preventsOpening
         ? 'The broker does not start.'
         : 'The broker may start without a word, and lack some or all of the entries, or have older ones.',
-      remedy: replace(folder),
+      ...adviceFor(tables, folder),
     });
   }
 
@@ -244,16 +251,17 @@ function* checkConfigDatabases(
     }
   }
 
-  yield* checkLoss(tables.topics, WITHOUT_TOPICS);
-  yield* checkLoss(tables.groups, WITHOUT_GROUPS);
-  yield* checkLoss(tables.offsets, 'Consumers begin where their clients choose, by default at the end.');
+  yield* checkLoss(tables, tables.topics, WITHOUT_TOPICS);
+  yield* checkLoss(tables, tables.groups, WITHOUT_GROUPS);
+  yield* checkLoss(tables, tables.offsets, 'Consumers begin where their clients choose, by default at the end.');
 }
 
 function* checkLoss(
+  tables: Tables,
   { config: { file }, wiped, missing }: Table<Decoded>,
   consequence: string,
 ): Generator<DraftFinding> {
-  const details = { file, consequence, remedy: replace(file) };
+  const details = { file, consequence, ...adviceFor(tables, file) };
   if (wiped !== undefined) yield finding('config-wiped', `${file} has begun anew. ${wiped}`, details);
   if (missing !== undefined) yield finding('config-missing', `${file} holds no database. ${missing}`, details);
 }

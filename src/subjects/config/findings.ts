@@ -38,7 +38,7 @@ export const { FINDINGS, finding } = defineFindings({
     severity: 'error',
     meaning: 'A file of a RocksDB database with topics, groups or consumer offsets is missing or fails a checksum.',
     consequence: 'The broker does not start, or starts without some of the entries.',
-    remedy: 'Take the database of a stopped replica or a backup, or else create the entries anew.',
+    remedy: 'Write it anew from the files that are left, and take what is lost from a replica with --peer.',
   },
   'config-import-pending': {
     severity: 'warning',

@@ -1,13 +1,7 @@
 // The nodes of a group hold the same bytes, and nothing tells them if one has changed its own.
 
 import type { Limits, Obstacle } from '../../findings/finding.js';
-import {
-  COPY_LOG_FILE,
-  EXPORT_SKIPPED,
-  FIXED_TRANSACTION_CURSORS,
-  NAME_OTHER_FOLDER,
-  RESYNC,
-} from '../../findings/manual-steps.js';
+import { COPY_LOG_FILE, EXPORT_SKIPPED, NAME_OTHER_FOLDER, RESYNC } from '../../findings/manual-steps.js';
 import type { StoreLayout } from '../../store/layout.js';
 import { walkLog } from '../../store/log/log-reader.js';
 import type { Survey } from '../../survey/survey.js';
@@ -28,7 +22,6 @@ const LIMITS: Limits = {
     why: 'No repair appends to a DLedger log: only an elected leader may.',
     ...EXPORT_SKIPPED,
   },
-  'set-transaction-cursors': FIXED_TRANSACTION_CURSORS,
 };
 
 export function dledgerLimits({ dledger }: StoreLayout): Limits {

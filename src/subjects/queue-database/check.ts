@@ -1,7 +1,6 @@
 import { possibleEras } from '../../broker/possible-releases.js';
 import type { UnknownOfStart } from '../../broker/report.js';
-import type { DraftFinding } from '../../findings/finding.js';
-import { erasSince } from '../../releases/eras.js';
+import { byRepair, type DraftFinding } from '../../findings/finding.js';
 import { EXTRA_FILES, filesInReach, ScanStarts } from '../../releases/scan-start.js';
 import { describeSpans } from '../../releases/spans.js';
 import { unopenableQueuesOf } from '../../store/dispatch.js';
@@ -12,9 +11,7 @@ import { ownsRecords } from '../../store/queues/storage.js';
 import type { Survey } from '../../survey/survey.js';
 import { count, excerpt } from '../../text/wording.js';
 import { unknownUntilFixed, type CheckContext } from '../subject.js';
-import { ifLogIsSound } from '../way-out.js';
 import { finding } from './findings.js';
-import { NO_LIMIT } from './obstacles.js';
 
 /** What can be wrong with queues in RocksDB, and not with those in files. */
 export function* checkQueueDatabase(context: CheckContext): Generator<DraftFinding> {
@@ -63,13 +60,13 @@ function* checkDamage(context: Survey): Generator<DraftFinding> {
   if (fault) {
     const file = storePath(root, fault.file);
     const message = `The queues cannot be read from ${file}: ${fault.reason}.`;
-    yield finding('queue-database-damaged', message, { file, needs: ['rebuild-queue'] });
+    yield finding('queue-database-damaged', message, { file, ...byRepair('rebuild-queue') });
   }
   const file = storePath(root, queueDatabase.dir);
   for (const { topic, queueId, badBound } of context.audits.values()) {
     if (!badBound) continue;
     const { clause, messages } = badBound;
-    const place = { file, topic, queueId, messages, needs: ['rebuild-queue'] } as const;
+    const place = { file, topic, queueId, messages, ...byRepair('rebuild-queue') };
     yield finding('queue-bounds-wrong', `Queue ${excerpt(topic)}/${queueId} ${clause}.`, place);
   }
 }
@@ -106,19 +103,12 @@ function* checkReplay(context: CheckContext, file: string): Generator<DraftFindi
     });
     return;
   }
-  const lift = { remedy: liftLimit(layout.settings.commitLogRecoverMaxNum) };
+
   yield finding('queue-replay-too-short', `${behind}.`, {
     ...place,
     messages,
     severity: short.length < eras.length ? 'warning' : undefined,
     consequence: `A start of ${describeSpans(short.map(({ span }) => span))} replays only the last ${count(filesInReach(layout, short[0]).length, 'log file')}, and leaves ${count(messages, 'message')} in no queue.`,
-    remedy: `Stop the supervisor. ${ifLogIsSound(context, lift).remedy}`,
+    ...byRepair('rebuild-queue'),
   });
-}
-
-/** `own` is the limit that the conf sets. */
-export function liftLimit(own = 0): string {
-  const byDefault = Math.min(...erasSince().map(({ maxFilesScanned }) => maxFilesScanned));
-  const undo = own > byDefault && own < NO_LIMIT ? `set it back to ${own}` : 'remove that line';
-  return `Set commitLogRecoverMaxNum=${NO_LIMIT} in broker.conf, and start the broker. After its next clean stop, and not before, ${undo}.`;
 }

@@ -1,19 +1,17 @@
 import { defineFindings } from '../../findings/finding.js';
 
-const REBUILD = 'Let the broker rebuild all queues from the log. mqstore never changes a RocksDB database.';
-
 export const { FINDINGS, finding } = defineFindings({
   'queue-database-damaged': {
     severity: 'error',
     meaning: 'A file of the RocksDB database that holds the queues is missing, cut short or fails a checksum.',
     consequence: 'The broker does not start, or cannot serve the messages whose units are in that file.',
-    remedy: REBUILD,
+    remedy: 'Write the database anew, from what is left of it and from the log.',
   },
   'queue-bounds-wrong': {
     severity: 'error',
     meaning: "In RocksDB, a queue's min or max key does not agree with its units.",
     consequence: 'Consumers go by those keys, so they miss messages or stop at a queue offset that has none.',
-    remedy: REBUILD,
+    remedy: 'Rebuild the queue from the log.',
   },
   'queue-database-behind': {
     severity: 'info',
@@ -33,6 +31,6 @@ export const { FINDINGS, finding } = defineFindings({
     meaning:
       'After a crash, RocksDB is more log files behind than a start goes back. If the release is not known, this is a warning.',
     consequence: 'The older of those records never get units, so consumers cannot reach them.',
-    remedy: 'Lift the limit of commitLogRecoverMaxNum before the start, and until the next clean stop.',
+    remedy: 'Stop the supervisor, and write the missing units before the start.',
   },
 });

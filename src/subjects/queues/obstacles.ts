@@ -11,7 +11,10 @@ function unknownSizes(layout: StoreLayout, rebuilt: readonly Pick<QueueAudit, 's
   if (layout.conf) return [];
   const unknown = [...new Set(rebuilt.map(({ storage }) => storage))].filter((storage) => {
     const { queues, fileSize } = storage.foldersIn(layout);
-    return ![...queues.values()].some(({ segments }) => segments.some(({ size }) => size === fileSize));
+    return (
+      storage.holds === 'files' &&
+      ![...queues.values()].some(({ segments }) => segments.some(({ size }) => size === fileSize))
+    );
   });
   return unknown.map(({ sizeSetting }) => sizeSetting);
 }

@@ -64,10 +64,9 @@ function describe(barrier: Barrier, topics: ConfigFile, groups: ConfigFile): Dra
   }
 }
 
-/** No repair writes to a database, but a running broker does. */
-function advice({ file, database }: ConfigFile, onBroker: string, lead?: string): Partial<DraftFinding> {
+function advice({ file }: ConfigFile, onBroker: string, lead?: string): Partial<DraftFinding> {
   const otherwise: Remedy = { remedy: [lead ?? [], onBroker].flat().join(' ') };
-  return { file, ...(database ? otherwise : { ...byRepair('write-config'), otherwise }) };
+  return { file, ...byRepair('write-config'), otherwise };
 }
 
 function updateTopic(read: number, write: number): string {
@@ -87,7 +86,7 @@ function unlistedTopic(barrier: Of<'topic-unlisted'>, table: ConfigFile): DraftF
     ...details,
     remedy: `${IF_DELETED} Otherwise bring its entry back, best with --peer.`,
     ...advice(table, `Otherwise: ${create}`, IF_DELETED),
-    ...(!table.database && { run: choice('repair', ['--revive', topic]) }),
+    run: choice('repair', ['--revive', topic]),
   });
 }
 

@@ -6,7 +6,6 @@ import { draftGroups, draftTopics, encodeConsumerOffsets, encodeTable } from '..
 import type { ConfigValue } from '../../formats/config/values.js';
 import { mergeParts, type PlanPart } from '../../plan/part.js';
 import type { ConfigFile } from '../../store/config/config-file.js';
-import { ConfigDatabases } from '../../store/config/database.js';
 import { LMQ_OFFSET_FILE } from '../../store/config/files.js';
 import { furthestOffsets } from '../../store/config/left-behind.js';
 import { keep } from '../../survey/config/tables.js';
@@ -63,9 +62,7 @@ function entryBytes(
   version: DataVersion,
 ) {
   const draftOf = (copy: ConfigFile | undefined) => {
-    const bytes = copy?.database
-      ? new ConfigDatabases(layout, copy.database.home).asDocument(name)
-      : copy && chooseSource(layout, { config: copy, kept: keep(copy, () => true) })?.bytes;
+    const bytes = copy && chooseSource(layout, { config: copy, kept: keep(copy, () => true) })?.bytes;
     return name === 'topics' ? draftTopics(bytes) : draftGroups(bytes);
   };
   const table = config[name]!;

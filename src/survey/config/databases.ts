@@ -1,14 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
-// What a start makes of the tables that are in RocksDB.
-
 import type { ConsumerOffsets } from '../../formats/config/consumer-offsets.js';
 import type { DataVersion } from '../../formats/config/index.js';
 import type { SubscriptionGroups } from '../../formats/config/subscription-groups.js';
 import type { Topics } from '../../formats/config/topics.js';
-import type { ConfigFile, Decoded } from '../../store/config/config-file.js';
+import type { ConfigFile, Decoded, InDatabase } from '../../store/config/config-file.js';
 import type { StoreConfig } from '../../store/config/files.js';
-import type { DatabaseDamaged } from '../../store/rocksdb/database.js';
 import { furthestOffsets } from '../../store/config/left-behind.js';
+import type { DatabaseDamaged } from '../../store/rocksdb/database.js';
+
+// What a start makes of the tables that are in RocksDB.
 
 type Versioned = ConfigFile<Decoded & { dataVersion?: DataVersion }>;
 
@@ -29,10 +29,14 @@ export function databaseDamage(config: StoreConfig): { folder: string; damage: D
  * imports a file that is ahead, and gives up on one that it cannot parse (`RocksDBTopicConfigManager.merge`).
  */
 export function importOf({ database, loaded }: Versioned): 'imports' | 'fails' | undefined {
-  const main = database?.json?.main;
-  if (main?.state === 'rejected') return 'fails';
-  const counter = main?.state === 'read' ? (main.value.dataVersion?.counter ?? 0n) : 0n;
-  return !database?.damage && counter > (loaded?.dataVersion?.counter ?? 0n) ? 'imports' : undefined;
+  if (database?.json?.main.state === 'rejected') return 'fails';
+  return database && !database.damage && counterOfJson(database) > (loaded?.dataVersion?.counter ?? 0n)
+    ? 'imports'
+    : undefined;
+}
+
+export function counterOfJson({ json }: InDatabase<Decoded & { dataVersion?: DataVersion }>): bigint {
+  return json?.main.state === 'read' ? (json.main.value.dataVersion?.counter ?? 0n) : 0n;
 }
 
 /** Whether importing a file would change an entry of the database, other than by moving an offset on. */

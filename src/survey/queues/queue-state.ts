@@ -92,6 +92,7 @@ export const REBUILT = [
   'units-past-log',
   'bad-files',
   'bad-ext-files',
+  'bad-bounds',
 ] as const;
 
 /** After a start, the queue's offsets will not lead to the records that the log has for them. No cursor into it can be judged. */

@@ -9,17 +9,23 @@ import { isAbsent, type ConfigFile, type Decoded } from '../../../store/config/c
 import type { StoreLayout } from '../../../store/layout.js';
 import type { Table } from '../../../survey/config/tables.js';
 import type { Survey } from '../../../survey/survey.js';
+import { writeToDatabase } from './write-database.js';
 
 export type ConfigStep = Extract<RepairStep, { kind: 'write-config' }> & { values: ConfigValueOrigin[] };
 
 /** A copy of a file that holds its content. */
 export interface Source<T> {
-  kind: 'file' | 'backup' | 'peer';
+  kind: 'file' | 'backup' | 'peer' | 'remains';
   value: T;
   bytes: Uint8Array;
 }
 
-export const SOURCE_NAMES = { file: 'the file itself', backup: 'its .bak', peer: "the peer's copy" };
+export const SOURCE_NAMES = {
+  file: 'the file itself',
+  backup: 'its .bak',
+  peer: "the peer's copy",
+  remains: 'what is left of the database',
+};
 
 export function backupNote(file: string): string {
   return `The .bak of ${file} is one save old, and may lack the last change that was made.`;
@@ -55,6 +61,7 @@ export function backupOf<T extends Decoded>(layout: StoreLayout, { config }: Tab
 }
 
 function bytesOf({ root }: StoreLayout, config: ConfigFile, file: string): Uint8Array {
+  if (config.database) return config.database.document();
   const copy = file === config.file ? config.main : config.backup;
   const rescued = copy.state === 'rejected' ? (copy.transcoded ?? copy.salvaged) : undefined;
   return rescued?.bytes ?? fs.readFileSync(path.join(root, file));
@@ -62,7 +69,8 @@ function bytesOf({ root }: StoreLayout, config: ConfigFile, file: string): Uint8
 
 /** The codes of what `verify` finds wrong with a file and its `.bak`. */
 export function faultsOf({ config, wiped, missing }: Table<Decoded>): string[] {
-  const { main, backup, loaded } = config;
+  const { main, backup, loaded, database } = config;
+  if (database?.damage) return ['config-database-damaged'];
   if (wiped !== undefined) return ['config-wiped'];
   if (missing !== undefined) return ['config-missing'];
   if (!loaded) return isAbsent(config) ? [] : ['config-unreadable'];
@@ -72,8 +80,9 @@ export function faultsOf({ config, wiped, missing }: Table<Decoded>): string[] {
   return faults;
 }
 
-export function isFaultOf(file: string): (finding: Found) => boolean {
-  return (finding) => finding.code.startsWith('config-') && [file, `${file}.bak`].includes(finding.file ?? '');
+export function isFaultOf(name: string): (finding: Found) => boolean {
+  return ({ code, file = '' }) =>
+    code.startsWith('config-') && [file, path.dirname(file), file.replace(/\.bak$/, '')].includes(name);
 }
 
 /** Both files, since the broker falls back on the `.bak`. */
@@ -81,16 +90,24 @@ export function writeBoth(edits: Edits, file: string, bytes: Uint8Array): void {
   for (const name of [file, `${file}.bak`]) edits.write(name, () => bytes);
 }
 
-/** The part of a plan that writes a file and its `.bak`. `how` completes the step's description. */
+/** To its file and the `.bak`, or to its database. */
+export function writeTable(edits: Edits, { file, database }: ConfigFile, bytes: Uint8Array): void {
+  if (database) writeToDatabase(edits, file, database, bytes);
+  else writeBoth(edits, file, bytes);
+}
+
+/** The part of a plan that does so. `how` completes the step's description. */
 export function rewrite(
   edits: Edits,
-  file: string,
+  config: ConfigFile,
   bytes: Uint8Array,
   how: string,
   values: ConfigValueOrigin[],
 ): PlanPart {
-  writeBoth(edits, file, bytes);
-  const step: ConfigStep = { kind: 'write-config', file, description: `Write ${file} and its .bak. ${how}`, values };
+  const { file, database } = config;
+  writeTable(edits, config, bytes);
+  const what = database ? `the ${database.table} in ${file} anew` : `${file} and its .bak`;
+  const step: ConfigStep = { kind: 'write-config', file, description: `Write ${what}. ${how}`, values };
   return { steps: [step], fixes: isFaultOf(file) };
 }
 

@@ -27,7 +27,9 @@ export function planGroups(
   how.push(...amendments.applyTo(draft));
   const found = new Map<string, 'topics' | 'offsets'>();
   // Deleting a group leaves its offsets behind, so they count only where there is nothing better.
-  if (!source) for (const { group } of offsets) if (isUserGroup(group)) found.set(group, 'offsets');
+  const isPartial = !source || source.kind === 'remains';
+  if (isPartial)
+    for (const { group } of offsets) if (isUserGroup(group) && !draft.entries.has(group)) found.set(group, 'offsets');
   if (source?.kind !== 'file')
     for (const group of groupsNamedBy(topics)) if (!draft.entries.has(group)) found.set(group, 'topics');
 
@@ -46,7 +48,7 @@ export function planGroups(
   }
   const bytes = tableBytes(survey, groups, source, draft, found.size + amendments.size > 0);
   const notes = source?.kind === 'backup' ? [backupNote(GROUPS_FILE)] : [];
-  if (!source && offsets.length === 0) notes.push(UNTRACED_GROUPS);
-  const written = rewrite(edits, GROUPS_FILE, bytes, how.join(' '), values);
+  if (isPartial && offsets.length === 0) notes.push(UNTRACED_GROUPS);
+  const written = rewrite(edits, groups.config, bytes, how.join(' '), values);
   return { ...written, notes, fixes: (finding) => written.fixes!(finding) || amendments.fixes(finding) };
 }

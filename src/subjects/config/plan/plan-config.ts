@@ -3,14 +3,16 @@ import { mergeParts, type PlanPart } from '../../../plan/part.js';
 import type { ConfigFile, Decoded } from '../../../store/config/config-file.js';
 import { minorFiles, readConfig, type StoreConfig } from '../../../store/config/files.js';
 import type { StoreLayout } from '../../../store/layout.js';
+import { databaseDamage } from '../../../survey/config/databases.js';
 import { isSound, judgeTables, keep, type Table, type Tables } from '../../../survey/config/tables.js';
-import { planConsumerOffsets } from '../../offsets/plan/consumer-offsets.js';
+import { fromTheStart, planConsumerOffsets } from '../../offsets/plan/consumer-offsets.js';
 import { findBarriers } from '../../reach/barriers.js';
 import { amendGroups, amendTopics } from '../../reach/plan.js';
 import type { RepairContext } from '../../subject.js';
-import { limitOn, whyNot } from '../../why-not.js';
+import { whyNot } from '../../why-not.js';
 import { backupOf, chooseSource, faultsOf, isFaultOf, peerSource, rewrite, SOURCE_NAMES } from './config-file.js';
 import { planGroups } from './groups.js';
+import { withRemains } from './remains.js';
 import { planTopics } from './topics.js';
 
 interface Peer {
@@ -24,7 +26,7 @@ export async function planConfig(context: RepairContext): Promise<PlanPart> {
   if (whyNot('write-config', survey)) return { steps: [] };
 
   const peer = context.peer && { layout: context.peer, config: await readConfig(context.peer) };
-  const tables = limitOn('set-offsets', survey.layout) ? undefined : judgeTables(survey);
+  const tables = judgeTables(survey);
   const parts = [
     ...(tables ? await planTables(context, tables, peer) : []),
     ...minorFiles(survey.config).map((config) => planMinorFile(context, config, peer)),
@@ -33,22 +35,34 @@ export async function planConfig(context: RepairContext): Promise<PlanPart> {
 }
 
 async function planTables(context: RepairContext, tables: Tables, peer: Peer | undefined): Promise<PlanPart[]> {
-  const theirs = peer && !limitOn('set-offsets', peer.layout) ? judgeTables(peer) : undefined;
+  // A v2 database lacks the entries that its broker made on first use.
+  const isV2 = ({ topics }: StoreConfig) => topics?.database?.home === 'v2';
+  const theirs = peer && (!isV2(peer.config) || isV2(context.survey.config)) ? judgeTables(peer) : undefined;
   const { survey, audits } = context;
   type Picker<T extends Decoded> = (tables: Tables) => Table<T>;
   const onPeer = <T extends Decoded>(pick: Picker<T>) => peer && { layout: peer.layout, table: theirs && pick(theirs) };
-  const sourceOf = <T extends Decoded>(pick: Picker<T>) => chooseSource(survey.layout, pick(tables), onPeer(pick));
+  const sourceOf = <T extends Decoded>(pick: Picker<T>) =>
+    withRemains(survey.layout, pick(tables), peerSource(onPeer(pick))) ??
+    chooseSource(survey.layout, pick(tables), onPeer(pick));
   const lendersOf = <T extends Decoded>(pick: Picker<T>) => ({
     own: pick(tables).kept?.value,
     peer: peerSource(onPeer(pick)),
     backup: backupOf(survey.layout, pick(tables)),
   });
+
+  // Any change to a damaged database puts a new one in its place.
+  if (databaseDamage(survey.config).length > 0 && !context.wants('config-database-damaged')) return [];
   const isWanted = (table: Table<Decoded>) => faultsOf(table).some((code) => context.wants(code));
 
   const offsetSource = sourceOf(({ offsets }) => offsets);
   // An empty table on the peer would only hide that ours is lost.
   const usable = offsetSource?.kind === 'peer' && offsetSource.value.offsets.length === 0 ? undefined : offsetSource;
   const offsets = usable?.value.offsets ?? [];
+  // Once their database is written anew, nothing shows that offsets are lost. So that waits for the user's choice if it can.
+  const others = [tables.topics, tables.groups].filter(({ config }) => config.file === tables.offsets.config.file);
+  const isUndecided = faultsOf(tables.offsets).length > 0 && (!usable || usable.kind === 'remains');
+  if (isUndecided && others.length > 0 && others.every(({ kept }) => kept))
+    return [await planConsumerOffsets(context, tables.offsets, undefined, [])];
   const barriers = findBarriers({ ...survey, audits });
   // A table that does not load, and is not to be repaired, takes no single entries.
   const isWritten = (table: Table<Decoded>, { size }: { size: number }) =>
@@ -85,7 +99,12 @@ async function planTables(context: RepairContext, tables: Tables, peer: Peer | u
         ofGroups,
       )
     : undefined;
-  const ofOffsets = await planConsumerOffsets(context, tables.offsets, usable, topics ? ofTopics.starts : []);
+  const chosen = !isUndecided
+    ? usable
+    : others.length > 0 && (topics ?? groups)
+      ? fromTheStart(context, tables, usable)
+      : undefined;
+  const ofOffsets = await planConsumerOffsets(context, tables.offsets, chosen, topics ? ofTopics.starts : []);
   return [topics?.part, groups, ofOffsets].filter((part) => part !== undefined);
 }
 
@@ -110,7 +129,7 @@ function planMinorFile({ survey, edits, wants }: RepairContext, config: ConfigFi
   if (source) {
     const bytes = source.value.quirks.length > 0 ? reformatConfig(source.bytes) : source.bytes;
     const how = `Recovered from ${SOURCE_NAMES[source.kind]}: all of it.`;
-    return rewrite(edits, file, bytes, how, [{ basis: 'recovered', source: source.kind }]);
+    return rewrite(edits, config, bytes, how, [{ basis: 'recovered', source: source.kind }]);
   }
   for (const name of [file, `${file}.bak`]) edits.remove(name);
   const description = `Set aside ${file} and its .bak, and let the broker start a new one. ${WITHOUT[file] ?? ''}`;

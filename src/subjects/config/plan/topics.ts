@@ -27,10 +27,12 @@ export function planTopics(
   const draft = draftTopics(source?.bytes);
   const known = new Map([...(source?.value.topics ?? [])].map(([name, { readQueueNums }]) => [name, readQueueNums]));
   const savedAt = Number(source?.value.dataVersion?.timestamp ?? 0);
-  const { found, deleted } = !source
+  const isPartial = !source || source.kind === 'remains';
+  const { found, deleted } = isPartial
     ? findAllTopics(survey, offsets, groupNames)
     : { found: source.kind === 'file' ? new Sightings() : findTopicsSince(survey, savedAt, known), deleted: undefined };
 
+  for (const [name, { queues }] of found) if (queues <= (known.get(name) ?? -1)) found.delete(name);
   const values: ConfigValueOrigin[] = source ? [{ basis: 'recovered', source: source.kind }] : [];
   const amended = amendments.applyTo(draft);
   const listed = draft.entries.size;
@@ -62,9 +64,9 @@ export function planTopics(
   const bytes = tableBytes(survey, topics, source, draft, found.size + amendments.size > 0, hidesDeletion);
   const names = new Set(draft.entries.keys());
   const how = [describe(source, names.size - listed, sizes), ...amended].join(' ');
-  const written = rewrite(edits, TOPICS_FILE, bytes, how, values);
+  const written = rewrite(edits, topics.config, bytes, how, values);
 
-  const notes = !source ? [REBUILT] : source.kind === 'backup' ? [backupNote(TOPICS_FILE)] : [];
+  const notes = isPartial ? [REBUILT] : source.kind === 'backup' ? [backupNote(TOPICS_FILE)] : [];
   if (deleted?.size) {
     notes.push(
       `Left out as deleted, with records in the log but no queue folder: ${countNamed(deleted, 'topic')}. If one was never deleted, do not go ahead: \`${commandFor(survey, 'repair', '--revive', [...deleted].sort()[0]!)}\` brings its messages back.`,

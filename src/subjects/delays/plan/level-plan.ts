@@ -7,7 +7,7 @@ import type { RefusalError } from '../../../plan/refusal.js';
 import { bisect } from '../../../store/bisect.js';
 import type { RightUnits } from '../../../survey/queues/generations.js';
 import type { Survey } from '../../../survey/survey.js';
-import { QueueWriter, withoutBadExt } from '../../queues/plan/write-queue.js';
+import { withoutBadExt, writerOf } from '../../queues/plan/write-queue.js';
 import { refusalFor } from '../../way-out.js';
 import { whyNot, whyNotRebuild } from '../../why-not.js';
 import type { Parked } from '../history.js';
@@ -133,7 +133,7 @@ const UNITS_AT_ONCE = 4096;
 
 /** Adds the edits that make a level's queue hold its newest generation, and returns its new range. */
 function rebuildQueue(level: Level, { layout }: Survey, edits: Edits): { min: number; max: number } {
-  const writer = new QueueWriter(layout, SCHEDULE_TOPIC, level.level - 1);
+  const writer = writerOf(layout, SCHEDULE_TOPIC, level.level - 1);
   const max = level.history.range?.end ?? writer.lengthLeft();
   const range = { min: level.history.range?.first ?? max, max };
   writer.write(edits, range, withoutBadExt(layout, edits, level.queue, range, lostUnits(level, range.min)));

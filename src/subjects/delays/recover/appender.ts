@@ -10,16 +10,15 @@ import { BLANK_HEADER_SIZE } from '../../../formats/commit-log/layout.js';
 import { decodeProperties, encodeProperties, RECOVERED_FROM } from '../../../formats/commit-log/properties.js';
 import type { RecordView } from '../../../formats/commit-log/record-view.js';
 import { encodeQueueUnit, QUEUE_UNIT_SIZE } from '../../../formats/queue-unit.js';
-import { encodeSegmentName } from '../../../formats/segment-name.js';
 import { hashTags } from '../../../formats/tags-code.js';
 import type { Edits } from '../../../plan/edits.js';
-import { queueKey, readLayout, readQueue, type StoreLayout } from '../../../store/layout.js';
+import { openQueue, queueKey, readLayout, type StoreLayout } from '../../../store/layout.js';
 import { recordAt } from '../../../store/log/log-reader.js';
 import { patchLog } from '../../../store/log/patch-log.js';
 import { readerOf } from '../../../store/queues/batch-reader.js';
-import { QueueReader } from '../../../store/queues/queue-reader.js';
 import { patchOf, type Patch } from '../../../store/segment-set.js';
 import type { Survey } from '../../../survey/survey.js';
+import { writerOf } from '../../queues/plan/write-queue.js';
 
 /** A record, whose two offsets count for nothing until it is added, and the tagsCode of its unit. */
 interface NewRecord {
@@ -133,34 +132,26 @@ export class Appender {
     const debris = log.tail ? [{ position: log.end, length: log.tail.end - log.end }] : [];
     const patched = patchLog(layout, [...debris, ...this.patches]);
     edits.patchLog(patched);
-    for (const tail of this.queues.values()) this.writeUnits(tail, edits);
-    return patched;
-  }
-
-  private writeUnits({ topic, queueId, units }: QueueTail, edits: Edits): void {
-    const size = this.survey.layout.queueFileSize;
-    const patches = units.toPatches();
-    const bytes = Buffer.concat(patches.map(({ source }) => source as Uint8Array));
-    const start = units.end - bytes.length;
-    for (let file = start - (start % size); file < units.end; file += size) {
-      const part = patchOf(Math.max(0, start - file), bytes.subarray(Math.max(0, file - start), file + size - start));
-      // Whatever a cut once left behind the queue's end must not pass for its continuation.
-      const used = part.position + part.length;
-      const rest = used < size ? [{ position: used, length: size - used }] : [];
-      edits.patch(`consumequeue/${topic}/${queueId}/${encodeSegmentName(file)}`, size, [part, ...rest]);
+    for (const { topic, queueId, units } of this.queues.values()) {
+      const bytes = Buffer.concat(units.toPatches().map(({ source }) => source as Uint8Array));
+      writerOf(patched, topic, queueId).append(edits, {
+        queueOffset: (units.end - bytes.length) / QUEUE_UNIT_SIZE,
+        bytes,
+      });
     }
+    return patched;
   }
 
   /** Reads back each queue as a broker would, and follows its first and last new unit into the log. */
   checker(): () => string[] {
-    const { root, logDirs, conf, queueFileSize } = this.survey.layout;
+    const { root, logDirs, conf } = this.survey.layout;
     const expected = [...this.queues.values()].map(({ topic, queueId, units }) => {
       return { topic, queueId, first: this.endOf(topic, queueId), end: units.end / QUEUE_UNIT_SIZE };
     });
     return () => {
       const layout = readLayout(root, { logDirs }, conf);
       return expected.flatMap(({ topic, queueId, first, end }) => {
-        const reader = new QueueReader(readQueue(root, topic, queueId), queueFileSize);
+        const reader = openQueue(layout, topic, queueId);
         const isServed = (queueOffset: number) => {
           const record = recordAt(layout, reader.unitAt(queueOffset)?.physicalOffset);
           return record?.topic === topic && record.queueId === queueId && record.queueOffset === BigInt(queueOffset);

@@ -1,20 +1,31 @@
 import type { Found } from '../../../findings/finding.js';
 import { encodeConsumerOffsets } from '../../../formats/config/drafts.js';
-import type { ConsumerOffset, ConsumerOffsets } from '../../../formats/config/index.js';
+import { decodeConsumerOffsets, type ConsumerOffset, type ConsumerOffsets } from '../../../formats/config/index.js';
 import type { PlanPart, RepairStep } from '../../../plan/part.js';
 import { CONSUMER_OFFSET_FILE as FILE, hasLmqOffsets } from '../../../store/config/files.js';
 import { queueKey } from '../../../store/layout.js';
-import type { OffsetTable } from '../../../survey/config/tables.js';
+import { withOwnQueues } from '../../../store/queues/storage.js';
+import { ServedQueue } from '../../../store/tiers/served.js';
+import type { OffsetTable, Tables } from '../../../survey/config/tables.js';
 import { isLogPatched } from '../../../survey/survey.js';
 import { isTransactionCursor } from '../../../survey/transaction-records.js';
 import { commandFor } from '../../../text/commands.js';
 import { count, excerpt, number } from '../../../text/wording.js';
-import { faultsOf, nextVersion, rewrite, SOURCE_NAMES, writeBoth, type Source } from '../../config/plan/config-file.js';
+import {
+  faultsOf,
+  nextVersion,
+  rewrite,
+  SOURCE_NAMES,
+  writeTable,
+  type Source,
+} from '../../config/plan/config-file.js';
 import type { RepairContext } from '../../subject.js';
 import { planTransactions } from '../../transactions/plan.js';
 import { canJudgeOffsets, isOfLiveQueue, offsetPlacer, type Placement, type Range } from '../stray-offsets.js';
 import { byPosition } from './moves.js';
 import { findFork, forkNotes } from './peer-offsets.js';
+import { selectPositions } from './selection.js';
+import { reviveOffsets } from './write-offsets.js';
 
 const BEYOND = 'consumer-offset-beyond-queue';
 
@@ -62,12 +73,13 @@ export async function planConsumerOffsets(
         );
   const how = `Recovered from ${SOURCE_NAMES[source.kind]}: ${count(offsets.length, 'offset')}.`;
   const restored = restores
-    ? rewrite(edits, table.config.file, bytes, how, [{ basis: 'recovered', source: source.kind }])
+    ? rewrite(edits, table.config, bytes, how, [{ basis: 'recovered', source: source.kind }])
     : undefined;
-  if (hasMoves) writeBoth(edits, table.config.file, bytes);
+  if (hasMoves) writeTable(edits, table.config, bytes);
 
   const notes = forkNotes(moves.filter(({ cause }) => cause === 'fork').map(({ entry }) => entry));
-  if (restores && source.kind !== 'file')
+  if (source.kind === 'remains') notes.push(FROM_THE_START);
+  else if (restores && source.kind !== 'file')
     notes.push('Consumers get again what they read after those offsets were saved.');
   if (left[0]) {
     const { group, topic, queueId } = left[0];
@@ -94,6 +106,28 @@ export async function planConsumerOffsets(
         ? moved.has(keyOf(finding))
         : [restored, check.part].some((part) => part?.fixes?.(finding)),
   };
+}
+
+const FROM_THE_START =
+  'Some consumer offsets may be lost or old. Where a group has none, it resumes at the start of each queue, which loses nothing. To choose another place, run reset-offsets before you start the broker.';
+
+/** What is left of the offsets, and the start of its queue for every other that a group may have had. */
+export function fromTheStart(
+  { survey, audits }: RepairContext,
+  tables: Tables,
+  left: Source<ConsumerOffsets> | undefined,
+): Source<ConsumerOffsets> {
+  const layout = withOwnQueues(survey.layout);
+  for (const [key, { files, storage }] of audits) if (files) storage.foldersIn(layout).queues.set(key, files);
+  const starts = selectPositions(layout, tables, [], { allGroups: true }).positions.map(({ group, topic, queueId }) => {
+    const { min = 0, max = 0 } = audits.get(queueKey(topic, queueId)) ?? {};
+    return { group, topic, queueId, offset: BigInt(new ServedQueue(layout, { topic, queueId }, { min, max }).min) };
+  });
+  const offsets = [
+    ...byPosition([...starts, ...reviveOffsets(survey.layout), ...(left?.value.offsets ?? [])]).values(),
+  ];
+  const bytes = encodeConsumerOffsets(offsets, undefined, left?.value.dataVersion);
+  return { kind: 'remains', bytes, value: decodeConsumerOffsets(bytes) };
 }
 
 function findMoves({ survey, audits, wants, peer }: RepairContext, source: Source<ConsumerOffsets>) {
@@ -150,10 +184,10 @@ function stepForStart({ group, topic, queueId, offset }: ConsumerOffset): Repair
   return { kind: 'set-offset', group, topic, queueId, from: null, to: offset, description };
 }
 
-function leaveToTheUser({ edits, survey }: RepairContext, { isCircumstantial }: OffsetTable): PlanPart {
+function leaveToTheUser({ edits, survey }: RepairContext, { isCircumstantial, config }: OffsetTable): PlanPart {
   const reset = commandFor(survey, 'reset-offsets', '--all-groups', '--to', 'start', '--dry-run');
   const notes = [
-    `The consumer offsets are lost, and cannot be derived. Before you start the broker, take a replica's with --peer, or choose where the groups resume, as in \`${reset}\`.`,
+    `${config.database?.remains?.offsets.length ? 'Some' : 'The'} consumer offsets are lost, and cannot be derived. Before you start the broker, take a replica's with --peer, or choose where the groups resume, as in \`${reset}\`.`,
   ];
   if (!isCircumstantial) return { steps: [], notes };
   // Once the other files are repaired, nothing would show that these two were ever anything but empty.

@@ -1,5 +1,5 @@
 import { encodeConsumerOffsets } from '../../../formats/config/drafts.js';
-import type { ConsumerOffset } from '../../../formats/config/index.js';
+import type { ConsumerOffset, ConsumerOffsets } from '../../../formats/config/index.js';
 import type { Edits } from '../../../plan/edits.js';
 import type { PlanPart } from '../../../plan/part.js';
 import { allQueues, type StoreLayout } from '../../../store/layout.js';
@@ -13,11 +13,17 @@ import {
   nextVersion,
   rewrite,
   SOURCE_NAMES,
-  writeBoth,
+  writeTable,
+  type Source,
 } from '../../config/plan/config-file.js';
+import { withRemains } from '../../config/plan/remains.js';
 import { Backlog } from '../../transactions/backlog.js';
 import { TransactionQueue } from '../../transactions/queues.js';
 import { byPosition, type OffsetMove } from './moves.js';
+
+export function ownOffsets(layout: StoreLayout, table: OffsetTable): Source<ConsumerOffsets> | undefined {
+  return withRemains(layout, table) ?? chooseSource(layout, table);
+}
 
 /** Lays the moves over what is left of the table, and repairs the file too. Returns the new table. */
 export function writeOffsets(
@@ -27,39 +33,42 @@ export function writeOffsets(
   moves: readonly OffsetMove[],
   theirs: readonly ConsumerOffset[],
 ): { part: PlanPart; offsets: ConsumerOffset[] } {
-  const { file } = table.config;
-  const source = chooseSource(layout, table);
+  const source = ownOffsets(layout, table);
   const ours = source?.value.offsets ?? [];
   const isFaulty = faultsOf(table).length > 0;
   if (!isFaulty && moves.length === 0) return { part: { steps: [] }, offsets: ours };
 
-  const base = ours.length > 0 ? ours : systemOffsets(layout, theirs);
+  const isLost = ours.length === 0 || source?.kind === 'remains';
+  const base = isLost ? [...ours, ...systemOffsets(layout, theirs)] : ours;
   const moved = moves.map(({ group, topic, queueId, to }) => ({ group, topic, queueId, offset: to }));
   const offsets = [...byPosition([...base, ...moved]).values()];
   const version = source?.value.dataVersion;
   const bytes = encodeConsumerOffsets(offsets, source?.bytes, version && nextVersion(version));
 
-  const derives = ours.length === 0 && base.some(({ group }) => group === TRANSACTION_GROUP);
+  const derives = isLost && base.some(({ group }) => group === TRANSACTION_GROUP);
   if (!isFaulty && !derives) {
-    writeBoth(edits, file, bytes);
+    writeTable(edits, table.config, bytes);
     return { part: { steps: [] }, offsets };
   }
   const how = [
     source ? `Other offsets are those of ${SOURCE_NAMES[source.kind]}.` : 'Its old offsets are lost.',
     ...(derives ? [`${TRANSACTION_GROUP} resumes at the first open transaction.`] : []),
   ];
-  return { part: rewrite(edits, file, bytes, how.join(' '), []), offsets };
+  return { part: rewrite(edits, table.config, bytes, how.join(' '), []), offsets };
 }
 
 /** What a new table must have for the broker's own groups. */
 function systemOffsets(layout: StoreLayout, theirs: readonly ConsumerOffset[]): ConsumerOffset[] {
   const others = theirs.filter(({ group }) => !isUserGroup(group) && group !== TRANSACTION_GROUP);
-  // With no offset, POP's revive service would hand out again all that it has ever timed out. It saves the last one it read.
-  const revived = allQueues(layout).flatMap(({ topic, queueId }) => {
+  return [...deriveTransactionOffsets(layout), ...reviveOffsets(layout), ...others];
+}
+
+/** With no offset, POP's revive service would hand out again all that it has ever timed out. It saves the last one it read. */
+export function reviveOffsets(layout: StoreLayout): ConsumerOffset[] {
+  return allQueues(layout).flatMap(({ topic, queueId }) => {
     const end = topic.startsWith('rmq_sys_REVIVE_LOG_') ? new QueueMessages(layout, topic, queueId).max : 0;
     return end > 0 ? { topic, queueId, group: 'CID_RMQ_SYS_REVIVE_GROUP', offset: BigInt(end - 1) } : [];
   });
-  return [...deriveTransactionOffsets(layout), ...revived, ...others];
 }
 
 /** The offsets of the first open half message, and of the first op record that ends a later one. */

@@ -2,6 +2,7 @@ import { unusedQueueFiles } from '../../../broker/unused-files.js';
 import { SCHEDULE_TOPIC } from '../../../formats/commit-log/layout.js';
 import type { PlanPart, RepairStep } from '../../../plan/part.js';
 import { covering } from '../../../store/bisect.js';
+import { queuesLag } from '../../../store/dispatch.js';
 import { allQueues, queueKey, type StoreLayout } from '../../../store/layout.js';
 import { IN_FILES, ownsRecords } from '../../../store/queues/storage.js';
 import { seeminglyDeleted } from '../../../survey/config/topic-history.js';
@@ -70,7 +71,9 @@ export function planDerived(context: RepairContext): Planned {
     if (!mayRebuild) return wants(...CURSOR_CODES, ...CONFIG_CODES) ? level : [];
     const isBad = level.queue !== undefined && bad.includes(level.queue);
     // Crash recovery would add those units too, but on some releases as due at once.
-    if (isBad && !level.needsRebuild && level.delay && level.delay.source !== 'default')
+    const isDelayKnown = level.delay !== undefined && level.delay.source !== 'default';
+    // With RocksDB it does not go back for them.
+    if (isBad && !level.needsRebuild && (isDelayKnown || queuesLag(survey.layout)))
       return { ...level, needsRebuild: true };
     if (isBad) return level;
     const hasOnlyStrays = level.needsRebuild && !hasFault(level.queue, ...REBUILT);

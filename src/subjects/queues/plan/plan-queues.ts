@@ -15,7 +15,7 @@ import type { RepairContext } from '../../subject.js';
 import { refusalFor } from '../../way-out.js';
 import { planIdleQueues, planQueue, unitsBefore, type OffsetTest, type QueuePlan } from './queue-plan.js';
 import { writeBatchQueues } from './write-batch-queues.js';
-import { checkQueue, QueueWriter, withoutBadExt } from './write-queue.js';
+import { checkQueue, withoutBadExt, writerOf } from './write-queue.js';
 
 const CODES: Record<(typeof REBUILT)[number], string[]> = {
   'units-missing': ['queue-units-missing', 'queue-behind-log'],
@@ -26,6 +26,7 @@ const CODES: Record<(typeof REBUILT)[number], string[]> = {
   'units-past-log': ['queue-ahead-of-log'],
   'bad-files': ['segment-wrong-size', 'queue-units-missing'],
   'bad-ext-files': ['segment-wrong-size'],
+  'bad-bounds': ['queue-bounds-wrong'],
 };
 
 /** The codes under which `verify` reports what a rebuild of the queue puts right. */
@@ -55,7 +56,7 @@ export function planQueues(context: RepairContext, bad: readonly QueueAudit[], i
   for (const plan of plans.filter(({ storage }) => storage.hasFixedPlaces)) {
     const audit = survey.audits.get(queueKey(plan.topic, plan.queueId));
     const units = withoutBadExt(survey.layout, edits, audit, plan, plan.units);
-    new QueueWriter(survey.layout, plan.topic, plan.queueId).write(edits, plan, units);
+    writerOf(survey.layout, plan.topic, plan.queueId).write(edits, plan, units);
   }
   const batchPlans = plans.filter(({ storage }) => !storage.hasFixedPlaces);
   writeBatchQueues(survey, edits, batchPlans, confirmed);

@@ -3,6 +3,7 @@ import { getInt64, viewOf } from '../../../formats/bytes.js';
 import { MIN_RECORD_SIZE } from '../../../formats/commit-log/layout.js';
 import { encodeQueueUnit, QUEUE_UNIT_SIZE } from '../../../formats/queue-unit.js';
 import { bisect } from '../../../store/bisect.js';
+import { savedDispatchedEnd } from '../../../store/dispatch.js';
 import { queueKey, type StoreLayout } from '../../../store/layout.js';
 import { recordAt } from '../../../store/log/log-reader.js';
 import { BatchQueue } from '../../../store/queues/batch-queue.js';
@@ -16,7 +17,7 @@ import type { Generation, RightUnits } from '../../../survey/queues/generations.
 import { lightUnitTest } from '../../../survey/queues/light-queues.js';
 import type { QueueAudit } from '../../../survey/queues/queue-state.js';
 import type { Survey } from '../../../survey/survey.js';
-import { filler, QueueWriter } from './write-queue.js';
+import { filler, writerOf } from './write-queue.js';
 
 /** What a queue is to become. */
 export interface QueuePlan {
@@ -61,7 +62,7 @@ export function planQueue(
     return { ...plan, min: base + count, max: base + count };
   }
   if (!generation) {
-    const length = new QueueWriter(survey.layout, topic, queueId).lengthLeft();
+    const length = writerOf(survey.layout, topic, queueId).lengthLeft();
     return isMultiDispatched(survey, audit) ? 'other topics write to it' : { ...plan, min: length, max: length };
   }
 
@@ -78,10 +79,12 @@ export function planQueue(
   while (isKept(min - 1)) min--;
   const isLoneJump = gaps.some(({ span }) => !span.vouched && span.end - span.first === 1);
   if (!(min >= 0 && min < 2 ** 48) || fillers > MAX_GAP || isLoneJump) return 'its offsets jump';
-  if (!hasFixedPlaces && gaps.length > 0) return 'the log has no record for some of its queue offsets';
+  // RocksDB drops filler as expired, and a consumer stops at the gap.
+  const takesFiller = hasFixedPlaces && storage.holds === 'files';
+  if (!takesFiller && gaps.length > 0) return 'the log has no record for some of its queue offsets';
   // Filler points to offset 0, and a consumer that meets it passes over all that the log's first file holds.
   const needsFiller = [
-    ...(min > 0 && hasFixedPlaces ? generation.spans.slice(0, 1) : []),
+    ...(min > 0 && takesFiller ? generation.spans.slice(0, 1) : []),
     ...gaps.map(({ span }) => span),
   ];
   const isInFirstFile = needsFiller.some(
@@ -101,6 +104,15 @@ export function planQueue(
       (other) =>
         other.topic === topic && other.queueId !== queueId && other.spans.slice(1).some(({ first }) => first === 0),
     );
+  // RocksDB had yet to save that the topic was deleted, and a start too would write the new units over the old.
+  const [{ first, fellBack, firstOffset }] = generation.spans as [Generation['spans'][number]];
+  if (
+    survey.layout.aborted &&
+    first === 0 &&
+    fellBack &&
+    firstOffset >= (savedDispatchedEnd(survey.layout) ?? Infinity)
+  )
+    return { ...plan, min, max, units, recovered, fillers };
   const lost = isInDoubt ? [...displaced, ...generation.earlier] : displaced;
   return { ...plan, min, max, units, recovered, fillers, displaced: lost, isInDoubt };
 }

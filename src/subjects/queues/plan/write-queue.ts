@@ -9,14 +9,16 @@ import { fileSizeOf, queueKey, storePath, type StoreLayout } from '../../../stor
 import { recordAt } from '../../../store/log/log-reader.js';
 import { readerOf } from '../../../store/queues/batch-reader.js';
 import { ExtReader } from '../../../store/queues/ext-reader.js';
+import { databaseOf } from '../../../store/queues/queue-home.js';
 import { readUnits, type QueueReader } from '../../../store/queues/queue-reader.js';
 import { EXT_DIR } from '../../../store/queues/special-queues.js';
-import { IN_FILES, ownsRecords, type QueueStorage } from '../../../store/queues/storage.js';
+import { ownsRecords, storageOf, type QueueStorage } from '../../../store/queues/storage.js';
 import { hasBadFiles, patchOf, type Patch } from '../../../store/segment-set.js';
 import { endOfData } from '../../../store/sparse.js';
 import type { RightUnits } from '../../../survey/queues/generations.js';
 import type { QueueAudit } from '../../../survey/queues/queue-state.js';
 import { excerpt } from '../../../text/wording.js';
+import { StoredQueueWriter } from '../../queue-database/write-units.js';
 
 const FILLER = encodeQueueUnit({ physicalOffset: 0n, size: FILLER_SIZE, tagsCode: 0n });
 
@@ -24,8 +26,12 @@ export function filler(queueOffset: number, count: number): RightUnits {
   return { queueOffset, bytes: Buffer.alloc(count * QUEUE_UNIT_SIZE, FILLER) };
 }
 
+export function writerOf(layout: StoreLayout, topic: string, queueId: number): QueueWriter | StoredQueueWriter {
+  return new (databaseOf(layout, topic) ? StoredQueueWriter : QueueWriter)(layout, topic, queueId);
+}
+
 /** One queue's files as they are, and the edits that make them hold a range of queue offsets. */
-export class QueueWriter {
+class QueueWriter {
   private readonly fileSize: number;
   private readonly perFile: number;
   private readonly files;
@@ -80,6 +86,19 @@ export class QueueWriter {
       kept.add(this.nameOf(index));
     for (const file of [...(files?.strays ?? []), ...(files?.segments.map(({ path }) => path) ?? [])]) {
       if (!kept.has(storePath(this.layout.root, file))) edits.remove(storePath(this.layout.root, file));
+    }
+  }
+
+  /** Adds units at the queue's end. */
+  append(edits: Edits, { queueOffset, bytes }: RightUnits): void {
+    const { fileSize: size } = this;
+    const start = queueOffset * QUEUE_UNIT_SIZE;
+    for (let file = start - (start % size); file < start + bytes.length; file += size) {
+      const part = patchOf(Math.max(0, start - file), bytes.subarray(Math.max(0, file - start), file + size - start));
+      // Whatever a cut once left behind the queue's end must not pass for its continuation.
+      const used = part.position + part.length;
+      const rest = used < size ? [{ position: used, length: size - used }] : [];
+      edits.patch(this.nameOf(file / size), size, [part, ...rest]);
     }
   }
 
@@ -151,7 +170,7 @@ export function checkQueue(layout: StoreLayout, queue: RebuiltQueue): string[] {
  */
 export function readBack(
   layout: StoreLayout,
-  { topic, queueId, min, max, storage = IN_FILES }: RebuiltQueue,
+  { topic, queueId, min, max, storage = storageOf(layout, topic) }: RebuiltQueue,
   appended = 0,
 ): QueueReader | undefined {
   const files = storage.open(layout, { topic, queueId });
