@@ -4,29 +4,17 @@
 import path from 'node:path';
 import type { Obstacle, Remedy } from './finding.js';
 
-const SOUND_COPY =
-  'Take a replica where verify finds no damage in that file; of several, the one whose last record is newest. Then verify again.';
+export const ASK_THE_GROUP =
+  'Do not start this broker. Run `mqstore compare` with the stores of all replicas: it prints what to run on each, with --peer.';
 
-/** Replicas hold the same bytes under the same names. */
-export const COPY_LOG_FILE = `Before any start, move the damaged log file out of the store, and copy the file of that name from a stopped replica. ${SOUND_COPY}`;
-
-export const COPY_LOG_TAIL = `Before any start, move the last log file out of the store, and copy that file and all later ones from a stopped replica. ${SOUND_COPY}`;
-
-/** An empty replica that is elected, or helps to elect another such, cuts the others back to nothing. */
-export function syncAnew(condition: string, replica = 'this broker'): string {
-  return `Only while ${condition}, you can sync anew: stop ${replica}, move everything out of its store and log folders, and start it. Do that to one replica at a time, and keep the old files until it has caught up.`;
-}
+export const EMPTY_IT =
+  'The last resort is repair --empty, with each other replica as a --peer: the broker then copies all anew.';
 
 export const RAISE_SIZE_LIMIT =
   'If it has outgrown maxMessageSize, raise that in the broker.conf of every replica, and keep it so.';
 
 const SEND_SKIPPED_AGAIN =
   'Export them from one replica with dump --undelivered --json, and have a producer send those whose fate is skipped.';
-
-export const RESYNC = `${syncAnew('a majority of the group is sound and running without this node')} The copy begins with the group's next message.`;
-
-/** With its old id an empty replica could still be in the sync-state set, and so be elected. */
-export const REJOIN = `${syncAnew('another replica is sound and running as master')} Move brokerIdentity and the epoch file too, wherever they are.`;
 
 /** A slave copies its master's tables within seconds of a start, also the empty ones. */
 export const FROM_REPLICA =

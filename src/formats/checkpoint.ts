@@ -42,3 +42,5 @@ export function encodeCheckpoint(times: Partial<CheckpointTimes>, old: Uint8Arra
   });
   return bytes;
 }
+
+export const CONFIRM_OFFSET_AT = 32;

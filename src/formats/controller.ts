@@ -46,6 +46,11 @@ export function decodeEpochFile(bytes: Uint8Array): EpochFile {
     : reject(`its CRC is ${crc}, expected ${actual}`);
 }
 
+export function encodeEpochFile(epochs: readonly Epoch[]): Uint8Array {
+  const lines = Buffer.from(epochs.map(({ epoch, startOffset }) => `${epoch}-${startOffset}\n`).join(''));
+  return Buffer.concat([Buffer.from(`${epochs.length}\n${maskedCrc32(viewOf(lines), 0, lines.length)}\n`), lines]);
+}
+
 /** Whom the controller knows this broker as. */
 export interface BrokerIdentity {
   cluster: string;

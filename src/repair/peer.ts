@@ -1,11 +1,12 @@
-import { commandLine } from '../text/commands.js';
-import { count } from '../text/wording.js';
 import { badOption } from '../formats/errors.js';
+import { RefusalError } from '../plan/refusal.js';
 import { regainableFrom } from '../store/given-up.js';
 import { readRepairs } from '../store/journals.js';
 import { readLayout, type StoreLayout } from '../store/layout.js';
 import { isSameLog, isSameStore } from '../store/peer.js';
-import { RefusalError } from '../plan/refusal.js';
+import { progressOf } from '../store/replication.js';
+import { commandLine } from '../text/commands.js';
+import { count } from '../text/wording.js';
 
 /** Opens the store that `--peer` names, which must be shown to share this log. */
 export function openPeer(layout: StoreLayout, store: string | undefined): StoreLayout | undefined {
@@ -22,6 +23,14 @@ export function openPeer(layout: StoreLayout, store: string | undefined): StoreL
     throw new RefusalError('peer-unrelated', message);
   }
   return peer;
+}
+
+/** The same for each of them, the one that has got furthest first. */
+export function openPeers(layout: StoreLayout, stores: string | readonly string[] = []): StoreLayout[] {
+  const opened = [stores].flat().map((store) => openPeer(layout, store)!);
+  const peers = opened.filter((peer, i) => opened.findIndex((each) => isSameStore(each, peer)) === i);
+  const progress = new Map(peers.length > 1 ? peers.map((peer) => [peer, progressOf(peer)]) : []);
+  return peers.sort((a, b) => progress.get(b)![0] - progress.get(a)![0] || progress.get(b)![1] - progress.get(a)![1]);
 }
 
 /** Placeholders and a cut tail look sound, so no repair restores them. Only `undo` lets the peer's messages back in. */

@@ -9,6 +9,8 @@ import { databaseOf } from '../store/queues/queue-home.js';
 import { withOwnQueues } from '../store/queues/storage.js';
 import { SummaryCache } from '../store/scan/summary-cache.js';
 import type { Patch } from '../store/segment-set.js';
+import { peerWithTables } from '../subjects/config/plan/plan-config.js';
+import { takesOverRecovery } from '../subjects/dledger/plan.js';
 import { CATALOGUE, SUBJECTS, type Finding, type FindingCode } from '../subjects/index.js';
 import { lacksNewestUnits } from '../subjects/queue-database/obstacles.js';
 import { dropsExt } from '../subjects/queues/plan/write-queue.js';
@@ -24,14 +26,17 @@ import { isLogPatched, type Survey, type SurveyOptions } from '../survey/survey.
 import { commandFor } from '../text/commands.js';
 import { excerpt } from '../text/wording.js';
 import { runChecks } from '../verify/run-checks.js';
-import { adviseUndo, openPeer } from './peer.js';
+import { adviseUndo, openPeers } from './peer.js';
+import { planEmptying } from './plan-emptying.js';
 import { basisOf, joinParts, planResumption, type RepairPlan } from './plan.js';
 
 export interface RepairOptions extends SurveyOptions {
   /** Repair only the findings with these codes, and what that entails. */
   only?: readonly FindingCode[];
-  /** A replica's store, or a backup, to take lost log bytes and config files from. */
-  peer?: string;
+  /** The stores of replicas, or backups, to take lost log bytes and config files from. */
+  peer?: string | readonly string[];
+  /** Repair nothing, and set the whole store aside, so that the broker copies it anew. `peer` may then have digests. */
+  empty?: boolean;
   /** Topics that were never deleted, for where the store cannot tell that from their having lost their queues or their entry. */
   revive?: readonly string[];
 }
@@ -47,6 +52,17 @@ const ENTAILED: Partial<Record<FindingCode, FindingCode[]>> = {
   'queue-replay-too-short': ['queue-units-missing'],
 };
 
+/** What a start would put right after a crash. */
+const OF_RECOVERY: FindingCode[] = [
+  'commitlog-torn-tail',
+  'queue-ahead-of-log',
+  'queue-behind-log',
+  'queue-units-missing',
+  'index-beyond-log',
+  'index-incomplete',
+  'index-damaged',
+];
+
 /**
  * Works out how to repair all that can be repaired: the log first, and then what follows from it. It changes nothing, and
  * works on a live store too. What the plan leaves is in its `otherErrors`.
@@ -55,52 +71,62 @@ export function planRepair(store: string, options: RepairOptions = {}): Promise<
   const cache = new SummaryCache();
   return explained(async () => {
     checkCodes(options.only ?? []);
-    const layout = readLayout(store, options);
+    let layout = readLayout(store, options);
     const repairs = readRepairs(layout.root);
     const resumption = planResumption(COMMAND, layout, repairs);
     if (resumption) return resumption;
+    if (options.empty) return planEmptying(layout, repairs, options);
     const obstacle = wrongSizeSetting(layout);
     if (obstacle) throw refusalBeforeScan(obstacle, { layout, given: options });
-    const peer = openPeer(layout, options.peer);
-
-    const revived = await findRevived(layout, peer, options.revive);
+    const peers = openPeers(layout, options.peer);
+    const lender = await peerWithTables(peers);
+    const revived = await findRevived(layout, lender?.layout, options.revive);
     let asSaved = false;
     const survey = (patches: readonly Patch[], { onProgress }: SurveyOptions = {}) =>
       surveyStore(
         layout,
         repairs,
         { ...options, onProgress },
-        { from: 0, forRebuild: true, forRepair: { patches, revived, peer }, asSaved, cache },
+        { from: 0, forRebuild: true, forRepair: { patches, revived, peers }, asSaved, cache },
       );
-    const found = await survey([], options);
+    let found = await survey([], options);
+    const only = options.only?.flatMap((code) => [code, ...(ENTAILED[code] ?? [])]);
+    const isRecovery = takesOverRecovery(found, (code) => only?.includes(code as FindingCode) ?? true);
+    if (isRecovery) {
+      layout = { ...layout, aborted: false };
+      found = await survey([]);
+      only?.push(...OF_RECOVERY);
+    }
     checkRevived(found, options.revive);
     refuseUnless(COMMAND, found);
 
     // Its offsets count only where this store has lost its own.
-    const theirs = peer && !judgeTables(found)?.offsets.kept ? (await readConfig(peer)).consumerOffsets : undefined;
+    const theirs = judgeTables(found)?.offsets.kept ? undefined : lender?.config.consumerOffsets;
     const basis = {
       ...basisOf(COMMAND, found, repairs, { ...options, cache }),
-      peer,
+      peer: peers[0],
       readOnPeer: theirs?.loaded?.offsets,
     };
-    const planFrom = (first: Survey) => runPlanners({ survey: first, options, peer, resurvey: survey }, cache);
+    const planFrom = (first: Survey) =>
+      runPlanners({ survey: first, options, isRecovery, resurvey: survey }, only, cache);
     let planned = await planFrom(found);
     // A start goes on after the last unit that a plan writes, so such a plan must write those of a crash too.
     asSaved = !planned;
     planned ??= (await planFrom(await survey([])))!;
     const { edits, parts, findings } = planned;
-    return joinParts({ ...basis, findings }, edits, [...parts, noteUndo(found, peer)]);
+    return joinParts({ ...basis, findings }, edits, [...parts, noteUndo(found)]);
   }).finally(() => cache.threads.close());
 }
 
 /** Undefined once the plan has changed the log or the queues of a survey that has more units than RocksDB has saved. */
 async function runPlanners(
-  given: Pick<RepairContext, 'survey' | 'options' | 'peer' | 'resurvey'>,
+  given: Pick<RepairContext, 'survey' | 'options' | 'isRecovery' | 'resurvey'>,
+  only: readonly string[] | undefined,
   cache: SummaryCache,
 ) {
-  const { survey: found, options } = given;
+  const { survey: found } = given;
   const { root } = found.layout;
-  const only = options.only?.flatMap((code) => [code, ...(ENTAILED[code as FindingCode] ?? [])]);
+
   const parts: PlanPart[] = [];
   let findings: Finding[] | undefined;
   const context: RepairContext = {
@@ -185,7 +211,9 @@ function checkCodes(only: readonly string[]): readonly string[] {
   return only;
 }
 
-function noteUndo(survey: Survey, peer: StoreLayout | undefined): PlanPart {
-  const note = peer && adviseUndo(survey.layout, peer, commandFor(survey, 'undo'));
-  return { steps: [], notes: note === undefined ? [] : [note] };
+function noteUndo(survey: Survey): PlanPart {
+  return {
+    steps: [],
+    notes: survey.peers.flatMap((peer) => adviseUndo(survey.layout, peer, commandFor(survey, 'undo')) ?? []),
+  };
 }

@@ -178,6 +178,6 @@ export function workOf(plan: RepairPlan): Work {
 /** For a plan that changes config files. */
 function noteOtherNodes({ logKind }: StoreLayout, edits: readonly Edit[]): string[] {
   const note =
-    'A DLedger follower takes its cursors, offsets and config from its leader. Stop the whole group and repair each node, with --role master on the followers, or the old values come back.';
+    'A DLedger follower takes its cursors, offsets and config from its leader. Stop the whole group and repair each node, or the old values come back.';
   return logKind.awaitsCommit && edits.some(({ path }) => path.startsWith('config/')) ? [note] : [];
 }

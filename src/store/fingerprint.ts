@@ -1,5 +1,5 @@
 import path from 'node:path';
-import type { Probe, RepairState, Fingerprint } from '../formats/journal.js';
+import type { Fingerprint, Journal, Probe, RepairState } from '../formats/journal.js';
 import { isHalfway, parkedLocks, type StoredRepair } from './journals.js';
 import { storePath, type StoreLayout } from './layout.js';
 import { patchLog } from './log/patch-log.js';
@@ -33,16 +33,23 @@ export function takeFingerprint(layout: StoreLayout, logEnds: readonly number[])
 }
 
 /** How we know that a broker has run since a repair came to this state, if one has. */
-export function signOfBroker(root: string, witness: Fingerprint, state: RepairState = 'applied'): string | undefined {
-  const { probes, aborted, lock } = witness;
+export function signOfBroker(root: string, journal: Journal, state: RepairState = 'applied'): string | undefined {
+  const { probes, lock } = journal.witness;
   const moved = probes.find((probe) => !isOurs(root, probe, state));
   if (moved) return SIGNS[moved.of];
   const now = observe(root);
-  if (now.aborted !== aborted) return `the abort file has ${now.aborted ? 'appeared' : 'gone'}`;
+  const sides = isHalfway(state) ? [false, true] : [state === 'applied'];
+  if (!sides.some((isAfter) => now.aborted === hasAbort(journal, isAfter)))
+    return `the abort file has ${now.aborted ? 'appeared' : 'gone'}`;
   if (now.lock && now.lock.identity === lock?.identity && now.lock.mtimeMs !== lock.mtimeMs) {
     return 'the lock has been taken';
   }
   return undefined;
+}
+
+/** A repair may take that file away. */
+function hasAbort({ witness, changes }: Journal, isAfter: boolean): boolean {
+  return witness.aborted && !(isAfter && changes.some((change) => change.path === 'abort'));
 }
 
 /** The same for a repair in any state. Where someone has lifted its block, a broker makes a lock file of its own. */
@@ -50,7 +57,7 @@ export function signSince(root: string, { id, journal }: StoredRepair): string |
   const lock = statOf(path.join(root, 'lock'));
   const isSecondLock =
     isHalfway(journal.state) && lock?.isFile() && lock.size > 0 && parkedLocks(root, id).some((file) => statOf(file));
-  return signOfBroker(root, journal.witness, journal.state) ?? (isSecondLock ? 'the lock has been taken' : undefined);
+  return signOfBroker(root, journal, journal.state) ?? (isSecondLock ? 'the lock has been taken' : undefined);
 }
 
 /** The finished repairs that `undo` can take back one after the other, newest first: those since a broker last ran. */
@@ -61,7 +68,7 @@ export function undoableRepairs(root: string, repairs: readonly StoredRepair[]):
     const { state, witness } = repair.journal;
     const later = undoable.at(-1)?.journal.witness;
     const hasRun = later
-      ? later.aborted !== witness.aborted ||
+      ? later.aborted !== hasAbort(repair.journal, true) ||
         later.lock?.mtimeMs !== witness.lock?.mtimeMs ||
         checkpointOf(later)?.before !== checkpointOf(witness)?.after
       : signSince(root, repair) !== undefined;
@@ -74,7 +81,7 @@ export function undoableRepairs(root: string, repairs: readonly StoredRepair[]):
 /** The delay levels that a repair has changed since a broker last ran. */
 export function freshlyRepairedLevels(root: string, repairs: readonly StoredRepair[]): number[] {
   return repairs
-    .filter(({ journal }) => journal.state === 'applied' && !signOfBroker(root, journal.witness))
+    .filter(({ journal }) => journal.state === 'applied' && !signOfBroker(root, journal))
     .flatMap(({ journal }) => journal.delayLevels);
 }
 

@@ -58,8 +58,8 @@ export interface StoreSoFar {
 export interface RepairContext extends StoreSoFar {
   options: SurveyOptions & { only?: readonly string[] };
   edits: Edits;
-  /** A replica that has been shown to share this log. */
-  peer: StoreLayout | undefined;
+  /** The store has crashed. The plan sees it as stopped cleanly, and must leave it so. */
+  isRecovery: boolean;
   /** Whether the user wants findings of any of these codes repaired. */
   wants: (...codes: string[]) => boolean;
   /** Surveys the store with these patches on its log. It reads only the patched parts again. */

@@ -4,7 +4,7 @@ import type { Action, Obstacle } from '../findings/finding.js';
 import type { StoreLayout } from '../store/layout.js';
 import { hasFault, REBUILT, type QueueAudit } from '../survey/queues/queue-state.js';
 import type { Survey } from '../survey/survey.js';
-import { replicaLimits, unconfirmedRecords } from './controller/obstacles.js';
+import { replicaLimits, unconfirmedRecords, unseenReplicas } from './controller/obstacles.js';
 import type { Level } from './delays/levels.js';
 import {
   cursorsOfSlave,
@@ -17,7 +17,7 @@ import {
   unsafeRebuild,
   unsettledQueue,
 } from './delays/obstacles.js';
-import { dledgerLimits, lostEntriesOf, unsoundEntries } from './dledger/obstacles.js';
+import { dledgerLimits, unknownCommit, unseenNodes, unsoundEntries } from './dledger/obstacles.js';
 import { logElsewhere, tornLastRecord, unsoundLog } from './log/obstacles.js';
 import { misleadingQueue } from './offsets/obstacles.js';
 import { queueDatabaseLimits, unreadableQueues, unsavedUnits, unsupportedQueues } from './queue-database/obstacles.js';
@@ -72,7 +72,8 @@ function faultAgainst(action: Action, survey: Survey, scope: Scope): Obstacle | 
         wrongSizeSetting(survey.layout) ??
         unsupportedQueues(survey.layout) ??
         (hasFixedQueues() ? undefined : logElsewhere(survey)) ??
-        unsoundEntries(survey, 0) ??
+        unseenNodes(survey) ??
+        unknownCommit(survey) ??
         (hasFixedQueues() ? undefined : rivalLogFiles(survey.layout))
       );
     case 'repair-delay':
@@ -81,8 +82,8 @@ function faultAgainst(action: Action, survey: Survey, scope: Scope): Obstacle | 
       return tablesLeftBehind(survey) ?? unreadableQueues(survey) ?? misleadingQueue(survey, queues());
     case 'use-log':
       return unsoundEntries(survey, survey.recoveryStart) ?? unsoundLog(survey) ?? unreadableQueues(survey);
-    case 'restore-tail':
-      return lostEntriesOf(survey);
+    case 'fill-log':
+      return unseenReplicas(survey);
     case 'append-log':
       return savedBySlave(survey) ?? unsettledQueue(survey, levels, scope.queues) ?? unsavedUnits(survey);
     case 'rebuild-queue': {

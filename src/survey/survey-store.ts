@@ -54,7 +54,7 @@ interface Extent {
   /** Keep what rebuilding a schedule queue takes. */
   forRebuild: boolean;
   /** Keep what rebuilding any queue takes, and see the log with these patches on it. */
-  forRepair?: { patches: readonly Patch[]; revived: ReadonlySet<string>; peer?: StoreLayout };
+  forRepair?: { patches: readonly Patch[]; revived: ReadonlySet<string>; peers?: readonly StoreLayout[] };
   /** See a crashed store's RocksDB as it is, and not with the units that a start would add. */
   asSaved?: boolean;
   cache?: SummaryCache;
@@ -229,7 +229,7 @@ async function surveyOnce(
     audits,
     unflushed,
     isForRepair: forRepair !== undefined,
-    peer: forRepair?.peer,
+    peers: forRepair?.peers ?? [],
     generations,
     altered: NO_ALTERATIONS,
     revived,
@@ -259,7 +259,8 @@ async function readLog(
   extent: Extent,
 ) {
   const { from, forRepair } = extent;
-  const dledger = surveyDLedger(layout, probedEnd);
+  const dledger = surveyDLedger(layout, probedEnd, forRepair?.peers ?? []);
+  extent.cache?.keepFor(dledger?.committedEnd);
   const claims = new ClaimsByQueue();
   const loneCopies = new LoneCopies();
   const tracker = new DelayTracker(extent.forRebuild, loneCopies);

@@ -1,4 +1,3 @@
-import type { LogRange } from '../store/segment-set.js';
 import { SCHEDULE_TOPIC } from '../formats/commit-log/layout.js';
 import type { CommitLogRecord } from '../formats/commit-log/record.js';
 import type { TimerCheckpoint } from '../formats/config/timers.js';
@@ -11,6 +10,7 @@ import { ownsRecords } from '../store/queues/storage.js';
 import { awaitsReplicas, recordedRole, type Role } from '../store/replication.js';
 import type { LogOutline } from '../store/scan/log-outline.js';
 import type { ScanOptions } from '../store/scan/options.js';
+import type { LogRange } from '../store/segment-set.js';
 import type { Given } from '../text/commands.js';
 import type { Alterations } from './log/alterations.js';
 import type { DLedgerSurvey } from './log/entries.js';
@@ -70,8 +70,8 @@ export interface Survey {
   /** Set where RocksDB may be behind the log: on a live store, and after a crash. `layout` has these units too. */
   unflushed: UnflushedUnits | undefined;
   isForRepair: boolean;
-  /** A replica that has been shown to share this log. */
-  peer?: StoreLayout;
+  /** The replicas that have been shown to share this log. */
+  peers: readonly StoreLayout[];
   /** Empty unless the survey is for `repair`. */
   generations: Generations;
   sequences: Sequences;
@@ -92,11 +92,11 @@ export interface Survey {
   freshlyRepaired: Set<number>;
 }
 
-export function roleOf(layout: Parameters<typeof recordedRole>[0], { role }: SurveyOptions): Role | undefined {
+export function roleOf(layout: StoreLayout | undefined, { role }: SurveyOptions): Role | undefined {
   if (role !== undefined && !['master', 'slave'].includes(role)) {
     throw badOption(`"${role}" is not a role. Give master or slave.`);
   }
-  return role ?? recordedRole(layout);
+  return role ?? (layout && recordedRole(layout));
 }
 
 /** From this physical offset on, records may be waiting for the replicas, and then have no units or keys yet. */

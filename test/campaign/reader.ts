@@ -106,7 +106,8 @@ function readQueue(dir, unitSize) {
 }
 
 export function readStore(store) {
-  const log = segments(path.join(store, 'commitlog'));
+  const dledger = names(store).find((name) => name.startsWith('dledger-'));
+  const log = segments(path.join(store, dledger ? `${dledger}/data` : 'commitlog'));
   const fileOf = (offset) => log.findLast(({ start }) => start <= offset);
   const recordAt = (offset, size) => {
     const { start, bytes } = fileOf(offset) ?? {};

@@ -1,6 +1,9 @@
+import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
+import path from 'node:path';
 import { overwrite } from './damage/common.js';
 import { fileName } from './damage/log.js';
+import { sample, scratch } from './fixtures.js';
 
 export const HEADER = 48;
 export const UNIT = 32;
@@ -38,4 +41,19 @@ export function splitEntryIndex(copy) {
   fs.closeSync(fd);
   for (let start = 0; start < bytes.length; start += size)
     fs.writeFileSync(entryIndexFile(copy, start), bytes.subarray(start, start + size));
+}
+
+/** Three nodes that each have the log of a sample, in a new folder. */
+export function groupOf(original, dir = scratch()) {
+  return [0, 1, 2].map((id) => {
+    const node = sample(path.join(dir, `n${id}`));
+    fs.mkdirSync(node.dir, { recursive: true });
+    execFileSync('cp', ['-a', original.store, original.conf, node.dir]);
+    fs.renameSync(node.file('dledger-n0'), node.file(`dledger-n${id}`));
+    fs.appendFileSync(
+      node.conf,
+      `dLegerSelfId=n${id}\ndLegerPeers=${[0, 1, 2].map((each) => `n${each}-127.0.0.1:${40911 + each}`).join(';')}\n`,
+    );
+    return node;
+  });
 }

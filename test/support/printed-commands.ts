@@ -53,3 +53,37 @@ export async function followErrors(copy, { run = runInProcess, flags = ['--conf'
     plans.push({ command: words[1], ...json });
   }
 }
+
+/**
+ * Runs what `compare` prints for a group, and then what `verify` does for the errors that are left, until `compare` gives
+ * an order of starts. Resolves with that `report`, and with the `plans`.
+ */
+export async function followCompare(nodes, { run = runInProcess } = {}) {
+  const confs = nodes.flatMap(({ conf }, i) => [i === 0 ? '--conf' : '--other-conf', conf]);
+  for (let round = 0, plans = []; ; round++) {
+    const { json } = await run(['compare', ...nodes.map(({ store }) => store), ...confs, '--json']);
+    const report = json.group ?? json;
+    if (report.startOrder) return { report, plans };
+    if (round === 2) throw new Error(`No way out of ${JSON.stringify(report.problems)}`);
+    for (const command of report.next.flatMap(({ commands }) => commands)) {
+      const { json: plan } = await run([
+        ...wordsOf(command)
+          .slice(1)
+          .filter((word) => word !== '--dry-run'),
+        '--accept-loss',
+        '--json',
+      ]);
+      const isLeft = plan.error?.code === 'needs-your-action' || plan.otherErrors?.length > 0;
+      if ((plan.error && !isLeft) || plan.problems?.length > 0)
+        throw new Error(`${command}: ${JSON.stringify(plan.error ?? plan.problems)}`);
+      if (!plan.error) plans.push(plan);
+      if (isLeft)
+        plans.push(
+          ...(await followErrors(
+            nodes.find(({ store }) => store === wordsOf(command)[2]),
+            { run },
+          )),
+        );
+    }
+  }
+}

@@ -1,6 +1,8 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { MqstoreError } from '../../formats/errors.js';
-import { compare, digest } from '../../inspect/compare/compare.js';
+import { compare, compareGroup, digest } from '../../inspect/compare/compare.js';
+import type { CompareReport, GroupReport } from '../../inspect/compare/report.js';
+import type { CompareSide } from '../../inspect/compare/sides.js';
 import type { Role } from '../../survey/survey.js';
 import { shellWord } from '../../text/commands.js';
 import { size } from '../../text/wording.js';
@@ -8,12 +10,12 @@ import { parseZone } from '../../text/zone.js';
 import { collect, parseWhole } from '../numbers.js';
 import { OutputFile } from '../output-file.js';
 import { withProgress } from '../progress.js';
-import { renderCompare } from '../render/compare.js';
+import { renderCompare, renderGroup } from '../render/compare.js';
 import { addScanFlags, EXIT, roleOption, scanWith, surveyOptions, type Session, type StoreFlags } from '../session.js';
 import { out, printJson } from '../terminal.js';
 
 interface Flags extends StoreFlags {
-  otherConf?: string;
+  otherConf?: string[];
   otherLogDir?: string[];
   otherRole?: Role;
   digest?: string;
@@ -22,11 +24,12 @@ interface Flags extends StoreFlags {
 }
 
 const HELP = `
-Either side may be a digest: a small file that stands for a store on another host. It has the names of topics
+Any side may be a digest: a small file that stands for a store on another host. It has the names of topics
 and groups, and no bodies, keys or properties.
 
 Examples:
   mqstore compare /data/store /mnt/slave/store
+  mqstore compare /data/store /mnt/n1/store /mnt/n2/store --conf conf/broker.conf
   mqstore compare --digest slave.digest /data/store --conf conf/broker.conf
   mqstore compare /data/store slave.digest`;
 
@@ -35,15 +38,15 @@ const DIGEST = { flag: '--digest', noun: 'digest', example: 'slave.digest' };
 export function addCompare(program: Command, session: Session): void {
   const command = program
     .command('compare')
-    .description('say where two replicas part, and which to keep; changes nothing')
+    .description('say where replicas part, what to run on each, and how to start them; changes nothing')
     .argument('[store]', 'A: a store folder, or a digest')
-    .argument('[other]', 'B: another')
+    .argument('[other...]', 'B, C and so on: the other replicas')
     .option('--digest <file>', 'write a digest of one store to this file, and compare nothing')
     .option('--focus <from-until>', 'with --digest: be finer between these physical offsets', parseFocus)
     .option('--conf <file>', "A's broker.conf, for log folders and role")
     .option('--log-dir <dir>', "another folder of A's log files (repeatable)", collect)
     .addOption(roleOption('--role', "A's role"))
-    .option('--other-conf <file>', "B's broker.conf")
+    .option('--other-conf <file>', "B's broker.conf; repeat it for C's, and so on", collect)
     .option('--other-log-dir <dir>', "another folder of B's log files (repeatable)", collect)
     .addOption(roleOption('--other-role', "B's role"))
     .addOption(
@@ -55,8 +58,8 @@ export function addCompare(program: Command, session: Session): void {
     .option('--tz <zone>', 'the zone of the times shown, such as Asia/Shanghai or +08:00');
   addScanFlags(command)
     .addHelpText('after', HELP)
-    .action((a: string | undefined, b: string | undefined, flags: Flags) =>
-      flags.digest === undefined ? runCompare(session, a, b, flags) : writeDigest(session, a, b, flags),
+    .action((a: string | undefined, others: string[], flags: Flags) =>
+      flags.digest === undefined ? runCompare(session, a, others, flags) : writeDigest(session, a, others[0], flags),
     );
 }
 
@@ -70,21 +73,30 @@ function misuse(message: string): never {
   throw new MqstoreError('usage', `${message} See mqstore compare --help.`);
 }
 
-async function runCompare(session: Session, a: string | undefined, b: string | undefined, flags: Flags) {
-  if (a === undefined || b === undefined) misuse('Give two stores or digests, or one store and --digest.');
+async function runCompare(session: Session, a: string | undefined, others: string[], flags: Flags) {
+  if (a === undefined || others.length === 0) misuse('Give two or more stores or digests, or one store and --digest.');
+  if ((flags.otherConf?.length ?? 0) > others.length)
+    misuse('Give --other-conf at most once for each store after the first.');
   if (flags.focus) misuse('--focus is for making a digest.');
   const zone = parseZone(flags.tz);
   const { jobs, maxRate } = flags;
-  const report = await withProgress((onProgress) =>
-    compare(
-      { path: a, conf: flags.conf, logDirs: flags.logDir, role: flags.role },
-      { path: b, conf: flags.otherConf, logDirs: flags.otherLogDir, role: flags.otherRole },
-      { jobs, maxRate, onProgress },
-    ),
+  const sides: CompareSide[] = [
+    { path: a, conf: flags.conf, logDirs: flags.logDir, role: flags.role },
+    ...others.map((path, i) => ({
+      path,
+      conf: flags.otherConf?.[i],
+      ...(i === 0 && { logDirs: flags.otherLogDir, role: flags.otherRole }),
+    })),
+  ];
+  const report = await withProgress<CompareReport | GroupReport>((onProgress) =>
+    sides.length > 2
+      ? compareGroup(sides, { jobs, maxRate, onProgress })
+      : compare(sides[0]!, sides[1]!, { jobs, maxRate, onProgress }),
   );
   const fails = flags.failOn === 'warning' ? report.problems.length > 0 : !report.ok;
   session.exitCode = fails ? EXIT.errors : EXIT.ok;
   if (session.json) printJson(report);
+  else if ('nodes' in report) renderGroup(report);
   else renderCompare(report, zone);
 }
 

@@ -4,7 +4,7 @@ import { collect } from '../numbers.js';
 import { addPlanFlags, runPlan, type PlanFlags } from '../run-plan.js';
 import { addCommand, type Session } from '../session.js';
 
-type Flags = PlanFlags & Pick<RepairOptions, 'only' | 'peer' | 'revive'>;
+type Flags = PlanFlags & Pick<RepairOptions, 'only' | 'peer' | 'revive' | 'empty'>;
 
 const HELP = `
 Stop whatever restarts the broker, then the broker. With a replica or a backup
@@ -23,14 +23,23 @@ export function addRepair(program: Command, session: Session): void {
     ])
     .option(
       '--peer <store>',
-      "a replica's store, to take lost log bytes and config files from, or the master to cut a forked slave back to",
+      "a replica's store, to take lost log bytes and config files from, or the master to cut a forked slave back to (repeatable)",
+      collect,
     )
+    .option('--empty', 'the last resort: set the whole store aside, so that the broker copies it anew from its peers')
     .option('--revive <topic>', 'this topic was never deleted, so bring its messages back (repeatable)', collect)
     .addHelpText('after', HELP)
     .action((given: string | undefined, flags: Flags) => {
-      const { only, peer, revive } = flags;
-      return runPlan(session, given, flags, (store, options) => planRepair(store, { ...options, only, peer, revive }), {
-        isInScope: ({ code }) => only?.includes(code) ?? true,
-      });
+      const { only, peer, revive, empty } = flags;
+      return runPlan(
+        session,
+        given,
+        flags,
+        (store, options) => planRepair(store, { ...options, only, peer, revive, empty }),
+        {
+          checksStore: !empty,
+          isInScope: ({ code }) => only?.includes(code) ?? true,
+        },
+      );
     });
 }

@@ -1,4 +1,4 @@
-import type { CompareReport, EntryDifference, RecordSpan } from '../../inspect/compare/report.js';
+import type { CompareReport, EntryDifference, GroupReport, RecordSpan } from '../../inspect/compare/report.js';
 import { nameOf } from '../../inspect/compare/sides.js';
 import { otherSide } from '../../subjects/log/replicas/align.js';
 import { count, excerpt, joinWithAnd, number } from '../../text/wording.js';
@@ -27,14 +27,41 @@ export function renderCompare(report: CompareReport, zone: Zone): void {
   renderLogs(report, zone);
   if (report.verdict !== 'unrelated') renderPositions(report);
 
-  const others = problems.filter(({ message }) => message !== summary);
-  if (others.length > 0) out.blank();
-  for (const { severity, message } of others)
-    out.paragraph(`${severity}: `, message, severity === 'error' ? 'red' : 'yellow');
-  out.blank();
+  renderProblems(problems.filter(({ message }) => message !== summary));
   if (keep !== null && report.verdict !== 'disjoint')
     out.text(`Keep ${nameOf(keep)}.${lackedBy(report, keep)}`, 'bold');
   else if (report.verdict === 'same') out.text(choiceBetweenEquals(report), 'bold');
+  renderSteps(next);
+}
+
+export function renderGroup({ ok, summary, nodes, problems, next }: GroupReport): void {
+  nodes.forEach(({ path, isDigest, store }, i) =>
+    out.line(`${nameOf(i)}: ${path}${isDigest ? ` (a digest of ${store})` : ''}`, 'bold'),
+  );
+  out.blank();
+  out.text(summary, ok ? 'green' : 'red');
+  out.blank();
+  const rows = nodes.map(({ id, live, isSound, verdict, term, records, end, committedEnd }, i) => [
+    ...[nameOf(i), excerpt(id ?? ''), live ? 'running' : '', isSound ? 'sound' : 'damaged', verdict],
+    ...[String(term ?? ''), number(records), String(end), String(committedEnd ?? '')],
+  ]);
+  out.table(
+    ['Node', 'Id', 'Broker', 'Log', 'To the furthest', 'Term', 'Records', 'Until', 'Committed'],
+    rows,
+    [0, 1, 2, 3, 4],
+  );
+  renderProblems(problems);
+  renderSteps(next);
+}
+
+function renderProblems(problems: GroupReport['problems']): void {
+  if (problems.length > 0) out.blank();
+  for (const { severity, message } of problems)
+    out.paragraph(`${severity}: `, message, severity === 'error' ? 'red' : 'yellow');
+  out.blank();
+}
+
+function renderSteps(next: GroupReport['next']): void {
   if (next.length === 0) out.line('There is nothing to repair.');
   for (const { text, commands } of next) {
     out.text(text);

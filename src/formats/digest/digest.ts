@@ -36,6 +36,22 @@ export interface DigestOffset {
 /** The users' topics or groups by name, each with the settings that decide what is served. */
 export type DigestTable = Map<string, Record<string, string>>;
 
+/** What a replica's own store says of its place in the group. */
+export interface ReplicaState {
+  /** DLedger's `selfId`, or the id that a controller gave it. */
+  id: string | null;
+  groupSize: number | null;
+  fileSize: number;
+  isLive: boolean;
+  /** Under DLedger: the term of its last entry, and the physical offset up to which it knows entries to be committed. */
+  term: number | null;
+  committedEnd: number | null;
+  isLogSound: boolean;
+  /** The codes of the errors that `verify` finds. A start may need a repair first although there is none. */
+  errors: string[];
+  needsRepair: boolean;
+}
+
 /** All that comparing needs of a store. It has the names and settings of topics and groups, and no body, key or property. */
 export interface Digest {
   store: string;
@@ -46,6 +62,8 @@ export interface Digest {
   elected: boolean;
   /** In controller mode: each master's term, and the physical offset at which it began. Older digests have none. */
   epochs?: { epoch: number; start: number }[];
+  /** Older digests have none. */
+  node?: ReplicaState;
   /** Where the first log file begins. */
   start: number;
   /** In log order. */

@@ -3,7 +3,7 @@ import { charsetOf } from '../charset.js';
 import { maskedCrc32 } from '../crc32.js';
 import { FormatError } from '../errors.js';
 import { listUnder } from '../lists.js';
-import { onePiece, type Digest, type DigestLevel, type DigestTable, type Piece } from './digest.js';
+import { onePiece, type Digest, type DigestLevel, type DigestTable, type Piece, type ReplicaState } from './digest.js';
 
 const FORMAT = 'mqstore-digest';
 const VERSION = 1;
@@ -23,6 +23,7 @@ export function encodeDigest(digest: Digest): string {
   const body = {
     ...{ store, conf, logDirs, role, elected, start },
     ...(digest.epochs && { epochs: digest.epochs.map((each) => [each.epoch, each.start]) }),
+    ...(digest.node && { node: digest.node }),
     hasAllOffsets: digest.hasAllOffsets && room >= 0,
     holes: holes.map(({ start, end }) => [start, end]),
     levels: levels?.map((each) => ({ ...each, cursor: each.cursor === null ? null : String(each.cursor) })) ?? null,
@@ -83,6 +84,7 @@ export function decodeDigest(bytes: Uint8Array): Digest {
     role: role === 'master' || role === 'slave' || role === null ? role : fail('role'),
     elected: fields.elected === true,
     ...(epochs !== undefined && { epochs: list(epochs, 'epochs').map((row) => readEpoch(list(row, 'epochs'))) }),
+    ...(fields.node !== undefined && { node: readNode(fields.node) }),
     start: whole(fields.start, 'start'),
     pieces: readPieces(list(fields.pieces, 'pieces')),
     holes: list(fields.holes, 'holes').map((row) => {
@@ -130,6 +132,24 @@ function readLevel(row: unknown): DigestLevel {
   const at = (name: string) => whole(fields[name], 'levels');
   const cursor = fields.cursor === null ? null : long(fields.cursor, 'levels');
   return { level: at('level'), cursor, min: at('min'), max: at('max'), next: at('next'), passed: at('passed') };
+}
+
+function readNode(value: unknown): ReplicaState {
+  const fields = (value ?? {}) as Record<string, unknown>;
+  const orNull = (name: string, least = 0) => (fields[name] === null ? null : whole(fields[name], 'node', least));
+  return {
+    id: fields.id === null ? null : words(fields.id, 'node'),
+    groupSize: orNull('groupSize'),
+    fileSize: whole(fields.fileSize, 'node'),
+    isLive: fields.isLive === true,
+    term: orNull('term', -1),
+    committedEnd: orNull('committedEnd'),
+    isLogSound: fields.isLogSound === true,
+    errors: list(fields.errors, 'node').map((code) =>
+      /^[a-z-]{1,64}$/.test(words(code, 'node')) ? (code as string) : fail('node'),
+    ),
+    needsRepair: fields.needsRepair === true,
+  };
 }
 
 function readEpoch([epoch, start]: unknown[]) {

@@ -1,10 +1,9 @@
-import { syncAnew } from '../../findings/manual-steps.js';
 import type { Regainable } from '../../store/given-up.js';
 import { otherSide, SIDES, type Pair, type Side } from '../../subjects/log/replicas/align.js';
 import type { Differences } from '../../subjects/log/replicas/differences.js';
 import type { Replica } from '../../subjects/log/replicas/replica.js';
 import { count } from '../../text/wording.js';
-import type { CompareStep } from './report.js';
+import type { CompareStep, GroupReport } from './report.js';
 import { commandOn, nameOf, otherName, recordsOf, type WayBack } from './sides.js';
 import { lackedBy, type Tables } from './tables.js';
 import type { Judgement } from './verdict.js';
@@ -15,6 +14,7 @@ export function* advise(
   found: Differences,
   judgement: Judgement,
   waysBack: Pair<WayBack>,
+  group: GroupReport | null,
 ): Generator<CompareStep> {
   const { verdict, keep, problems } = judgement;
   const sidesWith = (...codes: string[]) =>
@@ -26,7 +26,7 @@ export function* advise(
   const undoing = SIDES.filter((side) => waysBack[side].givenUp);
   for (const side of undoing) yield undoFirst(logs, side, waysBack[side].givenUp!);
   if (verdict === 'disjoint') {
-    if (undoing.length === 0) yield joinOrChoose(logs, keep, waysBack);
+    if (undoing.length === 0) yield* group?.next ?? [joinOrChoose(logs, keep, waysBack)];
     return;
   }
 
@@ -34,10 +34,11 @@ export function* advise(
   const [cut] = sidesWith('rejoin-cuts');
   const own = found.fork?.first ?? (cut === undefined ? undefined : found.only[cut].after?.first);
   const [stranded] = sidesWith('rejoin-fails');
-  if (own !== undefined) yield* repairFork(logs, stranded === undefined ? keep : null, own);
-  else if (stranded !== undefined) yield say(follow(logs, nameOf(stranded)));
+  // The steps for a group deal with its forks and holes.
+  if (own !== undefined && !group) yield* repairFork(logs, stranded === undefined ? keep : null, own);
+  else if (stranded !== undefined && !group) yield follow(logs, stranded);
   for (const side of sidesWith('replica-damaged').filter((each) => !undoing.includes(each)))
-    yield repairHoles(logs, side, found);
+    if (!group || logs[side].node!.isLogSound) yield repairHoles(logs, side, found);
   if (found.altered) {
     const at = ['--from-offset', String(found.altered.first), '--limit', '1', '--json'];
     const commands = logs.flatMap((log) => [commandOn(log, 'dump', ...at), commandOn(log, 'verify')]);
@@ -60,6 +61,7 @@ export function* advise(
           commandOn(logs[otherSide(side)], 'dump', '--undelivered', '--json'),
         );
   }
+  yield* group?.next.filter(({ commands }) => !commands[0]?.startsWith('mqstore compare')) ?? [];
 }
 
 /** A master's tables replace its slave's, so they matter only on a side that is or may become the master. */
@@ -87,11 +89,14 @@ export function* adviseOnTables(
 
 const say = (text: string, ...commands: string[]): CompareStep => ({ text, commands });
 
-function follow(logs: Pair<Replica>, name: string): string {
-  if (logs.some(({ elected }) => elected))
-    return syncAnew('a sound replica leads, under DLedger with a sound majority', name);
-  const step = syncAnew(`the side that you keep is running as master, and ${name} is set up as its slave`, name);
-  return `${step} A slave copies only from its master's last log file on.`;
+function follow(logs: Pair<Replica>, side: Side, when = ''): CompareStep {
+  const [log, other] = [logs[side], logs[otherSide(side)]];
+  const peer = log.layout && other.layout ? other.store : `${otherName(side)}.digest`;
+  const text = `${when}Stop ${nameOf(side)}, and have it copy the log anew from ${otherName(side)}.${log.elected ? '' : " Make it that one's slave in its broker.conf."}`;
+  return say(
+    text,
+    commandOn(log, 'repair', ...(log.elected ? [] : ['--role', 'slave']), '--empty', '--peer', peer, '--dry-run'),
+  );
 }
 
 /** The repair reads the peer's log, so a digest cannot stand for it. */
@@ -121,11 +126,11 @@ function joinOrChoose(logs: Pair<Replica>, keep: Side | null, waysBack: Pair<Way
   if (keep === null) return say(text);
   const [kept, other, records] = [nameOf(keep), otherName(keep), recordsOf(logs[otherSide(keep)])];
   const lacks = records > 0 ? `, which lacks all of ${other}'s ${count(records, 'record')}` : '';
-  const choice = `Else keep ${kept}${lacks}. ${follow(logs, other)}`;
-  if (records === 0 || logs.every(({ layout }) => layout)) return say(`${text} ${choice}`);
+  const anew = follow(logs, otherSide(keep), `Else keep ${kept}${lacks}. `);
+  if (records === 0 || logs.every(({ layout }) => layout)) return say(`${text} ${anew.text}`, ...anew.commands);
   const unseen = `A digest does not show whether ${other} has lost its last files: if its queues point to ${kept}'s records, a repair restores those.`;
   const restore = fromPeer(logs, otherSide(keep), `${text} ${unseen}`);
-  return say(`${restore.text} ${choice}`, ...restore.commands);
+  return say(`${restore.text} ${anew.text}`, ...restore.commands, ...anew.commands);
 }
 
 /** For holes that no undo opens again. `verify` is silent about those that hold placeholders. */
@@ -152,8 +157,9 @@ function repairHoles(logs: Pair<Replica>, side: Side, { only }: Differences): Co
 function* repairFork(logs: Pair<Replica>, keep: Side | null, offset: number): Generator<CompareStep> {
   const dump = (side: Side) => commandOn(logs[side], 'dump', '--from-offset', String(offset), '--json');
   if (keep === null) {
-    const text = `Choose the side to keep, and save the other's messages to send them again. ${follow(logs, 'the other')}`;
-    yield say(text, ...SIDES.map(dump));
+    const text =
+      "Choose the side to keep, and run only the other's command. It exports that side's own messages, to be sent again, and has it copy the log anew.";
+    yield say(text, ...SIDES.flatMap((side) => follow(logs, side).commands));
     return;
   }
   const stale = otherSide(keep);

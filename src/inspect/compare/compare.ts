@@ -6,16 +6,18 @@ import { explained } from '../../store/errors.js';
 import { readLayout, type StoreOptions } from '../../store/layout.js';
 import { isSameStore } from '../../store/peer.js';
 import { checkScanOptions, type ScanOptions } from '../../store/scan/options.js';
-import { SIDES, type Pair } from '../../subjects/log/replicas/align.js';
+import { otherSide, SIDES, type Pair, type Side } from '../../subjects/log/replicas/align.js';
 import { compareLogs } from '../../subjects/log/replicas/compare-logs.js';
 import type { Differences, Fork } from '../../subjects/log/replicas/differences.js';
-import { endOf, readReplica, type Replica } from '../../subjects/log/replicas/replica.js';
+import { endOf, type Replica } from '../../subjects/log/replicas/replica.js';
 import type { Role } from '../../survey/survey.js';
 import { advise, adviseOnTables } from './advice.js';
+import { judgeGroup } from './group.js';
 import { differingCursors, differingOffsets, promotionProblems } from './positions.js';
+import { readPastFork } from './read-past-fork.js';
 import { judgeRejoin } from './rejoin.js';
-import type { ComparedSide, CompareReport, RecordSpan } from './report.js';
-import { findWaysBack, openSide, recordsOf, type CompareSide } from './sides.js';
+import type { ComparedSide, CompareReport, GroupReport, RecordSpan } from './report.js';
+import { findWaysBack, nameOf, openSide, otherName, readSide, recordsOf, type CompareSide } from './sides.js';
 import { differingEntries, tableProblems } from './tables.js';
 import { judge } from './verdict.js';
 
@@ -35,18 +37,46 @@ export function compare(
   options: CompareOptions = {},
 ): Promise<CompareReport> {
   return explained(async () => {
-    checkScanOptions(options);
-    const given = [a, b].map((side) => (typeof side === 'string' ? { path: side } : side)) as Pair<CompareSide>;
-    const opened = given.map(openSide);
-    const [first, second] = opened.filter((side) => 'root' in side);
-    if (first && second && isSameStore(first, second))
-      throw badOption(`Both sides are ${first.root}. Give the store of another replica.`);
-    const replicas: Replica[] = [];
-    for (const [i, side] of opened.entries())
-      replicas.push('root' in side ? await readReplica(side, { ...options, ...given[i] }) : side);
-    const logs = replicas as Pair<Replica>;
-    return reportOn(logs, given, await compareLogs(logs, options));
+    const { given, logs } = await readAll([a, b], options);
+    const pair = logs as Pair<Replica>;
+    const found = await compareLogs(pair, options);
+    const group = pair.every(({ elected, node }) => elected && node)
+      ? await judgeGroup(pair, given.map(pathOf), options, found)
+      : null;
+    return reportOn(pair, given as Pair<CompareSide>, found, group);
   });
+}
+
+const MOST_REPLICAS = 26;
+
+/** One verdict on two or more replicas: which logs are sound, which is furthest, what to run, and how to start them. */
+export function compareGroup(
+  replicas: readonly (string | CompareSide)[],
+  options: CompareOptions = {},
+): Promise<GroupReport> {
+  return explained(async () => {
+    if (typeof replicas === 'string' || replicas.length < 2 || replicas.length > MOST_REPLICAS)
+      throw badOption(`Give a list of 2 to ${MOST_REPLICAS} stores or digests.`);
+    const { given, logs } = await readAll(replicas, options);
+    return judgeGroup(logs, given.map(pathOf), options);
+  });
+}
+
+const pathOf = (side: CompareSide) => path.resolve(side.path);
+
+async function readAll(replicas: readonly (string | CompareSide)[], options: CompareOptions) {
+  checkScanOptions(options);
+  const given = replicas.map((side) => (typeof side === 'string' ? { path: side } : side));
+  const opened = given.map(openSide);
+  const stores = opened.filter((side) => 'root' in side);
+  const twice = stores.find((store, i) => stores.findIndex((each) => isSameStore(each, store)) < i);
+  if (twice)
+    throw badOption(
+      `${stores.length > 2 ? 'Two' : 'Both'} sides are ${twice.root}. Give the store of another replica.`,
+    );
+  const logs: Replica[] = [];
+  for (const [i, side] of opened.entries()) logs.push(await readSide(side, { ...options, ...given[i] }));
+  return { given, logs };
 }
 
 /** The text of a small file that `compare` takes in place of this store. It has no body, key or property. */
@@ -55,11 +85,16 @@ export function digest(store: string, options: DigestOptions = {}): Promise<stri
     const focus = options.focus && { start: Number(options.focus.from), end: Number(options.focus.until) };
     if (focus && !(focus.start >= 0 && focus.start < focus.end))
       throw badOption('The focus must be two physical offsets, the lower one first.');
-    return encodeDigest(await readReplica(readLayout(store, options), options, { focus }));
+    return encodeDigest(await readSide(readLayout(store, options), options, focus));
   });
 }
 
-function reportOn(logs: Pair<Replica>, given: Pair<CompareSide>, found: Differences): CompareReport {
+function reportOn(
+  logs: Pair<Replica>,
+  given: Pair<CompareSide>,
+  found: Differences,
+  group: GroupReport | null,
+): CompareReport {
   const waysBack = findWaysBack(logs, found);
   const { isRelated, commonRecords, countsAreExact } = found;
   const ofLogs = judge(logs, found, waysBack);
@@ -71,6 +106,15 @@ function reportOn(logs: Pair<Replica>, given: Pair<CompareSide>, found: Differen
   };
   if (isRelated) judgement.problems.push(...promotionProblems(logs), ...tableProblems(tables));
   const fork = isRelated ? found.fork : undefined;
+  const kept = judgement.keep;
+  const past =
+    fork && kept !== null && !group
+      ? readPastFork([logs[kept], nameOf(kept)], [logs[otherSide(kept)], otherName(kept)], fork.first)
+      : undefined;
+  if (past) judgement.problems.push({ ...past.problem, side: kept! });
+  for (const { node, ...problem } of group?.problems ?? [])
+    if (!judgement.problems.some(({ code, side }) => code === problem.code && (side ?? node) === node))
+      judgement.problems.push({ ...problem, ...(node !== undefined && { side: node as Side }) });
   const common = fork ? fork.common : found.lastCommon;
   const [from, until] = [Math.max(logs[0].start, logs[1].start), Math.min(endOf(logs[0]), endOf(logs[1]))];
   const sides = SIDES.map((side): ComparedSide => {
@@ -78,7 +122,7 @@ function reportOn(logs: Pair<Replica>, given: Pair<CompareSide>, found: Differen
     const [first, last] = [pieces[0], pieces.at(-1)];
     const records = recordsOf(logs[side]);
     return {
-      path: path.resolve(given[side].path),
+      path: pathOf(given[side]),
       isDigest: !layout,
       store,
       role,
@@ -103,7 +147,12 @@ function reportOn(logs: Pair<Replica>, given: Pair<CompareSide>, found: Differen
     countsAreExact,
     cursors: differingCursors(logs),
     ...tables,
-    next: [...advise(logs, found, judgement, waysBack), ...(isRelated ? adviseOnTables(logs, judgement, tables) : [])],
+    next: [
+      ...(past ? [past.step] : []),
+      ...advise(logs, found, judgement, waysBack, group),
+      ...(isRelated ? adviseOnTables(logs, judgement, tables) : []),
+    ],
+    group,
   };
 }
 

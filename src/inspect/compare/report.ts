@@ -45,7 +45,11 @@ export interface CompareProblem {
     | 'not-compared'
     | 'promotion-stalls'
     | 'promotion-skips'
-    | 'tables-differ';
+    | 'tables-differ'
+    | 'read-past-fork'
+    | 'needs-repair'
+    | 'cannot-sync'
+    | 'logs-differ';
   severity: 'error' | 'warning';
   message: string;
   /** The index in `sides`, if it is about one of them. */
@@ -92,4 +96,45 @@ export interface CompareReport {
   groups: EntryDifference[] | null;
   problems: CompareProblem[];
   next: CompareStep[];
+  /** Where a master is elected: the verdict on the two as a group. Its problems and steps are among those above. */
+  group: GroupReport | null;
+}
+
+export interface GroupNode {
+  path: string;
+  isDigest: boolean;
+  store: string;
+  /** DLedger's `selfId`, or the id that a controller gave it. */
+  id: string | null;
+  /** Whether its broker was running. Null for a digest of an older release. */
+  live: boolean | null;
+  /** Its log has no damage, and has lost no tail that it knows of. */
+  isSound: boolean;
+  /** How its log compares with the furthest. */
+  verdict: CompareVerdict;
+  /** The term of its last entry, or its last epoch. */
+  term: number | null;
+  records: number;
+  /** Physical offsets: after its last record, and under DLedger after the last that it knows to be committed. */
+  end: bigint;
+  committedEnd: bigint | null;
+}
+
+export interface GroupProblem extends Omit<CompareProblem, 'side'> {
+  /** The index in `nodes`, if it is about one of them. */
+  node?: number;
+}
+
+/** Sentences call the nodes A, B, C and so on. */
+export interface GroupReport {
+  /** No problem is an error. */
+  ok: boolean;
+  summary: string;
+  nodes: GroupNode[];
+  /** The index of the node that an election would prefer, or else of the master. */
+  furthest: number;
+  problems: GroupProblem[];
+  next: CompareStep[];
+  /** Start the nodes of each batch in any order, and the next batch once there is a master. Null until all can start. */
+  startOrder: number[][] | null;
 }

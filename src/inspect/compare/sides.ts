@@ -1,19 +1,26 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import type { Digest } from '../../formats/digest/digest.js';
+import type { Digest, ReplicaState } from '../../formats/digest/digest.js';
 import { decodeDigest, MAX_DIGEST_BYTES } from '../../formats/digest/file.js';
 import { badOption, FormatError, MqstoreError } from '../../formats/errors.js';
+import { readControllerFiles } from '../../store/controller-files.js';
 import { ifPossible, onFile } from '../../store/errors.js';
 import { regainableFrom, type Regainable } from '../../store/given-up.js';
 import { readRepairs } from '../../store/journals.js';
 import { readLayout, type StoreLayout, type StoreOptions } from '../../store/layout.js';
 import { holdsLostPart } from '../../store/peer.js';
 import { statOf } from '../../store/read.js';
+import { groupSizeOf } from '../../store/replication.js';
+import type { LogRange } from '../../store/segment-set.js';
+import { analyseLevels } from '../../subjects/delays/levels.js';
+import { dataFault, hasLostTail } from '../../subjects/dledger/faults.js';
+import { raftStateOf } from '../../subjects/dledger/parts.js';
 import { otherSide, SIDES, type Pair, type Side } from '../../subjects/log/replicas/align.js';
 import type { Differences } from '../../subjects/log/replicas/differences.js';
-import type { Replica } from '../../subjects/log/replicas/replica.js';
-import { roleOf, type Role } from '../../survey/survey.js';
+import { readReplica, type Replica } from '../../subjects/log/replicas/replica.js';
+import { isComplete, roleOf, type Role, type Survey, type SurveyOptions } from '../../survey/survey.js';
 import { commandLine } from '../../text/commands.js';
+import { runChecks } from '../../verify/run-checks.js';
 
 /** A store with what its files cannot tell, or a digest's file. */
 export interface CompareSide extends StoreOptions {
@@ -21,7 +28,7 @@ export interface CompareSide extends StoreOptions {
   role?: Role;
 }
 
-export const nameOf = (side: number) => (side === 0 ? 'A' : 'B');
+export const nameOf = (side: number) => String.fromCharCode(65 + side);
 
 export const otherName = (side: Side) => nameOf(otherSide(side));
 export const recordsOf = ({ pieces }: Digest) => pieces.reduce((sum, { records }) => sum + records, 0);
@@ -34,7 +41,7 @@ const NEXT_STEPS: Record<string, string> = {
 /** Fails now for what is wrong with a side, so that nobody waits for the other's scan in vain. */
 export function openSide(side: CompareSide): StoreLayout | Digest {
   if (side.path === '') throw badOption('A path to compare is empty. Is a shell variable unset?');
-  const role = roleOf({ settings: {} }, side);
+  const role = roleOf(undefined, side);
   const stats = statOf(side.path);
   if (!stats?.isFile()) return readLayout(side.path, side);
 
@@ -52,6 +59,35 @@ export function openSide(side: CompareSide): StoreLayout | Digest {
     const next = NEXT_STEPS[cause.code] ?? 'Copy it again, or make a new one.';
     throw new MqstoreError(cause.code, `Cannot compare ${file}. ${cause.message} ${next}`, { cause });
   }
+}
+
+/** Reads a store's log once. A digest is as it is. */
+export async function readSide(side: StoreLayout | Digest, options: SurveyOptions, focus?: LogRange): Promise<Replica> {
+  return 'root' in side ? readReplica(side, options, { focus, stateOf }) : side;
+}
+
+function stateOf(survey: Survey): ReplicaState {
+  const { layout, broker, compared } = survey;
+  const findings = runChecks({
+    ...survey,
+    levels: isComplete(survey) ? analyseLevels(survey) : [],
+    repairs: [],
+    errorsOnly: true,
+  });
+  const isCrashedNode = layout.logKind.awaitsCommit && layout.aborted && !broker;
+  return {
+    id: readControllerFiles(layout)?.identity?.value?.brokerId.toString() ?? null,
+    term: null,
+    committedEnd: null,
+    ...raftStateOf(survey),
+    groupSize: groupSizeOf(layout) ?? null,
+    fileSize: layout.logFileSize,
+    isLive: broker !== undefined,
+    isLogSound: dataFault(survey, 0) === undefined && !(compared && hasLostTail(survey)),
+    errors: [...new Set(findings.flatMap(({ severity, code }) => (severity === 'error' ? code : [])))],
+    // It may have lost its last entries, and nothing on it would show that.
+    needsRepair: isCrashedNode || findings.some(({ code }) => code === 'dledger-index-damaged'),
+  };
 }
 
 /** A command line for a side's store, on the host that has it. */

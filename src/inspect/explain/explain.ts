@@ -43,7 +43,7 @@ export function explain(
       throw badOption('A conf and log folders describe a store. Name the store too, with --store.');
     }
     const layout = options.store === undefined ? undefined : readLayout(options.store, options);
-    const tally = new Tally(roleOf(layout ?? { settings: {} }, options) === 'slave');
+    const tally = new Tally(roleOf(layout, options) === 'slave');
     const codes = new Set<FindingCode>();
     const inputs = [input].flat();
     const incomplete = [];

@@ -14,6 +14,7 @@ import { ConfigDatabases } from '../../store/config/database.js';
 import { decodeCopy, type StoreConfig } from '../../store/config/files.js';
 import { probeDispatchedEnd } from '../../store/dispatch.js';
 import { queueKey, type StoreLayout } from '../../store/layout.js';
+import { framingOf } from '../../store/log/patch-log.js';
 import { databaseOf } from '../../store/queues/queue-home.js';
 import type { QueueReader } from '../../store/queues/queue-reader.js';
 import {
@@ -165,7 +166,10 @@ export class Side {
       const files = { segments: this.edited(queues.get(key)?.segments ?? [], [dir]), strays: [], duplicates: [] };
       queues.set(key, { ...storage.open(layout, { topic, queueId }, files), isPlanned: true });
     }
-    const segments = this.edited(log.segments, [...layout.logDirs, path.join(root, 'commitlog')]);
+    const segments = this.edited(log.segments, [...layout.logDirs, path.join(root, 'commitlog')]).map((each) => ({
+      ...each,
+      framing: framingOf(layout, each.path),
+    }));
     return withPlannedDatabase({ ...after, log: { ...log, segments } }, this.inDatabases);
   }
 

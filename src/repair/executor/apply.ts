@@ -3,10 +3,10 @@ import { JOURNAL_VERSION } from '../../formats/journal.js';
 import { exportLines, type Loss } from '../../plan/loss.js';
 import { RefusalError, storeChanged } from '../../plan/refusal.js';
 import { explained, ifPossible } from '../../store/errors.js';
+import { PROBE_SIZE, signOfBroker } from '../../store/fingerprint.js';
 import { EXPORT_FILE, findUnfinished, readRepairs } from '../../store/journals.js';
 import { realPath } from '../../store/platform.js';
 import { statOf } from '../../store/read.js';
-import { PROBE_SIZE, signOfBroker } from '../../store/fingerprint.js';
 import { findResumable, hasConfigToRestore, writesOf } from '../interrupted.js';
 import { workOf, type RepairPlan } from '../plan.js';
 import type { Work } from '../work.js';
@@ -110,7 +110,7 @@ async function prepare(folder: RepairFolder, guard: Guard, change: NonNullable<W
   folder.draft();
   folder.config.save(disk);
   guard.blockStarts(repair.id);
-  const sign = signOfBroker(root, journal.witness, 'preparing');
+  const sign = signOfBroker(root, journal, 'preparing');
   if (sign) throw storeChanged(sign);
 
   journal.changes = await copies.make(change.edits, signal);

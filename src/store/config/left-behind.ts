@@ -6,7 +6,7 @@ import { filesOf, type StoreLayout } from '../layout.js';
 import { walkLog } from '../log/log-reader.js';
 import { QueueMessages } from '../queues/queue-messages.js';
 import { ownsRecords, topicsInStore } from '../queues/storage.js';
-import { recordedRole } from '../replication.js';
+import { isElected, recordedRole } from '../replication.js';
 import { isAbsent, type ConfigFile, type Decoded } from './config-file.js';
 import { CLEAR_LEAD_MS, savedAt } from './home.js';
 
@@ -31,7 +31,7 @@ export function orLeftBehind<T extends Decoded>(
 
 /** Deleting a topic removes its queues, except on a slave. */
 export function topicsLeft(layout: StoreLayout, own: Own<Topics>, other: ConfigFile<Topics>): string[] {
-  if (own?.loaded && recordedRole(layout) === 'slave') return [];
+  if (own?.loaded && (recordedRole(layout) === 'slave' || isElected(layout))) return [];
   const queued = topicsInStore(layout);
   const names = [...(other.loaded?.topics.keys() ?? [])];
   // A v2 table is read with a topic for each queue. Until it has a version, the broker has saved none.

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { getInt64 } from '../../formats/bytes.js';
-import { ENTRY_AT, ENTRY_INDEX_FILE_SIZE, ENTRY_UNIT_AT, ENTRY_UNIT_SIZE } from '../../formats/dledger.js';
+import { ENTRY_AT, ENTRY_INDEX_FILE_SIZE, ENTRY_MAGIC, ENTRY_UNIT_AT, ENTRY_UNIT_SIZE } from '../../formats/dledger.js';
 import { encodeSegmentName } from '../../formats/segment-name.js';
 import { readInto } from '../read.js';
 import { listSegments, type SegmentSet } from '../segment-set.js';
@@ -64,6 +64,18 @@ export class UnitMatcher {
       getInt64(view, at + ENTRY_UNIT_AT.index) === index &&
       getInt64(view, at + ENTRY_UNIT_AT.term) === getInt64(source, entry + ENTRY_AT.term)
     );
+  }
+
+  /** What the index has for an entry, if that looks like its unit. */
+  unitOf(index: number): { start: number; term: number } | undefined {
+    if (!(index >= 0 && index < 2 ** 47)) return undefined;
+    if (index < this.first || index >= this.first + this.count) this.load(index);
+    const [{ view }, at] = [this, (index - this.first) * ENTRY_UNIT_SIZE];
+    const isUnit =
+      view.getInt32(at + ENTRY_UNIT_AT.magic) === ENTRY_MAGIC && getInt64(view, at + ENTRY_UNIT_AT.index) === index;
+    return isUnit
+      ? { start: getInt64(view, at + ENTRY_UNIT_AT.pos), term: getInt64(view, at + ENTRY_UNIT_AT.term) }
+      : undefined;
   }
 
   private load(index: number): void {

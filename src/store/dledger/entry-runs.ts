@@ -80,7 +80,7 @@ export class EntryRuns {
   }
 }
 
-function headerFault(view: DataView, at: number, start: number, size: number, index: number, term: number) {
+export function headerFault(view: DataView, at: number, start: number, size: number, index: number, term: number) {
   const magic = view.getInt32(at + ENTRY_AT.magic);
   if (magic !== ENTRY_MAGIC) return `its magic code is ${magic}, expected ${ENTRY_MAGIC}`;
   const given = view.getInt32(at + ENTRY_AT.size);

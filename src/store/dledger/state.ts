@@ -1,12 +1,14 @@
 import path from 'node:path';
 import { getInt64, viewOf } from '../../formats/bytes.js';
+import type { RecordView } from '../../formats/commit-log/record-view.js';
 import { ENTRY_AT, ENTRY_HEADER_SIZE, ENTRY_MAGIC, ENTRY_MAGIC_BLANK } from '../../formats/dledger.js';
 import { bisect } from '../bisect.js';
 import { ifPresent } from '../errors.js';
 import type { StoreLayout } from '../layout.js';
-import { readLog, walkLog } from '../log/log-reader.js';
+import { blankEndsFile, readLog, walkLog } from '../log/log-reader.js';
 import { readSmall } from '../read.js';
-import { MAX_INDEX } from './entry-runs.js';
+import type { LogRange } from '../segment-set.js';
+import { headerFault, MAX_INDEX } from './entry-runs.js';
 import type { DLedgerFolders } from './folders.js';
 
 /** DLedger saves it every 3 s, so after a crash more is committed than it says. It never reads the `.bak`. */
@@ -36,12 +38,6 @@ export function readDLedgerCheckpoint({ dir }: DLedgerFolders): DLedgerCheckpoin
     : { state: 'rejected', value };
 }
 
-/** A node that gave its last vote to another was not the leader in that term. */
-export function wasFollower({ dir, selfId }: DLedgerFolders): boolean {
-  const vote = readProperty(path.join(dir, 'currterm'), 'voteLeader');
-  return vote !== undefined && vote !== '' && vote !== selfId;
-}
-
 export interface EntryHeader {
   view: DataView;
   size: number;
@@ -67,7 +63,7 @@ export function entryAt(layout: StoreLayout, offset: number): EntryHeader | 'bla
 /** The Raft index of the first sound entry in a data file, or a part of one. */
 function firstIndexIn(layout: StoreLayout, { start, size }: { start: number; size: number }): number | undefined {
   return ifPresent(() => {
-    for (const { index } of entriesIn(layout, start, start + size)) return index;
+    for (const { index, isSound } of entriesIn(layout, start, start + size)) if (isSound) return index;
     return undefined;
   });
 }
@@ -88,6 +84,7 @@ export function endOfEntry(layout: StoreLayout, index: number): number {
   let end = file.start;
   ifPresent(() => {
     for (const entry of entriesIn(layout, at(steps - 1), file.start + file.size)) {
+      if (!entry.isSound) continue;
       if (entry.index <= index) end = entry.end;
       if (entry.index >= index) break;
     }
@@ -95,10 +92,61 @@ export function endOfEntry(layout: StoreLayout, index: number): number {
   return end;
 }
 
-function* entriesIn(layout: StoreLayout, from: number, until: number): Generator<{ index: number; end: number }> {
-  for (const { record } of walkLog(layout, from, until)) {
-    const at = record.start - ENTRY_HEADER_SIZE;
-    if (record.view.getInt32(at + ENTRY_AT.magic) !== ENTRY_MAGIC) continue;
-    yield { index: getInt64(record.view, at + ENTRY_AT.index), end: record.physicalOffset + record.totalSize };
+/** An entry whose record is sound. Its header is at `at` in `view`, which is valid until the next, as is `record`. */
+export interface Entry extends LogRange {
+  index: number;
+  term: number;
+  /** Its header fits its place. */
+  isSound: boolean;
+  record: RecordView;
+  view: DataView;
+  at: number;
+}
+
+export function* entriesIn(layout: StoreLayout, from: number, until: number): Generator<Entry> {
+  const first = layout.log.segments.find(({ framing }) => framing)?.start ?? Infinity;
+  for (const { record } of walkLog(layout, Math.max(from, first), until)) {
+    const { view, physicalOffset, totalSize } = record;
+    const [at, start, end] = [
+      record.start - ENTRY_HEADER_SIZE,
+      physicalOffset - ENTRY_HEADER_SIZE,
+      physicalOffset + totalSize,
+    ];
+    const [index, term] = [getInt64(view, at + ENTRY_AT.index), getInt64(view, at + ENTRY_AT.term)];
+    const isSound = headerFault(view, at, start, end - start, index, term) === undefined;
+    yield { start, end, index, term, isSound, record, view, at };
   }
+}
+
+/** How far back the start of an entry is looked for. */
+const REACHES = [STEP, 8 << 20, Infinity];
+
+/** The last entry that ends by a physical offset, in the file of that offset or, at the start of one, in the file before. */
+function lastEntryBy(layout: StoreLayout, end: number): Omit<Entry, 'record' | 'view' | 'at'> | undefined {
+  const fileStart = end - 1 - ((end - 1) % layout.logFileSize);
+  for (const reach of end > 0 ? REACHES : []) {
+    let last;
+    for (const entry of entriesIn(layout, Math.max(fileStart, end - reach), end)) if (entry.end <= end) last = entry;
+    if (last) return last;
+  }
+  return undefined;
+}
+
+/** The entry that ends at a physical offset, or before the blank that does. */
+export function entryBefore(layout: StoreLayout, end: number): ReturnType<typeof lastEntryBy> {
+  const last = lastEntryBy(layout, end);
+  return last && (last.end === end || (end % layout.logFileSize === 0 && blankEndsFile(layout, last.end)))
+    ? last
+    : undefined;
+}
+
+export function lastEntryOf(layout: StoreLayout): ReturnType<typeof lastEntryBy> {
+  for (const { start, size, allocated } of layout.log.segments.toReversed()) {
+    let last;
+    // After the last entry may lie those that a leader has overruled.
+    for (const entry of entriesIn(layout, start, start + Math.min(size, allocated + (1 << 20))))
+      if (entry.isSound && entry.term >= (last?.term ?? -Infinity)) last = entry;
+    if (last) return last;
+  }
+  return undefined;
 }

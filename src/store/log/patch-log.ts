@@ -2,7 +2,7 @@ import path from 'node:path';
 import { listUnder } from '../../formats/lists.js';
 import { encodeSegmentName } from '../../formats/segment-name.js';
 import type { StoreLayout } from '../layout.js';
-import { clip, type Patch } from '../segment-set.js';
+import { clip, type Patch, type Segment } from '../segment-set.js';
 
 /**
  * The layout as it will be once these patches, whose positions are physical offsets, are in the log. Every reader sees
@@ -29,7 +29,7 @@ export function patchLog(layout: StoreLayout, patches: readonly Patch[]): StoreL
     const file = old?.path ?? newLogFile(layout, start);
     byStart.set(start, {
       path: file,
-      framing: old?.framing,
+      framing: framingOf(layout, file),
       start,
       size,
       allocated,
@@ -40,7 +40,15 @@ export function patchLog(layout: StoreLayout, patches: readonly Patch[]): StoreL
 }
 
 /** The broker loads a log file from any of its folders, so a new one goes next to the one before it. */
-function newLogFile({ root, log }: StoreLayout, start: number): string {
+function newLogFile({ root, log, logKind, logFileSize }: StoreLayout, start: number): string {
+  const isPlain = !log.segments.some(({ framing }) => framing);
+  const folder = isPlain ? undefined : logKind.folderBefore(log, start + logFileSize);
+  if (folder !== undefined) return path.join(folder, encodeSegmentName(start));
   const neighbour = log.segments.findLast((segment) => segment.start < start) ?? log.segments[0];
   return path.join(neighbour ? path.dirname(neighbour.path) : path.join(root, 'commitlog'), encodeSegmentName(start));
+}
+
+/** That of a log file at this path. */
+export function framingOf({ dledger }: StoreLayout, file: string): Segment['framing'] {
+  return dledger?.dataDirs.includes(path.dirname(file)) ? 'dledger' : undefined;
 }

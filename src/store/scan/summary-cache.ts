@@ -1,6 +1,6 @@
 import type { Patch } from '../segment-set.js';
 import { KeptThreads, type Scanners } from './scanners.js';
-import type { ScanRange, RangeSummary } from './summary.js';
+import type { RangeSummary, ScanRange } from './summary.js';
 
 /** Summaries are small, except where most records are delayed ones. Past this, a range is read again when needed. */
 const MAX_BYTES = 256 << 20;
@@ -12,6 +12,7 @@ export class SummaryCache {
   readonly threads = new KeptThreads();
   private readonly entries = new Map<string, { summary: RangeSummary; patches: Patch[] }>();
   private bytes = 0;
+  private committedEnd: number | undefined;
 
   around(scanners: Scanners): Scanners {
     return {
@@ -27,6 +28,13 @@ export class SummaryCache {
         return summary;
       },
     };
+  }
+
+  /** A summary says which records need units, so it holds only for one end of what is committed. */
+  keepFor(committedEnd: number | undefined): void {
+    if (committedEnd === this.committedEnd) return;
+    this.entries.clear();
+    [this.committedEnd, this.bytes] = [committedEnd, 0];
   }
 
   get isEmpty(): boolean {

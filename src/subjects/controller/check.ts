@@ -1,8 +1,10 @@
 import path from 'node:path';
-import type { DraftFinding } from '../../findings/finding.js';
-import type { Epoch } from '../../formats/controller.js';
+import { byRepair, type DraftFinding } from '../../findings/finding.js';
+import { decodeText } from '../../formats/bytes.js';
+import { decodeBrokerIdentity, type Epoch } from '../../formats/controller.js';
 import { covering } from '../../store/bisect.js';
 import { readControllerFiles, type ControllerFiles } from '../../store/controller-files.js';
+import { readSmall } from '../../store/read.js';
 import { isBoundary } from '../../survey/log/confirm-offset.js';
 import { absentLog, unitsAhead, type Survey } from '../../survey/survey.js';
 import { excerpt } from '../../text/wording.js';
@@ -53,7 +55,8 @@ function* checkCopies(
       file: backup.file,
       severity: 'warning',
       consequence: 'The broker has no copy to fall back on.',
-      remedy: `Stop the broker, and copy ${file} over its .bak.`,
+      remedy: 'Write it anew from the file.',
+      ...byRepair('use-log'),
     });
   } else if (loaded) {
     const message = `${file} ${problemOf(main)}. The broker will use its .bak, which ends at epoch ${loaded.epochs.at(-1)!.epoch}.`;
@@ -76,7 +79,7 @@ function* checkCopies(
   }
 }
 
-function findInconsistency(context: Survey, epochs: readonly Epoch[]): string | undefined {
+export function findInconsistency(context: Survey, epochs: readonly Epoch[]): string | undefined {
   const { layout, log, settled } = context;
   const isUnreadable = covering([...log.damages, ...absentLog(context)]);
   for (const [index, { epoch, startOffset }] of epochs.entries()) {
@@ -92,11 +95,16 @@ function findInconsistency(context: Survey, epochs: readonly Epoch[]): string | 
   return undefined;
 }
 
-function* checkIdentity({ layout: { conf } }: Survey, { identity }: ControllerFiles): Generator<DraftFinding> {
+function* checkIdentity(survey: Survey, files: ControllerFiles): Generator<DraftFinding> {
+  const [{ conf }, { identity }] = [survey.layout, files];
   if (!identity) return;
   const { file, value } = identity;
   if (!value) {
-    yield finding('broker-identity-invalid', `${file} is not <cluster>#<brokerName>#<brokerId>.`, { file });
+    const advice = identityLeft(survey, files) && {
+      remedy: 'The store still has the id. Write the file anew.',
+      ...byRepair('use-log'),
+    };
+    yield finding('broker-identity-invalid', `${file} is not <cluster>#<brokerName>#<brokerId>.`, { file, ...advice });
     return;
   }
   const cluster = conf?.properties.get('brokerClusterName')?.trim() ?? value.cluster;
@@ -106,4 +114,18 @@ function* checkIdentity({ layout: { conf } }: Survey, { identity }: ControllerFi
   const remedy =
     "If the store is this broker's own, give brokerClusterName and brokerName in broker.conf the values of that file. If it is another's, do not start on it.";
   yield finding('broker-identity-invalid', message, { file, remedy });
+}
+
+const LONGEST_IDENTITY = 4096;
+
+/** An editor adds a line end, and a broker keeps a copy while it registers. Nothing else has the id. */
+export function identityLeft({ layout }: Survey, { identity }: ControllerFiles): string | undefined {
+  if (!identity || identity.value) return undefined;
+  const file = path.resolve(layout.root, identity.file);
+  for (const each of [file, `${file}.bak`, `${file}-temp`]) {
+    const text = decodeText(readSmall(each, LONGEST_IDENTITY) ?? new Uint8Array(0)).replace(/^\s+|[\s\0]+$/g, '');
+    const value = decodeBrokerIdentity(Buffer.from(text));
+    if (value) return `${value.cluster}#${value.brokerName}#${value.brokerId}`;
+  }
+  return undefined;
 }

@@ -1,21 +1,20 @@
 import { defineFindings } from '../../findings/finding.js';
-import { REJOIN } from '../../findings/manual-steps.js';
+import { EMPTY_IT } from '../../findings/manual-steps.js';
 
-/** With the epochs of a log that has parted from its own, a replica would keep records that it must cut. */
-const COPY_EPOCHS = `If \`mqstore compare\` calls a stopped replica's log the same, move the epoch file out of the store, and copy that replica's. ${REJOIN}`;
+const TAKE_EPOCHS = `Stop the broker. Take the epochs of another replica with repair --peer. ${EMPTY_IT}`;
 
 export const { FINDINGS, finding } = defineFindings({
   'epoch-file-unreadable': {
     severity: 'error',
     meaning: 'In controller mode, epochFileCheckpoint is absent, or fails its count or its CRC.',
     consequence: 'Without its epochs, the broker and its replicas cannot tell where their logs part.',
-    remedy: `Stop the broker. ${COPY_EPOCHS}`,
+    remedy: TAKE_EPOCHS,
   },
   'epoch-file-inconsistent': {
     severity: 'error',
     meaning: 'Epochs are out of order, or one starts beyond the end of the log or inside a record.',
     consequence: 'The broker cannot record a new epoch, or a replica cuts its log at the wrong place.',
-    remedy: `Stop the broker. Restore a lost tail with repair --peer. ${COPY_EPOCHS}`,
+    remedy: TAKE_EPOCHS,
   },
   'broker-identity-invalid': {
     severity: 'error',

@@ -1,7 +1,7 @@
-// Where replicas confirm the log, no repair adds bytes of its own to it, or units for what they have not confirmed.
+// Where replicas confirm the log, no repair appends to it, or units for what they have not confirmed.
 
 import type { Limits, Obstacle } from '../../findings/finding.js';
-import { EXPORT_SKIPPED, REJOIN } from '../../findings/manual-steps.js';
+import { ASK_THE_GROUP, EMPTY_IT, EXPORT_SKIPPED } from '../../findings/manual-steps.js';
 import { SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
 import { readCheckpoint } from '../../store/checkpoint.js';
 import { isControlled } from '../../store/controller-files.js';
@@ -12,18 +12,13 @@ import { isBoundary } from '../../survey/log/confirm-offset.js';
 import type { QueueAudit } from '../../survey/queues/queue-state.js';
 import type { Survey } from '../../survey/survey.js';
 
-/** What works where mqstore will not change a replica in controller mode. */
-const RESYNC_REPLICA = `${REJOIN} If the group has no other replica, give repair a copy of broker.conf that says enableControllerMode=false. Leave the broker's own as it is.`;
+const IF_ALONE =
+  "If the group has no other replica, give repair a copy of broker.conf that says enableControllerMode=false. Leave the broker's own as it is.";
 
 export function replicaLimits(layout: StoreLayout): Limits {
   if (!awaitsReplicas(layout)) return {};
   const mode = layout.settings.duplicationEnable ? 'duplicationEnable' : 'controller mode';
   return {
-    'fill-log': {
-      code: 'would-fork-log',
-      why: 'Replicas hold this log byte for byte, so a hole is not filled.',
-      instead: { remedy: `Restore it with repair --peer and the store of another replica. ${RESYNC_REPLICA}` },
-    },
     'append-log': {
       code: 'would-fork-log',
       why: `No repair appends to a log that replicas confirm. With ${mode}, another one may lead after the restart, and the logs would fork.`,
@@ -32,10 +27,20 @@ export function replicaLimits(layout: StoreLayout): Limits {
   };
 }
 
+/** Placeholders would stay where another replica has the messages. */
+export function unseenReplicas({ layout, peers }: Survey): Obstacle | undefined {
+  if (!awaitsReplicas(layout) || peers.length > 0) return undefined;
+  return {
+    code: 'would-fork-log',
+    why: 'Replicas hold this log byte for byte, so a hole is not filled before they have been seen.',
+    instead: { remedy: `${ASK_THE_GROUP} ${IF_ALONE}` },
+  };
+}
+
 export const UNCONFIRMED: Obstacle = {
   code: 'needs-your-action',
   why: 'This broker is in controller mode, and a rebuild of its queues could show consumers messages that its replicas never confirmed.',
-  instead: { remedy: RESYNC_REPLICA },
+  instead: { remedy: `${EMPTY_IT} ${IF_ALONE}` },
 };
 
 export function unconfirmedRecords(survey: Survey, rebuilt: readonly QueueAudit[]): Obstacle | undefined {
@@ -48,7 +53,7 @@ export function unconfirmedTimers({ layout }: Survey, queue: QueueAudit | undefi
   return {
     code: 'needs-your-action',
     why: 'The timer files need a rebuild, but the replicas have not confirmed the newest timers.',
-    instead: { remedy: `Start the group, stop this broker once they have, and run this again. ${REJOIN}` },
+    instead: { remedy: `Start the group, stop this broker once they have, and run this again. ${EMPTY_IT}` },
   };
 }
 

@@ -5,7 +5,7 @@ import { erasOfStart } from '../../broker/possible-releases.js';
 import { LogRecoverer } from '../../broker/recover-log.js';
 import { amount, type StartEffect, type UnknownOfStart } from '../../broker/report.js';
 import type { Start } from '../../broker/start-model.js';
-import { REJOIN } from '../../findings/manual-steps.js';
+import { EMPTY_IT } from '../../findings/manual-steps.js';
 import { NOT_QUEUED } from '../../formats/commit-log/layout.js';
 import type { CommitLogRecord } from '../../formats/commit-log/record.js';
 import type { Era } from '../../releases/eras.js';
@@ -31,14 +31,14 @@ export function* unknownsOfReplica(survey: Survey): Generator<UnknownOfStart> {
   if (!files.identity && files.main.state === 'absent' && files.backup.state === 'absent' && log.records > 0) {
     yield {
       what: 'Whether it can join its group. It has a log and no epochs, so as a slave it cannot find where to go on.',
-      toSettle: `If the group is new to controller mode, start its old master first. ${REJOIN}`,
+      toSettle: `If the group is new to controller mode, start its old master first. ${EMPTY_IT}`,
     };
   }
   // Releases that save a confirm offset have an identity too.
   if (!files.identity && files.loaded && files.confirmOffset > 0) {
     yield {
       what: 'Whether the group can elect a master. Without brokerIdentity this broker gets a new id, which is not in the sync-state set.',
-      toSettle: `If storePathBrokerIdentity puts that file elsewhere, give --conf. ${REJOIN}`,
+      toSettle: `If storePathBrokerIdentity puts that file elsewhere, give --conf. ${EMPTY_IT}`,
     };
   }
   if (broker) return;
@@ -56,7 +56,7 @@ export function* unknownsOfReplica(survey: Survey): Generator<UnknownOfStart> {
   if (resumesThere && !isBoundary(layout, confirmOffset)) {
     yield {
       what: `Whether new messages get units. Dispatch goes on from the confirm offset, ${confirmOffset}, where no record begins.`,
-      toSettle: REJOIN,
+      toSettle: EMPTY_IT,
     };
   }
   const skipped = erasOfStart(survey)

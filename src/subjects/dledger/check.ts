@@ -1,6 +1,5 @@
 import { entryFaults } from '../../broker/recover-dledger.js';
 import { byRepair, type DraftFinding } from '../../findings/finding.js';
-import { byHand, RESYNC } from '../../findings/manual-steps.js';
 import { encodeSegmentName } from '../../formats/segment-name.js';
 import { describeSpans } from '../../releases/spans.js';
 import { placeOfUnit } from '../../store/dledger/entry-index.js';
@@ -10,9 +9,9 @@ import type { DLedgerSurvey } from '../../survey/log/entries.js';
 import { absentLog, logDamage, unitsAhead, type Survey } from '../../survey/survey.js';
 import { count, excerpt, number } from '../../text/wording.js';
 import { placeInLog, type CheckContext } from '../subject.js';
+import { hasDataFile, hasLostTail, lostEntries } from './faults.js';
+import { finding } from './findings.js';
 import { findCrashCut } from './start.js';
-import { dataFault, hasDataFile, hasLostTail, lostEntries } from './faults.js';
-import { finding, RESTORE_DATA } from './findings.js';
 
 /** The headers of DLedger's entries, its own index and its checkpoint. `checkLog` judges the records in the entries. */
 export function* checkDLedger(context: CheckContext): Generator<DraftFinding> {
@@ -22,7 +21,7 @@ export function* checkDLedger(context: CheckContext): Generator<DraftFinding> {
   for (const { start, count: entries, cause } of faults) {
     const more = entries > 1 ? ` So are those of ${count(entries - 1, 'later one')}.` : '';
     const message = `The header of the entry at offset ${start} is wrong: ${cause}.${more}`;
-    yield finding('dledger-entry-damaged', message, placeInLog(context, start));
+    yield finding('dledger-entry-damaged', message, { ...placeInLog(context, start), ...byRepair('patch-log') });
   }
   yield* checkIndex(context, dledger, faults.length > 0);
 
@@ -31,6 +30,7 @@ export function* checkDLedger(context: CheckContext): Generator<DraftFinding> {
   if (checkpoint.state === 'rejected')
     yield finding('dledger-checkpoint-unreadable', `${file} has committedIndex=${excerpt(checkpoint.value)}.`, {
       file,
+      ...byRepair([]),
     });
 
   const lost = lostEntries(context);
@@ -40,7 +40,7 @@ export function* checkDLedger(context: CheckContext): Generator<DraftFinding> {
   if (lost > 0 && !isExplained) {
     const last = entries.last ? `ends at entry ${number(entries.lastIndex)}` : 'has no entry';
     const message = `${file} has committedIndex=${entries.lastIndex + lost}, but the log ${last}.`;
-    yield finding('dledger-entries-lost', message, { file, messages: lost });
+    yield finding('dledger-entries-lost', message, { file, messages: lost, ...byRepair('restore-tail') });
   }
   yield* checkCrashRecovery(context);
   if (!context.broker && (context.lastRecord ?? -1) >= committedEnd) {
@@ -58,7 +58,7 @@ function* checkCrashRecovery(context: CheckContext): Generator<DraftFinding> {
   yield finding('dledger-start-cuts-queues', message, {
     ...placeInLog(context, physicalOffset),
     messages,
-    needs: ['repair'],
+    ...byRepair([]),
     severity: isCertain && !isRedone ? undefined : 'warning',
     consequence: isRedone
       ? `${start} for a while. Delayed messages and timers among them can be delivered twice.`
@@ -69,10 +69,7 @@ function* checkCrashRecovery(context: CheckContext): Generator<DraftFinding> {
 function* checkIndex(context: CheckContext, { index, entries }: DLedgerSurvey, areEntriesInDoubt: boolean) {
   const { root } = context.layout;
   const live = context.broker !== undefined;
-  const advice = {
-    ...byRepair([]),
-    otherwise: dataFault(context, 0) === undefined ? byHand(RESYNC) : { remedy: RESTORE_DATA },
-  };
+  const advice = byRepair([]);
   const fatal = { severity: 'error', consequence: 'The broker does not start.', ...advice } as const;
   const about = (path: string, what: string) => {
     const file = storePath(root, path);

@@ -7,8 +7,8 @@ import { absentLog, logDamage, ordinaryQueuesAhead, type Survey } from '../../su
 import { listed } from '../../text/wording.js';
 
 /** How many entries the checkpoint calls committed that the log does not have. */
-export function lostEntries({ dledger, broker }: Survey): number {
-  if (broker || dledger?.checkpoint.state !== 'read') return 0;
+export function lostEntries({ dledger, broker, dropsTail }: Survey): number {
+  if (broker || dropsTail || dledger?.checkpoint.state !== 'read') return 0;
   return Math.max(0, dledger.checkpoint.committedIndex - dledger.entries.lastIndex);
 }
 
@@ -17,7 +17,7 @@ export function hasDataFile({ layout }: Survey): boolean {
 }
 
 export function hasLostTail(survey: Survey): boolean {
-  return lostEntries(survey) > 0 || ordinaryQueuesAhead(survey).length > 0;
+  return lostEntries(survey) > 0 || (!survey.dropsTail && ordinaryQueuesAhead(survey).length > 0);
 }
 
 /** Whether the log ends in an entry with a whole header and no sound record. DLedger's recovery looks only at the header. */

@@ -1,20 +1,4 @@
 import { defineFindings } from '../../findings/finding.js';
-import { COPY_LOG_FILE, COPY_LOG_TAIL, RESYNC } from '../../findings/manual-steps.js';
-
-export const RESTORE_DATA = `No repair writes to DLedger's data files. ${COPY_LOG_FILE} ${RESYNC}`;
-
-/** A start leaves the lost entries' units on disk, and the next one would serve other bytes by them. */
-const GIVE_UP_TAIL =
-  'If no node has the entries: keep clients away, and start and stop the group. Then on each node move consumequeue out of the store, and run repair with --conf. If it refuses, put that folder back.';
-
-/**
- * A plain start is no way to get the entries back. Nodes that lack them can outvote the one that has them, and after a
- * crash the start cuts the queues of what is left.
- */
-export const CATCH_UP = `${COPY_LOG_TAIL} ${RESYNC} ${GIVE_UP_TAIL}`;
-
-export const SKIP_CRASH_RECOVERY =
-  "Move the file abort out of the store and run `mqstore repair`, which does that recovery's work. If it refuses, put abort back.";
 
 export const { FINDINGS, finding } = defineFindings({
   'dledger-entry-damaged': {
@@ -22,13 +6,13 @@ export const { FINDINGS, finding } = defineFindings({
     meaning: 'The header of a DLedger entry does not fit its place, its record or the entry before it.',
     consequence:
       'Consumers still get its record, but a follower may not. A start that checks its file ends the log there, or fails.',
-    remedy: RESTORE_DATA,
+    remedy: 'Write the header anew, from the entries around it.',
   },
   'dledger-entries-lost': {
     severity: 'error',
     meaning: "DLedger's checkpoint calls entries committed that the log does not have.",
     consequence: 'Their senders were told that they are stored. If no other node has them, they are gone.',
-    remedy: CATCH_UP,
+    remedy: 'Restore them from another node with --peer, or else give them up with --accept-loss.',
   },
   'dledger-index-damaged': {
     severity: 'warning',
@@ -41,14 +25,14 @@ export const { FINDINGS, finding } = defineFindings({
     severity: 'error',
     meaning: "The committedIndex in DLedger's checkpoint is not a number.",
     consequence: 'The broker does not start.',
-    remedy: 'Move the file out of the store, and verify again. The node learns from its group what is committed.',
+    remedy: 'Write it anew, from the units of the queues or from another node.',
   },
   'dledger-start-cuts-queues': {
     severity: 'error',
     meaning:
       'A DLedger node has crashed. Since 5.2.0 its recovery misplaces the end of the log, and cuts the queues there. If the release is not known, or the units would come back, this is a warning.',
     consequence: 'The next start drops the units of committed messages, and gives their offsets to new ones.',
-    remedy: `Stop the supervisor. ${SKIP_CRASH_RECOVERY}`,
+    remedy: "Stop the supervisor, and let repair do that recovery's work.",
   },
   'dledger-uncommitted': {
     severity: 'info',

@@ -1,7 +1,7 @@
 import type { Subject } from '../subject.js';
 import { checkDLedger, restateForDLedger } from './check.js';
 import { FINDINGS } from './findings.js';
-import { planEntryIndex } from './plan.js';
+import { planDLedger } from './plan.js';
 import { unknownsUnderDLedger } from './start.js';
 
 export const DLEDGER = {
@@ -9,5 +9,5 @@ export const DLEDGER = {
   check: checkDLedger,
   restate: restateForDLedger,
   unknownsOfStart: unknownsUnderDLedger,
-  repair: { stage: 'last', plan: planEntryIndex },
+  repair: { stage: 'last', plan: planDLedger },
 } satisfies Subject;

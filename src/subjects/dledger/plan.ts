@@ -1,87 +1,72 @@
-import { getInt64 } from '../../formats/bytes.js';
-import { ENTRY_AT, ENTRY_HEADER_SIZE, ENTRY_UNIT_SIZE } from '../../formats/dledger.js';
-import type { RepairStep } from '../../plan/part.js';
-import { encodeUnit, placeOfUnit, UnitMatcher } from '../../store/dledger/entry-index.js';
-import { endOfEntry } from '../../store/dledger/state.js';
-import { storePath, type StoreLayout } from '../../store/layout.js';
-import { walkLog } from '../../store/log/log-reader.js';
-import { gapsBetween, wrongSized } from '../../store/segment-set.js';
-import type { DLedgerSurvey } from '../../survey/log/entries.js';
-import { quarantine } from '../log/plan/files.js';
+import { encodeDLedgerCheckpoint } from '../../formats/dledger-files.js';
+import type { PlanPart } from '../../plan/part.js';
+import { entryBefore } from '../../store/dledger/state.js';
+import { storePath } from '../../store/layout.js';
+import { groupSizeOf } from '../../store/replication.js';
+import type { Survey } from '../../survey/survey.js';
+import { count } from '../../text/wording.js';
 import type { Planned, RepairContext } from '../subject.js';
+import { analyseTimers } from '../timers/analyse.js';
+import { timerFaults } from '../timers/plan/plan-timers.js';
+import { hasDataFile } from './faults.js';
+import { planEntryIndex } from './plan-index.js';
+import { mayReplay } from './start.js';
 
-const UNITS_PER_CHUNK = 8192;
+/**
+ * Whether the plan is to do the work of crash recovery, on a store that it sees as stopped cleanly. The broker's own can
+ * cut the queues, or give units to entries that a leader then writes over.
+ */
+export function takesOverRecovery(survey: Survey, wants: (code: string) => boolean): boolean {
+  if (!survey.dledger || !survey.layout.aborted || survey.broker || !hasDataFile(survey)) return false;
+  const timers = analyseTimers(survey);
+  return (
+    (mayReplay(survey) && wants('dledger-start-cuts-queues')) || (!!timers && timerFaults(survey, timers).some(wants))
+  );
+}
 
-/** Writes each bad file of DLedger's own index anew from the data files, which must be sound. */
-export function planEntryIndex(context: RepairContext): Planned {
-  const { survey, edits, wants } = context;
-  const { dledger, layout, log } = survey;
-  if (!dledger || !wants('dledger-index-damaged')) return { steps: [] };
-  const { index } = dledger;
-  const { rebuilt, spare } = sortFiles(dledger, firstIndexOf(layout, log.end), survey.broker !== undefined);
-  const perFile = index.fileSize / ENTRY_UNIT_SIZE;
-  const removed = quarantine(context, spare, 'which has the unit of no entry');
-  const steps = rebuilt.map((first): RepairStep => {
-    const file = storePath(layout.root, placeOfUnit(index, first).file);
-    edits.create(file, index.fileSize, () => unitsOf(entriesOf(layout, first, first + perFile, log.end), first));
-    return { kind: 'rebuild-entry-index', file, description: `Rebuild ${file} from the data files.` };
-  });
-  const check = () => {
-    const units = new UnitMatcher(index);
-    return rebuilt.flatMap((first) => {
-      for (const entry of entriesOf(layout, first, first + perFile, log.end))
-        if (!units.matches(entry.view, entry.at, entry.index)) return `Entry ${entry.index} still lacks its unit.`;
-      return [];
-    });
+export function planDLedger(context: RepairContext): Planned {
+  if (!context.survey.dledger || !context.isLogSound) return { steps: [] };
+  return {
+    parts: [...planEntryIndex(context), planCommittedIndex(context), planCleanStart(context), noteUnseenNodes(context)],
   };
-  return { parts: [removed, { steps, check, fixes: ({ code }) => code === 'dledger-index-damaged' }] };
 }
 
-/** The files to write, each by the index of its first unit, and the paths that keep the broker from loading the rest. */
-function sortFiles({ index, entries }: DLedgerSurvey, firstIndex: number, live: boolean) {
-  const { segments, fileSize } = index;
-  const startOf = (entry: number) => Math.floor((entry * ENTRY_UNIT_SIZE) / fileSize) * fileSize;
-  const odd = wrongSized(segments, fileSize, live);
-  const loadable = new Set(segments.filter((each) => !odd.includes(each)).map(({ start }) => start));
-  const rebuilt = [];
-  let [low, high] = [startOf(firstIndex), startOf(entries.lastIndex)];
-  const isNeeded = (start: number) => start % fileSize === 0 && start >= low && start <= high;
-  const isDamaged = odd.length + entries.badUnits.size + gapsBetween(index, fileSize).length > 0;
-  for (let start = low; isDamaged && start <= high; start += fileSize)
-    if (!loadable.has(start) || entries.badUnits.has(start / fileSize)) rebuilt.push(start / ENTRY_UNIT_SIZE);
-  // Files of expired or overruled entries do no harm unless a gap parts them from the others.
-  while (loadable.has(low - fileSize)) low -= fileSize;
-  while (loadable.has(high + fileSize)) high += fileSize;
-  const unused = isDamaged ? segments.filter(({ start }) => !isNeeded(start)) : [];
-  return { rebuilt, spare: [...index.strays, ...unused.map(({ path }) => path)] };
+function planCommittedIndex({ survey, edits, wants }: RepairContext): PlanPart {
+  const { layout, log, dropsTail, isCutBack } = survey;
+  const { dir, checkpoint, entries, committedEnd, isCommitKnown } = survey.dledger!;
+  const lost = checkpoint.state === 'read' && dropsTail ? checkpoint.committedIndex - entries.lastIndex : 0;
+  const isUnread =
+    checkpoint.state === 'rejected'
+      ? wants('dledger-checkpoint-unreadable')
+      : checkpoint.state === 'absent' && isCommitKnown;
+  if (lost <= 0 && !isUnread) return { steps: [] };
+
+  const index = committedEnd >= log.end ? entries.lastIndex : (entryBefore(layout, committedEnd)?.index ?? -1);
+  const file = storePath(layout.root, `${dir}/checkpoint`);
+  edits.write(file, () => encodeDLedgerCheckpoint(index, entries.lastIndex));
+  // Those that have units are listed with the log's tail.
+  const isUnlisted = lost > 0 && !isCutBack && survey.dispatchedEnd <= log.end;
+  return {
+    steps: [{ kind: 'write-checkpoint', file, description: `Write ${file}, with committedIndex=${index}.` }],
+    losses: isUnlisted
+      ? [{ what: `the last ${count(lost, 'committed message')}, of which nothing is left`, layout }]
+      : [],
+    fixes: ({ code }) => code === 'dledger-entries-lost' || code === 'dledger-checkpoint-unreadable',
+  };
 }
 
-function firstIndexOf(layout: StoreLayout, logEnd: number): number {
-  for (const { index } of entriesOf(layout, 0, Infinity, logEnd)) return index;
-  return 0;
+function planCleanStart({ edits, isRecovery }: RepairContext): PlanPart {
+  if (!isRecovery) return { steps: [] };
+  edits.remove('abort');
+  const description =
+    "Set aside the file abort. This plan does the work of crash recovery, so that DLedger's own does not run.";
+  return { steps: [{ kind: 'quarantine', file: 'abort', description }] };
 }
 
-/** The entries from one Raft index up to another. Each header is at `at` in a view that is valid until the next. */
-function* entriesOf(layout: StoreLayout, first: number, until: number, logEnd: number) {
-  for (const { record } of walkLog(layout, endOfEntry(layout, first - 1), logEnd)) {
-    const at = record.start - ENTRY_HEADER_SIZE;
-    const index = getInt64(record.view, at + ENTRY_AT.index);
-    if (index >= until) return;
-    yield { view: record.view, at, index };
-  }
-}
-
-/** A file's bytes up to its last unit. Expired entries have zeros, as they have after the broker's own rebuild. */
-function* unitsOf(entries: ReturnType<typeof entriesOf>, first: number): Generator<Uint8Array> {
-  let chunk = new DataView(new ArrayBuffer(UNITS_PER_CHUNK * ENTRY_UNIT_SIZE));
-  let used = 0;
-  for (const { view, at, index } of entries) {
-    for (; index >= first + UNITS_PER_CHUNK; first += UNITS_PER_CHUNK) {
-      yield new Uint8Array(chunk.buffer);
-      chunk = new DataView(new ArrayBuffer(chunk.byteLength));
-    }
-    used = (index - first + 1) * ENTRY_UNIT_SIZE;
-    encodeUnit(view, at, chunk, used - ENTRY_UNIT_SIZE);
-  }
-  yield new Uint8Array(chunk.buffer, 0, used);
+function noteUnseenNodes({ survey }: RepairContext): PlanPart {
+  const { layout, peers, filled = [], dispatchedEnd, log } = survey;
+  const unseen = (groupSizeOf(layout) ?? 3) - 1 - peers.length;
+  const givesUp = peers.length > 0 && (filled.length > 0 || dispatchedEnd > log.end);
+  const note = `If the group has ${count(unseen, 'further node')}, do not go ahead: give each with another --peer. What this node gives up can then be lost on all.`;
+  return { steps: [], notes: givesUp && unseen > 0 ? [note] : [] };
 }

@@ -1,18 +1,19 @@
 // Raft keeps every committed entry through a crash, as long as each node keeps what it has written. So a start is in
 // doubt only where this node has not, or where the broker's own recovery runs ahead of the group.
 
-import { erasOfStart } from '../../broker/possible-releases.js';
 import { queueEnd } from '../../broker/offset-finder.js';
+import { erasOfStart } from '../../broker/possible-releases.js';
 import { entriesCheckedFrom, splitLog } from '../../broker/recover-dledger.js';
 import type { UnknownOfStart } from '../../broker/report.js';
 import { StartModel } from '../../broker/start-model.js';
+import { ASK_THE_GROUP } from '../../findings/manual-steps.js';
 import type { Era } from '../../releases/eras.js';
+import { groupSizeOf } from '../../store/replication.js';
 import { wrongSized } from '../../store/segment-set.js';
 import type { Survey } from '../../survey/survey.js';
 import { commandFor } from '../../text/commands.js';
 import { count } from '../../text/wording.js';
 import { hasDataFile, hasLostTail, keepsTornEntry } from './faults.js';
-import { CATCH_UP, RESTORE_DATA, SKIP_CRASH_RECOVERY } from './findings.js';
 
 interface CrashCut {
   /** The records from this physical offset on lose their units. */
@@ -31,6 +32,11 @@ function replaysOf(survey: Survey) {
   const replays = model.log.crashed && hasDataFile(survey);
   const eras = replays ? erasOfStart(survey).filter(({ dledgerCrashCutsQueues }) => dledgerCrashCutsQueues) : [];
   return { model, replays: eras.map((era) => ({ era, ...model.open(era).log })) };
+}
+
+/** Whether a release that may run on this store replays its log, as it does after a crash. */
+export function mayReplay(survey: Survey): boolean {
+  return replaysOf(survey).replays.length > 0;
 }
 
 export function findCrashCut(survey: Survey): CrashCut | undefined {
@@ -54,13 +60,13 @@ export function* unknownsUnderDLedger(survey: Survey): Generator<UnknownOfStart>
   if (hasLostTail(survey) && !broker) {
     yield {
       what: `Whether the group keeps the committed entries that this node lacks, from offset ${log.end} on: it can help to elect a node without them.`,
-      toSettle: `Compare it with each other node: \`${commandFor(survey, 'compare', 'OTHER-STORE')}\`. ${CATCH_UP}`,
+      toSettle: ASK_THE_GROUP,
     };
   }
   if (keepsTornEntry(survey) || zeroedTail) {
     yield {
       what: 'What the group serves after the last entry. Its record is not whole, and DLedger keeps it and can pass it on.',
-      toSettle: RESTORE_DATA,
+      toSettle: 'Follow the finding commitlog-torn-tail first.',
     };
   }
   const { readFrom = 0 } = survey;
@@ -85,7 +91,7 @@ export function* unknownsUnderDLedger(survey: Survey): Generator<UnknownOfStart>
   }
 
   // A node that is its whole group commits whatever it has.
-  if (layout.settings.dLegerPeers?.split(';').filter(Boolean).length === 1) return;
+  if (groupSizeOf(layout) === 1) return;
   const { model, replays } = replaysOf(survey);
   const until = Math.max(0, ...replays.map(({ replayed }) => replayed?.end ?? 0));
   const records =
@@ -93,7 +99,7 @@ export function* unknownsUnderDLedger(survey: Survey): Generator<UnknownOfStart>
   if (records === 0) return;
   yield {
     what: `Whether the group keeps ${count(records, 'record')} from offset ${dledger.committedEnd} on. Crash recovery gives them units, and if another leader writes over them, those units hide its messages.`,
-    toSettle: SKIP_CRASH_RECOVERY,
+    toSettle: `Run \`${commandFor(survey, 'repair')}\` first, which does that recovery's work.`,
   };
 }
 

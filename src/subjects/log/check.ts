@@ -143,7 +143,7 @@ function* checkTail(context: CheckContext, damages: Damage[]): Generator<DraftFi
       const message = `The last entry, at offset ${tail.start}, has a whole header but a torn record: ${tail.cause}.`;
       const consequence =
         'A start keeps it, since DLedger checks no record. If this node leads, the others get it too.';
-      yield finding('commitlog-torn-tail', message, { ...place, consequence, needs: ['patch-log'] });
+      yield finding('commitlog-torn-tail', message, { ...place, consequence, ...byRepair(CUTTING) });
     } else if (tail.torn && tail.oldRecords === 0) {
       yield finding('commitlog-torn-tail', `The last record, at offset ${tail.start}, is torn: ${tail.cause}.`, {
         ...place,

@@ -1,11 +1,12 @@
 import { ENTRY_UNIT_SIZE } from '../../formats/dledger.js';
-import type { EntryRun } from '../../store/dledger/entry-runs.js';
-import { number } from '../../text/wording.js';
+import { agreedWith, committedEndOf } from '../../store/dledger/agreement.js';
 import { listEntryIndex, type EntryIndex } from '../../store/dledger/entry-index.js';
+import type { EntryRun } from '../../store/dledger/entry-runs.js';
 import { endOfEntry, readDLedgerCheckpoint, type DLedgerCheckpoint } from '../../store/dledger/state.js';
 import type { StoreLayout } from '../../store/layout.js';
 import type { ScanSetup } from '../../store/scan/summary.js';
 import type { SegmentSet } from '../../store/segment-set.js';
+import { number } from '../../text/wording.js';
 
 export interface DLedgerSurvey {
   dir: string;
@@ -14,6 +15,8 @@ export interface DLedgerSurvey {
   savedEnd: number;
   /** Entries from this physical offset on are not known to be committed. They need no units, and must not get any. */
   committedEnd: number;
+  /** The checkpoint shows that place, or a peer does. */
+  isCommitKnown: boolean;
   index: EntryIndex & SegmentSet;
   /** What the scan needs to fill `entries`. */
   setup: Pick<ScanSetup, 'committedEnd' | 'entryIndex'>;
@@ -21,16 +24,26 @@ export interface DLedgerSurvey {
 }
 
 /** Only committed entries get units, so the queues show how far the log is committed where the checkpoint lags. */
-export function surveyDLedger(layout: StoreLayout, dispatchedEnd: number): DLedgerSurvey | undefined {
+export function surveyDLedger(
+  layout: StoreLayout,
+  dispatchedEnd: number,
+  peers: readonly StoreLayout[],
+): DLedgerSurvey | undefined {
   const folders = layout.dledger;
   if (!folders) return undefined;
   const checkpoint = readDLedgerCheckpoint(folders);
   const savedEnd = endOfEntry(layout, checkpoint.state === 'read' ? checkpoint.committedIndex : -1);
   const index = listEntryIndex(folders);
-  const committedEnd = Math.max(savedEnd, dispatchedEnd);
+  const witnesses =
+    checkpoint.state === 'read'
+      ? []
+      : peers.filter(({ dledger }) => dledger && readDLedgerCheckpoint(dledger).state === 'read');
+  const shown = witnesses.map((peer) => Math.min(committedEndOf(peer), agreedWith(layout, peer)));
+  const committedEnd = Math.max(savedEnd, dispatchedEnd, ...shown);
+  const isCommitKnown = checkpoint.state === 'read' || witnesses.length > 0;
   const setup = { committedEnd, entryIndex: { dir: index.dir, fileSize: index.fileSize } };
   const entries = new EntryChain(index.fileSize);
-  return { dir: folders.dir, checkpoint, savedEnd, committedEnd, index, setup, entries };
+  return { dir: folders.dir, checkpoint, savedEnd, committedEnd, isCommitKnown, index, setup, entries };
 }
 
 /** Entries whose records are sound, and at whose headers DLedger's recovery would stop. Offsets are physical. */

@@ -76,7 +76,7 @@ export class PlaceEvidence {
 
   /** A replica's record can be a copy of the damage. Its unit cannot. */
   private ofPeer({ physicalOffset, bodyCRC }: CommitLogRecord, place: QueuePlace): number {
-    const { peer } = this.survey;
+    const peer = this.survey.peers.find((each) => recordAt(each, physicalOffset));
     const theirs = peer && recordAt(peer, physicalOffset);
     if (!theirs || theirs.bodyCRC !== bodyCRC || theirs.sysFlag & NOT_QUEUED) return 0;
     const { topic, queueId, queueOffset } = place;

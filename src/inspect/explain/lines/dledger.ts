@@ -9,7 +9,7 @@ export const DLEDGER_RULES: Rules = {
     lines: 'Load file failed, this usually indicates fatal error | The processOffset is too small',
     verdict: 'needs-action',
     meaning: 'DLedger could not load its files, or found damage long before their end. The process exits.',
-    advice: `Stop the supervisor, and cut nothing by hand. verify names the file, which a sound node can supply. ${ONE_AT_A_TIME}`,
+    advice: `Stop the supervisor, and cut nothing by hand. compare, with the stores of all nodes, prints the repair. ${ONE_AT_A_TIME}`,
   },
   'dledger-recovery-ended': {
     lines: '~Recover data file to the end of @exception | Recover data file failed',

@@ -18,6 +18,8 @@ export interface Source<T> {
   kind: 'file' | 'backup' | 'peer' | 'remains';
   value: T;
   bytes: Uint8Array;
+  /** The store that it comes from, if that is another. */
+  peer?: StoreLayout;
 }
 
 export const SOURCE_NAMES = {
@@ -50,7 +52,7 @@ export function peerSource<T extends Decoded>(peer?: {
 }): Source<T> | undefined {
   if (!peer?.table?.kept) return undefined;
   const { value, file } = peer.table.kept;
-  return { kind: 'peer', value, bytes: bytesOf(peer.layout, peer.table.config, file) };
+  return { kind: 'peer', value, bytes: bytesOf(peer.layout, peer.table.config, file), peer: peer.layout };
 }
 
 /** For single entries that the file lacks. */

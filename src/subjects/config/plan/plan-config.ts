@@ -25,13 +25,23 @@ export async function planConfig(context: RepairContext): Promise<PlanPart> {
   const { survey } = context;
   if (whyNot('write-config', survey)) return { steps: [] };
 
-  const peer = context.peer && { layout: context.peer, config: await readConfig(context.peer) };
+  const peer = await peerWithTables(survey.peers);
   const tables = judgeTables(survey);
   const parts = [
     ...(tables ? await planTables(context, tables, peer) : []),
     ...minorFiles(survey.config).map((config) => planMinorFile(context, config, peer)),
   ];
   return mergeParts(parts);
+}
+
+/** The first of those that have the most tables left. */
+export async function peerWithTables(layouts: readonly StoreLayout[]): Promise<Peer | undefined> {
+  const peers = await Promise.all(layouts.map(async (layout) => ({ layout, config: await readConfig(layout) })));
+  const keptOn = (peer: Peer) => {
+    const tables = judgeTables(peer);
+    return [tables?.topics, tables?.groups, tables?.offsets].filter((table) => table?.kept).length;
+  };
+  return peers.sort((a, b) => keptOn(b) - keptOn(a))[0];
 }
 
 async function planTables(context: RepairContext, tables: Tables, peer: Peer | undefined): Promise<PlanPart[]> {

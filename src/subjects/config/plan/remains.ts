@@ -36,7 +36,7 @@ export function withRemains<T extends Versioned>(
   if (table === 'offsets') {
     const offsets = furthestOffsets(...copies.map(({ bytes }) => decodeConsumerOffsets(bytes)));
     const bytes = encodeConsumerOffsets(offsets, undefined, version);
-    return { kind, bytes, value: decodeConsumerOffsets(bytes) as Decoded as T };
+    return { kind, peer: peer?.peer, bytes, value: decodeConsumerOffsets(bytes) as Decoded as T };
   }
   const [draftOf, decode] = table === 'topics' ? [draftTopics, decodeTopics] : [draftGroups, decodeSubscriptionGroups];
   const entries = new Map(copies.flatMap(({ bytes }) => [...draftOf(bytes).entries]));

@@ -51,9 +51,10 @@ export function planIndex(context: RepairContext): PlanPart {
 }
 
 function planFiles(context: RepairContext, folder: IndexFolder): PlanPart {
-  const { survey, edits, peer } = context;
+  const { survey, edits } = context;
   const { layout } = survey;
-  const geometry = geometryForRebuild(layout, folder) ?? (peer && readIndexFolder(peer).geometry);
+  const geometry =
+    geometryForRebuild(layout, folder) ?? survey.peers.map((peer) => readIndexFolder(peer).geometry).find(Boolean);
   const audited = auditFiles(survey, { ...folder, geometry });
   const images = audited.flatMap(({ image }) => image ?? []);
   const dialect = indexDialect(layout, images, survey.brokerVersion);
@@ -84,7 +85,7 @@ function planFiles(context: RepairContext, folder: IndexFolder): PlanPart {
     const description = "Set the checkpoint's index time, so that a start after a crash keeps these files.";
     steps.push({ kind: 'write-checkpoint', file: 'checkpoint', description });
   }
-  const assumed = !folder.geometry && !peer && created.length > 0;
+  const assumed = !folder.geometry && survey.peers.length === 0 && created.length > 0;
   const open = files.filter(({ isOpen }) => isOpen && !mustStay).map(({ name }) => `index/${name}`);
   const written = steps.flatMap((step) =>
     step.kind === 'rebuild-index' && !open.includes(step.file) ? step.file : [],

@@ -51,8 +51,10 @@ export function spareFiles(survey: Survey): Segment[] {
   const unused = log.segments.filter(({ start }) => start >= Math.max(end, tail?.end ?? 0));
   // A clean start looks for the end in the last three files only, and would take an emptied one's start for it.
   if (survey.isCutBack) return unused;
+  // DLedger does not start with more than one file after its last entry.
+  const isTooFar = ({ start, framing }: Segment) => framing !== undefined && start > end + logFileSize;
   const firstOdd = wrongSized(unused, logFileSize, false)[0]?.start ?? Infinity;
-  return unused.filter(({ start }) => start >= Math.min(gap, firstOdd));
+  return unused.filter((segment) => segment.start >= Math.min(gap, firstOdd) || isTooFar(segment));
 }
 
 /** Gives the files that hold records the log's file size. What a short one has lost then reads as zeros. */

@@ -6,14 +6,14 @@ import { listUnder } from '../../../formats/lists.js';
 import { countLost, nameLost, type Hole } from '../../../plan/loss.js';
 import { bisect } from '../../../store/bisect.js';
 import type { StoreLayout } from '../../../store/layout.js';
-import { recordAt, walkLog } from '../../../store/log/log-reader.js';
+import { recordAt, recordFrom, walkLog } from '../../../store/log/log-reader.js';
 import { ownsRecords } from '../../../store/queues/storage.js';
 import { Units } from '../../../store/queues/units.js';
 import { isSystemTopic } from '../../../survey/queues/audit.js';
 import { withoutLight } from '../../../survey/queues/light-queues.js';
 import type { Survey } from '../../../survey/survey.js';
 import { count, size } from '../../../text/wording.js';
-import { limitOn } from '../../why-not.js';
+import { whyNot } from '../../why-not.js';
 import { whereElse } from './from-peer.js';
 import { holesOf, lostBeginnings, type LogPart } from './holes.js';
 import { findLostOffsets } from './lost-offsets.js';
@@ -22,15 +22,15 @@ import { fillHole, type Template } from './placeholders.js';
 /** Fills the holes that nothing can restore, so that recovery goes on to the records behind them. */
 export function fillHoles(survey: Survey, peer: StoreLayout | undefined): LogPart {
   const { layout } = survey;
-  const ranges = [...holesOf(survey), ...lostBeginnings(survey)];
-  const limit = ranges.length > 0 ? limitOn('fill-log', layout) : undefined;
+  const ranges: ReturnType<typeof holesOf> = [...holesOf(survey), ...lostBeginnings(survey)];
+  const limit = ranges.length > 0 ? whyNot('fill-log', survey) : undefined;
   if (limit) return { steps: [], patches: [], notes: [`${limit.why} Restore it with --peer.`] };
   const part = { steps: [], patches: [], notes: [] } as LogPart & { notes: string[] };
   const filled: Hole[] = [];
   const withLightOffsets = lightOffsetFinder(survey);
   for (const hole of findLostOffsets(survey, ranges)) {
     const template = templateFor(survey, hole);
-    const patches = template && fillHole(withLightOffsets(hole), template, layout.logFileSize);
+    const patches = template && fillHole(withLightOffsets(hole), template, layout);
     const { start, end, lost } = hole;
     if (!patches) {
       part.notes.push(`The hole at offset ${start} has no room for the records that it needs. Restore it with --peer.`);
@@ -51,7 +51,7 @@ export function fillHoles(survey: Survey, peer: StoreLayout | undefined): LogPar
   const atLeast = lossy.some(({ start }) => mayHideMessages(survey, start)) ? 'at least ' : '';
   const what = `${skipped > 0 ? atLeast + count(skipped, 'unreadable message') : 'whatever messages were'} in ${count(lossy.length, 'hole')} of the log`;
   const starts = new Set(lossy.map(({ start }) => start));
-  const torn = ranges.flatMap((hole) => ('torn' in hole && hole.torn && starts.has(hole.start) ? hole.start : []));
+  const torn = ranges.flatMap((hole) => (hole.torn && starts.has(hole.start) ? Number(hole.torn.physicalOffset) : []));
   part.notes.push(...notesOn(survey, lossy, peer));
   return { ...part, losses: lossy.length > 0 ? [{ what, layout, holes: lossy, torn }] : [] };
 }
@@ -75,7 +75,7 @@ function mayHideMessages({ audits }: Survey, start: number): boolean {
 /** The next record's store time keeps the log's times in order, and never makes a delayed message early. */
 function templateFor(survey: Survey, hole: Hole): Template | undefined {
   const { layout, log, lastRecord } = survey;
-  let neighbour = hole.end < log.end ? recordAt(layout, hole.end) : undefined;
+  let neighbour = hole.end < log.end ? recordFrom(layout, hole.end) : undefined;
   for (const { record, bytes } of neighbour ? [] : walkLog(layout, hole.end, log.end)) {
     neighbour = decodeRecord(bytes, record.start);
     break;

@@ -1,6 +1,9 @@
+import { readControllerFiles } from '../../../store/controller-files.js';
+import { committedEndOf } from '../../../store/dledger/agreement.js';
 import type { StoreLayout } from '../../../store/layout.js';
 import { recordsNotOn } from '../../../store/peer.js';
-import { isElected } from '../../../store/replication.js';
+import { isElected, progressOf } from '../../../store/replication.js';
+import type { Survey } from '../../../survey/survey.js';
 import { commandFor, shellWord } from '../../../text/commands.js';
 import { count, size } from '../../../text/wording.js';
 import type { RepairContext } from '../../subject.js';
@@ -13,37 +16,56 @@ import { holesOf, type LogPart } from './holes.js';
 import { findLostOffsets } from './lost-offsets.js';
 import { unitsPastEnd, zeroLog } from './tail.js';
 
-/** Cuts a slave back to the last record that it shares with its master. Any other fork is left, with a note. */
+/** Cuts a replica back to the last record that it shares with the one that it must follow. Any other fork is left, with a note. */
 export async function cutFork(context: RepairContext, peer: StoreLayout): Promise<LogPart> {
   const { survey } = context;
   const found = await compareWith(context, peer);
   const { fork } = found;
-  if (!fork?.common) return { steps: [], patches: [] };
-  const obstacle = obstacleTo(context, peer, found);
+  const overruled = isElected(survey.layout) ? overruledFrom(survey, peer, found) : undefined;
+  const start = overruled ?? fork?.common?.end;
+  if (start === undefined) return { steps: [], patches: [] };
+  const obstacle = obstacleTo(context, peer, found, overruled !== undefined);
   if (obstacle !== undefined) {
     const compare = `${commandFor(survey, 'compare')} ${shellWord(peer.root)}`;
-    const note = `This log and the peer's fork at offset ${fork.first}, and the fork is left as it is. ${obstacle} See \`${compare}\`.`;
+    const note = `This log and the peer's part at offset ${fork?.first ?? start}, and the fork is left as it is. ${obstacle} See \`${compare}\`.`;
     return { steps: [], patches: [], notes: [note] };
   }
 
   const { layout, log } = survey;
-  const [start, end] = [fork.common.end, Math.max(log.end, log.tail?.end ?? 0)];
+  const end = Math.max(log.end, log.tail?.end ?? 0);
   const records = Array.from(recordsNotOn(layout, peer, start, end), ({ record }) => record.physicalOffset);
   // Units can outlast their records, in a hole or past the end.
   const holes = [
     ...findLostOffsets(survey, holesOf(survey)).filter((hole) => hole.start >= start),
     unitsPastEnd(survey),
   ];
-  const what = `${count(records.length, 'message')} that this slave has and its master has not`;
+  const what = `${count(records.length, 'message')} that this ${overruled === undefined ? 'slave has and its master' : 'replica has and the one elected after it'} has not`;
   const description = `Cut the log at offset ${start}, after the last record that it shares with the peer, and zero the ${size(end - start)} after it.`;
   return {
     patches: zeroLog(layout, { start, end }),
     steps: [{ kind: 'cut-fork', physicalOffset: BigInt(start), length: end - start, description }],
     losses: [{ what, layout, records, holes }],
     notes: [
-      'Start this broker as a slave: it copies the rest from its master. Send the exported messages again if they matter.',
+      `${overruled === undefined ? 'Start this broker as a slave: it copies the rest from its master' : 'Start the peer first, and this broker once another is master'}. Send the exported messages again if they matter.`,
     ],
   };
+}
+
+/** Where the records begin that the group has gone on without, if the peer's term or epoch shows that. */
+function overruledFrom(survey: Survey, peer: StoreLayout, found: Differences): number | undefined {
+  const { layout, log } = survey;
+  const [[ours], [theirs]] = [progressOf(layout), progressOf(peer)];
+  const common = found.fork?.common?.end;
+  // A follower drops such entries by itself, but not the units that it has given them.
+  if (layout.logKind.awaitsCommit)
+    return theirs > ours && common !== undefined && common < Math.min(committedEndOf(layout), committedEndOf(peer))
+      ? common
+      : undefined;
+  // Without its epochs, only the store times show which side went on.
+  if (ours === -Infinity ? sideThatWentOn(found) !== 1 : theirs <= ours) return undefined;
+  const begun = Number(readControllerFiles(peer)?.loaded?.epochs.find(({ epoch }) => epoch > ours)?.startOffset);
+  // The new master may have taken no message yet.
+  return common ?? (!found.fork && found.lastCommon?.end === begun && begun < log.end ? begun : undefined);
 }
 
 /** A store that will not be cut is owed only a note, so its log is not read again from the start for that. */
@@ -52,24 +74,31 @@ async function compareWith({ survey, options }: RepairContext, peer: StoreLayout
   const { jobs, maxRate, signal, onProgress } = options;
   const peerEnd = (peer.log.segments.at(-1)?.start ?? 0) - peer.logFileSize;
   const nearEnd = Math.min(log.end, peerEnd, log.damages.at(-1)?.start ?? Infinity) - layout.logFileSize;
-  const from = role === 'slave' ? Math.max(log.start, peer.log.segments[0]?.start ?? 0) : nearEnd;
+  const from = role === 'slave' || isElected(layout) ? Math.max(log.start, peer.log.segments[0]?.start ?? 0) : nearEnd;
   const scan = { jobs, maxRate, signal, onProgress };
   const ours = await readReplica(layout, { ...options, ...scan }, { from });
   return compareLogs([ours, await readReplica(peer, scan, { from })], scan);
 }
 
 /** The role alone is not enough: a conf can be stale after a promotion, and two stores are easily swapped. */
-function obstacleTo({ survey, options }: RepairContext, peer: StoreLayout, found: Differences): string | undefined {
-  const wentOn = sideThatWentOn(found);
-  if (isElected(survey.layout) || isElected(peer))
-    return 'Where the master is elected, a replica cuts its own log when it rejoins.';
+function obstacleTo(
+  { survey, options }: RepairContext,
+  peer: StoreLayout,
+  found: Differences,
+  isOverruled: boolean,
+): string | undefined {
+  const wentOn = isOverruled ? 1 : sideThatWentOn(found);
+  if (!isOverruled && (isElected(survey.layout) || isElected(peer)))
+    return 'The next election settles which side is kept.';
   if (wentOn === 0) return 'This is the side that went on, so it is the peer that needs cutting.';
   if (wentOn === undefined) return 'The store times do not show that the peer is the side that went on.';
   if (limitOn('rebuild-queue', survey.layout))
     return 'Queues under double write could not follow a cut. Save its own messages with dump, and see "Syncing a replica anew" in the runbook.';
   if (hasTimers(survey) && timerObstacle(survey) !== undefined)
     return 'Its timers are kept in RocksDB or in snapshots, and could not follow a cut. Save its own messages with dump, and see "Syncing a replica anew" in the runbook.';
-  if (survey.role === 'master') return 'This store is a master. If it is to follow the peer, give --role slave.';
-  if (survey.role === undefined) return 'If this store is the slave, give its --conf or --role slave to cut it back.';
+  if (!isOverruled && survey.role === 'master')
+    return 'This store is a master. If it is to follow the peer, give --role slave.';
+  if (!isOverruled && survey.role === undefined)
+    return 'If this store is the slave, give its --conf or --role slave to cut it back.';
   return options.only ? 'Run the repair without --only to cut it back.' : undefined;
 }

@@ -15,7 +15,9 @@ import {
 } from '../../../formats/commit-log/layout.js';
 import { decodeRecord, type CommitLogRecord } from '../../../formats/commit-log/record.js';
 import { maskedCrc32 } from '../../../formats/crc32.js';
+import { ENTRY_MAGIC, ENTRY_MAGIC_BLANK } from '../../../formats/dledger.js';
 import type { StoreLayout } from '../../../store/layout.js';
+import { recordOffsetOf } from '../../../store/log/framing.js';
 import { recordAt } from '../../../store/log/log-reader.js';
 import { Units } from '../../../store/queues/units.js';
 import { patchOf, readSegment, segmentAt } from '../../../store/segment-set.js';
@@ -38,7 +40,8 @@ export function correctFrames(survey: Survey): LogPart {
   const units = new Units(layout);
   const part: LogPart = { steps: [], patches: [] };
   const tail = log.tail?.oldRecords === 0 ? [log.tail] : [];
-  for (const { start, end } of [...log.damages.filter(({ places }) => places === 1), ...tail]) {
+  for (const { start: entryStart, end } of [...log.damages.filter(({ places }) => places === 1), ...tail]) {
+    const start = recordOffsetOf(layout, entryStart);
     const bytes = reframe(layout, start, end, units);
     if (!bytes) continue;
     const { topic, queueId, queueOffset } = decodeRecord(bytes);
@@ -66,6 +69,7 @@ function reframe(layout: StoreLayout, start: number, end: number, units: Units):
   if (!isRecord && !(isHere && header.readInt32BE(FIELD_AT.totalSize) >= MIN_RECORD_SIZE)) return undefined;
   // With a wrong size, the rest of the record would pass for shorter properties, and leave a hole behind them.
   const isBoundary = (size: number) => {
+    if (segment.framing) return [0, ENTRY_MAGIC, ENTRY_MAGIC_BLANK].includes(read(4, size).readInt32BE());
     const next = read(MAX_HEADER_SIZE, size);
     const isNext = getInt64(viewOf(next), FIELD_AT.physicalOffset) === start + size;
     return isNext || [0, MAGIC_V1, MAGIC_V2, MAGIC_BLANK].includes(next.readInt32BE(FIELD_AT.magic));

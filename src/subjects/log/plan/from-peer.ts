@@ -1,3 +1,4 @@
+import path from 'node:path';
 import { viewOf } from '../../../formats/bytes.js';
 import { MAX_HEADER_SIZE, NOT_QUEUED } from '../../../formats/commit-log/layout.js';
 import { RecordView } from '../../../formats/commit-log/record-view.js';
@@ -8,15 +9,18 @@ import { readCheckpoint } from '../../../store/checkpoint.js';
 import { regainableFrom } from '../../../store/given-up.js';
 import { readRepairs } from '../../../store/journals.js';
 import type { StoreLayout } from '../../../store/layout.js';
+import { entryStartOf } from '../../../store/log/framing.js';
 import { blankEndsFile, readLog, recordAt, walkLog } from '../../../store/log/log-reader.js';
 import { holdsSame, isPlaceholder } from '../../../store/peer.js';
 import { Units } from '../../../store/queues/units.js';
+import { statOf } from '../../../store/read.js';
 import { isElected } from '../../../store/replication.js';
 import { segmentAt, type LogRange, type Patch } from '../../../store/segment-set.js';
 import { endsInZeros, propertiesFault, recordBefore } from '../../../survey/log/properties.js';
 import { doubtfulCopies } from '../../../survey/scheduled/doubtful-copies.js';
 import type { Survey } from '../../../survey/survey.js';
 import { count, size } from '../../../text/wording.js';
+import { lacksKnownEntries, provenEntriesEnd } from '../../dledger/entries.js';
 import { holesOf, lostBeginnings, type LogPart } from './holes.js';
 
 /**
@@ -25,7 +29,7 @@ import { holesOf, lostBeginnings, type LogPart } from './holes.js';
  */
 export function restoreFromPeer(survey: Survey, peer: StoreLayout, name = 'the peer'): LogPart {
   const part: LogPart = { steps: [], patches: [] };
-  if (peer.logFileSize !== survey.layout.logFileSize) return part;
+  if (peer.logFileSize !== survey.layout.logFileSize || peer.logKind.name !== survey.layout.logKind.name) return part;
 
   for (const range of rangesToRestore(survey, peer)) {
     const { patches, records } = takeFromPeer(survey, peer, range);
@@ -65,9 +69,13 @@ function doubtedRecords(survey: Survey): number[] {
 }
 
 /** The units of the last records may be lost with them, so these signs count too. */
-function mayLackTail({ layout, log }: Survey, peer: StoreLayout): boolean {
+function mayLackTail(survey: Survey, peer: StoreLayout): boolean {
+  const { layout, log } = survey;
   const hasSign =
-    log.tail !== undefined || layout.aborted || readCheckpoint(layout.root).logFlushedAt > (log.lastTimestamp ?? 0);
+    lacksKnownEntries(survey) ||
+    log.tail !== undefined ||
+    statOf(path.join(layout.root, 'abort')) !== undefined ||
+    readCheckpoint(layout.root).logFlushedAt > (log.lastTimestamp ?? 0);
   // A repair that gave them up has also moved cursors and offsets back, which only an undo puts right.
   return hasSign && !regainableFrom(peer, layout, readRepairs(layout.root));
 }
@@ -97,10 +105,10 @@ function rangesToRestore(survey: Survey, peer: StoreLayout): LogRange[] {
   const { layout, log, zeroedTail, dispatchedEnd } = survey;
   const altered = doubtedRecords(survey).flatMap((start) => {
     const record = recordAt(layout, start);
-    return record ? { start, end: start + record.totalSize } : [];
+    return record ? { start: entryStartOf(layout, start), end: start + record.totalSize } : [];
   });
   const tail = {
-    start: Number(zeroedTail?.physicalOffset ?? log.end),
+    start: zeroedTail ? entryStartOf(layout, Number(zeroedTail.physicalOffset)) : log.end,
     end: Math.max(log.end + Number(mayLackTail(survey, peer)), dispatchedEnd, lostBeginnings(survey)[0]?.end ?? 0),
   };
   // Damage that begins in a record's properties shows only against the peer's bytes.
@@ -110,8 +118,8 @@ function rangesToRestore(survey: Survey, peer: StoreLayout): LogRange[] {
     // Beyond a fork it is another message.
     const theirs = before && recordAt(peer, from);
     const isOurs = theirs && isSame(survey, theirs);
-    const differs = isOurs && !altered.some((each) => each.start === from) && !holdsSame(peer, from, before.bytes);
-    return { start: differs ? from : start, end };
+    const differs = isOurs && !altered.some((each) => each.end === start) && !holdsSame(peer, from, before.bytes);
+    return { start: differs ? entryStartOf(layout, from) : start, end };
   };
   return [
     ...holesOf(survey).map(widen),
@@ -126,7 +134,9 @@ function takeFromPeer(survey: Survey, peer: StoreLayout, { start, end }: LogRang
   const patches: Patch[] = [];
   let records = 0;
   if (agrees === false) return { patches, records };
-  const until = agrees ? end : provenEnd(survey, peer, { start, end });
+  const until = agrees
+    ? end
+    : (survey.layout.logKind.awaitsCommit ? provenEntriesEnd : provenEnd)(survey, peer, { start, end });
   let next = start;
   const take = (position: number, length: number) => {
     const { path: file, start: fileStart } = segmentAt(peer.log, position, peer.logFileSize)!;
@@ -146,10 +156,11 @@ function takeFromPeer(survey: Survey, peer: StoreLayout, { start, end }: LogRang
     const { physicalOffset, totalSize, start: at } = each.record;
     if (physicalOffset + totalSize > until) break;
     // A copy that was made after the damage has our own altered record.
+    const entryStart = entryStartOf(peer, physicalOffset);
     const isAsOurs =
-      physicalOffset === start && holdsSame(survey.layout, start, each.bytes.subarray(at, at + totalSize));
+      entryStart === start && holdsSame(survey.layout, physicalOffset, each.bytes.subarray(at, at + totalSize));
     if (!isWhole(each) || isAsOurs) continue;
-    take(physicalOffset, totalSize);
+    take(entryStart, physicalOffset + totalSize - entryStart);
     records++;
     takeBlank();
   }

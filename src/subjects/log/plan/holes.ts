@@ -1,6 +1,8 @@
 import { MIN_RECORD_SIZE } from '../../../formats/commit-log/layout.js';
 import type { CommitLogRecord } from '../../../formats/commit-log/record.js';
 import type { PlanPart } from '../../../plan/part.js';
+import { entryStartOf, recordOffsetOf } from '../../../store/log/framing.js';
+import { blankEndsFile } from '../../../store/log/log-reader.js';
 import { Units } from '../../../store/queues/units.js';
 import type { LogRange, Patch } from '../../../store/segment-set.js';
 import { recordBefore } from '../../../survey/log/properties.js';
@@ -21,11 +23,18 @@ export function addRestored(part: LogPart, patch: Patch, description: string): v
 export function holesOf({ layout, log, missingFiles }: Survey): (LogRange & { torn?: CommitLogRecord })[] {
   // The scan's list is bounded, and its last entry may span sound records too.
   const all = [...log.damages.filter(({ places }) => places === 1), ...missingFiles];
-  const holes = joinRanges(all.filter((hole) => hole.end <= log.end));
+  // How many entries a hole had shows only in the next one.
+  const pastBlank = ({ start, end }: LogRange) => {
+    const isClosed = recordOffsetOf(layout, end) > end && blankEndsFile(layout, end);
+    return { start, end: isClosed ? end - (end % layout.logFileSize) + layout.logFileSize : end };
+  };
+  const holes = joinRanges(all.filter((hole) => hole.end <= log.end).map(pastBlank));
   // Damage can begin in the properties of a record, which then passes every check.
   return holes.map((hole) => {
     const before = recordBefore(layout, hole.start);
-    return before?.isTorn ? { start: Number(before.record.physicalOffset), end: hole.end, torn: before.record } : hole;
+    return before?.isTorn
+      ? { start: entryStartOf(layout, Number(before.record.physicalOffset)), end: hole.end, torn: before.record }
+      : hole;
   });
 }
 

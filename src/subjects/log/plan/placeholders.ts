@@ -12,8 +12,12 @@ import { expandRuns, layRuns, type RecordRun } from '../../../formats/commit-log
 import { TIMER_TOPIC } from '../../../formats/config/timers.js';
 import { LIGHT_NAMES, LIGHT_OFFSETS } from '../../../formats/further-offsets.js';
 import type { Hole, LostRun } from '../../../plan/loss.js';
+import type { StoreLayout } from '../../../store/layout.js';
+import { recordOffsetOf } from '../../../store/log/framing.js';
+import { patchLog } from '../../../store/log/patch-log.js';
 import { patchOf, type LogRange, type Patch } from '../../../store/segment-set.js';
 import { HALF_TOPIC, OP_TAG, OP_TOPIC } from '../../../survey/transaction-records.js';
+import { packEntries, type Filling } from '../../dledger/fill.js';
 
 /** What placeholders take from a neighbouring record. */
 export type Template = Pick<RecordFields, 'storeTimestamp' | 'storeHost' | 'withRecordCrc'> & {
@@ -41,10 +45,17 @@ const MAX_HELD = 16 << 10;
  * offsets hold when it rebuilds its queues, and then padding that takes no queue offset. Undefined if that does not
  * fit.
  */
-export function fillHole(hole: Hole, template: Template, fileSize: number): Patch[] | undefined {
+export function fillHole(hole: Hole, template: Template, layout: StoreLayout): Patch[] | undefined {
+  const padding = fieldsOf(template, {
+    topic: template.mayHideMessages ? UNCOUNTED_PADDING : '_',
+    sysFlag: ROLLED_BACK,
+  });
+  const isFramed = recordOffsetOf(patchLog(layout, [{ position: hole.start, length: 1 }]), hole.start) > hole.start;
   for (const style of STYLES) {
-    const runs = hole.lost.map((run) => ({ run, fields: placeholder(run, template, style) }));
-    const patches = pack(hole, runs, template, fileSize);
+    const runs = hole.lost.map((run) => ({ ...run, fields: placeholder(run, template, style) }));
+    const patches = isFramed
+      ? packEntries(layout, hole, runs, padding)
+      : pack(hole, runs, padding, template, layout.logFileSize);
     if (patches) return patches;
   }
   return undefined;
@@ -106,13 +117,9 @@ function padded(fields: RecordFields, extra: number): RecordFields {
   return { ...fields, body: Buffer.concat([fields.body], fields.body.length + extra) };
 }
 
-function pack(hole: LogRange, runs: { run: LostRun; fields: RecordFields }[], template: Template, fileSize: number) {
-  const padding = fieldsOf(template, {
-    topic: template.mayHideMessages ? UNCOUNTED_PADDING : '_',
-    sysFlag: ROLLED_BACK,
-  });
+function pack(hole: LogRange, runs: readonly Filling[], padding: RecordFields, template: Template, fileSize: number) {
   const leastPadding = encodeRecord(padding).length;
-  const sized = runs.map(({ run: { queueOffset, count }, fields }) => ({
+  const sized = runs.map(({ queueOffset, count, fields }) => ({
     queueOffset,
     count,
     fields,

@@ -1,6 +1,8 @@
 import { wrongSized, type Patch } from '../../../store/segment-set.js';
 import { absentLog, nextCut, type Survey } from '../../../survey/survey.js';
 import { count } from '../../../text/wording.js';
+import { correctEntryHeaders } from '../../dledger/entries.js';
+import { dataFault } from '../../dledger/faults.js';
 import type { Planned, RepairContext } from '../../subject.js';
 import { planHalfFlags } from '../../transactions/plan.js';
 import { limitOn, whyNot } from '../../why-not.js';
@@ -27,8 +29,10 @@ const MAX_ROUNDS = 16;
 
 /** Repairs the log in stages, from what loses nothing to what does. Each stage sees the one before. */
 export async function planLog(context: RepairContext): Promise<Planned> {
-  const { wants, peer, resurvey } = context;
+  const { wants, resurvey } = context;
   let { survey } = context;
+  const { peers } = survey;
+  const [peer] = peers;
   const mayMove = !limitOn('quarantine', survey.layout);
   const strays = mayMove && wants('segment-stray-file') ? survey.layout.log.strays : [];
   const parts = mayMove
@@ -49,8 +53,15 @@ export async function planLog(context: RepairContext): Promise<Planned> {
   };
   const wantsHoles = wants('commitlog-damaged', 'commitlog-file-missing', 'segment-wrong-size');
   const wantsRecords =
-    wantsHoles || wants('record-checksum-mismatch', 'record-header-mismatch', 'commitlog-properties-damaged');
-  const wantsTail = (wantsHoles && !survey.zeroedTail) || wants('commitlog-torn-tail', 'queue-ahead-of-log');
+    wantsHoles ||
+    wants(
+      'dledger-entry-damaged',
+      'record-checksum-mismatch',
+      'record-header-mismatch',
+      'commitlog-properties-damaged',
+    );
+  const wantsTail =
+    (wantsHoles && !survey.zeroedTail) || wants('commitlog-torn-tail', 'queue-ahead-of-log', 'dledger-entries-lost');
   const inRounds = async (plan: () => LogPart) => {
     // What one round repairs can show more. A peer offers a file's closing blank again and again.
     for (let round = 0, last = ''; round < MAX_ROUNDS; round++) {
@@ -61,6 +72,15 @@ export async function planLog(context: RepairContext): Promise<Planned> {
     }
   };
 
+  // What one peer gives can show that another's records belong here.
+  const fromPeers = async () => {
+    for (let before = -1, round = 0; before < patches.length && round < peers.length; round++) {
+      before = patches.length;
+      for (const each of peers)
+        await inRounds(() => restoreFromPeer(survey, each, peers.length > 1 ? each.root : undefined));
+    }
+  };
+
   if (wantsHoles || strays.length > 0) await stage(restoreMisplaced(survey));
   if (wantsHoles) await stage(resizeFiles(survey));
   if (peer) await stage(await cutFork({ ...context, survey }, peer));
@@ -68,10 +88,10 @@ export async function planLog(context: RepairContext): Promise<Planned> {
   const copies = wantsRecords || wantsTail || strays.length > 0 ? findStrayCopies(survey.layout) : [];
   for (const { layout, name, isOurs } of copies)
     if (isOurs) await inRounds(() => restoreFromPeer(survey, layout, name));
-  if (peer && (wantsRecords || wantsTail)) await inRounds(() => restoreFromPeer(survey, peer));
+  if (wantsRecords || wantsTail) await fromPeers();
   if (wantsRecords || wantsTail) await inRounds(() => correctFrames(survey));
-  if (wantsRecords && (await stage(correctRecords(survey))) && peer)
-    await inRounds(() => restoreFromPeer(survey, peer));
+  if (wantsRecords && (await stage(correctRecords(survey)))) await fromPeers();
+  if (wantsRecords) await inRounds(() => correctEntryHeaders(survey));
   if (wantsHoles) await inRounds(() => fillHoles(survey, peer));
   // Placeholders can show what the holes had hidden of a record's neighbours.
   if (wantsRecords) await stage(correctRecords(survey));
@@ -96,6 +116,7 @@ export async function planLog(context: RepairContext): Promise<Planned> {
     survey.missingFiles.length === 0 &&
     wrongSized(segments, layout.logFileSize, survey.broker !== undefined).length === 0 &&
     !nextCut(survey) &&
+    !(layout.logKind.awaitsCommit && dataFault({ ...survey, dropsTail: wantsTail }, survey.recoveryStart)) &&
     (wantsTail || ((survey.zeroedTail !== undefined || !tornTail(survey)) && absentLog(survey).length === 0));
   const dropsTail = isSound && wantsTail;
   if (dropsTail && !survey.isCutBack) parts.push(lostTail(torn, survey, peer));

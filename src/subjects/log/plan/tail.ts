@@ -2,22 +2,27 @@ import { MIN_RECORD_SIZE } from '../../../formats/commit-log/layout.js';
 import { countLost, nameLost, type Hole, type LostRun } from '../../../plan/loss.js';
 import type { PlanPart } from '../../../plan/part.js';
 import type { StoreLayout } from '../../../store/layout.js';
+import { entryStartOf } from '../../../store/log/framing.js';
 import { readerOf } from '../../../store/queues/batch-reader.js';
 import { Units } from '../../../store/queues/units.js';
+import { isElected } from '../../../store/replication.js';
 import type { LogRange, Patch } from '../../../store/segment-set.js';
 import { withoutLight } from '../../../survey/queues/light-queues.js';
 import { HOLE_LOOKAHEAD } from '../../../survey/queues/unclaimed-units.js';
 import { logDamage, type Survey } from '../../../survey/survey.js';
 import { count, size } from '../../../text/wording.js';
+import { keepsTornEntry } from '../../dledger/faults.js';
 import { whereElse } from './from-peer.js';
 import type { LogPart } from './holes.js';
 
 /** What must go from the end of the log. Old bytes that an earlier recovery left there do no harm by themselves. */
 export function tornTail(survey: Survey): LogRange | undefined {
-  const { zeroedTail, log } = survey;
+  const { zeroedTail, layout, log } = survey;
   const { tail } = log;
-  if (zeroedTail) return { start: Number(zeroedTail.physicalOffset), end: tail?.end ?? log.end };
-  const isTorn = tail && ((tail.torn && tail.oldRecords === 0) || logDamage(survey).at(-1)?.start === tail.start);
+  if (zeroedTail) return { start: entryStartOf(layout, Number(zeroedTail.physicalOffset)), end: tail?.end ?? log.end };
+  const isTorn =
+    tail &&
+    ((tail.torn && tail.oldRecords === 0) || keepsTornEntry(survey) || logDamage(survey).at(-1)?.start === tail.start);
   return isTorn ? { start: log.end, end: tail.end } : undefined;
 }
 
@@ -57,7 +62,7 @@ export function lostTail(torn: Survey, repaired: Survey, peer: StoreLayout | und
   const notes = whereElse(peer, [range]);
   if (repaired.log.endsInBlank && !cut)
     notes.unshift('If the absent log files are in another folder, do not go ahead: name it with --conf or --log-dir.');
-  if (repaired.role !== 'slave')
+  if (repaired.role !== 'slave' && !isElected(repaired.layout))
     notes.push('A slave that has these messages is ahead of this log afterwards, and must be synced anew.');
   const what = `${count(skipped, 'message')} at the end of the log${names}`;
   const zeroed = cut && zeroedTail ? [Number(zeroedTail.physicalOffset)] : [];

@@ -24,6 +24,7 @@ interface Reading {
   from?: number;
   focus?: LogRange;
   grain?: Grain;
+  stateOf?: (survey: Survey) => Digest['node'];
 }
 
 const MAX_LEVELS = 1000;
@@ -32,7 +33,7 @@ const MAX_LEVELS = 1000;
 export async function readReplica(
   initial: StoreLayout,
   options: SurveyOptions,
-  { from = 0, focus, grain }: Reading = {},
+  { from = 0, focus, grain, stateOf }: Reading = {},
 ): Promise<Replica> {
   const maker = new PieceMaker(initial.log.segments.length * initial.logFileSize, grain, focus);
   const survey = await surveyStore(initial, [], options, {
@@ -56,6 +57,7 @@ export async function readReplica(
     role: survey.role ?? null,
     elected: isElected(layout),
     epochs: epochsOf(layout),
+    node: stateOf?.(survey),
     start: readFrom ?? log.start,
     pieces,
     holes: joinRanges([...log.damages, ...missingFiles, ...maker.filled].filter(isInLog), MAX_HOLES),

@@ -130,7 +130,7 @@ export function fromTheStart(
   return { kind: 'remains', bytes, value: decodeConsumerOffsets(bytes) };
 }
 
-function findMoves({ survey, audits, wants, peer }: RepairContext, source: Source<ConsumerOffsets>) {
+function findMoves({ survey, audits, wants }: RepairContext, source: Source<ConsumerOffsets>) {
   const moves: Move[] = [];
   const left: ConsumerOffset[] = [];
   const place = offsetPlacer(survey);
@@ -142,7 +142,7 @@ function findMoves({ survey, audits, wants, peer }: RepairContext, source: Sourc
     const isCut = ahead && offset <= ahead.lastQueueOffset + 1 && !audits.get(queueKey(topic, queueId))?.ahead;
     return isCut ? { queueOffset: max, cause: 'lost-tail' as const } : undefined;
   };
-  const lender = source.kind === 'peer' && survey.role !== 'slave' ? peer : undefined;
+  const lender = survey.role === 'slave' ? undefined : source.peer;
   for (const entry of source.value.offsets) {
     if (!isOfLiveQueue(survey, entry) || isTransactionCursor(entry)) continue;
     const key = queueKey(entry.topic, entry.queueId);

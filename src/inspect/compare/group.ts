@@ -1,0 +1,238 @@
+// One verdict on all the replicas of a broker. Each is held against the one that has got furthest.
+import type { ScanOptions } from '../../store/scan/options.js';
+import { compareLogs } from '../../subjects/log/replicas/compare-logs.js';
+import type { Differences } from '../../subjects/log/replicas/differences.js';
+import { endOf, type Replica } from '../../subjects/log/replicas/replica.js';
+import { shellWord } from '../../text/commands.js';
+import { count, joinWithAnd } from '../../text/wording.js';
+import { readPastFork } from './read-past-fork.js';
+import { judgeRejoin } from './rejoin.js';
+import type { CompareStep, CompareVerdict, GroupProblem, GroupReport } from './report.js';
+import { commandOn, findWaysBack, nameOf, recordsOf } from './sides.js';
+import { judge } from './verdict.js';
+
+interface Node {
+  index: number;
+  name: string;
+  log: Replica;
+  path: string;
+  verdict: CompareVerdict;
+  /** What to run on it. */
+  cure?: 'repair' | 'empty' | 'compare';
+}
+
+const isRaft = ({ node }: Replica) => (node?.committedEnd ?? null) !== null;
+const termOf = (log: Replica) => log.node?.term ?? log.epochs?.at(-1)?.epoch ?? null;
+
+/** As an election compares them. Without one, the master leads. */
+function isFurther(a: Replica, b: Replica): boolean {
+  const rank = (log: Replica) => [
+    termOf(log) ?? -Infinity,
+    Number(!log.elected && log.role === 'master'),
+    endOf(log),
+    -(log.node?.errors.length ?? 0),
+  ];
+  const [ours, theirs] = [rank(a), rank(b)];
+  const at = ours.findIndex((value, i) => value !== theirs[i]);
+  return at >= 0 && ours[at]! > theirs[at]!;
+}
+
+/** `known` spares the comparison of two logs. */
+export async function judgeGroup(
+  logs: readonly Replica[],
+  paths: readonly string[],
+  options: ScanOptions,
+  known?: Differences,
+): Promise<GroupReport> {
+  const nodes = logs.map((log, index): Node => ({
+    index,
+    name: nameOf(index),
+    log,
+    path: paths[index]!,
+    verdict: 'same',
+  }));
+  const lead = nodes.reduce((best, node) => (isFurther(node.log, best.log) ? node : best));
+  const problems: GroupProblem[] = [];
+  const first: CompareStep[] = [];
+  for (const node of nodes) {
+    const note = (code: GroupProblem['code'], cure: Node['cure'], message: string) => {
+      problems.push({ code, severity: 'error', node: node.index, message });
+      node.cure ??= cure;
+    };
+    const twin = nodes.find(({ log }) => (log.node?.id ?? null) !== null && log.node!.id === node.log.node?.id);
+    if (twin !== undefined && twin !== node)
+      note(
+        'cannot-sync',
+        undefined,
+        `${node.name} has the same id as ${twin.name}, so one is a copy of the other's store. Give each replica once.`,
+      );
+    if (node !== lead) {
+      const pair = [lead, node].sort((a, b) => a.index - b.index);
+      const found = known ?? (await compareLogs([pair[0]!.log, pair[1]!.log], options));
+      const fork = holdAgainst(node, lead, found, note);
+      const past =
+        fork === undefined || isRaft(node.log)
+          ? undefined
+          : readPastFork([lead.log, lead.name], [node.log, node.name], fork);
+      if (past) problems.push({ ...past.problem, node: lead.index });
+      if (past) first.push(past.step);
+    }
+    const { errors = [], needsRepair = false } = node.log.node ?? {};
+    if (errors.length > 0)
+      note(
+        'needs-repair',
+        'repair',
+        `${node.name} has ${errors.length > 1 ? 'the errors' : 'the error'} ${joinWithAnd(errors)}.`,
+      );
+    else if (needsRepair) node.cure ??= 'repair';
+  }
+
+  const size = logs.find(({ node }) => node?.groupSize)?.node!.groupSize ?? nodes.length;
+  if (size > nodes.length) {
+    const message = `The group has ${size} nodes, and only ${nodes.length} were compared. Another may have more, so give all of them.`;
+    problems.push({ code: 'not-compared', severity: 'warning', message });
+  }
+  const startOrder = orderOfStarts(nodes, lead, size);
+  const isReady = nodes.every(({ cure }) => !cure);
+  const last = isReady
+    ? stepToStart(nodes, startOrder)
+    : [{ text: 'Then compare again, for the order in which to start them.', commands: [] }];
+  return {
+    ok: problems.every(({ severity }) => severity !== 'error'),
+    summary: summarise(nodes, lead),
+    nodes: nodes.map(({ log, path, verdict }) => ({
+      ...{ path, isDigest: !log.layout, store: log.store, id: log.node?.id ?? null, live: log.node?.isLive ?? null },
+      ...{ isSound: isSound(log), verdict, term: termOf(log), records: recordsOf(log), end: BigInt(endOf(log)) },
+      committedEnd: isRaft(log) ? BigInt(log.node!.committedEnd!) : null,
+    })),
+    furthest: lead.index,
+    problems,
+    next: [...first, ...cures(nodes, lead), ...last],
+    startOrder: isReady && problems.every(({ severity }) => severity !== 'error') ? startOrder : null,
+  };
+}
+
+const isSound = ({ node, holes, isFilled }: Replica) => node?.isLogSound ?? isFilled ?? holes.length === 0;
+
+/** Notes why a node cannot follow the furthest as it is. Returns the physical offset of a fork between them. */
+function holdAgainst(
+  node: Node,
+  lead: Node,
+  found: Differences,
+  note: (code: GroupProblem['code'], cure: Node['cure'], message: string) => void,
+): number | undefined {
+  const side = node.index < lead.index ? 0 : 1;
+  const logs: [Replica, Replica] = side === 0 ? [node.log, lead.log] : [lead.log, node.log];
+  const [{ name, log }, other] = [node, lead.name];
+  const ofLogs = judge(logs, found, findWaysBack(logs, found));
+  const { verdict, problems } = found.isRelated ? judgeRejoin(logs, found, ofLogs) : ofLogs;
+  const has = (code: string) => problems.some((each) => each.code === code);
+  const fork = found.isRelated
+    ? (found.fork?.first ?? (has('rejoin-cuts') ? found.only[side].after?.first : undefined))
+    : undefined;
+  const own = count((found.only[side].forked?.records ?? 0) + (found.only[side].after?.records ?? 0), 'record');
+  node.verdict = verdict;
+  // A new replica copies all that it needs.
+  if (log.pieces.length === 0 && isSound(log)) return undefined;
+
+  const sizes = logs.map((each) => each.node?.fileSize);
+  if (sizes.every(Boolean) && sizes[0] !== sizes[1])
+    note(
+      'cannot-sync',
+      'empty',
+      `The log files of ${name} are not of the size of ${other}'s, so it cannot follow ${other}. Give it the same mappedFileSizeCommitLog.`,
+    );
+  else if (!log.elected) {
+    if (problems.some(({ severity }) => severity === 'error'))
+      note('logs-differ', 'compare', `The logs of ${name} and ${other} are ${verdict}.`);
+  } else if (!found.isRelated)
+    note(
+      'cannot-sync',
+      'empty',
+      `${name} has no record in common with ${other}. If both are of this group, it cannot catch up as it is.`,
+    );
+  else if (has('rejoin-fails') && !log.node?.errors.some((code) => code.startsWith('epoch-file-')))
+    note(
+      'cannot-sync',
+      'empty',
+      `The epochs of ${name} do not show where to cut its log, so it cannot follow ${other}.`,
+    );
+  else if (has('rejoin-cuts'))
+    note(
+      'rejoin-cuts',
+      'repair',
+      `${name} has ${own} that ${other} lacks, and cuts them as it rejoins. A repair exports them first.`,
+    );
+  else if (fork !== undefined && fork < (log.node?.committedEnd ?? 0))
+    note(
+      'logs-forked',
+      'repair',
+      `From offset ${fork} on, ${name} has ${own} that it takes for committed, and ${other} has others. Its queues would then lead to the wrong messages.`,
+    );
+  else if (found.altered)
+    note('records-altered', 'compare', `Some records of ${name} and ${other} differ in a field that no CRC covers.`);
+  return fork;
+}
+
+/** A repair reads its peers' logs, so a digest cannot stand for them there. */
+function* cures(nodes: readonly Node[], lead: Node): Generator<CompareStep> {
+  const withPeers = (node: Node, pathOf: (peer: Node) => string) =>
+    nodes.flatMap((peer) => (peer === node ? [] : ['--peer', pathOf(peer)]));
+  const isHere = nodes.every(({ log }) => log.layout);
+  const needing = (cure: Node['cure']) => nodes.filter((node) => node.cure === cure);
+  const names = (some: readonly Node[]) => joinWithAnd(some.map(({ name }) => name));
+
+  if (needing('repair').length > 0) {
+    const copies = isHere ? '' : " COPY-OF-X is a mount or a copy of X's store, on the host of the repair.";
+    const pathOf = ({ log, name }: Node) => (isHere ? log.store : `COPY-OF-${name}`);
+    yield {
+      text: `Stop ${names(needing('repair'))}, and repair each from the others, in any order.${copies}`,
+      commands: needing('repair').map((node) => commandOn(node.log, 'repair', ...withPeers(node, pathOf), '--dry-run')),
+    };
+  }
+  for (const node of needing('empty').slice(0, 1)) {
+    const digests = isHere ? '' : ' Each digest must be new.';
+    const role = node.log.elected ? [] : ['--role', 'slave'];
+    const peers = withPeers(node, ({ log, name }) => (isHere ? log.store : `${name}.digest`));
+    yield {
+      text: `Stop ${node.name}, and have it copy the log anew.${digests}`,
+      commands: [commandOn(node.log, 'repair', ...role, '--empty', ...peers, '--dry-run')],
+    };
+  }
+  for (const node of needing('compare'))
+    yield {
+      text: `See what to do about ${node.name}.`,
+      commands: [`mqstore compare ${shellWord(lead.path)} ${shellWord(node.path)}`],
+    };
+}
+
+/** Each batch is started once a node of the one before is master. */
+function orderOfStarts(nodes: readonly Node[], lead: Node, size: number): number[][] {
+  const isLevel = ({ log }: Node) => termOf(log) === termOf(lead.log) && endOf(log) === endOf(lead.log);
+  const ranked = nodes.toSorted((a, b) => Number(isFurther(b.log, a.log)) - Number(isFurther(a.log, b.log)));
+  const [level, majority] = [nodes.filter(isLevel), Math.floor(size / 2) + 1];
+  // Under DLedger, those that lag can elect one of themselves if they are a majority, or if an empty one votes.
+  const isFree = size - level.length < majority && nodes.every(({ log }) => log.pieces.length > 0);
+  const early = isRaft(lead.log) ? (isFree ? nodes : ranked.slice(0, majority)) : lead.log.elected ? level : [lead];
+  const batches = [early, nodes.filter((node) => !early.includes(node))];
+  return batches.flatMap((batch) => (batch.length > 0 ? [batch.map(({ index }) => index).sort((a, b) => a - b)] : []));
+}
+
+function stepToStart(nodes: readonly Node[], [early = [], late]: number[][]): CompareStep[] {
+  if (nodes.some(({ log }) => log.node?.isLive !== false)) return [];
+  const names = (batch: number[]) => joinWithAnd(batch.map(nameOf));
+  const text = late
+    ? `Start ${names(early)} first, and ${names(late)} only once there is a master.`
+    : 'Start them in any order.';
+  return [{ text, commands: [] }];
+}
+
+function summarise(nodes: readonly Node[], lead: Node): string {
+  const damaged = nodes.filter(({ log }) => !isSound(log)).map(({ name }) => name);
+  const soundness =
+    damaged.length === 0
+      ? 'All logs are sound.'
+      : `The ${damaged.length > 1 ? 'logs' : 'log'} of ${joinWithAnd(damaged)} ${damaged.length > 1 ? 'are' : 'is'} damaged.`;
+  const isLevel = nodes.every(({ log }) => endOf(log) === endOf(lead.log) && termOf(log) === termOf(lead.log));
+  return `${soundness} ${isLevel ? 'All have got equally far.' : `${lead.name} has got furthest.`}`;
+}

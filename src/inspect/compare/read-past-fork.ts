@@ -1,0 +1,61 @@
+// A client keeps its offsets through a failover. If it had read what only the old master has, it passes over the
+// messages that the new one stores at those queue offsets.
+import { bisect } from '../../store/bisect.js';
+import { queueKey } from '../../store/layout.js';
+import { QueueMessages } from '../../store/queues/queue-messages.js';
+import type { Replica } from '../../subjects/log/replicas/replica.js';
+import { byPosition, positionKey } from '../../subjects/offsets/plan/moves.js';
+import { countNamed } from '../../survey/config/names.js';
+import { isSystemTopic } from '../../survey/queues/audit.js';
+import { count } from '../../text/wording.js';
+import type { CompareProblem, CompareStep } from './report.js';
+import { commandOn } from './sides.js';
+
+/** `fork` is the physical offset at which the two logs part. The kept side must be a store, and the other may be a digest. */
+export function readPastFork(
+  [kept, keptName]: [Replica, string],
+  [stale, staleName]: [Replica, string],
+  fork: number,
+): { problem: Omit<CompareProblem, 'side'>; step: CompareStep } | undefined {
+  const { layout } = kept;
+  if (!layout || !stale.offsets) return undefined;
+  const ours = byPosition(kept.offsets ?? []);
+  const queues = new Map<string, { first: number; max: number; staleEnd: number }>();
+  const passed = stale.offsets.flatMap((entry) => {
+    const { topic, queueId, offset } = entry;
+    if (isSystemTopic(topic)) return [];
+    const key = queueKey(topic, queueId);
+    if (!queues.has(key)) {
+      const queue = new QueueMessages(layout, topic, queueId);
+      const first = bisect(queue.min, queue.max, (at) => (queue.at(at)?.physicalOffset ?? fork) >= fork);
+      // What it cannot have served, it has copied from the other side's table since.
+      const staleEnd = stale.layout ? new QueueMessages(stale.layout, topic, queueId).max : Infinity;
+      queues.set(key, { first, max: queue.max, staleEnd });
+    }
+    const { first, max, staleEnd } = queues.get(key)!;
+    const until = Math.min(Number(offset), staleEnd, max, Number(ours.get(positionKey(entry))?.offset ?? 0n));
+    return until > first ? { ...entry, first, messages: until - first } : [];
+  });
+  if (passed.length === 0) return undefined;
+
+  const messages = passed.reduce((sum, each) => sum + each.messages, 0);
+  const groups = countNamed(new Set(passed.map(({ group }) => group)), 'group');
+  const message = `On ${staleName}, ${groups} had read past the fork. On ${keptName} that can have skipped up to ${count(messages, 'message')}, which took the same queue offsets.`;
+  const commands = passed.map(({ group, topic, queueId, first }) =>
+    commandOn(
+      kept,
+      'reset-offsets',
+      '--group',
+      group,
+      '--topic',
+      topic,
+      '--queue',
+      `${queueId}`,
+      '--to-offset',
+      `${first}`,
+      '--dry-run',
+    ),
+  );
+  const text = `Keep these commands: once ${staleName} is cut back, nothing shows this. With ${keptName} and the consumers stopped, they move each group back to the fork. It then gets again what it has read since.`;
+  return { problem: { code: 'read-past-fork', severity: 'error', messages, message }, step: { text, commands } };
+}

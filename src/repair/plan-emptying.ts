@@ -1,0 +1,142 @@
+// The last resort for a replica: its store goes into quarantine, and its broker copies the log anew.
+import path from 'node:path';
+import { badOption } from '../formats/errors.js';
+import { openSide, readSide } from '../inspect/compare/sides.js';
+import { Edits } from '../plan/edits.js';
+import { mergeParts } from '../plan/part.js';
+import { RefusalError } from '../plan/refusal.js';
+import { readConfig } from '../store/config/files.js';
+import { readControllerFiles } from '../store/controller-files.js';
+import type { StoredRepair } from '../store/journals.js';
+import { storePath, type StoreLayout } from '../store/layout.js';
+import { walkLog } from '../store/log/log-reader.js';
+import { isPlaceholder, isSameStore } from '../store/peer.js';
+import { listNames } from '../store/read.js';
+import { dledgerParts } from '../subjects/dledger/parts.js';
+import { compareLogs } from '../subjects/log/replicas/compare-logs.js';
+import { endOf, type Replica } from '../subjects/log/replicas/replica.js';
+import type { SurveyOptions } from '../survey/survey.js';
+import { count, joinWithAnd } from '../text/wording.js';
+import { Account } from './audit/account.js';
+import { planOf, type RepairPlan } from './plan.js';
+
+type EmptyingOptions = SurveyOptions & { peer?: string | readonly string[]; only?: unknown; revive?: unknown };
+
+/** What a broker keeps at the top of its store, besides its log. Anything else there is the operator's. */
+const PARTS = /^((batch)?consumequeue\w*|index|config|timer(log|wheel)|compaction|rocksdbstore|kvStore)$/;
+
+/** Its audit is the comparison with the peers: each record is on one of them, or is listed as lost. */
+export async function planEmptying(
+  layout: StoreLayout,
+  repairs: readonly StoredRepair[],
+  options: EmptyingOptions,
+): Promise<RepairPlan> {
+  if ((options.only ?? options.revive) !== undefined)
+    throw badOption('--empty repairs nothing, so it takes neither --only nor --revive.');
+  const scan = { jobs: options.jobs, maxRate: options.maxRate, signal: options.signal, onProgress: options.onProgress };
+  const sides = [options.peer ?? []].flat().map((each) => openSide({ path: each }));
+  if (sides.some((side) => 'root' in side && isSameStore(side, layout)))
+    throw badOption("--peer names this very store. Give a replica's.");
+  const own = await readSide(layout, options);
+  const peers: Replica[] = [];
+  for (const side of sides) peers.push(await readSide(side, scan));
+  const sound = peers.filter(({ node, pieces }) => node?.isLogSound && pieces.length > 0);
+  const obstacle = await whyNotEmpty(own, sound, scan);
+  if (obstacle !== undefined)
+    throw new RefusalError(
+      'no-sound-majority',
+      `${obstacle} An empty replica can be elected, or help to elect one that lacks messages, and the others then cut their logs.`,
+    );
+
+  let records: number[] | undefined;
+  for (const peer of sound) {
+    const lacked = await lackedBy(peer, own, scan);
+    if (lacked.length < (records?.length ?? Infinity)) records = lacked;
+  }
+  const losses =
+    records!.length > 0
+      ? [{ what: `${count(records!.length, 'message')} that the peers do not have`, layout, records }]
+      : [];
+
+  const edits = new Edits(layout.root);
+  for (const file of filesOf(layout)) edits.remove(storePath(layout.root, file));
+  const description = "Set aside the store's log, queues, index and config. The broker copies them anew.";
+  const notes = [
+    'Start this broker only once another is master. Empty no other replica until compare shows that this one has caught up.',
+    own.elected
+      ? 'The copy may begin only with the next message that the group takes.'
+      : "A slave copies only from its master's last log file on.",
+  ];
+  const whole = mergeParts([{ steps: [{ kind: 'quarantine', file: '.', description }], losses, notes }]);
+  const basis = {
+    command: 'repair',
+    layout,
+    config: await readConfig(layout),
+    role: undefined,
+    logEnd: endOf(own),
+    scan,
+  };
+  return planOf(
+    { ...basis, live: own.node!.isLive, repairs, findings: [] },
+    edits.list(),
+    whole,
+    new Account(losses, {}),
+  );
+}
+
+async function whyNotEmpty(
+  { node, role, elected, epochs }: Replica,
+  sound: Replica[],
+  scan: SurveyOptions,
+): Promise<string | undefined> {
+  const give = 'Give the store of each, or a digest that was just made, with --peer.';
+  if (!elected) {
+    if (role !== 'slave') return 'Only a slave can copy its log anew. If this broker is to be one, give --role slave.';
+    return sound.some((peer) => peer.role !== 'slave') ? undefined : `No peer is a master with a sound log. ${give}`;
+  }
+  if (node!.committedEnd === null) {
+    const epoch = epochs?.at(-1)?.epoch ?? 0;
+    const canLead = sound.some((peer) => (peer.epochs?.at(-1)?.epoch ?? -1) >= epoch && peer.node!.id !== node!.id);
+    return canLead ? undefined : `No other replica is shown to have a sound log of this epoch or a later one. ${give}`;
+  }
+  const others = [...new Map(sound.map((peer) => [peer.node!.id, peer])).values()].filter(
+    (peer) => peer.node!.committedEnd !== null && peer.node!.id !== node!.id,
+  );
+  const size = node!.groupSize ?? others.find((peer) => peer.node!.groupSize)?.node!.groupSize ?? undefined;
+  if (size === undefined) return "Nothing shows how many nodes the group has. Give the broker's config with --conf.";
+  if (others.length <= size / 2)
+    return `A majority of the group, without this node, must have sound logs, and that is shown for ${others.length} of ${size}. ${give}`;
+  for (const other of others.slice(1)) {
+    const { isRelated, fork } = await compareLogs([others[0]!, other], scan);
+    const isLevel = endOf(other) === endOf(others[0]!) || others.every((peer) => peer.node!.isLive);
+    if (!isRelated || fork || !isLevel)
+      return `The logs of ${joinWithAnd(others.map(({ store }) => store))} differ. Start those nodes, and run this again once they agree.`;
+  }
+  return undefined;
+}
+
+/** The physical offsets of our records that a peer lacks, but for those that have expired there. */
+async function lackedBy(peer: Replica, own: Replica, scan: SurveyOptions): Promise<number[]> {
+  const { only, isRelated, fork } = await compareLogs([own, peer], scan);
+  const { forked, after, damaged } = only[0];
+  const spans = isRelated ? [forked, after, damaged] : [{ first: fork ? own.start : peer.start, end: endOf(own) }];
+  const records = new Set<number>();
+  for (const { first, end } of spans.filter((span) => span !== undefined))
+    for (const { record } of walkLog(own.layout!, first, end))
+      if (!isPlaceholder(record)) records.add(record.physicalOffset);
+  return [...records];
+}
+
+/** The folders stay, since some are mount points. With its old id, an empty replica of a controller could be elected. */
+function filesOf(layout: StoreLayout): string[] {
+  const { root, logDirs, confFile } = layout;
+  const { main, backup, identity } = readControllerFiles(layout) ?? {};
+  const folders = [...listNames(root).flatMap((name) => (PARTS.test(name) ? path.join(root, name) : [])), ...logDirs];
+  return [
+    ...folders.flatMap((dir) => listNames(dir).map((name) => path.join(dir, name))),
+    ...['abort', 'checkpoint', 'timerwheel', main?.file, backup?.file, identity?.file].flatMap((name) =>
+      name ? path.resolve(root, name) : [],
+    ),
+    ...dledgerParts(layout),
+  ].filter((file) => confFile === undefined || file !== path.resolve(confFile));
+}
