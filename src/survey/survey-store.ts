@@ -259,7 +259,7 @@ async function readLog(
   extent: Extent,
 ) {
   const { from, forRepair } = extent;
-  const dledger = surveyDLedger(layout, probedEnd, forRepair?.peers ?? []);
+  const dledger = surveyDLedger(layout, probedEnd, forRepair?.peers ?? [], extent.forRebuild ? config : undefined);
   extent.cache?.keepFor(dledger?.committedEnd);
   const claims = new ClaimsByQueue();
   const loneCopies = new LoneCopies();

@@ -12,7 +12,6 @@ import { SMALL_FILES, writeConf } from './harness/settings.js';
 import { until } from './harness/until.js';
 import { mqstore } from './support/cli.js';
 import { caseIf } from './support/matrix.js';
-import { follow } from './support/steps.js';
 
 const SCHEDULE = 'SCHEDULE_TOPIC_XXXX';
 
@@ -102,7 +101,7 @@ for (const [release, conf, cuts] of [
       expect(await served(release, untouched)).toHaveLength(all.length - (found[0]?.messages ?? 0));
       if (!cuts) return;
 
-      await follow({ node: sample, found: found[0] }, 'skipCrashRecovery');
+      expect((await mqstore('repair', sample)).status).toBe(0);
       expect(await served(release, sample)).toEqual(all);
     },
   );

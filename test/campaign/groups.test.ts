@@ -38,7 +38,8 @@ test('every node serves each message that any node still had', { timeout: 0 }, a
       ).toEqual([]);
       if (left.size === entries.length) expect(plans.flatMap(({ losses }) => losses)).toEqual([]);
       report.nodes.forEach(({ committedEnd, end }, i) => {
-        const { queues } = readStore(nodes[i].store);
+        const { queues, cursors, offsets } = readStore(nodes[i].store);
+        if (left.size === entries.length) expect([cursors, offsets], `n${i}`).toEqual([truth.cursors, truth.offsets]);
         for (const [name, { served }] of truth.queues)
           for (const [at, { offset, bytes }] of served)
             if (left.has(offset) && offset < Math.min(committedEnd, end))

@@ -50,9 +50,10 @@ export function groupOf(original, dir = scratch()) {
     fs.mkdirSync(node.dir, { recursive: true });
     execFileSync('cp', ['-a', original.store, original.conf, node.dir]);
     fs.renameSync(node.file('dledger-n0'), node.file(`dledger-n${id}`));
-    fs.appendFileSync(
+    const rest = fs.readFileSync(node.conf, 'utf8').replaceAll(/^dLeger(SelfId|Peers)=.*\n/gm, '');
+    fs.writeFileSync(
       node.conf,
-      `dLegerSelfId=n${id}\ndLegerPeers=${[0, 1, 2].map((each) => `n${each}-127.0.0.1:${40911 + each}`).join(';')}\n`,
+      `${rest}dLegerSelfId=n${id}\ndLegerPeers=${[0, 1, 2].map((each) => `n${each}-127.0.0.1:${40911 + each}`).join(';')}\n`,
     );
     return node;
   });

@@ -43,6 +43,7 @@ export interface ReplicaState {
   groupSize: number | null;
   fileSize: number;
   isLive: boolean;
+  hasCrashed: boolean;
   /** Under DLedger: the term of its last entry, and the physical offset up to which it knows entries to be committed. */
   term: number | null;
   committedEnd: number | null;

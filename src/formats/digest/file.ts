@@ -142,6 +142,7 @@ function readNode(value: unknown): ReplicaState {
     groupSize: orNull('groupSize'),
     fileSize: whole(fields.fileSize, 'node'),
     isLive: fields.isLive === true,
+    hasCrashed: fields.hasCrashed === true,
     term: orNull('term', -1),
     committedEnd: orNull('committedEnd'),
     isLogSound: fields.isLogSound === true,

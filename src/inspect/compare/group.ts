@@ -77,14 +77,15 @@ export async function judgeGroup(
       if (past) problems.push({ ...past.problem, node: lead.index });
       if (past) first.push(past.step);
     }
-    const { errors = [], needsRepair = false } = node.log.node ?? {};
+    const { errors = [], needsRepair = false, hasCrashed = false } = node.log.node ?? {};
     if (errors.length > 0)
       note(
         'needs-repair',
         'repair',
         `${node.name} has ${errors.length > 1 ? 'the errors' : 'the error'} ${joinWithAnd(errors)}.`,
       );
-    else if (needsRepair) node.cure ??= 'repair';
+    // A crashed node may have lost entries that it had acknowledged, and nothing on it would show that.
+    else if (needsRepair || (hasCrashed && isRaft(node.log) && node.verdict === 'lagging')) node.cure ??= 'repair';
   }
 
   const size = logs.find(({ node }) => node?.groupSize)?.node!.groupSize ?? nodes.length;

@@ -15,6 +15,7 @@ import type { LogRange } from '../../store/segment-set.js';
 import { analyseLevels } from '../../subjects/delays/levels.js';
 import { dataFault, hasLostTail } from '../../subjects/dledger/faults.js';
 import { raftStateOf } from '../../subjects/dledger/parts.js';
+import { mayReplay } from '../../subjects/dledger/start.js';
 import { otherSide, SIDES, type Pair, type Side } from '../../subjects/log/replicas/align.js';
 import type { Differences } from '../../subjects/log/replicas/differences.js';
 import { readReplica, type Replica } from '../../subjects/log/replicas/replica.js';
@@ -74,7 +75,7 @@ function stateOf(survey: Survey): ReplicaState {
     repairs: [],
     errorsOnly: true,
   });
-  const isCrashedNode = layout.logKind.awaitsCommit && layout.aborted && !broker;
+  const hasCrashed = layout.aborted && !broker;
   return {
     id: readControllerFiles(layout)?.identity?.value?.brokerId.toString() ?? null,
     term: null,
@@ -83,10 +84,12 @@ function stateOf(survey: Survey): ReplicaState {
     groupSize: groupSizeOf(layout) ?? null,
     fileSize: layout.logFileSize,
     isLive: broker !== undefined,
+    hasCrashed,
     isLogSound: dataFault(survey, 0) === undefined && !(compared && hasLostTail(survey)),
     errors: [...new Set(findings.flatMap(({ severity, code }) => (severity === 'error' ? code : [])))],
-    // It may have lost its last entries, and nothing on it would show that.
-    needsRepair: isCrashedNode || findings.some(({ code }) => code === 'dledger-index-damaged'),
+    needsRepair:
+      (layout.logKind.awaitsCommit && mayReplay(survey)) ||
+      findings.some(({ code }) => code === 'dledger-index-damaged'),
   };
 }
 

@@ -3,7 +3,7 @@ import type { PlanPart } from '../../plan/part.js';
 import { entryBefore } from '../../store/dledger/state.js';
 import { storePath } from '../../store/layout.js';
 import { groupSizeOf } from '../../store/replication.js';
-import type { Survey } from '../../survey/survey.js';
+import { isLogPatched, type Survey } from '../../survey/survey.js';
 import { count } from '../../text/wording.js';
 import type { Planned, RepairContext } from '../subject.js';
 import { analyseTimers } from '../timers/analyse.js';
@@ -20,7 +20,8 @@ export function takesOverRecovery(survey: Survey, wants: (code: string) => boole
   if (!survey.dledger || !survey.layout.aborted || survey.broker || !hasDataFile(survey)) return false;
   const timers = analyseTimers(survey);
   return (
-    (mayReplay(survey) && wants('dledger-start-cuts-queues')) || (!!timers && timerFaults(survey, timers).some(wants))
+    ((mayReplay(survey) || survey.peers.length > 0) && wants('dledger-start-cuts-queues')) ||
+    (!!timers && timerFaults(survey, timers).some(wants))
   );
 }
 
@@ -33,15 +34,18 @@ export function planDLedger(context: RepairContext): Planned {
 
 function planCommittedIndex({ survey, edits, wants }: RepairContext): PlanPart {
   const { layout, log, dropsTail, isCutBack } = survey;
-  const { dir, checkpoint, entries, committedEnd, isCommitKnown } = survey.dledger!;
+  const { dir, checkpoint, entries, savedEnd, committedEnd, isCommitKnown } = survey.dledger!;
   const lost = checkpoint.state === 'read' && dropsTail ? checkpoint.committedIndex - entries.lastIndex : 0;
   const isUnread =
     checkpoint.state === 'rejected'
       ? wants('dledger-checkpoint-unreadable')
       : checkpoint.state === 'absent' && isCommitKnown;
-  if (lost <= 0 && !isUnread) return { steps: [] };
+  // Until its first commit, a leader serves only what its checkpoint calls committed.
+  const isBehind = isLogPatched(survey) && savedEnd < Math.min(committedEnd, entries.last?.end ?? 0);
+  if (lost <= 0 && !isUnread && !isBehind) return { steps: [] };
 
-  const index = committedEnd >= log.end ? entries.lastIndex : (entryBefore(layout, committedEnd)?.index ?? -1);
+  const index =
+    committedEnd >= (entries.last?.end ?? 0) ? entries.lastIndex : (entryBefore(layout, committedEnd)?.index ?? -1);
   const file = storePath(layout.root, `${dir}/checkpoint`);
   edits.write(file, () => encodeDLedgerCheckpoint(index, entries.lastIndex));
   // Those that have units are listed with the log's tail.

@@ -64,7 +64,13 @@ export function logElsewhere(survey: Survey): Obstacle | undefined {
     );
   }
   const [first, ...others] = survey.missingFiles.map(({ start, end }) => end - start);
-  if (logDirs.length > 1 || absent.length < 2 || others.some((length) => length !== first)) return undefined;
+  if (
+    logDirs.length > 1 ||
+    (conf && survey.peers.length > 0) ||
+    absent.length < 2 ||
+    others.some((length) => length !== first)
+  )
+    return undefined;
   return incomplete(
     'Log files are absent at regular steps, as they are when the log spans several folders.',
     'Name the others with --conf or --log-dir. If they are lost for good, name an empty folder in their place.',

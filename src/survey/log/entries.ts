@@ -1,9 +1,12 @@
+import { NOT_QUEUED, SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
 import { ENTRY_UNIT_SIZE } from '../../formats/dledger.js';
+import type { StoreConfig } from '../../store/config/files.js';
 import { agreedWith, committedEndOf } from '../../store/dledger/agreement.js';
 import { listEntryIndex, type EntryIndex } from '../../store/dledger/entry-index.js';
 import type { EntryRun } from '../../store/dledger/entry-runs.js';
 import { endOfEntry, readDLedgerCheckpoint, type DLedgerCheckpoint } from '../../store/dledger/state.js';
 import type { StoreLayout } from '../../store/layout.js';
+import { walkLog } from '../../store/log/log-reader.js';
 import type { ScanSetup } from '../../store/scan/summary.js';
 import type { SegmentSet } from '../../store/segment-set.js';
 import { number } from '../../text/wording.js';
@@ -23,27 +26,48 @@ export interface DLedgerSurvey {
   entries: EntryChain;
 }
 
-/** Only committed entries get units, so the queues show how far the log is committed where the checkpoint lags. */
+/**
+ * Only committed entries get units, so the queues show how far the log is committed where the checkpoint lags. So do the
+ * peers, and the `config`: a plan that went by less would move its cursors back.
+ */
 export function surveyDLedger(
   layout: StoreLayout,
   dispatchedEnd: number,
   peers: readonly StoreLayout[],
+  config?: StoreConfig,
 ): DLedgerSurvey | undefined {
   const folders = layout.dledger;
   if (!folders) return undefined;
   const checkpoint = readDLedgerCheckpoint(folders);
   const savedEnd = endOfEntry(layout, checkpoint.state === 'read' ? checkpoint.committedIndex : -1);
   const index = listEntryIndex(folders);
-  const witnesses =
-    checkpoint.state === 'read'
-      ? []
-      : peers.filter(({ dledger }) => dledger && readDLedgerCheckpoint(dledger).state === 'read');
+  const witnesses = peers.filter(({ dledger }) => dledger && readDLedgerCheckpoint(dledger).state === 'read');
   const shown = witnesses.map((peer) => Math.min(committedEndOf(peer), agreedWith(layout, peer)));
-  const committedEnd = Math.max(savedEnd, dispatchedEnd, ...shown);
+  const known = Math.max(savedEnd, dispatchedEnd, ...shown);
+  const committedEnd = config ? readUpTo(layout, config, known) : known;
   const isCommitKnown = checkpoint.state === 'read' || witnesses.length > 0;
   const setup = { committedEnd, entryIndex: { dir: index.dir, fileSize: index.fileSize } };
   const entries = new EntryChain(index.fileSize);
   return { dir: folders.dir, checkpoint, savedEnd, committedEnd, isCommitKnown, index, setup, entries };
+}
+
+/** The end of the last record, from a physical offset on, that a cursor or a group has just passed. */
+function readUpTo(layout: StoreLayout, { delayOffsets, consumerOffsets }: StoreConfig, from: number): number {
+  let next: Set<string> | undefined;
+  let end = from;
+  for (const { record } of walkLog(layout, from, Infinity)) {
+    next ??= new Set([
+      ...(consumerOffsets?.loaded?.offsets ?? []).map(({ topic, queueId, offset }) => `${topic}/${queueId}/${offset}`),
+      ...Array.from(
+        delayOffsets.loaded?.offsetTable ?? [],
+        ([level, cursor]) => `${SCHEDULE_TOPIC}/${level - 1}/${cursor}`,
+      ),
+    ]);
+    const { topic, queueId, queueOffset } = record.place;
+    if (!(record.sysFlag & NOT_QUEUED) && next.has(`${topic}/${queueId}/${queueOffset + 1}`))
+      end = record.physicalOffset + record.totalSize;
+  }
+  return end;
 }
 
 /** Entries whose records are sound, and at whose headers DLedger's recovery would stop. Offsets are physical. */

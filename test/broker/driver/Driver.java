@@ -101,6 +101,7 @@ public final class Driver {
             case "deleteTopic" -> server.deleteTopic(topic);
             case "commit" -> server.commit(group, topic, request.getIntValue("queue"), request.getLongValue("offset"));
             case "holdTimers" -> server.schedules().holdTimers();
+            case "preferLeader" -> server.preferLeader(request.getString("node"));
             case "save" -> server.save();
             case "expire" -> server.expire();
             case "send" -> producers.send(topic, request);

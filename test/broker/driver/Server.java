@@ -177,6 +177,15 @@ final class Server {
         return (Long) part;
     }
 
+    /** A DLedger leader hands over to this node once that has caught up. */
+    void preferLeader(String id) throws ReflectiveOperationException {
+        Object part = ((DefaultMessageStore) store()).getCommitLog();
+        java.lang.reflect.Field field = part.getClass().getDeclaredField("dLedgerConfig");
+        field.setAccessible(true);
+        Object config = field.get(part);
+        config.getClass().getMethod("setPreferredLeaderId", String.class).invoke(config, id);
+    }
+
     /** An election changes the role to this one, whatever the conf says. */
     boolean isMaster() {
         return broker.getMessageStoreConfig().getBrokerRole().name().equals("SYNC_MASTER");

@@ -249,6 +249,11 @@ class Broker {
     return this.#driver.call('writtenEnd');
   }
 
+  /** Has a DLedger leader hand over to the node with this id. */
+  preferLeader(node) {
+    return this.#driver.call('preferLeader', { node });
+  }
+
   /** Waits until DLedger or a controller has elected this broker. */
   untilMaster() {
     return until('the broker is elected', () => this.#driver.call('isMaster'));

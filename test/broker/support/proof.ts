@@ -82,11 +82,11 @@ async function writeAndKill(broker, { copy, truth, release }, round) {
   return queues;
 }
 
-/** Takes the step that `verify` gives where DLedger's own recovery would drop units, repaired store or not. */
+/** Runs the repair that `verify` gives where DLedger's own recovery would drop units, repaired store or not. */
 async function avoidCrashCut(copy, release) {
   const { json } = await mqstore('verify', copy, '--broker-version', release);
   if (!json.findings.some(({ code }) => code === 'dledger-start-cuts-queues')) return;
-  fs.rmSync(copy.file('abort'));
+
   const { status, output } = await mqstore('repair', copy);
   expect(status, output).toBe(0);
 }

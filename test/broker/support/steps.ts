@@ -20,21 +20,9 @@ export function setLine({ conf }, key, value) {
   fs.writeFileSync(conf, value === undefined ? others : `${others}\n${key}=${value}\n`);
 }
 
-/** Each DLedger node names its folder after itself. */
-const onPeer = (peer, file) =>
-  peer.file(file.replace(/^dledger-\w+/, () => fs.readdirSync(peer.store).find((name) => /^dledger-/.test(name))));
-
 function replace({ node, peer }, file) {
   moveOut(node, file);
-  copyTree(onPeer(peer, file), node.file(file));
-}
-
-function copyTail(scene) {
-  const { node, peer } = scene;
-  const dledger = fs.readdirSync(node.store).find((name) => name.startsWith('dledger-'));
-  const folder = dledger ? `${dledger}/data` : 'commitlog';
-  const last = fs.readdirSync(node.file(folder)).sort().at(-1);
-  for (const name of fs.readdirSync(onPeer(peer, folder))) if (name >= last) replace(scene, `${folder}/${name}`);
+  copyTree(peer.file(file), node.file(file));
 }
 
 const confFlags = ({ conf, options }) => [
@@ -53,18 +41,6 @@ const sizeIn = ({ message }) => /([\d,]+) bytes/.exec(message)[1].replaceAll(','
 
 /** `take` gets the scene, with its `node`, `peer` and `found`, and what the pattern has captured. */
 export const STEPS = {
-  copyLogFile: [
-    /move the damaged log file out of the store, and copy the file of that name from a stopped replica/,
-    (scene) => replace(scene, scene.found.file),
-  ],
-  copyLogTail: [
-    /move the last log file out of the store, and copy that file and all later ones from a stopped replica/,
-    copyTail,
-  ],
-  syncAnew: [
-    /move everything out of its store and log folders, and start it\. Do that to one replica at a time/,
-    ({ node }) => fs.readdirSync(node.store).forEach((name) => moveOut(node, name)),
-  ],
   fitConf: [
     /(?:and|safe,|start,) (?:set (\w+=.*) in|remove (\w+) from) broker\.conf/,
     ({ node }, lines = '', removed) => {
@@ -84,24 +60,6 @@ export const STEPS = {
   ],
   moveStray: [/Move it out of (?:its|the) folder/, ({ found }) => execSync(found.command)],
   moveTwin: [/move the copy that is stale or all zeros away/, ({ node, stale }) => moveOut(node, stale)],
-  skipCrashRecovery: [
-    /Move the file (\w+) out of the store and run `mqstore repair`/,
-    ({ node }, file) => (moveOut(node, file), repair(node)),
-  ],
-  giveUpTail: [
-    /keep clients away, and start and stop the group\. Then on each node move (\w+) out of the store, and run repair with --conf/,
-    async ({ group }, folder) => {
-      await group.start();
-      await group.leader();
-      await Promise.all(group.nodes.map(({ broker }) => broker.stop()));
-      await group.kill();
-      for (const node of group.nodes) {
-        moveOut(node, folder);
-        await repair(node);
-      }
-    },
-  ],
-
   bakOverFile: [
     /Copy the \.bak over the file/,
     ({ node, found: { file } }) => copyTree(node.file(`${file}.bak`), node.file(file)),
@@ -121,30 +79,6 @@ export const STEPS = {
       fs.writeFileSync(node.file(file), new TextDecoder('utf-16').decode(fs.readFileSync(node.file(file)))),
   ],
 
-  moveQueueDatabase: [
-    /Move (\S+) out of the store, create an empty file (\w+) in the store, and copy (\S+) aside/,
-    (scene, folder, file, aside) => {
-      moveOut(scene.node, folder);
-      fs.writeFileSync(scene.node.file(file), '');
-      scene.aside = [scene.node.file(aside), fs.readFileSync(scene.node.file(aside))];
-    },
-  ],
-  rebuildAsSlave: [
-    /Start the broker once with no name server, on a copy of broker\.conf that has (.*?)\. /,
-    async ({ node, start }, lines) => {
-      const settings = Object.fromEntries([...lines.matchAll(/(\w+)=(\w+)/g)].map(([, key, value]) => [key, value]));
-      await (await start(node, { clients: false, settings })).stop();
-    },
-  ],
-  repairAfterRebuild: [
-    /stop it, put that file back, and run repair with --conf\. Then start it with its own broker\.conf/,
-    ({ node, aside }) => (fs.writeFileSync(...aside), repair(node)),
-  ],
-  liftReplayLimit: [/Set (commitLogRecoverMaxNum)=(\d+) in broker\.conf, and start the broker/, set],
-  restoreReplayLimit: [
-    /After its next clean stop, and not before, remove that line/,
-    ({ node }) => setLine(node, 'commitLogRecoverMaxNum'),
-  ],
   endDoubleWrite: [
     /Set (\w+)=(false) in broker\.conf\. Move the files in (\S+) out of the store, but none of its folders\. Then run repair with --conf/,
     ({ node }, key, value, folder) => {
@@ -153,11 +87,6 @@ export const STEPS = {
         if (entry.isFile()) moveOut(node, `${folder}/${entry.name}`);
       return repair(node);
     },
-  ],
-  moveConfigDatabase: [/Stop the broker, and move (\S+) out of the store/, ({ node }, folder) => moveOut(node, folder)],
-  copyConfigDatabase: [
-    /move (\S+) out of the store\. Before the master starts, copy that folder from a stopped replica or a backup/,
-    replace,
   ],
   createAnew: [
     /start the broker, and create the lost topics and groups with mqadmin/,
@@ -189,13 +118,6 @@ export const STEPS = {
     ({ mqadmin, time }, command) => mqadmin(command, '-g', 'billing', '-t', 'orders', '-s', String(time)),
   ],
 
-  copyEpochs: [
-    /If `mqstore compare` calls a stopped replica's log the (same), move the epoch file out of the store, and copy that replica's/,
-    async (scene, verdict) => {
-      expect((await mqstore('compare', scene.node, scene.peer.store)).json.verdict).toBe(verdict);
-      replace(scene, scene.found.file);
-    },
-  ],
   writeIdentity: [
     /Write (\S+) to it, with no line end\. Take the highest id that `mqadmin (\w+)` lists with this broker's address/,
     async ({ node, found, mqadmin, address }, form, command) => {
