@@ -2,17 +2,14 @@
 import fs from 'node:fs';
 import { expect } from 'vitest';
 import { addTwin } from '../cases/log-paths.js';
-import { KILLED, STOPPED } from '../cases/rocksdb-queues.js';
-import { databaseFiles, put, writeOldOffsets } from '../support/config-databases.js';
+import { STOPPED } from '../cases/rocksdb-queues.js';
+import { writeOldOffsets } from '../support/config-databases.js';
 import { configText, loseBoth, OFFSETS, TOPICS, wipeOffsets, writeConfig } from '../support/damage/config.js';
-import { harmBody, LOG_FILE_SIZE, writeLog } from '../support/damage/log.js';
+import { LOG_FILE_SIZE } from '../support/damage/log.js';
 import { inDLedger, uncommit } from '../support/dledger.js';
-import { spoilUnitTable } from '../support/queue-database.js';
-import { inLog, open } from '../support/samples.js';
-import { numbered, startBroker } from './harness/broker.js';
-import { mqadminBeside } from './harness/network.js';
+import { open } from '../support/samples.js';
+import { startBroker } from './harness/broker.js';
 import { PROOF_RELEASES, RELEASES } from './harness/releases.js';
-import { until } from './harness/until.js';
 import { mqstore } from './support/cli.js';
 import { caseIf } from './support/matrix.js';
 import { proofSettings } from './support/observe.js';
@@ -23,30 +20,8 @@ const FIVE = ['5.3.3', '5.5.0'];
 const ROCKSDB = { ...STOPPED, releases: FIVE };
 const remove = (copy, name) => fs.rmSync(copy.file(name), { recursive: true });
 const withLine = (key, value) => (copy) => setLine(copy, key, value);
-const loseTable = (copy, folder) => fs.rmSync(databaseFiles(copy, folder, /sst$/)[0]);
 
-/** Adds more log files than a start replays by default. RocksDB has not saved their units at the kill that follows. */
-async function outgrowTheLimit({ broker }) {
-  let slot;
-  for (const key of numbered('proof-grown', 45))
-    slot = await broker.put('orders', 0, key, { NOTE: 'x'.repeat(20_000) });
-  await until('they are in their queue', async () => (await broker.queueEnd('orders', 0)) > slot);
-}
-
-/** Ends the step: a clean stop, the setting taken back, and then a crash. */
-async function restoreLimit(scene, { release, copy }) {
-  const served = [];
-  for (const end of ['stop', 'kill', 'kill']) {
-    const broker = await startBroker(release, copy, { clients: false, settings: proofSettings(copy) });
-    await broker.untilDispatched();
-    served.push(await broker.keys('orders'));
-    await broker[end]();
-    if (end === 'stop') await follow(scene, 'restoreReplayLimit');
-  }
-  expect(served.slice(1)).toEqual([served[0], served[0]]);
-}
-
-/** A DLedger node that `repair` refuses until it has started, so that its config is repaired by hand. */
+/** A DLedger node that `repair` refuses until it has started or is shown a peer. */
 const unrepairable = (damage) => ({
   sample: 'dledger-4.9.7',
   releases: ['4.9.7', '5.5.0'],
@@ -59,41 +34,9 @@ const unrepairable = (damage) => ({
 
 /** Each row is a [repair case](../cases/README.md), with the finding's `code` and the `steps` of its remedy. */
 const ROWS = {
-  'a damaged database of queues': {
-    ...ROCKSDB,
-    damage: spoilUnitTable,
-    code: 'queue-database-damaged',
-    steps: ['moveQueueDatabase', 'rebuildAsSlave', 'repairAfterRebuild'],
-    chosen: '5.3.3',
-  },
-  'a replay that is too short': {
-    ...KILLED,
-    releases: ['5.5.0'],
-    damage: withLine('commitLogRecoverMaxNum', 3),
-    code: 'queue-replay-too-short',
-    steps: ['liftReplayLimit'],
-    proves: outgrowTheLimit,
-    afterwards: restoreLimit,
-  },
-  'a hole beside RocksDB': {
-    ...ROCKSDB,
-    damage: (copy) => harmBody(copy, copy.records().at(-50)),
-    code: 'commitlog-damaged',
-    steps: ['copyLogFile'],
-  },
-  'a lost tail beside RocksDB': {
-    ...ROCKSDB,
-    damage(copy) {
-      const [last, before] = [-1, -2].map((i) => fs.readdirSync(copy.file('commitlog')).sort().at(i));
-      const { commitLogOffset } = copy.records().find((each) => each.commitLogOffset > Number(before));
-      remove(copy, `commitlog/${last}`);
-      writeLog(copy, commitLogOffset, Buffer.alloc(LOG_FILE_SIZE - inLog(copy, commitLogOffset)[1]));
-    },
-    code: 'queue-ahead-of-log',
-    steps: ['copyLogTail'],
-  },
-  'a stray file beside RocksDB': {
-    ...ROCKSDB,
+  'a stray file under double write': {
+    sample: 'double-write-5.3.3',
+    releases: FIVE,
     damage: (copy) => fs.writeFileSync(copy.file('commitlog', 'notes.txt'), 'stray'),
     code: 'segment-stray-file',
     steps: ['moveStray'],
@@ -105,13 +48,7 @@ const ROWS = {
     code: 'queue-units-missing',
     steps: ['endDoubleWrite'],
   },
-  'a damaged database of offsets': {
-    ...ROCKSDB,
-    damage: (copy) => loseTable(copy, 'consumerOffsets'),
-    code: 'config-database-damaged',
-    steps: ['copyConfigDatabase'],
-    keepsOffsets: true,
-  },
+
   'a JSON file that would be imported': {
     ...ROCKSDB,
     damage: (copy) => writeOldOffsets(copy, 5),
@@ -221,49 +158,6 @@ for (const [name, row] of Object.entries(ROWS)) {
       await prove(trial, row);
       // The judge reads no offsets from RocksDB.
       if (row.keepsOffsets) expect(await offsetsAtStart(release, node)).toEqual(await offsetsAtStart(release, peer));
-      await row.afterwards?.(scene, trial);
-    });
-  }
-}
-
-const UNDER_MQADMIN = {
-  'lost config with no copy': {
-    damage: (copy) => ['topics', 'subscriptionGroups', 'consumerOffsets'].forEach((name) => loseTable(copy, name)),
-    code: 'config-database-damaged',
-    stopped: ['moveConfigDatabase'],
-    running: ['createAnew', 'resetOnBroker'],
-  },
-  'an offset beyond its queue in RocksDB': {
-    damage: (copy) => put(copy, 'consumerOffsets', 'orders@billing', '{"offsetTable":{0:9999,1:5,2:5,3:5}}'),
-    code: 'consumer-offset-beyond-queue',
-    stopped: [],
-    running: ['resetOnBroker'],
-  },
-};
-
-for (const [name, { damage, code, stopped, running }] of Object.entries(UNDER_MQADMIN)) {
-  for (const release of FIVE) {
-    caseIf(false)(`after the step for ${name}, a group gets all that it has not read on ${release}`, async () => {
-      const node = open(STOPPED.sample);
-      const orders = node.records().filter(({ topic }) => topic === 'orders');
-      const unread = orders.slice(100);
-      damage(node);
-      const faults = (await faultsOf(node)).filter((each) => each.code === code);
-      for (const found of faults) await follow({ node, found }, ...stopped);
-      const first = await startBroker(release, node);
-      const mqadmin = mqadminBeside(first, release);
-      await follow({ found: faults[0], mqadmin, time: unread[0].storeTimestamp - 1 }, ...running);
-      await first.save();
-      await first.kill();
-
-      expect((await faultsOf(node)).filter(({ severity }) => severity === 'error')).toEqual([]);
-      const second = await startBroker(release, node);
-      await second.consume('billing', 'orders');
-      await until('the group has got what was unread', async () => {
-        const received = await second.received('billing');
-        return unread.every(({ properties }) => !properties.KEYS || received.includes(properties.KEYS));
-      });
-      expect(await second.received('billing')).not.toContain(orders[0].properties.KEYS);
     });
   }
 }

@@ -5,8 +5,8 @@ import { applyRepair, compare, planRepair, verify } from '../../src/index.js';
 import { readCheckpoint } from '../../src/store/checkpoint.js';
 import { ownRecords } from '../cases/replicas.js';
 import { overwrite } from '../support/damage/common.js';
-import { unpack } from '../support/fixtures.js';
 import { fileName } from '../support/damage/log.js';
+import { unpack } from '../support/fixtures.js';
 import { forkedStores, goesOn, replica } from '../support/replicas.js';
 import { faults } from '../support/samples.js';
 
@@ -63,8 +63,8 @@ test('a slave that is only ahead of its peer, or behind it, keeps all', async ()
 
 test('without both kinds of evidence a fork is left, with a note', async () => {
   const { slave, master, rejoined } = forkedStores();
-  const elected = replica(10, goesOn(5, 'own', 0));
-  fs.writeFileSync(elected.file('epochFileCheckpoint'), '');
+  const [elected, rival] = [replica(10, goesOn(5, 'own', 0)), replica(10, goesOn(9, 'new', 9000))];
+  for (const each of [elected, rival]) fs.writeFileSync(each.file('epochFileCheckpoint'), '1\n0\n1-0\n');
   for (const [store, peer, options, why] of [
     [master, slave, {}, 'the side that went on'],
     [master, slave, { role: 'slave' }, 'the side that went on'],
@@ -74,7 +74,7 @@ test('without both kinds of evidence a fork is left, with a note', async () => {
     [slave, master, { role: 'master' }, 'is a master'],
     [slave, master, { role: 'slave', only: ['queue-ahead-of-log'] }, 'without --only'],
     [replica(10, goesOn(9, 'left', 0)), replica(10, goesOn(9, 'right', 3)), { role: 'slave' }, 'do not show'],
-    [elected, replica(10, goesOn(9, 'new', 9000)), { role: 'slave' }, 'elected'],
+    [elected, rival, { role: 'slave' }, 'election'],
   ]) {
     const plan = await planRepair(store.store, { ...options, peer: peer.store });
     expect(kinds(plan).filter((kind) => kind.startsWith('cut'))).toEqual([]);
@@ -83,9 +83,9 @@ test('without both kinds of evidence a fork is left, with a note', async () => {
 });
 
 test.each([
-  ['dledger-4.9.7', ['dledger-n0', 'data'], 'elected'],
-  ['rocksdb-5.3.3', ['commitlog'], 'RocksDB'],
-])('a fork in %s is found, and never cut', async (name, folder, why) => {
+  ['dledger-4.9.7', ['dledger-n0', 'data'], false],
+  ['rocksdb-5.3.3', ['commitlog'], true],
+])('a fork in %s is found, and within one term it is left', async (name, folder, isCut) => {
   const [slave, master] = [unpack(name), unpack(name)];
   for (const { commitLogOffset } of master.records().slice(-2)) {
     const position = commitLogOffset % 65536;
@@ -95,7 +95,7 @@ test.each([
   }
   expect(await compare(slave.store, master.store)).toMatchObject({ verdict: 'forked', keep: 1 });
   const plan = await planRepair(slave.store, { role: 'slave', peer: master.store });
-  expect([plan.steps, plan.notes.join()]).toEqual([[], expect.stringContaining(why)]);
+  expect([kinds(plan).includes('cut-fork'), plan.notes.join().includes('election')]).toEqual([isCut, !isCut]);
 });
 
 test('a slave that followed its master again and was then promoted is not cut', async () => {

@@ -147,11 +147,6 @@ test('it does not take lost queues for empty ones', async () => {
   await expect(reset(copy, { allGroups: true, to: 'end' })).rejects.toMatchObject({ code: 'queue-damaged' });
 });
 
-test.each(['rocksdb-5.3.3'])('it refuses %s', async (name) => {
-  const plan = planOffsetReset(open(name).store, { allGroups: true, to: 'start' });
-  await expect(plan).rejects.toMatchObject({ code: 'unsupported-layout' });
-});
-
 test.each([
   ['batch-5.3.3', 'billing', 'bulk'],
   ['light-5.3.3', '%LMQ%phone', '%LMQ%all'],

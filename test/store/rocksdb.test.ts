@@ -126,6 +126,9 @@ test('a newer table format is unknown too', () => {
   const dir = copyOf('codec-lz4');
   const [table] = filesOf(dir, /sst$/);
   overwrite(table, fs.statSync(table).size - 12, [6]);
+  expect(readAll(dir), 'the rest of the footer is of format 5').toMatchObject({ code: 'rocksdb-damaged', file: table });
+  // Format 6 has a second magic number where the handles were.
+  overwrite(table, fs.statSync(table).size - 52, [0x3e, 0, 0x7a, 0]);
   expect(readAll(dir)).toMatchObject({ code: 'rocksdb-unsupported', file: table });
 });
 

@@ -15,11 +15,19 @@ export const REPAIRS = {
   'batch queues': ({ changes }) => changes('batchconsumequeue/'),
   'light queues': ({ changes }) => changes('consumequeue/%LMQ%'),
   'cursors beside RocksDB': ({ layout, does }) => layout.queueDatabase && does('set-cursor'),
+  'queues in RocksDB': ({ layout, does }) => layout.queueDatabase && does('rebuild-queue'),
+  'a new database': ({ changes, does }) => does('write-database') && changes('consumequeue/CURRENT'),
+  'config in RocksDB': ({ changes }) => ['topics', 'consumerOffsets'].some((name) => changes(`config/${name}/`)),
+  'DLedger entries from a peer': ({ layout, does }) => layout.dledger && does('restore-log'),
+  'DLedger placeholders': ({ layout, does }) => layout.dledger && does('fill-log'),
+  "DLedger's crash recovery": ({ layout, changes }) => layout.dledger && changes('abort'),
+  'an epoch file': ({ changes }) => changes('epochFileCheckpoint'),
+  'an emptied replica': ({ steps }) => steps.some(({ file }) => file === '.'),
   'the cut of a fork': ({ does }) => does('cut-fork'),
 };
 
 export function repairsIn({ steps }, { layout, change }) {
   const does = (kind) => steps.some((step) => step.kind === kind);
   const changes = (prefix) => change.edits.some(({ path }) => path.startsWith(prefix));
-  return Object.keys(REPAIRS).filter((name) => REPAIRS[name]({ layout, does, changes }));
+  return Object.keys(REPAIRS).filter((name) => REPAIRS[name]({ layout, steps, does, changes }));
 }

@@ -1,12 +1,9 @@
 import fs from 'node:fs';
 import { expect, test } from 'vitest';
 import { applyRepair, planRepair, verify } from '../../src/index.js';
-import { liftLimit } from '../../src/subjects/queue-database/check.js';
 import { configText, GROUPS, OFFSETS, TOPICS, wipeOffsets, writeConfig } from '../support/damage/config.js';
-import { runInProcess } from '../support/in-process.js';
 import { removeIndex } from '../support/damage/key-index.js';
-import { harmBody } from '../support/damage/log.js';
-import { spoilUnitTable } from '../support/queue-database.js';
+import { runInProcess } from '../support/in-process.js';
 import { faults, open } from '../support/samples.js';
 
 test.each([
@@ -33,7 +30,7 @@ test('a conf without the file sizes is named in the forecast, the last line and 
   expect((await planRepair(store, { conf })).notes[0]).toContain(lacks);
 });
 
-test('with both DLedger and RocksDB, which repair refuses, the step is by hand', async () => {
+test('a store with both DLedger and RocksDB is repaired', async () => {
   const copy = open('dledger-4.9.7');
   const { conf } = copy;
   fs.appendFileSync(conf, 'storeType=defaultRocksDB\n');
@@ -41,9 +38,9 @@ test('with both DLedger and RocksDB, which repair refuses, the step is by hand',
   writeConfig(copy, 'consumerFilter.json', '{');
   writeConfig(copy, 'consumerFilter.json.bak', '{}');
   const found = (await verify(copy.store, { conf })).findings.find(({ code }) => code === 'config-falls-back');
-  expect(found.command).toBeUndefined();
-  expect(found.remedy).toContain('Copy the .bak over the file.');
-  await expect(planRepair(copy.store, { conf })).rejects.toThrow(/no repair is proven on that.*`mqstore verify`/);
+  expect(found.command).toContain('mqstore repair');
+  expect((await applyRepair(await planRepair(copy.store, { conf }))).problems).toEqual([]);
+  expect(configText(copy, 'consumerFilter.json')).toBe('{}');
 });
 
 test('config files in UTF-16 are transcoded, and win over an older .bak', async () => {
@@ -73,26 +70,6 @@ const remedyOf = async (copy, code, line = '') => {
   const { findings } = await verify(copy.store, { conf: copy.conf });
   return findings.find((each) => each.code === code).remedy;
 };
-
-test('the limit of a replay is lifted, and one below the default is not put back', async () => {
-  expect(await remedyOf(open('rocksdb-killed-5.5.0'), 'queue-replay-too-short', 'commitLogRecoverMaxNum=1')).toMatch(
-    /commitLogRecoverMaxNum=1000000 .* After its next clean stop, and not before, remove that line\.$/,
-  );
-  expect(liftLimit(50)).toMatch(/set it back to 50\.$/);
-});
-
-test('no replay is advised over a damaged log, which it would cut', async () => {
-  const copy = open('rocksdb-5.3.3');
-  spoilUnitTable(copy);
-  harmBody(copy, copy.records()[5]);
-  expect(await remedyOf(copy, 'queue-database-damaged')).toMatch(/Repair the log first, and run verify again\.$/);
-});
-
-test('beside RocksDB, a lost checkpoint is no reason to replace anything', async () => {
-  const copy = open('rocksdb-5.3.3');
-  fs.rmSync(copy.file('checkpoint'));
-  expect(await remedyOf(copy, 'checkpoint-lost')).toContain('Leave it');
-});
 
 test('a file size is also set in the spelling that the conf has', async () => {
   const copy = open('healthy-4.5.2');

@@ -42,7 +42,7 @@ test('info and trace place a group by its offsets in RocksDB', async () => {
   expect(await told('unread-0')).toContain('"passed":false');
 });
 
-test('an offset beyond its queue is found, and no command writes to the database', async () => {
+test('an offset beyond its queue is found, and only reset-offsets moves it', async () => {
   const copy = open(V2);
   put(copy, 'rdb', V2_OFFSET_KEY, [0, 0, 0, 0, 0, 0, 0, 99]);
   fs.rmSync(copy.file('consumequeue', 'orders', '1'), { recursive: true });
@@ -51,12 +51,14 @@ test('an offset beyond its queue is found, and no command writes to the database
   const report = await verify(copy.store);
   expect(faults(report)).toEqual(['warning consumer-offset-beyond-queue']);
   const found = report.findings[0];
-  expect(found).toMatchObject({ file: 'config/rdb', queueOffset: 99n, remedy: expect.stringContaining('mqadmin') });
-  expect(found.command).toBeUndefined();
-  await expect(planOffsetReset(copy.store, { groups: ['billing'], to: 'start' })).rejects.toThrow(
-    /never changes a RocksDB database.*mqadmin/,
-  );
+  expect(found).toMatchObject({
+    file: 'config/rdb',
+    queueOffset: 99n,
+    command: expect.stringContaining('reset-offsets'),
+  });
   expect(tree(copy.file('config', 'rdb'))).toEqual(before);
+  await applyRepair(await planOffsetReset(copy.store, { groups: ['billing'], to: 'start' }), { acceptLoss: true });
+  expect(faults(await verify(copy.store))).toEqual([]);
   expect(fs.existsSync(copy.file('config', 'consumerOffset.json'))).toBe(false);
 });
 

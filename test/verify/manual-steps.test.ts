@@ -14,7 +14,7 @@ const IS_MANUAL =
 /** Texts that look like such a step and have no proof, each with the reason. */
 const EXEMPT = {
   'Correct the file in an editor.': "the edit is the operator's own",
-  'Move brokerIdentity and the epoch file too': 'part of syncAnew',
+  'move that file out of the store, and run repair': 'a lost table, which the tests of databases repair',
   'Set 0 in broker.conf': 'setFileSize, with its lines filled in',
   'Set combineCQPreferCQType=default': 'the default, with which the tests of double write run',
   'set both files aside': 'repair does it',

@@ -6,11 +6,11 @@ import { planRepair, verify } from '../../src/index.js';
 import { CASES } from '../cases/all.js';
 import { commandsOf, openSample } from '../cases/prepare.js';
 import { setCursors } from '../support/damage/common.js';
+import { crash } from '../support/damage/key-index.js';
+import { harmBody, recordOf, writeLog } from '../support/damage/log.js';
 import { inDLedger, writeData } from '../support/dledger.js';
 import { effort } from '../support/effort.js';
 import { runInProcess } from '../support/in-process.js';
-import { crash } from '../support/damage/key-index.js';
-import { harmBody, recordOf, writeLog } from '../support/damage/log.js';
 import { printedIn, tryCommands } from '../support/printed-commands.js';
 import { bound, writeKeys } from '../support/queue-database.js';
 
@@ -71,20 +71,19 @@ test.each([...Object.entries(MORE), ...cases])('the commands named for %s do not
   expect((await tryCommands(printedIn(json))).refused).toEqual([]);
 });
 
-test('beside a damaged DLedger log, the refusal names the file and the findings give steps by hand', async () => {
+test('beside a damaged DLedger log, the refusal and the findings lead to compare', async () => {
   const spec = mixedUnderDLedger(200);
   const copy = openSample(spec);
   spec.damage(copy);
   const findings = (await verify(copy.store)).findings.filter(({ topic }) => topic !== SCHEDULE);
   const found = Object.fromEntries(findings.map((each) => [each.code, each]));
-  await expect(planRepair(copy.store)).rejects.toThrow(`, in ${found['commitlog-damaged'].file}.`);
-  expect(found['config-falls-back'].remedy).toContain('Copy the .bak over the file.');
-  expect(found['queue-units-missing'].remedy).toContain('Repair the log first');
-  expect(found['segment-stray-file'].command).toMatch(/^mv /);
+  await expect(planRepair(copy.store)).rejects.toThrow('Run `mqstore compare`');
+  for (const code of ['commitlog-damaged', 'config-falls-back', 'queue-units-missing'])
+    expect(found[code].remedy, code).toContain('Run `mqstore compare`');
 });
 
-test('the mv for a stray file beside RocksDB works as pasted', async () => {
-  const copy = openSample({ sample: 'rocksdb-5.3.3' });
+test('the mv for a stray file under double write works as pasted', async () => {
+  const copy = openSample({ sample: 'double-write-5.3.3' });
   fs.writeFileSync(copy.file('commitlog', "it's $HOME"), 'kept');
   execSync((await verify(copy.store)).findings[0].command);
   expect((await verify(copy.store)).ok).toBe(true);

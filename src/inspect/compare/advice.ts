@@ -129,8 +129,11 @@ function joinOrChoose(logs: Pair<Replica>, keep: Side | null, waysBack: Pair<Way
   const anew = follow(logs, otherSide(keep), `Else keep ${kept}${lacks}. `);
   if (records === 0 || logs.every(({ layout }) => layout)) return say(`${text} ${anew.text}`, ...anew.commands);
   const unseen = `A digest does not show whether ${other} has lost its last files: if its queues point to ${kept}'s records, a repair restores those.`;
-  const restore = fromPeer(logs, otherSide(keep), `${text} ${unseen}`);
-  return say(`${restore.text} ${anew.text}`, ...restore.commands, ...anew.commands);
+  return fromPeer(
+    logs,
+    otherSide(keep),
+    `${text} ${unseen} Else keep ${kept}${lacks}, and run repair on ${other} with --empty.`,
+  );
 }
 
 /** For holes that no undo opens again. `verify` is silent about those that hold placeholders. */
@@ -158,8 +161,8 @@ function* repairFork(logs: Pair<Replica>, keep: Side | null, offset: number): Ge
   const dump = (side: Side) => commandOn(logs[side], 'dump', '--from-offset', String(offset), '--json');
   if (keep === null) {
     const text =
-      "Choose the side to keep, and run only the other's command. It exports that side's own messages, to be sent again, and has it copy the log anew.";
-    yield say(text, ...SIDES.flatMap((side) => follow(logs, side).commands));
+      "Save both sides' own messages, and choose the side to keep. On the other, repair --empty --peer has it copy the log anew.";
+    yield say(text, ...SIDES.map(dump));
     return;
   }
   const stale = otherSide(keep);

@@ -12,7 +12,7 @@ import type { Differences, Fork } from '../../subjects/log/replicas/differences.
 import { endOf, type Replica } from '../../subjects/log/replicas/replica.js';
 import type { Role } from '../../survey/survey.js';
 import { advise, adviseOnTables } from './advice.js';
-import { judgeGroup } from './group.js';
+import { areTwins, judgeGroup } from './group.js';
 import { differingCursors, differingOffsets, promotionProblems } from './positions.js';
 import { readPastFork } from './read-past-fork.js';
 import { judgeRejoin } from './rejoin.js';
@@ -40,9 +40,9 @@ export function compare(
     const { given, logs } = await readAll([a, b], options);
     const pair = logs as Pair<Replica>;
     const found = await compareLogs(pair, options);
-    const group = pair.every(({ elected, node }) => elected && node)
-      ? await judgeGroup(pair, given.map(pathOf), options, found)
-      : null;
+    // A store and its own copy are no group.
+    const isGroup = pair.every(({ elected, node }) => elected && node) && !areTwins(...pair);
+    const group = isGroup ? await judgeGroup(pair, given.map(pathOf), options, found) : null;
     return reportOn(pair, given as Pair<CompareSide>, found, group);
   });
 }
@@ -105,6 +105,8 @@ function reportOn(
     groups: differingEntries(logs, 'groups'),
   };
   if (isRelated) judgement.problems.push(...promotionProblems(logs), ...tableProblems(tables));
+  if (areTwins(...logs))
+    judgement.summary += " Both have one id, so one is a copy of the other's store. They cannot run side by side.";
   const fork = isRelated ? found.fork : undefined;
   const kept = judgement.keep;
   const past =

@@ -22,6 +22,7 @@ interface Node {
 }
 
 const isRaft = ({ node }: Replica) => (node?.committedEnd ?? null) !== null;
+export const areTwins = (a: Replica, b: Replica): boolean => (a.node?.id ?? null) !== null && a.node!.id === b.node?.id;
 const termOf = (log: Replica) => log.node?.term ?? log.epochs?.at(-1)?.epoch ?? null;
 
 /** As an election compares them. Without one, the master leads. */
@@ -59,13 +60,11 @@ export async function judgeGroup(
       problems.push({ code, severity: 'error', node: node.index, message });
       node.cure ??= cure;
     };
-    const twin = nodes.find(({ log }) => (log.node?.id ?? null) !== null && log.node!.id === node.log.node?.id);
-    if (twin !== undefined && twin !== node)
-      note(
-        'cannot-sync',
-        undefined,
-        `${node.name} has the same id as ${twin.name}, so one is a copy of the other's store. Give each replica once.`,
-      );
+    const twin = nodes.slice(0, node.index).find(({ log }) => areTwins(log, node.log));
+    if (twin) {
+      const message = `${node.name} has the same id as ${twin.name}, so one is a copy of the other's store. They cannot run side by side.`;
+      problems.push({ code: 'cannot-sync', severity: 'warning', node: node.index, message });
+    }
     if (node !== lead) {
       const pair = [lead, node].sort((a, b) => a.index - b.index);
       const found = known ?? (await compareLogs([pair[0]!.log, pair[1]!.log], options));

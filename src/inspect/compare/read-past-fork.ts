@@ -11,16 +11,16 @@ import { count } from '../../text/wording.js';
 import type { CompareProblem, CompareStep } from './report.js';
 import { commandOn } from './sides.js';
 
-/** `fork` is the physical offset at which the two logs part. The kept side must be a store, and the other may be a digest. */
+/** `fork` is the physical offset at which the two logs part. One side must be a store. */
 export function readPastFork(
   [kept, keptName]: [Replica, string],
   [stale, staleName]: [Replica, string],
   fork: number,
 ): { problem: Omit<CompareProblem, 'side'>; step: CompareStep } | undefined {
-  const { layout } = kept;
+  const layout = kept.layout ?? stale.layout;
   if (!layout || !stale.offsets) return undefined;
   const ours = byPosition(kept.offsets ?? []);
-  const queues = new Map<string, { first: number; max: number; staleEnd: number }>();
+  const queues = new Map<string, { first: number; end: number }>();
   const passed = stale.offsets.flatMap((entry) => {
     const { topic, queueId, offset } = entry;
     if (isSystemTopic(topic)) return [];
@@ -29,11 +29,11 @@ export function readPastFork(
       const queue = new QueueMessages(layout, topic, queueId);
       const first = bisect(queue.min, queue.max, (at) => (queue.at(at)?.physicalOffset ?? fork) >= fork);
       // What it cannot have served, it has copied from the other side's table since.
-      const staleEnd = stale.layout ? new QueueMessages(stale.layout, topic, queueId).max : Infinity;
-      queues.set(key, { first, max: queue.max, staleEnd });
+      const endOn = (side: Replica) => (side.layout ? new QueueMessages(side.layout, topic, queueId).max : Infinity);
+      queues.set(key, { first, end: Math.min(endOn(kept), endOn(stale)) });
     }
-    const { first, max, staleEnd } = queues.get(key)!;
-    const until = Math.min(Number(offset), staleEnd, max, Number(ours.get(positionKey(entry))?.offset ?? 0n));
+    const { first, end } = queues.get(key)!;
+    const until = Math.min(Number(offset), end, Number(ours.get(positionKey(entry))?.offset ?? 0n));
     return until > first ? { ...entry, first, messages: until - first } : [];
   });
   if (passed.length === 0) return undefined;

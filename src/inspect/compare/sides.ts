@@ -89,7 +89,7 @@ function stateOf(survey: Survey): ReplicaState {
     errors: [...new Set(findings.flatMap(({ severity, code }) => (severity === 'error' ? code : [])))],
     needsRepair:
       (layout.logKind.awaitsCommit && mayReplay(survey)) ||
-      findings.some(({ code }) => code === 'dledger-index-damaged'),
+      findings.some(({ code }) => code === 'dledger-index-damaged' || (code === 'delay-offset-behind' && !broker)),
   };
 }
 

@@ -10,7 +10,6 @@ import type { Manifest, TableEntry } from '../../formats/rocksdb/manifest.js';
 import { TableIndex, type Handle, type IndexEntry } from '../../formats/rocksdb/table-index.js';
 import { decodeStoredBlock, LARGEST_BLOCK } from '../../formats/rocksdb/table.js';
 import { decodeWriteBatch, type Write } from '../../formats/rocksdb/write-batch.js';
-import type { Database } from './database.js';
 import { Family } from './family.js';
 import { LOG_NAME, MANIFEST_NAME, numbered, TABLE_NAME, type Folder } from './files.js';
 import type { Run } from './run.js';
@@ -42,7 +41,7 @@ export function* unlistedTables(cache: TableCache, manifest: Manifest | undefine
   }
 }
 
-export class Remains implements Database {
+export class Remains {
   /** By family id. */
   readonly names = new Map([[0, 'default']]);
   private readonly manifest: Manifest | undefined;

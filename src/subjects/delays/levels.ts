@@ -74,7 +74,7 @@ function analyseLevel(survey: Survey, number: number): Level {
     lastSaved === undefined &&
     cursorsAreKnown(survey) &&
     (history.tracker.copies > 0 || survey.readFrom !== undefined) &&
-    survey.dispatchedEnd > 0;
+    queue.missing!.physicalOffset < survey.dispatchedEnd;
   const needsRebuild = queue !== undefined && !resetByHand && isDamaged(queue, survey);
   const { range } = history;
   const soundRange = needsRebuild && range ? { min: range.first, max: range.end } : { min, max };

@@ -2,6 +2,7 @@ import { loadConfig } from '../../broker/load-files.js';
 import { amount, Tally, type StartEffect, type UnknownOfStart } from '../../broker/report.js';
 import type { Start } from '../../broker/start-model.js';
 import { isAbsent } from '../../store/config/config-file.js';
+import { isElected } from '../../store/replication.js';
 import { countNamed, listSome } from '../../survey/config/names.js';
 import type { Survey } from '../../survey/survey.js';
 import { count } from '../../text/wording.js';
@@ -62,7 +63,7 @@ export function* reachUnknowns(survey: Survey): Generator<UnknownOfStart> {
   if (lost) {
     yield {
       what: `Whether consumers can reach ${count(lost.messages, 'message')}, with no table of topics.`,
-      toSettle: 'A master needs one, and a slave copies it: give --conf or --role.',
+      toSettle: `A master needs one, and a slave copies it: give ${isElected(survey.layout) ? '--role master if this replica may be elected' : '--conf or --role'}.`,
     };
   }
   const entries = doubts.filter(

@@ -93,9 +93,9 @@ function obstacleTo(
   if (wentOn === 0) return 'This is the side that went on, so it is the peer that needs cutting.';
   if (wentOn === undefined) return 'The store times do not show that the peer is the side that went on.';
   if (limitOn('rebuild-queue', survey.layout))
-    return 'Queues under double write could not follow a cut. Save its own messages with dump, and see "Syncing a replica anew" in the runbook.';
+    return 'Queues under double write could not follow a cut. With --empty, it copies the log anew.';
   if (hasTimers(survey) && timerObstacle(survey) !== undefined)
-    return 'Its timers are kept in RocksDB or in snapshots, and could not follow a cut. Save its own messages with dump, and see "Syncing a replica anew" in the runbook.';
+    return 'Its timers are kept in RocksDB or in snapshots, and could not follow a cut. With --empty, it copies the log anew.';
   if (!isOverruled && survey.role === 'master')
     return 'This store is a master. If it is to follow the peer, give --role slave.';
   if (!isOverruled && survey.role === undefined)

@@ -72,8 +72,8 @@ export function planDerived(context: RepairContext): Planned {
     const isBad = level.queue !== undefined && bad.includes(level.queue);
     // Crash recovery would add those units too, but on some releases as due at once.
     const isDelayKnown = level.delay !== undefined && level.delay.source !== 'default';
-    // With RocksDB it does not go back for them.
-    if (isBad && !level.needsRebuild && (isDelayKnown || queuesLag(survey.layout)))
+    // With RocksDB it does not go back for them, nor does it run if the plan does its work.
+    if (isBad && !level.needsRebuild && (isDelayKnown || queuesLag(survey.layout) || context.isRecovery))
       return { ...level, needsRebuild: true };
     if (isBad) return level;
     const hasOnlyStrays = level.needsRebuild && !hasFault(level.queue, ...REBUILT);
