@@ -22,6 +22,8 @@ export interface Batch {
 
 /** A plan holds its tables in memory. This many units make one of about 50 MiB. */
 const PER_TABLE = 4_000_000;
+/** More than one file ever takes. A new database thus outranks any old table that someone puts back. */
+const WRITES_PER_FILE = 2 ** 26;
 /** New tables go on top. Those of a new database go to the bottom, where their number does not hold up writes. */
 const [TOP, BOTTOM] = [0, 6];
 
@@ -74,7 +76,7 @@ export class DatabaseDraft {
     }
 
     let number = Math.max(base?.nextNumber ?? 0, ...folder.numbers(/(\d+)/).slice(-1)) + 1;
-    const sequence = (base?.lastSequence ?? 0) + 1;
+    const sequence = base ? base.lastSequence + 1 : number * WRITES_PER_FILE;
     const epochs = base?.families.flatMap(({ tables }) => Array.from(tables.values(), ({ epoch }) => epoch)) ?? [];
     const place = { level: base ? TOP : BOTTOM, epoch: epochs.reduce((a, b) => Math.max(a, b), 0) + 1 };
     try {

@@ -3,6 +3,7 @@ import { RefusalError } from '../plan/refusal.js';
 import { regainableFrom } from '../store/given-up.js';
 import { readRepairs } from '../store/journals.js';
 import { readLayout, type StoreLayout } from '../store/layout.js';
+import { walkLog } from '../store/log/log-reader.js';
 import { isSameLog, isSameStore } from '../store/peer.js';
 import { progressOf } from '../store/replication.js';
 import { commandLine } from '../text/commands.js';
@@ -27,7 +28,10 @@ export function openPeer(layout: StoreLayout, store: string | undefined): StoreL
 
 /** The same for each of them, the one that has got furthest first. */
 export function openPeers(layout: StoreLayout, stores: string | readonly string[] = []): StoreLayout[] {
-  const opened = [stores].flat().map((store) => openPeer(layout, store)!);
+  const given = [stores].flat();
+  // A node that was emptied has nothing to give, and is no reason to turn the others down.
+  const withLog = given.filter((store) => store === '' || !walkLog(readLayout(store, {}), 0, Infinity).next().done);
+  const opened = (withLog.length > 0 ? withLog : given).map((store) => openPeer(layout, store)!);
   const peers = opened.filter((peer, i) => opened.findIndex((each) => isSameStore(each, peer)) === i);
   const progress = new Map(peers.length > 1 ? peers.map((peer) => [peer, progressOf(peer)]) : []);
   return peers.sort((a, b) => progress.get(b)![0] - progress.get(a)![0] || progress.get(b)![1] - progress.get(a)![1]);

@@ -14,7 +14,7 @@ import { isPlaceholder, isSameStore } from '../store/peer.js';
 import { listNames } from '../store/read.js';
 import { dledgerParts } from '../subjects/dledger/parts.js';
 import { compareLogs } from '../subjects/log/replicas/compare-logs.js';
-import { endOf, type Replica } from '../subjects/log/replicas/replica.js';
+import { endOf, termOf, type Replica } from '../subjects/log/replicas/replica.js';
 import type { SurveyOptions } from '../survey/survey.js';
 import { count, joinWithAnd } from '../text/wording.js';
 import { Account } from './audit/account.js';
@@ -41,7 +41,7 @@ export async function planEmptying(
   const peers: Replica[] = [];
   for (const side of sides) peers.push(await readSide(side, scan));
   const sound = peers.filter(({ node, pieces }) => node?.isLogSound && pieces.length > 0);
-  const obstacle = await whyNotEmpty(own, sound, scan);
+  const obstacle = await whyNotEmpty(own, sound, peers, scan);
   if (obstacle !== undefined)
     throw new RefusalError(
       'no-sound-majority',
@@ -67,7 +67,8 @@ export async function planEmptying(
       ? 'The copy may begin only with the next message that the group takes.'
       : "A slave copies only from its master's last log file on.",
   ];
-  const whole = mergeParts([{ steps: [{ kind: 'quarantine', file: '.', description }], losses, notes }]);
+  const isEmpty = edits.list().length === 0;
+  const whole = mergeParts(isEmpty ? [] : [{ steps: [{ kind: 'quarantine', file: '.', description }], losses, notes }]);
   const basis = {
     command: 'repair',
     layout,
@@ -85,18 +86,25 @@ export async function planEmptying(
 }
 
 async function whyNotEmpty(
-  { node, role, elected, epochs }: Replica,
+  own: Replica,
   sound: Replica[],
+  peers: Replica[],
   scan: SurveyOptions,
 ): Promise<string | undefined> {
+  const { node, role, elected } = own;
   const give = 'Give the store of each, or a digest that was just made, with --peer.';
-  if (!elected) {
+  // A store that has lost its log may no longer show what kind of group it is of.
+  if (!elected && !peers.some((peer) => peer.elected)) {
     if (role !== 'slave') return 'Only a slave can copy its log anew. If this broker is to be one, give --role slave.';
-    return sound.some((peer) => peer.role !== 'slave') ? undefined : `No peer is a master with a sound log. ${give}`;
+    // A digest of no known role may be this store's own.
+    const isMaster = (peer: Replica) => peer.role === 'master' || (peer.role === null && peer.layout !== undefined);
+    return sound.some(isMaster)
+      ? undefined
+      : 'No peer is a master with a sound log. Give its store with --peer, or a digest that was just made with its --conf.';
   }
-  if (node!.committedEnd === null) {
-    const epoch = epochs?.at(-1)?.epoch ?? 0;
-    const canLead = sound.some((peer) => (peer.epochs?.at(-1)?.epoch ?? -1) >= epoch && peer.node!.id !== node!.id);
+  if ([node, ...peers.map((peer) => peer.node)].every((each) => (each?.committedEnd ?? null) === null)) {
+    const epoch = termOf(own) ?? 0;
+    const canLead = sound.some((peer) => (termOf(peer) ?? -1) >= epoch && peer.node!.id !== node!.id);
     return canLead ? undefined : `No other replica is shown to have a sound log of this epoch or a later one. ${give}`;
   }
   const others = [...new Map(sound.map((peer) => [peer.node!.id, peer])).values()].filter(
@@ -115,11 +123,15 @@ async function whyNotEmpty(
   return undefined;
 }
 
-/** The physical offsets of our records that a peer lacks, but for those that have expired there. */
+/** The physical offsets of our records that a peer lacks. What seems expired there, it may never have had. */
 async function lackedBy(peer: Replica, own: Replica, scan: SurveyOptions): Promise<number[]> {
   const { only, isRelated, fork } = await compareLogs([own, peer], scan);
-  const { forked, after, damaged } = only[0];
-  const spans = isRelated ? [forked, after, damaged] : [{ first: fork ? own.start : peer.start, end: endOf(own) }];
+  if (!isRelated && fork)
+    throw new RefusalError(
+      'peer-unrelated',
+      `${peer.store} has other records than this store at the same offsets, and none in common. Give replicas of the same broker group.`,
+    );
+  const spans = isRelated ? Object.values(only[0]) : [{ first: own.start, end: endOf(own) }];
   const records = new Set<number>();
   for (const { first, end } of spans.filter((span) => span !== undefined))
     for (const { record } of walkLog(own.layout!, first, end))
@@ -131,9 +143,10 @@ async function lackedBy(peer: Replica, own: Replica, scan: SurveyOptions): Promi
 function filesOf(layout: StoreLayout): string[] {
   const { root, logDirs, confFile } = layout;
   const { main, backup, identity } = readControllerFiles(layout) ?? {};
+  const isOurs = (dir: string, name: string) => !path.isAbsolute(storePath(root, dir)) || /^\d{20}$/.test(name);
   const folders = [...listNames(root).flatMap((name) => (PARTS.test(name) ? path.join(root, name) : [])), ...logDirs];
   return [
-    ...folders.flatMap((dir) => listNames(dir).map((name) => path.join(dir, name))),
+    ...folders.flatMap((dir) => listNames(dir).flatMap((name) => (isOurs(dir, name) ? path.join(dir, name) : []))),
     ...['abort', 'checkpoint', 'timerwheel', main?.file, backup?.file, identity?.file].flatMap((name) =>
       name ? path.resolve(root, name) : [],
     ),

@@ -1,11 +1,15 @@
 // A slave whose master lost its tail: it serves wrong messages until it is cut back, and the master's afterwards.
 import path from 'node:path';
 import { expect } from 'vitest';
-import { sample, unpack } from '../support/fixtures.js';
+import { run } from '../support/cli.js';
+import { sample, scratch, unpack } from '../support/fixtures.js';
+import { wordsOf } from '../support/printed-commands.js';
 import { numbered, startBroker } from './harness/broker.js';
+import { SMALL_FILES, writeConf } from './harness/settings.js';
 import { until } from './harness/until.js';
 import { mqstore } from './support/cli.js';
 import { caseIf } from './support/matrix.js';
+import { copyTree } from './support/steps.js';
 
 const FOLLOWER = { haListenPort: 10922 };
 
@@ -51,3 +55,45 @@ for (const release of ['4.5.2', '4.9.7', '5.5.0']) {
     });
   }
 }
+
+caseIf(false)('a consumer that has read past a fork skips messages, until the printed reset', async () => {
+  // The consumer and the name server outlive both masters in a process of their own.
+  const host = await startBroker('4.9.7', unpack('ext-ipv6-4.9.7'), { settings: { brokerName: 'host' } });
+  const [old, next] = [sample(scratch()), sample(scratch())];
+  const start = (node) => startBroker('4.9.7', node, { beside: host });
+  async function write(node, keys) {
+    writeConf(node, { ...SMALL_FILES, listenPort: 10921 });
+    const broker = await start(node);
+    await broker.createTopic('news', 1);
+    for (const key of keys) await broker.put('news', 0, key);
+    await broker.untilDispatched();
+    await broker.stop();
+  }
+  const [own, fresh] = [numbered('own', 17), numbered('new', 30)];
+  await write(old, numbered('common', 10));
+  copyTree(old.store, next.store);
+  await write(old, own);
+  await write(next, fresh);
+
+  for (const [node, end] of [
+    [old, 27],
+    [next, 40],
+  ]) {
+    const broker = await start(node);
+    if (node === old) await host.consume('readers', 'news');
+    await until('all is read', async () => (await broker.offsetOf('readers', 'news', 0)) === end, { seconds: 120 });
+    await broker.save();
+    await broker.kill();
+  }
+  const newOnes = async () => (await host.received('readers')).filter((key) => fresh.includes(key));
+  expect((await newOnes()).sort()).toEqual(fresh.slice(17).sort());
+  await host.stopConsumers();
+
+  const { problems, next: steps } = (await mqstore('compare', old, next.store)).json;
+  expect(problems).toContainEqual(expect.objectContaining({ code: 'read-past-fork', messages: 17 }));
+  for (const command of steps[0].commands)
+    expect((await run([...wordsOf(command).slice(1, -1), '--accept-loss'])).status).toBe(0);
+  await start(next);
+  await host.consume('readers', 'news');
+  await until('the skipped ones come', async () => new Set(await newOnes()).size === fresh.length);
+});

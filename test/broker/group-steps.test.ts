@@ -3,8 +3,10 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { expect } from 'vitest';
 import { readCheckpoint } from '../../src/store/checkpoint.js';
+import { randomOf } from '../campaign/faults.js';
 import { run } from '../support/cli.js';
 import { overwrite } from '../support/damage/common.js';
+import { entriesOf, harmNodes, hasKey, holds } from '../support/damage/nodes.js';
 import { sample as sampleAt, scratch } from '../support/fixtures.js';
 import { wordsOf } from '../support/printed-commands.js';
 import { open } from '../support/samples.js';
@@ -26,6 +28,14 @@ const harm = (node, index) =>
     Buffer.alloc(3000, 0x55),
   );
 
+const FIRST = Number(process.env.SEED ?? 0);
+const CASES = Number(process.env.CASES ?? 4);
+
+const syncStateOf = ({ beside, release }) =>
+  mqadminBeside(beside, release)('getSyncStateSet', '-a', CONTROLLED.controllerAddr, '-b', 'broker-a');
+const untilInSync = (group) =>
+  until('the slave is in the sync-state set', async () => /SyncStateSetNums\s+2/.test(await syncStateOf(group)));
+
 /** Each begins with a master that has just been killed, and a slave that is elected in its place. */
 const UNDER_A_CONTROLLER = {
   async 'a damaged epoch file'(group, old) {
@@ -33,6 +43,36 @@ const UNDER_A_CONTROLLER = {
     await group.kill();
     for (const end of ['', '.bak']) fs.writeFileSync(old.file(`epochFileCheckpoint${end}`), '');
     await group.repairAndStart();
+  },
+  async 'no epoch file on either'(group, old, peer) {
+    await group.write(5);
+    await group.kill();
+    for (const node of [old, peer])
+      for (const end of ['', '.bak']) fs.writeFileSync(node.file(`epochFileCheckpoint${end}`), '');
+    await group.repairAndStart();
+  },
+  async 'seeded damage, with a failover after each'(group) {
+    for (let seed = FIRST; seed < FIRST + CASES; seed++) {
+      await group.start();
+      await group.write(5);
+      await untilInSync(group);
+      await group.kill();
+      const entries = entriesOf(group.nodes[0]);
+      const story = `SEED=${seed} ${harmNodes(group.nodes, 2 - (seed % 2), entries, randomOf(seed)).join('; ')}`;
+      const left = entries.filter((entry) => group.nodes.some((node) => holds(node, entry)));
+      const lost = new Set(group.acknowledged.filter((key) => !left.some((entry) => hasKey(entry, key))));
+      try {
+        await group.repairAndStart();
+        group.acknowledged = group.acknowledged.filter((key) => !lost.has(key));
+        group.inDoubt = new Set([...group.inDoubt, ...lost]);
+        const leader = await group.write(5);
+        await untilInSync(group);
+        await group.kill([leader]);
+        await group.write(5);
+      } catch (error) {
+        throw Object.assign(error, { message: `${story}: ${error.message}` });
+      }
+    }
   },
   async 'a hole in each'(group, old, peer) {
     await group.kill();
@@ -105,13 +145,12 @@ for (const release of ['5.3.3', '5.5.0']) {
   for (const [name, scenario] of Object.entries(UNDER_A_CONTROLLER)) {
     caseIf(release === '5.5.0' && name === 'a hole in each')(
       `a controller's pair of ${release} loses nothing: ${name}`,
+      { timeout: 0 },
       async () => {
         const group = await controlled(release, 2);
-        const mqadmin = mqadminBeside(group.beside, release);
-        const syncState = () => mqadmin('getSyncStateSet', '-a', CONTROLLED.controllerAddr, '-b', 'broker-a');
-        await until('the slave is in the sync-state set', async () => /SyncStateSetNums\s+2/.test(await syncState()));
+        await untilInSync(group);
         await group.kill(group.nodes.slice(0, 1));
-        await until('the slave is elected', async () => /MasterAddr\s+\S+:10921/.test(await syncState()));
+        await until('the slave is elected', async () => /MasterAddr\s+\S+:10921/.test(await syncStateOf(group)));
         await scenario(group, ...group.nodes);
         await group.surviveACrash();
       },

@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { expect } from 'vitest';
 import { randomOf } from '../campaign/faults.js';
-import { entriesOf, harmNodes, holds, inOwn } from '../support/damage/nodes.js';
+import { entriesOf, harmNodes, hasKey, holds, inOwn } from '../support/damage/nodes.js';
 import { scratch } from '../support/fixtures.js';
 import { numbered } from './harness/broker.js';
 import { nodeConf } from './harness/dledger.js';
@@ -82,11 +82,7 @@ for (const [release, name, settings] of [
         const story = `SEED=${seed} ${harmNodes(nodes, [2, 3, 1][seed % 3], entries, random).join('; ')}`;
         if (process.env.KEEP) nodes.forEach(({ dir }, i) => copyTree(dir, path.join(process.env.KEEP, `n${i}`)));
         const left = entries.filter((entry) => nodes.some((node) => holds(node, entry)));
-        const isLeft = (key) =>
-          left.some(
-            ({ bytes }) => bytes.includes(`KEYS\x01${key}\x02`) || bytes.toString('latin1').endsWith(`KEYS\x01${key}`),
-          );
-        const served = acknowledged.filter(isLeft);
+        const served = acknowledged.filter((key) => left.some((entry) => hasKey(entry, key)));
         expect(served.length).toBeGreaterThan(0);
 
         await group

@@ -7,9 +7,12 @@ import { HALF_TOPIC, OP_TOPIC } from '../../src/survey/transaction-records.js';
 import { commandsOf, openSample } from '../cases/prepare.js';
 import { flagAsCompressed, HALF_CURSOR, limitSize, OP_CURSOR, TRANSACTION_CASES } from '../cases/transactions.js';
 import { run } from '../support/cli.js';
+import { put } from '../support/config-databases.js';
+import { setOffset } from '../support/damage/config.js';
 import { sample, scratch } from '../support/fixtures.js';
 import { faults } from '../support/samples.js';
 import { loadBroker, numbered, startBroker } from './harness/broker.js';
+import { isDLedger, untilElected } from './harness/dledger.js';
 import { PROOF_RELEASES } from './harness/releases.js';
 import { SMALL_FILES, writeConf } from './harness/settings.js';
 import { until } from './harness/until.js';
@@ -37,6 +40,7 @@ async function start(release, copy) {
   const broker = await loadBroker(release, copy, { clients: false, settings });
   const end = await broker.queueEnd(HALF_TOPIC, 0);
   await broker.start();
+  if (isDLedger(copy)) await untilElected([broker], 'orders');
   return { broker, end };
 }
 
@@ -136,6 +140,18 @@ for (const [turn, release] of PROOF_RELEASES.entries()) {
     await broker.save();
     await broker.kill();
     expect((await checkAll(release, node)).asked).toContain('tx-open');
+  });
+}
+
+for (const [name, release, damage] of [
+  ['dledger-4.9.7', '4.9.7', (copy) => setOffset(copy, HALF_CURSOR, 0, 25_477_423)],
+  ['rocksdb-5.3.3', '5.3.3', (copy) => put(copy, 'consumerOffsets', HALF_CURSOR, '{"offsetTable":{0:25477423}}')],
+]) {
+  caseIf(false)(`the cursor of the check is put back in ${name}`, async () => {
+    const copy = openSample({ sample: name });
+    damage(copy);
+    await expectRepaired(['repair', copy.store, '--conf', copy.conf]);
+    expect((await checkAll(release, copy)).asked).toEqual(['tx-open']);
   });
 }
 

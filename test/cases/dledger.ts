@@ -1,23 +1,32 @@
 import fs from 'node:fs';
 import { expect } from 'vitest';
-import { loseBoth, setOffset, TOPICS } from '../support/damage/config.js';
 import { overwrite, queueFaults, setCursors } from '../support/damage/common.js';
+import { loseBoth, setOffset, TOPICS } from '../support/damage/config.js';
+import { crash, zeroSlots } from '../support/damage/key-index.js';
+import { fileName } from '../support/damage/log.js';
 import {
   entryIndexFile,
   entryStart,
+  groupOf,
+  HEADER,
   inDLedger,
   splitEntryIndex,
   uncommit,
   UNIT,
   writeData,
 } from '../support/dledger.js';
-import { zeroSlots } from '../support/damage/key-index.js';
 
 const SAMPLE = { sample: 'dledger-4.9.7' };
 const MIXED = { sample: 'became-dledger-4.9.7' };
 const CONF = (copy) => ['--conf', copy.conf];
 const remove = (file) => fs.rmSync(file, { recursive: true });
 const stall = (copy) => setCursors(copy, { 1: 25_477_423, 2: 31, 18: 33_284_118 });
+
+const inTheLastFile = (copy) =>
+  copy
+    .records()
+    .filter(({ topic }) => topic === 'orders')
+    .at(-20);
 
 function firstUnits(copy, count) {
   const bytes = Buffer.alloc(count * UNIT);
@@ -85,7 +94,27 @@ export const DLEDGER_CASES = {
       writeData(copy, entryStart(copy, 700), 'harm');
       stall(copy);
     },
-    refused: true,
+  },
+  'dledger-file-from-a-peer': {
+    ...SAMPLE,
+    damage(copy) {
+      copy.peer = groupOf(copy)[1].store;
+      remove(inDLedger(copy, 'data', fileName(131072)));
+    },
+    flags: (copy) => [...CONF(copy), '--peer', copy.peer],
+    blocksStart: true,
+  },
+  'dledger-hole-with-no-copy': {
+    ...SAMPLE,
+    damage: (copy) => writeData(copy, inTheLastFile(copy).commitLogOffset - HEADER, Buffer.alloc(200, 0x55)),
+    flags: (copy) => [...CONF(copy), '--accept-loss'],
+    lost: (copy) => [inTheLastFile(copy)],
+  },
+  'dledger-crashed-before-an-upgrade': {
+    ...SAMPLE,
+    damage: crash,
+    flags: (copy) => [...CONF(copy), '--broker-version', '5.5.0'],
+    releases: ['5.5.0'],
   },
   'dledger-skipped': {
     ...SAMPLE,

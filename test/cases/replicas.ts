@@ -1,4 +1,6 @@
+import fs from 'node:fs';
 import path from 'node:path';
+import { open } from '../support/samples.js';
 
 const master = (copy) => path.join(copy.dir, 'master', 'store');
 
@@ -15,5 +17,20 @@ export const REPLICA_CASES = {
     lost: ownRecords,
     // The judge writes, so it promotes the slave. test/broker/forks.test.ts has it follow its master.
     settings: { brokerRole: 'ASYNC_MASTER', brokerId: 0, listenPort: 10911 },
+  },
+  // test/broker/group-steps.test.ts has these follow a master.
+  'forked-slave-emptied': {
+    sample: 'forked-slave-4.9.7',
+    flags: (copy) => ['--conf', copy.conf, '--empty', '--peer', master(copy), '--accept-loss'],
+    proof: false,
+  },
+  'epochs-from-a-peer': {
+    sample: 'controller-5.3.3',
+    damage(copy) {
+      copy.peer = open('controller-5.3.3').store;
+      for (const end of ['', '.bak']) fs.writeFileSync(copy.file(`epochFileCheckpoint${end}`), '');
+    },
+    flags: (copy) => ['--conf', copy.conf, '--peer', copy.peer],
+    proof: false,
   },
 };

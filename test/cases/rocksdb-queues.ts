@@ -51,6 +51,12 @@ export const ROCKSDB_QUEUE_CASES = {
       ['consumequeue', 'index', 'checkpoint'].forEach((name) => fs.rmSync(copy.file(name), { recursive: true })),
     flags: (copy) => ['--conf', copy.conf],
   },
+  'rocksdb-offsets-manifest-lost': {
+    ...STOPPED,
+    damage: (copy) => fs.rmSync(manifestOf(copy, 'config/consumerOffsets')),
+    // test/broker/databases.test.ts judges the offsets.
+    proof: false,
+  },
   'rocksdb-keys-wrong': {
     ...STOPPED,
     damage: (copy) =>

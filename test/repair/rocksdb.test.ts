@@ -4,28 +4,16 @@ import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { planOffsetReset, planRepair, undoRepair, verify } from '../../src/index.js';
-import { openQueue, readLayout } from '../../src/store/layout.js';
-import { surveyStore } from '../../src/survey/survey-store.js';
 import { tablesOf } from '../support/config-databases.js';
 import { databasesOf, FILE_HARMS, partsOf, tableWith } from '../support/damage/databases.js';
 import { keepPeer } from '../support/damage/log.js';
 import { effort } from '../support/effort.js';
 import { sample, scratch } from '../support/fixtures.js';
 import { followErrors } from '../support/printed-commands.js';
+import { unitsOf } from '../support/queue-database.js';
 import { faults, open } from '../support/samples.js';
 import { tree } from '../support/tree.js';
 import { repairAll } from '../support/whole-repair.js';
-
-/** The live units of each queue that has any, as the next start leaves them. */
-async function unitsOf({ store, conf }) {
-  const { layout, audits } = await surveyStore(readLayout(store, { conf }), [], { conf }, { from: 0 });
-  const entries = [...audits].flatMap(([name, { topic, queueId, min, max }]) => {
-    const reader = openQueue(layout, topic, queueId);
-    const units = Array.from({ length: max - min }, (_, i) => [min + i, reader.unitAt(min + i)]);
-    return min < max ? [[name, units]] : [];
-  });
-  return Object.fromEntries(entries);
-}
 
 const isUsers = (name) =>
   !/^(rmq_sys_|RMQ_SYS_|SCHEDULE_|TBW|SELF_|Bench|OFFSET_|Default|broker-a|CID_|TOOLS_|FILTERSRV)/.test(name);

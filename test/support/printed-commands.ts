@@ -64,23 +64,31 @@ export async function followCompare(nodes, { run = runInProcess } = {}) {
     const { json } = await run(['compare', ...nodes.map(({ store }) => store), ...confs, '--json']);
     const report = json.group ?? json;
     if (report.startOrder) return { report, plans };
-    if (round === 2) throw new Error(`No way out of ${JSON.stringify(report.problems)}`);
+    if (round === 4) throw new Error(`No way out of ${JSON.stringify(report.problems)}`);
     for (const command of report.next.flatMap(({ commands }) => commands)) {
-      const { json: plan } = await run([
-        ...wordsOf(command)
-          .slice(1)
-          .filter((word) => word !== '--dry-run'),
-        '--accept-loss',
-        '--json',
-      ]);
+      const [name, store, ...flags] = wordsOf(command).slice(1);
+      if (flags.includes('--list')) continue;
+      if (name === 'undo') {
+        await run([name, store, ...flags]);
+        plans.splice(
+          plans.findLastIndex((plan) => plan.store === store && plan.applied),
+          1,
+        );
+        continue;
+      }
+      const args = [name, store, ...flags.filter((word) => word !== '--dry-run'), '--accept-loss', '--json'];
+      let { json: plan } = await run(args);
+      if (round > 0 && plan.error?.message.includes('The last resort is repair --empty'))
+        plan = (await run([...args, '--empty'])).json;
       const isLeft = plan.error?.code === 'needs-your-action' || plan.otherErrors?.length > 0;
       if ((plan.error && !isLeft) || plan.problems?.length > 0)
         throw new Error(`${command}: ${JSON.stringify(plan.error ?? plan.problems)}`);
       if (!plan.error) plans.push(plan);
-      if (isLeft)
+      // The first round can leave what a peer gives only once it is repaired itself.
+      if (isLeft && round > 1)
         plans.push(
           ...(await followErrors(
-            nodes.find(({ store }) => store === wordsOf(command)[2]),
+            nodes.find((node) => node.store === store),
             { run },
           )),
         );

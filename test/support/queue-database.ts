@@ -1,6 +1,8 @@
 // Harm to a sample's RocksDB queues. Keys are changed through the write-ahead log, which a real broker replays too.
 import fs from 'node:fs';
 import { maskedCrc32c } from '../../src/formats/rocksdb/checksum.js';
+import { openQueue, readLayout } from '../../src/store/layout.js';
+import { surveyStore } from '../../src/survey/survey-store.js';
 
 const [UNITS, BOUNDS] = [0, 1];
 const [DELETE_IN_FAMILY, PUT_IN_FAMILY] = [4, 5];
@@ -61,3 +63,14 @@ export function spoilUnitTable(copy) {
 
 export const recordsIn = (copy, topic, queueId) =>
   copy.records().filter((record) => record.topic === topic && record.queueId === queueId);
+
+/** The live units of each queue that has any, as the next start leaves them. */
+export async function unitsOf({ store, conf }) {
+  const { layout, audits } = await surveyStore(readLayout(store, { conf }), [], { conf }, { from: 0 });
+  const entries = [...audits].flatMap(([name, { topic, queueId, min, max }]) => {
+    const reader = openQueue(layout, topic, queueId);
+    const units = Array.from({ length: max - min }, (_, i) => [min + i, reader.unitAt(min + i)]);
+    return min < max ? [[name, units]] : [];
+  });
+  return Object.fromEntries(entries);
+}

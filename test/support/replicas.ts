@@ -1,5 +1,7 @@
+import { execFileSync } from 'node:child_process';
+import fs from 'node:fs';
 import path from 'node:path';
-import { sample, unpack } from './fixtures.js';
+import { sample, scratch, unpack } from './fixtures.js';
 import { StoreBuilder } from './store-builder.js';
 
 /** The three stores of `forked-slave-4.9.7`. */
@@ -27,3 +29,14 @@ export const goesOn = (count, name, pause) => (put, builder) => {
   builder.time += pause;
   put(count, name);
 };
+
+/** Two replicas of a controller that each have the log of a sample, in a new folder. */
+export function pairOf(original, dir = scratch()) {
+  return [1, 2].map((id) => {
+    const node = sample(path.join(dir, `r${id}`));
+    fs.mkdirSync(node.dir, { recursive: true });
+    execFileSync('cp', ['-a', original.store, original.conf, node.dir]);
+    fs.writeFileSync(node.file('brokerIdentity'), `DefaultCluster#broker-a#${id}`);
+    return node;
+  });
+}

@@ -1,10 +1,10 @@
 import type { Regainable } from '../../store/given-up.js';
 import { otherSide, SIDES, type Pair, type Side } from '../../subjects/log/replicas/align.js';
 import type { Differences } from '../../subjects/log/replicas/differences.js';
-import type { Replica } from '../../subjects/log/replicas/replica.js';
+import { commandOn, type Replica } from '../../subjects/log/replicas/replica.js';
 import { count } from '../../text/wording.js';
 import type { CompareStep, GroupReport } from './report.js';
-import { commandOn, nameOf, otherName, recordsOf, type WayBack } from './sides.js';
+import { nameOf, otherName, recordsOf, type WayBack } from './sides.js';
 import { lackedBy, type Tables } from './tables.js';
 import type { Judgement } from './verdict.js';
 
@@ -24,7 +24,8 @@ export function* advise(
     return;
   }
   const undoing = SIDES.filter((side) => waysBack[side].givenUp);
-  for (const side of undoing) yield undoFirst(logs, side, waysBack[side].givenUp!);
+  for (const side of group && verdict !== 'disjoint' ? [] : undoing)
+    yield undoFirst(logs, side, waysBack[side].givenUp!);
   if (verdict === 'disjoint') {
     if (undoing.length === 0) yield* group?.next ?? [joinOrChoose(logs, keep, waysBack)];
     return;

@@ -9,12 +9,12 @@ import { checkScanOptions, type ScanOptions } from '../../store/scan/options.js'
 import { otherSide, SIDES, type Pair, type Side } from '../../subjects/log/replicas/align.js';
 import { compareLogs } from '../../subjects/log/replicas/compare-logs.js';
 import type { Differences, Fork } from '../../subjects/log/replicas/differences.js';
+import { readPastFork } from '../../subjects/log/replicas/read-past-fork.js';
 import { endOf, type Replica } from '../../subjects/log/replicas/replica.js';
 import type { Role } from '../../survey/survey.js';
 import { advise, adviseOnTables } from './advice.js';
 import { areTwins, judgeGroup } from './group.js';
 import { differingCursors, differingOffsets, promotionProblems } from './positions.js';
-import { readPastFork } from './read-past-fork.js';
 import { judgeRejoin } from './rejoin.js';
 import type { ComparedSide, CompareReport, GroupReport, RecordSpan } from './report.js';
 import { findWaysBack, nameOf, openSide, otherName, readSide, recordsOf, type CompareSide } from './sides.js';

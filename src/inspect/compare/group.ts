@@ -1,14 +1,15 @@
 // One verdict on all the replicas of a broker. Each is held against the one that has got furthest.
 import type { ScanOptions } from '../../store/scan/options.js';
+import { otherSide, SIDES } from '../../subjects/log/replicas/align.js';
 import { compareLogs } from '../../subjects/log/replicas/compare-logs.js';
-import type { Differences } from '../../subjects/log/replicas/differences.js';
-import { endOf, type Replica } from '../../subjects/log/replicas/replica.js';
+import { sideThatWentOn, type Differences } from '../../subjects/log/replicas/differences.js';
+import { readPastFork } from '../../subjects/log/replicas/read-past-fork.js';
+import { commandOn, endOf, termOf, type Replica } from '../../subjects/log/replicas/replica.js';
 import { shellWord } from '../../text/commands.js';
 import { count, joinWithAnd } from '../../text/wording.js';
-import { readPastFork } from './read-past-fork.js';
 import { judgeRejoin } from './rejoin.js';
 import type { CompareStep, CompareVerdict, GroupProblem, GroupReport } from './report.js';
-import { commandOn, findWaysBack, nameOf, recordsOf } from './sides.js';
+import { findWaysBack, nameOf, recordsOf } from './sides.js';
 import { judge } from './verdict.js';
 
 interface Node {
@@ -19,11 +20,14 @@ interface Node {
   verdict: CompareVerdict;
   /** What to run on it. */
   cure?: 'repair' | 'empty' | 'compare';
+  /** The repairs to take back first. */
+  undos?: number;
 }
+
+type Note = (code: GroupProblem['code'], cure: Node['cure'], message: string, about?: Node) => void;
 
 const isRaft = ({ node }: Replica) => (node?.committedEnd ?? null) !== null;
 export const areTwins = (a: Replica, b: Replica): boolean => (a.node?.id ?? null) !== null && a.node!.id === b.node?.id;
-const termOf = (log: Replica) => log.node?.term ?? log.epochs?.at(-1)?.epoch ?? null;
 
 /** As an election compares them. Without one, the master leads. */
 function isFurther(a: Replica, b: Replica): boolean {
@@ -32,6 +36,7 @@ function isFurther(a: Replica, b: Replica): boolean {
     Number(!log.elected && log.role === 'master'),
     endOf(log),
     -(log.node?.errors.length ?? 0),
+    -log.holes.length,
   ];
   const [ours, theirs] = [rank(a), rank(b)];
   const at = ours.findIndex((value, i) => value !== theirs[i]);
@@ -56,9 +61,10 @@ export async function judgeGroup(
   const problems: GroupProblem[] = [];
   const first: CompareStep[] = [];
   for (const node of nodes) {
-    const note = (code: GroupProblem['code'], cure: Node['cure'], message: string) => {
-      problems.push({ code, severity: 'error', node: node.index, message });
-      node.cure ??= cure;
+    const note: Note = (code, cure, message, about = node) => {
+      if (!problems.some((each) => each.code === code && each.node === about.index))
+        problems.push({ code, severity: 'error', node: about.index, message });
+      about.cure ??= cure;
     };
     const twin = nodes.slice(0, node.index).find(({ log }) => areTwins(log, node.log));
     if (twin) {
@@ -70,7 +76,7 @@ export async function judgeGroup(
       const found = known ?? (await compareLogs([pair[0]!.log, pair[1]!.log], options));
       const fork = holdAgainst(node, lead, found, note);
       const past =
-        fork === undefined || isRaft(node.log)
+        fork === undefined || isRaft(node.log) || (node.log.elected && termOf(node.log) === null)
           ? undefined
           : readPastFork([lead.log, lead.name], [node.log, node.name], fork);
       if (past) problems.push({ ...past.problem, node: lead.index });
@@ -115,16 +121,12 @@ export async function judgeGroup(
 const isSound = ({ node, holes, isFilled }: Replica) => node?.isLogSound ?? isFilled ?? holes.length === 0;
 
 /** Notes why a node cannot follow the furthest as it is. Returns the physical offset of a fork between them. */
-function holdAgainst(
-  node: Node,
-  lead: Node,
-  found: Differences,
-  note: (code: GroupProblem['code'], cure: Node['cure'], message: string) => void,
-): number | undefined {
+function holdAgainst(node: Node, lead: Node, found: Differences, note: Note): number | undefined {
   const side = node.index < lead.index ? 0 : 1;
   const logs: [Replica, Replica] = side === 0 ? [node.log, lead.log] : [lead.log, node.log];
   const [{ name, log }, other] = [node, lead.name];
-  const ofLogs = judge(logs, found, findWaysBack(logs, found));
+  const waysBack = findWaysBack(logs, found);
+  const ofLogs = judge(logs, found, waysBack);
   const { verdict, problems } = found.isRelated ? judgeRejoin(logs, found, ofLogs) : ofLogs;
   const has = (code: string) => problems.some((each) => each.code === code);
   const fork = found.isRelated
@@ -132,8 +134,26 @@ function holdAgainst(
     : undefined;
   const own = count((found.only[side].forked?.records ?? 0) + (found.only[side].after?.records ?? 0), 'record');
   node.verdict = verdict;
-  // A new replica copies all that it needs.
-  if (log.pieces.length === 0 && isSound(log)) return undefined;
+  // A new replica copies all that it needs. One that has lost its whole log must first become such a one.
+  if (log.pieces.length === 0) {
+    if (!isSound(log)) node.cure = 'empty';
+    return undefined;
+  }
+  for (const at of log.elected ? SIDES : []) {
+    const [holed, whole] = at === side ? [node, lead] : [lead, node];
+    const lacked = found.only[otherSide(at)].damaged?.records;
+    if (!lacked || !holed.log.isFilled) continue;
+    holed.undos ??= waysBack[at].givenUp?.undos;
+    const message = `${holed.name} has placeholders for ${count(lacked, 'record')} that ${whole.name} has. Do not start it.`;
+    note('replica-damaged', holed.undos ? 'repair' : 'empty', message, holed);
+  }
+  if (endOf(lead.log) < Math.min(endOf(log), log.node?.committedEnd ?? 0) && fork === undefined)
+    note(
+      'needs-repair',
+      'repair',
+      `${other} has the latest term, and lacks entries that ${name} knows to be committed.`,
+      lead,
+    );
 
   const sizes = logs.map((each) => each.node?.fileSize);
   if (sizes.every(Boolean) && sizes[0] !== sizes[1])
@@ -145,13 +165,21 @@ function holdAgainst(
   else if (!log.elected) {
     if (problems.some(({ severity }) => severity === 'error'))
       note('logs-differ', 'compare', `The logs of ${name} and ${other} are ${verdict}.`);
-  } else if (!found.isRelated)
+  } else if (verdict === 'unrelated')
+    note('logs-differ', 'compare', `${name} has other records than ${other} at the same offsets, and none in common.`);
+  else if (!found.isRelated)
     note(
       'cannot-sync',
       'empty',
       `${name} has no record in common with ${other}. If both are of this group, it cannot catch up as it is.`,
     );
-  else if (has('rejoin-fails') && !log.node?.errors.some((code) => code.startsWith('epoch-file-')))
+  else if (!isRaft(log) && !log.epochs?.length && lead.log.epochs?.length) {
+    const isNewer = fork !== undefined && sideThatWentOn(found) !== otherSide(side);
+    const risk = isNewer
+      ? ` Its own ${own} may be the newer ones, so put that file back from a backup if you can.`
+      : '';
+    note('cannot-sync', isNewer ? 'empty' : 'repair', `${name} has no epoch file that can be read.${risk}`);
+  } else if (has('rejoin-fails') && !log.node?.errors.some((code) => code.startsWith('epoch-file-')))
     note(
       'cannot-sync',
       'empty',
@@ -187,12 +215,15 @@ function* cures(nodes: readonly Node[], lead: Node): Generator<CompareStep> {
     const pathOf = ({ log, name }: Node) => (isHere ? log.store : `COPY-OF-${name}`);
     yield {
       text: `Stop ${names(needing('repair'))}, and repair each from the others, in any order.${copies}`,
-      commands: needing('repair').map((node) => commandOn(node.log, 'repair', ...withPeers(node, pathOf), '--dry-run')),
+      commands: needing('repair').flatMap((node) => [
+        ...Array.from({ length: node.undos ?? 0 }, () => commandOn(node.log, 'undo')),
+        commandOn(node.log, 'repair', ...withPeers(node, pathOf), '--dry-run'),
+      ]),
     };
   }
   for (const node of needing('empty').slice(0, 1)) {
     const digests = isHere ? '' : ' Each digest must be new.';
-    const role = node.log.elected ? [] : ['--role', 'slave'];
+    const role = lead.log.elected ? [] : ['--role', 'slave'];
     const peers = withPeers(node, ({ log, name }) => (isHere ? log.store : `${name}.digest`));
     yield {
       text: `Stop ${node.name}, and have it copy the log anew.${digests}`,

@@ -20,7 +20,6 @@ import { otherSide, SIDES, type Pair, type Side } from '../../subjects/log/repli
 import type { Differences } from '../../subjects/log/replicas/differences.js';
 import { readReplica, type Replica } from '../../subjects/log/replicas/replica.js';
 import { isComplete, roleOf, type Role, type Survey, type SurveyOptions } from '../../survey/survey.js';
-import { commandLine } from '../../text/commands.js';
 import { runChecks } from '../../verify/run-checks.js';
 
 /** A store with what its files cannot tell, or a digest's file. */
@@ -91,11 +90,6 @@ function stateOf(survey: Survey): ReplicaState {
       (layout.logKind.awaitsCommit && mayReplay(survey)) ||
       findings.some(({ code }) => code === 'dledger-index-damaged' || (code === 'delay-offset-behind' && !broker)),
   };
-}
-
-/** A command line for a side's store, on the host that has it. */
-export function commandOn({ store, conf, logDirs }: Replica, name: string, ...rest: string[]): string {
-  return commandLine(name, store, { conf: conf ?? undefined, logDirs }, ...rest);
 }
 
 /** What a side's queues and repairs show that the other can give it back. That takes both stores: digests show neither. */

@@ -2,7 +2,6 @@ import path from 'node:path';
 import type { PlanPart } from '../../plan/part.js';
 import { readCheckpoint } from '../../store/checkpoint.js';
 import { openIndexFile, readIndexFolder } from '../../store/index-files.js';
-import { queueKey } from '../../store/layout.js';
 import { listOwnNames } from '../../store/read.js';
 import { awaitsReplicas } from '../../store/replication.js';
 import { seeminglyDeleted } from '../../survey/config/topic-history.js';
@@ -42,17 +41,12 @@ export function planCheckpoint(context: RepairContext): PlanPart {
 }
 
 /** A checkpoint tells recovery what it need not replay. So whatever a replay would repair must be repaired already. */
-function findObstacle({ survey, edits, remaining }: RepairContext): string | undefined {
-  const { layout, audits } = survey;
+function findObstacle({ survey, audits, remaining }: RepairContext): string | undefined {
+  const { layout } = survey;
   if (remaining().some(({ severity }) => severity === 'error')) return 'the store still has errors';
-  const edited = new Set(
-    edits.list().flatMap((edit) => /^(?:batch)?consumequeue\/([^/]+\/[^/]+)/.exec(edit.path)?.[1] ?? []),
-  );
+
   const deleted = seeminglyDeleted(survey);
-  const isBehind = [...audits.values()].some(
-    (queue) =>
-      hasFault(queue, ...UNREACHABLE) && !deleted.has(queue.topic) && !edited.has(queueKey(queue.topic, queue.queueId)),
-  );
+  const isBehind = [...audits.values()].some((queue) => hasFault(queue, ...UNREACHABLE) && !deleted.has(queue.topic));
   if (isBehind) return 'some queues are behind the log, and the next start must replay it for them';
   if (hasAcceleratedRecovery(layout)) return 'enableAcceleratedRecovery needs a field that only the broker writes';
   if (!layout.aborted) return undefined;

@@ -9,7 +9,7 @@ import type { DLedgerSurvey } from '../../survey/log/entries.js';
 import { absentLog, logDamage, unitsAhead, type Survey } from '../../survey/survey.js';
 import { count, excerpt, number } from '../../text/wording.js';
 import { placeInLog, type CheckContext } from '../subject.js';
-import { hasDataFile, hasLostTail, lostEntries } from './faults.js';
+import { hasDataFile, hasLostTail, lostEntries, wrongLastTerm } from './faults.js';
 import { finding } from './findings.js';
 import { findCrashCut } from './start.js';
 
@@ -17,7 +17,7 @@ import { findCrashCut } from './start.js';
 export function* checkDLedger(context: CheckContext): Generator<DraftFinding> {
   const { dledger, layout, log } = context;
   if (!dledger) return;
-  const faults = entryFaults(context);
+  const faults = [...entryFaults(context), wrongLastTerm(context)].filter((each) => each !== undefined);
   for (const { start, count: entries, cause } of faults) {
     const more = entries > 1 ? ` So are those of ${count(entries - 1, 'later one')}.` : '';
     const message = `The header of the entry at offset ${start} is wrong: ${cause}.${more}`;

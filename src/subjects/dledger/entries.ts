@@ -61,10 +61,13 @@ function adjoins(layout: StoreLayout, end: number, start: number): boolean {
 const NEIGHBOURS = 2;
 
 /** Writes the damaged headers of sound records anew, from the entries around them and from DLedger's index. */
-export function correctEntryHeaders(survey: Survey): LogPart {
+export function correctEntryHeaders(
+  survey: Survey,
+  faults: readonly (LogRange & { term?: number })[] = entryFaults(survey),
+): LogPart {
   const { layout, dledger } = survey;
   const part: LogPart = { steps: [], patches: [] };
-  for (const fault of entryFaults(survey)) {
+  for (const fault of faults) {
     const units = new UnitMatcher(dledger!.index);
     const entries = entriesAround(layout, fault);
     const votes = new Map<number, number>();
@@ -78,7 +81,7 @@ export function correctEntryHeaders(survey: Survey): LogPart {
       if (first === undefined || first < 0) return [];
       const later = entries.slice(i + 1, i + 1 + NEIGHBOURS).filter((each) => each.isSound);
       const fits = isSound && own >= (term ?? own) && (later.length === 0 || later.some((each) => each.term >= own));
-      const unit = units.unitOf(first + i);
+      const unit = start === fault.start && fault.term !== undefined ? fault : units.unitOf(first + i);
       term =
         unit?.start === start
           ? unit.term

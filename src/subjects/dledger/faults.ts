@@ -1,8 +1,13 @@
 import { entryFaults } from '../../broker/recover-dledger.js';
+import { ENTRY_HEADER_SIZE } from '../../formats/dledger.js';
 import { encodeSegmentName } from '../../formats/segment-name.js';
-import { entryAt } from '../../store/dledger/state.js';
+import { UnitMatcher } from '../../store/dledger/entry-index.js';
+import { entryAt, entryBefore } from '../../store/dledger/state.js';
 import { storePath } from '../../store/layout.js';
+import { readLog } from '../../store/log/log-reader.js';
+import { holdsSame } from '../../store/peer.js';
 import { segmentAt, wrongSized } from '../../store/segment-set.js';
+import type { EntryFault } from '../../survey/log/entries.js';
 import { absentLog, logDamage, ordinaryQueuesAhead, type Survey } from '../../survey/survey.js';
 import { listed } from '../../text/wording.js';
 
@@ -51,4 +56,28 @@ export function dataFault(survey: Survey, from: number): string | undefined {
   places.sort((a, b) => a - b);
   const files = places.flatMap((offset) => segmentAt(layout.log, offset, layout.logFileSize)?.path ?? []);
   return `the log is damaged at offset ${places[0]!}${files.length > 0 ? `, in ${named(files)}` : ''}`;
+}
+
+/**
+ * Too high a term in the last entry breaks no order, and would win an election. The peers outvote it, or else its unit
+ * and the entry before it.
+ */
+export function wrongLastTerm({ layout, dledger, peers }: Survey): (EntryFault & { term: number }) | undefined {
+  const run = dledger?.entries.last;
+  const last = run && entryBefore(layout, run.end);
+  const before = last && entryBefore(layout, last.start);
+  if (!last || !before || before.term >= last.term) return undefined;
+  const { start, end, index } = last;
+  const record = readLog(layout, start + ENTRY_HEADER_SIZE, end - start - ENTRY_HEADER_SIZE)!;
+  const theirs = peers.flatMap((peer) =>
+    holdsSame(peer, start + ENTRY_HEADER_SIZE, record) ? (entryBefore(peer, end)?.term ?? []) : [],
+  );
+  const unit = new UnitMatcher(dledger.index).unitOf(index);
+  const own = unit?.start === start ? unit.term : undefined;
+  if ([own, ...theirs].includes(last.term)) return undefined;
+  const term =
+    theirs.find((each) => each >= before.term && each < last.term) ?? (own === before.term ? own : undefined);
+  return term === undefined
+    ? undefined
+    : { start, end, count: 1, term, cause: `its term is ${last.term}, expected ${term}` };
 }

@@ -11,11 +11,12 @@ export function dledgerParts({ dledger }: StoreLayout): string[] {
 export function raftStateOf({
   layout,
   dledger,
+  log,
 }: Survey): Pick<ReplicaState, 'id' | 'term' | 'committedEnd'> | undefined {
   if (!dledger) return undefined;
   return {
     id: layout.dledger!.selfId,
     term: dledger.entries.last?.lastTerm ?? null,
-    committedEnd: Math.min(dledger.committedEnd, Number.MAX_SAFE_INTEGER),
+    committedEnd: dledger.committedEnd < Infinity ? dledger.committedEnd : log.end,
   };
 }

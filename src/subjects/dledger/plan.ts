@@ -69,7 +69,8 @@ function planCleanStart({ edits, isRecovery }: RepairContext): PlanPart {
 
 function noteUnseenNodes({ survey }: RepairContext): PlanPart {
   const { layout, peers, filled = [], dispatchedEnd, log } = survey;
-  const unseen = (groupSizeOf(layout) ?? 3) - 1 - peers.length;
+  const seen = new Set([layout, ...peers].flatMap(({ dledger }) => dledger?.selfId ?? []));
+  const unseen = (groupSizeOf(layout) ?? 3) - seen.size;
   const givesUp = peers.length > 0 && (filled.length > 0 || dispatchedEnd > log.end);
   const note = `If the group has ${count(unseen, 'further node')}, do not go ahead: give each with another --peer. What this node gives up can then be lost on all.`;
   return { steps: [], notes: givesUp && unseen > 0 ? [note] : [] };

@@ -11,6 +11,9 @@ import { findingOf } from './steps.js';
 /** Replicas of one broker. A node has a `broker` while it runs. */
 export class Group {
   acknowledged = [];
+  /** Keys whose records were damaged on every node. A repair may have corrected them. */
+  inDoubt = new Set();
+  written = 0;
 
   constructor(release, beside, confs) {
     Object.assign(this, { release, beside });
@@ -46,12 +49,15 @@ export class Group {
   /** Has the leader take more messages. Every running node must then serve all that were ever acknowledged, once. */
   async write(count) {
     const leader = await this.leader();
-    for (const key of numbered(`after-${this.acknowledged.length}`, count)) {
+    for (const key of numbered(`after-${this.written++}`, count)) {
       await leader.broker.put('orders', 0, key, { NOTE: 'x'.repeat(1000) });
       this.acknowledged.push(key);
     }
     for (const { broker } of this.running) {
-      const keys = async () => (await broker.pull('orders', 0)).messages.map(({ properties }) => properties.KEYS);
+      const keys = async () =>
+        (await broker.pull('orders', 0)).messages.flatMap(({ properties: { KEYS } }) =>
+          KEYS && !this.inDoubt.has(KEYS) ? KEYS : [],
+        );
       await until('a replica has caught up', async () => (await keys()).includes(this.acknowledged.at(-1)));
       expect(await keys()).toEqual(this.acknowledged);
     }

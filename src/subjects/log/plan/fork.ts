@@ -11,6 +11,7 @@ import { hasTimers, timerObstacle } from '../../timers/analyse.js';
 import { limitOn } from '../../why-not.js';
 import { compareLogs } from '../replicas/compare-logs.js';
 import { sideThatWentOn, type Differences } from '../replicas/differences.js';
+import { readPastFork } from '../replicas/read-past-fork.js';
 import { readReplica } from '../replicas/replica.js';
 import { holesOf, type LogPart } from './holes.js';
 import { findLostOffsets } from './lost-offsets.js';
@@ -19,7 +20,7 @@ import { unitsPastEnd, zeroLog } from './tail.js';
 /** Cuts a replica back to the last record that it shares with the one that it must follow. Any other fork is left, with a note. */
 export async function cutFork(context: RepairContext, peer: StoreLayout): Promise<LogPart> {
   const { survey } = context;
-  const found = await compareWith(context, peer);
+  const { found, ours, theirs } = await compareWith(context, peer);
   const { fork } = found;
   const overruled = isElected(survey.layout) ? overruledFrom(survey, peer, found) : undefined;
   const start = overruled ?? fork?.common?.end;
@@ -40,6 +41,7 @@ export async function cutFork(context: RepairContext, peer: StoreLayout): Promis
     unitsPastEnd(survey),
   ];
   const what = `${count(records.length, 'message')} that this ${overruled === undefined ? 'slave has and its master' : 'replica has and the one elected after it'} has not`;
+  const past = readPastFork([theirs, 'the peer'], [ours, 'this replica'], start);
   const description = `Cut the log at offset ${start}, after the last record that it shares with the peer, and zero the ${size(end - start)} after it.`;
   return {
     patches: zeroLog(layout, { start, end }),
@@ -47,6 +49,7 @@ export async function cutFork(context: RepairContext, peer: StoreLayout): Promis
     losses: [{ what, layout, records, holes }],
     notes: [
       `${overruled === undefined ? 'Start this broker as a slave: it copies the rest from its master' : 'Start the peer first, and this broker once another is master'}. Send the exported messages again if they matter.`,
+      ...(past ? [`${past.problem.message} ${past.step.text}`, ...past.step.commands] : []),
     ],
   };
 }
@@ -69,7 +72,7 @@ function overruledFrom(survey: Survey, peer: StoreLayout, found: Differences): n
 }
 
 /** A store that will not be cut is owed only a note, so its log is not read again from the start for that. */
-async function compareWith({ survey, options }: RepairContext, peer: StoreLayout): Promise<Differences> {
+async function compareWith({ survey, options }: RepairContext, peer: StoreLayout) {
   const { layout, log, role } = survey;
   const { jobs, maxRate, signal, onProgress } = options;
   const peerEnd = (peer.log.segments.at(-1)?.start ?? 0) - peer.logFileSize;
@@ -77,7 +80,8 @@ async function compareWith({ survey, options }: RepairContext, peer: StoreLayout
   const from = role === 'slave' || isElected(layout) ? Math.max(log.start, peer.log.segments[0]?.start ?? 0) : nearEnd;
   const scan = { jobs, maxRate, signal, onProgress };
   const ours = await readReplica(layout, { ...options, ...scan }, { from });
-  return compareLogs([ours, await readReplica(peer, scan, { from })], scan);
+  const theirs = await readReplica(peer, scan, { from });
+  return { ours, theirs, found: await compareLogs([ours, theirs], scan) };
 }
 
 /** The role alone is not enough: a conf can be stale after a promotion, and two stores are easily swapped. */

@@ -6,6 +6,7 @@ import { decodeRecord, type CommitLogRecord } from '../../../formats/commit-log/
 import { formatHost } from '../../../formats/host.js';
 import type { PlanPart } from '../../../plan/part.js';
 import { readCheckpoint } from '../../../store/checkpoint.js';
+import { readControllerFiles } from '../../../store/controller-files.js';
 import { regainableFrom } from '../../../store/given-up.js';
 import { readRepairs } from '../../../store/journals.js';
 import type { StoreLayout } from '../../../store/layout.js';
@@ -180,6 +181,7 @@ function provenEnd(survey: Survey, peer: StoreLayout, { start, end }: LogRange):
   const limit = mayGoOn ? (peer.log.segments.at(-1)?.start ?? 0) + logFileSize : end;
   // With no unit past its end, the log's last record is all that the peer must have too.
   const sharesEnd = mayGoOn && dispatchedEnd <= log.end && sharesLastRecord(survey, peer);
+  const known = sharedEpochs(layout, peer);
   let [proven, next, hasLastUnit] = [start, start, sharesEnd];
   for (const each of walkLog(peer, start, limit)) {
     const { physicalOffset, totalSize, sysFlag } = each.record;
@@ -194,13 +196,23 @@ function provenEnd(survey: Survey, peer: StoreLayout, { start, end }: LogRange):
     // A unit that points further on may be of the topic's next generation.
     const unit = isQueued ? units.at(theirs.topic, theirs.queueId, Number(theirs.queueOffset)) : undefined;
     const hasUnit = unit !== undefined && unit.physicalOffset < physicalOffset + totalSize;
-    if ((hasUnit && !units.vouchFor(theirs)) || isAnother(survey, peer, theirs)) break;
+    if ((hasUnit && !units.vouchFor(theirs)) || isAnother(survey, peer, theirs, known)) break;
     const isProven = hasUnit || hasLastUnit || isSame(survey, theirs) || (!isQueued && follows && proven === next);
     next = physicalOffset + totalSize;
     if (isProven) proven = next;
     hasLastUnit ||= mayGoOn && hasUnit && next >= dispatchedEnd;
   }
   return proven;
+}
+
+/** The parts of the peer's log whose epochs this replica has taken part in. */
+function sharedEpochs(layout: StoreLayout, peer: StoreLayout): LogRange[] {
+  const [ours = [], theirs = []] = [layout, peer].map((each) => readControllerFiles(each)?.loaded?.epochs);
+  return theirs.flatMap(({ epoch, startOffset }, i) =>
+    ours.some((each) => each.epoch === epoch && each.startOffset === startOffset)
+      ? { start: Number(startOffset), end: Number(theirs[i + 1]?.startOffset ?? Infinity) }
+      : [],
+  );
 }
 
 function sharesLastRecord(survey: Survey, peer: StoreLayout): boolean {
@@ -216,12 +228,13 @@ function isSame({ layout }: Survey, theirs: CommitLogRecord): boolean {
 }
 
 /** Messages of one size can fill the same queue offsets on both sides of a fork. What is left of ours may tell them apart. */
-function isAnother(survey: Survey, peer: StoreLayout, theirs: CommitLogRecord): boolean {
+function isAnother(survey: Survey, peer: StoreLayout, theirs: CommitLogRecord, known: readonly LogRange[]): boolean {
   const { layout, lastRecord } = survey;
   const last = recordAt(layout, lastRecord);
   const isAfterLast = last !== undefined && last.physicalOffset < theirs.physicalOffset;
-  if (isAfterLast && formatHost(last.storeHost) !== formatHost(theirs.storeHost)) return true;
   const offset = Number(theirs.physicalOffset);
+  const isOfNextMaster = known.some(({ start, end }) => start > (lastRecord ?? -1) && start <= offset && offset < end);
+  if (isAfterLast && !isOfNextMaster && formatHost(last.storeHost) !== formatHost(theirs.storeHost)) return true;
   const ours = new RecordView();
   const header = readLog(layout, offset, MAX_HEADER_SIZE);
   if (!header || ours.readHeader(viewOf(header), 0, layout.logFileSize) || ours.physicalOffset !== offset) return false;

@@ -2,7 +2,7 @@ import { wrongSized, type Patch } from '../../../store/segment-set.js';
 import { absentLog, nextCut, type Survey } from '../../../survey/survey.js';
 import { count } from '../../../text/wording.js';
 import { correctEntryHeaders } from '../../dledger/entries.js';
-import { dataFault } from '../../dledger/faults.js';
+import { dataFault, wrongLastTerm } from '../../dledger/faults.js';
 import type { Planned, RepairContext } from '../../subject.js';
 import { planHalfFlags } from '../../transactions/plan.js';
 import { limitOn, whyNot } from '../../why-not.js';
@@ -83,6 +83,8 @@ export async function planLog(context: RepairContext): Promise<Planned> {
 
   if (wantsHoles || strays.length > 0) await stage(restoreMisplaced(survey));
   if (wantsHoles) await stage(resizeFiles(survey));
+  const outvoted = wantsRecords && wrongLastTerm(survey);
+  if (outvoted) await stage(correctEntryHeaders(survey, [outvoted]));
   if (peer) await stage(await cutFork({ ...context, survey }, peer));
   // A copy that goes into quarantine gives what it has now, whatever else is wanted: no later repair looks there.
   const copies = wantsRecords || wantsTail || strays.length > 0 ? findStrayCopies(survey.layout) : [];

@@ -8,6 +8,7 @@ import { ROWS_RANGE_SIZE } from '../../../store/scan/scan-records.js';
 import type { LogRange } from '../../../store/segment-set.js';
 import { surveyStore } from '../../../survey/survey-store.js';
 import { isComplete, joinRanges, type Survey, type SurveyOptions } from '../../../survey/survey.js';
+import { commandLine } from '../../../text/commands.js';
 import { analyseLevels, cursorsAreKnown } from '../../delays/levels.js';
 import { PieceMaker, type Grain } from './piece-maker.js';
 import { tablesOf } from './replica-tables.js';
@@ -74,6 +75,12 @@ export function endOf({ pieces, start }: Digest): number {
   return pieces.at(-1)?.end ?? start;
 }
 
+/** The term or the epoch that its log has reached. A slave learns of an epoch before it gets its records. */
+export function termOf(log: Digest): number | null {
+  const fileEnd = Math.ceil(endOf(log) / (log.node?.fileSize ?? 1)) * (log.node?.fileSize ?? 1);
+  return log.node?.term ?? log.epochs?.findLast(({ start }) => start <= endOf(log) || start === fileEnd)?.epoch ?? null;
+}
+
 const MAX_HOLES = 2000;
 const MAX_EPOCHS = 1000;
 
@@ -95,4 +102,9 @@ function levelsOf(survey: Survey): DigestLevel[] {
       }
       return { level, cursor: cursor ?? null, ...soundRange, next: rightCursor, passed };
     });
+}
+
+/** A command line for a side's store, on the host that has it. */
+export function commandOn({ store, conf, logDirs }: Replica, name: string, ...rest: string[]): string {
+  return commandLine(name, store, { conf: conf ?? undefined, logDirs }, ...rest);
 }

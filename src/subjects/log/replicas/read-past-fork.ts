@@ -1,22 +1,16 @@
 // A client keeps its offsets through a failover. If it had read what only the old master has, it passes over the
 // messages that the new one stores at those queue offsets.
-import { bisect } from '../../store/bisect.js';
-import { queueKey } from '../../store/layout.js';
-import { QueueMessages } from '../../store/queues/queue-messages.js';
-import type { Replica } from '../../subjects/log/replicas/replica.js';
-import { byPosition, positionKey } from '../../subjects/offsets/plan/moves.js';
-import { countNamed } from '../../survey/config/names.js';
-import { isSystemTopic } from '../../survey/queues/audit.js';
-import { count } from '../../text/wording.js';
-import type { CompareProblem, CompareStep } from './report.js';
-import { commandOn } from './sides.js';
+import { bisect } from '../../../store/bisect.js';
+import { queueKey } from '../../../store/layout.js';
+import { QueueMessages } from '../../../store/queues/queue-messages.js';
+import { countNamed } from '../../../survey/config/names.js';
+import { isSystemTopic } from '../../../survey/queues/audit.js';
+import { count } from '../../../text/wording.js';
+import { byPosition, positionKey } from '../../offsets/plan/moves.js';
+import { commandOn, type Replica } from './replica.js';
 
 /** `fork` is the physical offset at which the two logs part. One side must be a store. */
-export function readPastFork(
-  [kept, keptName]: [Replica, string],
-  [stale, staleName]: [Replica, string],
-  fork: number,
-): { problem: Omit<CompareProblem, 'side'>; step: CompareStep } | undefined {
+export function readPastFork([kept, keptName]: [Replica, string], [stale, staleName]: [Replica, string], fork: number) {
   const layout = kept.layout ?? stale.layout;
   if (!layout || !stale.offsets) return undefined;
   const ours = byPosition(kept.offsets ?? []);
@@ -57,5 +51,8 @@ export function readPastFork(
     ),
   );
   const text = `Keep these commands: once ${staleName} is cut back, nothing shows this. With ${keptName} and the consumers stopped, they move each group back to the fork. It then gets again what it has read since.`;
-  return { problem: { code: 'read-past-fork', severity: 'error', messages, message }, step: { text, commands } };
+  return {
+    problem: { code: 'read-past-fork', severity: 'error', messages, message } as const,
+    step: { text, commands },
+  };
 }
