@@ -4,7 +4,13 @@ import { ifPossible } from './errors.js';
 import { upFrom } from './owners.js';
 import { isDirectory, listNames, statOf } from './read.js';
 
-const MARKS = ['commitlog', 'consumequeue', 'config/topics.json', 'config/consumerOffset.json'];
+const MARKS = [
+  'commitlog',
+  'consumequeue',
+  'config/topics.json',
+  'config/consumerOffset.json',
+  'config/delayOffset.json',
+];
 
 export function isStore(dir: string): boolean {
   return MARKS.some((mark) => statOf(path.join(dir, mark)) !== undefined);

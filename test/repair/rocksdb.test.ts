@@ -3,7 +3,7 @@
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { planOffsetReset, planRepair, undoRepair, verify } from '../../src/index.js';
+import { applyRepair, planOffsetReset, planRepair, undoRepair, verify } from '../../src/index.js';
 import { tablesOf } from '../support/config-databases.js';
 import { databasesOf, FILE_HARMS, partsOf, tableWith } from '../support/damage/databases.js';
 import { keepPeer } from '../support/damage/log.js';
@@ -122,4 +122,16 @@ test('after a crash, a group is moved to the end that the log shows, and not to 
     (id) => copy.records().findLast(({ topic, queueId }) => topic === 'orders' && queueId === id).queueOffset + 1,
   );
   expect(moves.map(({ to }) => Number(to))).toEqual(ends);
+});
+
+test('an old table that is put back does not outrank a new database', async () => {
+  const copy = open('rocksdb-5.3.3');
+  const table = tableWith(copy, 'config/consumerOffsets', 'orders@billing');
+  const bytes = fs.readFileSync(table);
+  await applyRepair(await planOffsetReset(copy.store, { groups: ['billing'], to: 'start' }));
+  const { offsets } = await tablesOf(copy);
+  fs.writeFileSync(table, bytes);
+  expect(faults(await verify(copy.store))).toEqual([]);
+  await applyRepair(await planOffsetReset(copy.store, { groups: ['auditor'], to: 'start' }));
+  expect((await tablesOf(copy)).offsets['orders@billing']).toEqual(offsets['orders@billing']);
 });

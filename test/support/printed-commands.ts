@@ -62,6 +62,7 @@ export async function followCompare(nodes, { run = runInProcess } = {}) {
   const confs = nodes.flatMap(({ conf }, i) => [i === 0 ? '--conf' : '--other-conf', conf]);
   for (let round = 0, plans = []; ; round++) {
     const { json } = await run(['compare', ...nodes.map(({ store }) => store), ...confs, '--json']);
+    if (json.error) throw new Error(`compare: ${json.error.message}`);
     const report = json.group ?? json;
     if (report.startOrder) return { report, plans };
     if (round === 4) throw new Error(`No way out of ${JSON.stringify(report.problems)}`);

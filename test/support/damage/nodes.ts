@@ -105,7 +105,7 @@ function forget(node, entry) {
 }
 
 /** Each takes a node, an entry near which to strike, and the generator. */
-const OF_LOG = {
+export const OF_LOG = {
   noise: (node, { offset }, random) => fill(node, offset + random.below(40), 100 + random.below(5000), 0x55),
   'zeroed pages': (node, { offset }, random) => fill(node, offset - (offset % 4096), 4096 * (1 + random.below(3)), 0),
   'a flipped header': (node, { offset }, random) =>
