@@ -48,6 +48,7 @@ export class Adviser {
       if (run.command === 'repair') return this.withRepair(draft, run, obstacle);
       if (!run.isChoice) return this.withRepair(draft, REPAIR, obstacle);
     }
+    if (obstacle === ofCommand && obstacle.asksForOption) return this.around(obstacle, draft);
     if (!obstacle.first) return draft.otherwise ?? this.around(obstacle, draft);
     const remedy = run
       ? `${repairFirst(obstacle)}, and run verify again.`

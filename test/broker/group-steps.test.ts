@@ -6,7 +6,7 @@ import { readCheckpoint } from '../../src/store/checkpoint.js';
 import { randomOf } from '../campaign/faults.js';
 import { run } from '../support/cli.js';
 import { overwrite } from '../support/damage/common.js';
-import { entriesOf, harmNodes, hasKey, holds } from '../support/damage/nodes.js';
+import { entriesOf, harmNodes, hasKey, holds, OF_LOG } from '../support/damage/nodes.js';
 import { sample as sampleAt, scratch } from '../support/fixtures.js';
 import { wordsOf } from '../support/printed-commands.js';
 import { open } from '../support/samples.js';
@@ -61,6 +61,7 @@ const UNDER_A_CONTROLLER = {
       const story = `SEED=${seed} ${harmNodes(group.nodes, 2 - (seed % 2), entries, randomOf(seed)).join('; ')}`;
       const left = entries.filter((entry) => group.nodes.some((node) => holds(node, entry)));
       const lost = new Set(group.acknowledged.filter((key) => !left.some((entry) => hasKey(entry, key))));
+      if (process.env.KEEP) group.nodes.forEach(({ dir }, i) => copyTree(dir, path.join(process.env.KEEP, `n${i}`)));
       try {
         await group.repairAndStart();
         group.acknowledged = group.acknowledged.filter((key) => !lost.has(key));
@@ -73,6 +74,12 @@ const UNDER_A_CONTROLLER = {
         throw Object.assign(error, { message: `${story}: ${error.message}` });
       }
     }
+  },
+  async 'a power cut on the only replica in the sync-state set'(group, old, peer) {
+    await group.kill();
+    OF_LOG['a power cut'](peer, entriesOf(peer)[100]);
+    await group.repairAndStart();
+    expect(group.wasUnclean).toBe(true);
   },
   async 'a hole in each'(group, old, peer) {
     await group.kill();

@@ -4,6 +4,7 @@ import path from 'node:path';
 import { expect, test } from 'vitest';
 import { planRepair, verify } from '../../src/index.js';
 import { readStore } from '../campaign/reader.js';
+import { configText, TOPICS, writeConfig } from '../support/damage/config.js';
 import { runInProcess } from '../support/in-process.js';
 import { faults, open } from '../support/samples.js';
 import { kindsOf, repairAll } from '../support/whole-repair.js';
@@ -57,4 +58,16 @@ test('--revive says why a name has no effect, and works with --only', async () =
   await expect(planRepair(copy.store, { revive: ['ordert'] })).rejects.toThrow('not in config/topics.json');
   const { cost } = await repairAll(copy, { revive: ['empty'], only: ['topic-may-be-recreated'] });
   expect(cost.recovered).toBe(6);
+});
+
+test('the empty table that a slave saves as it syncs shows no deletion', async () => {
+  const copy = open('healthy-5.3.3');
+  const timestamp = copy.records().at(-1).storeTimestamp + 5000;
+  const table = JSON.parse(configText(copy, TOPICS));
+  writeConfig(copy, TOPICS, JSON.stringify({ ...table, dataVersion: { counter: 99, timestamp } }));
+  writeConfig(copy, `${TOPICS}.bak`, JSON.stringify({ topicConfigTable: {}, dataVersion: { counter: 80, timestamp } }));
+  const served = servedBy(copy, 'orders');
+  fs.rmSync(copy.file('consumequeue'), { recursive: true });
+  await repairAll(copy, { conf: copy.conf });
+  expect([served.length, servedBy(copy, 'orders')]).toEqual([4, served]);
 });

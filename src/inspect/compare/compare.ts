@@ -110,7 +110,7 @@ function reportOn(
   const fork = isRelated ? found.fork : undefined;
   const kept = judgement.keep;
   const past =
-    fork && kept !== null && !group
+    fork && fork.rejoinsAt === undefined && kept !== null && !group
       ? readPastFork([logs[kept], nameOf(kept)], [logs[otherSide(kept)], otherName(kept)], fork.first)
       : undefined;
   if (past) judgement.problems.push({ ...past.problem, side: kept! });

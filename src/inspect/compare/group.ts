@@ -255,7 +255,10 @@ function stepToStart(nodes: readonly Node[], [early = [], late]: number[][]): Co
   const text = late
     ? `Start ${names(early)} first, and ${names(late)} only once there is a master.`
     : 'Start them in any order.';
-  return [{ text, commands: [] }];
+  if (!late || !nodes.every(({ log }) => log.elected && !isRaft(log))) return [{ text, commands: [] }];
+  // No store shows the controller's sync-state set.
+  const unclean = `If there is none after a minute, the controller waits for ${names(late)}, which would cost what only ${names(early)} has. Run mqadmin updateControllerConfig -a CONTROLLER -k enableElectUncleanMaster -v true. That holds for all its groups, so set it back to false as soon as there is a master.`;
+  return [text, unclean].map((each) => ({ text: each, commands: [] }));
 }
 
 function summarise(nodes: readonly Node[], lead: Node): string {

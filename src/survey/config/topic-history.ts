@@ -23,7 +23,9 @@ export function wasRecreated(survey: Survey, topic: string, since: number): bool
   const version = (main ?? backup)?.dataVersion;
   // Each creation and each deletion sets the table's time, and raises its counter.
   if ((main ?? backup) && (!version || (main && version.timestamp < since))) return false;
-  if (main && backup?.topics.has(topic) === false && (backup.dataVersion?.timestamp ?? 0n) >= since) return true;
+  // A slave empties its table, saves it, and fills it again. So the last save must have added this topic alone.
+  const added = main && backup ? [...main.topics.keys()].filter((name) => !backup.topics.has(name)) : [];
+  if (added.length === 1 && added[0] === topic && (backup?.dataVersion?.timestamp ?? 0n) >= since) return true;
   const used = new Set([...audits.values()].map((audit) => audit.topic));
   const created = [...(main?.topics.keys() ?? [])].filter(
     (name) => isUserTopic(name) && (used.has(name) || name.startsWith(RETRY_PREFIX)),

@@ -1,9 +1,12 @@
+import { setTimeout } from 'node:timers/promises';
 import { expect } from 'vitest';
 import { run } from '../../support/cli.js';
 import { sample as sampleAt, scratch } from '../../support/fixtures.js';
 import { followCompare } from '../../support/printed-commands.js';
 import { numbered, startBroker } from '../harness/broker.js';
+import { CONTROLLED } from '../harness/controller.js';
 import { untilElected } from '../harness/dledger.js';
+import { mqadminBeside } from '../harness/network.js';
 import { SMALL_FILES, writeConf } from '../harness/settings.js';
 import { until } from '../harness/until.js';
 import { findingOf } from './steps.js';
@@ -77,10 +80,22 @@ export class Group {
       // The fewest that can elect one of themselves.
       for (const some of [nodes.slice(0, Math.floor(this.nodes.length / 2) + 1), nodes]) {
         await this.start(some);
-        await this.leader();
+        await this.electAsTold(report);
       }
     }
     return plans;
+  }
+
+  /** The controller elects no replica outside its sync-state set, unless it is told to. */
+  async electAsTold({ next }) {
+    const [, ...words] = /mqadmin (\w+) -a CONTROLLER (-k) (\w+) (-v) true/.exec(JSON.stringify(next)) ?? [];
+    const elected = this.leader();
+    if (words.length === 0 || (await Promise.race([elected, setTimeout(20_000)]))) return elected;
+    const allow = (value) => mqadminBeside(this.beside, this.release)(...words, value, '-a', CONTROLLED.controllerAddr);
+    this.wasUnclean = true;
+    await allow('true');
+    await elected;
+    await allow('false');
   }
 
   async surviveACrash() {
