@@ -9,9 +9,9 @@ import { LOG_FILE_SIZE } from '../support/damage/log.js';
 import { inDLedger, uncommit } from '../support/dledger.js';
 import { open } from '../support/samples.js';
 import { startBroker } from './harness/broker.js';
-import { mqadminBeside } from './harness/network.js';
+
 import { PROOF_RELEASES, RELEASES } from './harness/releases.js';
-import { until } from './harness/until.js';
+
 import { mqstore } from './support/cli.js';
 import { caseIf } from './support/matrix.js';
 import { proofSettings } from './support/observe.js';
@@ -168,23 +168,6 @@ for (const [name, row] of Object.entries(ROWS)) {
     });
   }
 }
-
-caseIf(false)('after the step for tables that no start imports, a group gets what it has not read', async () => {
-  const node = open('rocksdb-config-5.1.4');
-  const orders = node.records().filter(({ topic }) => topic === 'orders');
-  const unread = orders.slice(-20);
-  setLine(node, 'storeType', 'default');
-  const found = await findingOf(node, 'setting-mismatch', '--broker-version', '5.2.0');
-  const broker = await startBroker('5.2.0', node);
-  const mqadmin = mqadminBeside(broker, '5.2.0');
-  await follow({ found, mqadmin, time: unread[0].storeTimestamp - 1 }, 'createAnew', 'resetOnBroker');
-  await broker.consume('billing', 'orders');
-  await until('the group has got what was unread', async () => {
-    const received = await broker.received('billing');
-    return unread.every(({ properties }) => !properties.KEYS || received.includes(properties.KEYS));
-  });
-  expect(await broker.received('billing')).not.toContain(orders[0].properties.KEYS);
-});
 
 for (const [release, sample] of [
   ...RELEASES.map((each) => [each]),

@@ -68,7 +68,7 @@ function remedyFor(cause: Cause, isSure: boolean): string {
     const keep = `Stop the supervisor, and leave ${key} as it is: the queues fit it.`;
     return canCarry(cause)
       ? `${keep} Let repair carry the tables over.`
-      : `${keep} Start a release that imports those entries. Otherwise keep clients away, start the broker, and create the lost topics and groups with mqadmin. Give each group its lost offsets with mqadmin resetOffsetByTime, and a time before its oldest unread message on any broker.`;
+      : `${keep} Start a release that imports those entries, and verify for it first.`;
   }
   const when = isSure ? 'Stop the supervisor, and' : isCertain ? 'To be safe,' : 'Before such a start,';
   const then = canCarry(cause)

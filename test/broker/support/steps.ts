@@ -88,13 +88,7 @@ export const STEPS = {
       return repair(node);
     },
   ],
-  createAnew: [
-    /start the broker, and create the lost topics and groups with mqadmin/,
-    async ({ mqadmin }) => {
-      await mqadmin('updateTopic', '-b', '127.0.0.1:10911', '-t', 'orders', '-r', '4', '-w', '4');
-      await mqadmin('updateSubGroup', '-b', '127.0.0.1:10911', '-g', 'billing');
-    },
-  ],
+
   updateTopic: [
     /run mqadmin (updateTopic) for it on this broker with -r (\d+) -w (\d+)/,
     ({ mqadmin, found }, command, read, write) =>
@@ -114,7 +108,7 @@ export const STEPS = {
   ],
   allowBroker: [/set (brokerPermission)=(6) in broker\.conf/, set],
   resetOnBroker: [
-    /mqadmin (resetOffsetByTime),? (?:with|and) a time before its oldest unread message/,
+    /mqadmin (resetOffsetByTime) with a time before its oldest unread message/,
     ({ mqadmin, time }, command) => mqadmin(command, '-g', 'billing', '-t', 'orders', '-s', String(time)),
   ],
 
