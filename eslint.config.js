@@ -3,7 +3,8 @@ import { defineConfig } from 'eslint/config';
 import tseslint from 'typescript-eslint';
 
 /** Each layer may import only the layers before it. docs/architecture.md says what each is for. */
-const LAYERS = 'formats store text releases survey broker findings plan subjects verify inspect repair cli'.split(' ');
+const LAYERS =
+  'formats store text releases survey broker findings plan subjects verify inspect repair resend cli'.split(' ');
 
 const layerRules = LAYERS.map((layer, index) => {
   const patterns = LAYERS.slice(index + 1).map((later) => ({
@@ -12,6 +13,8 @@ const layerRules = LAYERS.map((layer, index) => {
   }));
   if (layer === 'formats')
     patterns.push({ regex: '^node:(?!(zlib|buffer)$)', message: 'Formats touch no files and no clock.' });
+  if (layer !== 'resend')
+    patterns.push({ regex: '^node:(net|tls|https?2?|dgram|dns)\\b', message: 'Only src/resend uses the network.' });
   return { files: [`src/${layer}/**`], rules: { 'no-restricted-imports': ['error', { patterns }] } };
 });
 
@@ -110,7 +113,7 @@ export default defineConfig(
   {
     files: ['src/**/*.ts'],
     // `traffic --html` and `compare --digest` write one file, which output-file.ts keeps out of the store.
-    ignores: ['src/repair/**', 'src/cli/output-file.ts'],
+    ignores: ['src/repair/**', 'src/cli/output-file.ts', 'src/resend/progress-file.ts'],
     rules: {
       'no-restricted-syntax': [
         'error',

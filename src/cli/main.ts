@@ -19,6 +19,7 @@ import { addUndo } from './commands/undo.js';
 import { addVerify } from './commands/verify.js';
 import { EXIT, INTERRUPTED, Session } from './session.js';
 import { Lines, printJson } from './terminal.js';
+import { addResend } from './commands/resend.js';
 
 /** Runs one command line, and returns its exit code. */
 export async function main(args: string[]): Promise<number> {
@@ -104,6 +105,7 @@ export function createProgram(session: Session): Command {
     addUndo,
     addInfo,
     addDump,
+    addResend,
     addTrace,
     addTraffic,
     addCompare,

@@ -1,26 +1,34 @@
-import { duration, size } from '../text/wording.js';
 import type { Progress } from '../store/scan/options.js';
+import { duration, size } from '../text/wording.js';
 
 const REDRAW_MS = 200;
 
-/** Runs a scan with one rewritten line of progress on stderr, if that is a terminal. */
-export async function withProgress<T>(scan: (onProgress?: (progress: Progress) => void) => Promise<T>): Promise<T> {
+/** Returns a function that rewrites one line on stderr, a few times a second, if that is a terminal. True if it did. */
+export function progressLine(): (text: () => string) => boolean {
   const { stderr } = process;
-  if (!stderr.isTTY) return scan();
-  const started = performance.now();
-  let drawn = started;
+  let drawn = performance.now();
+  return (text) => {
+    if (!stderr.isTTY || performance.now() - drawn < REDRAW_MS) return false;
+    drawn = performance.now();
+    stderr.write(`\r${text().slice(0, stderr.columns - 1)}\x1b[K`);
+    return true;
+  };
+}
+
+/** Runs a scan with such a line. */
+export async function withProgress<T>(scan: (onProgress?: (progress: Progress) => void) => Promise<T>): Promise<T> {
+  if (!process.stderr.isTTY) return scan();
+  const [started, draw] = [performance.now(), progressLine()];
+  let lines = 0;
   try {
     return await scan(({ bytesDone, bytesTotal }) => {
-      const now = performance.now();
-      if (now - drawn < REDRAW_MS || bytesDone === 0) return;
-      drawn = now;
-      const rate = bytesDone / (now - started);
-      const left = duration((bytesTotal - bytesDone) / rate + 999);
-      const line = `Reading the log: ${size(bytesDone)} of ${size(bytesTotal)}, ${size(rate * 1000)}/s, ${left} left`;
-      stderr.write(`\r${line.slice(0, stderr.columns - 1)}\x1b[K`);
+      const rate = bytesDone / (performance.now() - started);
+      const text = () =>
+        `Reading the log: ${size(bytesDone)} of ${size(bytesTotal)}, ${size(rate * 1000)}/s, ${duration((bytesTotal - bytesDone) / rate + 999)} left`;
+      if (bytesDone > 0 && draw(text)) lines++;
     });
   } finally {
-    if (drawn !== started) clearProgress();
+    if (lines > 0) clearProgress();
   }
 }
 

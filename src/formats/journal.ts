@@ -10,6 +10,16 @@ export interface RepairCost {
   duplicated: number;
 }
 
+/** The messages of one topic that a repair gave up. */
+export interface GivenUpTopic {
+  topic: string;
+  messages: number;
+  /** How many of them it put placeholders for. */
+  placeholders: number;
+  /** The groups whose saved offsets had not passed some of them, and how many. */
+  unreadBy: { group: string; messages: number }[];
+}
+
 export interface Ownership {
   mode: number;
   uid: number;
@@ -81,6 +91,8 @@ export interface Journal {
   cost: RepairCost;
   /** The delay levels whose cursor or queue has been repaired since a broker last ran. */
   delayLevels: number[];
+  /** Absent in the journals of the first releases. */
+  givenUp?: GivenUpTopic[];
   /** The key is part of the format. */
   witness: Fingerprint;
   /** Parents come before their children. */
@@ -147,6 +159,16 @@ const isJournal = shape({
   steps: list(text),
   cost: shape({ recovered: number, skipped: number, duplicated: number }),
   delayLevels: list(number),
+  givenUp: optional(
+    list(
+      shape({
+        topic: text,
+        messages: whole,
+        placeholders: whole,
+        unreadBy: list(shape({ group: text, messages: whole })),
+      }),
+    ),
+  ),
   witness: shape({
     probes: list(probe),
     aborted: oneOf([true, false]),

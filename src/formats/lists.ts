@@ -11,3 +11,18 @@ export function splitAsJava(text: string, separator: string): string[] {
   while (items.at(-1) === '') items.pop();
   return items;
 }
+
+/** Joins sequences that are each in order. */
+export function* inOrder<T>(sources: Iterator<T, unknown>[], placeOf: (item: T) => number): Generator<T> {
+  const heads = sources.flatMap((rest) => {
+    const first = rest.next();
+    return first.done ? [] : [{ rest, first: first.value }];
+  });
+  while (heads.length > 0) {
+    const head = heads.reduce((a, b) => (placeOf(b.first) < placeOf(a.first) ? b : a));
+    yield head.first;
+    const next = head.rest.next();
+    if (next.done) heads.splice(heads.indexOf(head), 1);
+    else head.first = next.value;
+  }
+}

@@ -5,12 +5,15 @@ import { FIELD_AT } from '../formats/commit-log/layout.js';
 import { recordToJson } from '../formats/commit-log/record-json.js';
 import { RecordView } from '../formats/commit-log/record-view.js';
 import { decodeRecord, type CommitLogRecord } from '../formats/commit-log/record.js';
+import { TIMER_TOPIC } from '../formats/config/timers.js';
 import { maskedCrc32 } from '../formats/crc32.js';
 import { toExactJson } from '../formats/exact-json.js';
 import type { LightOffset } from '../formats/further-offsets.js';
 import { listUnder } from '../formats/lists.js';
+import { isReviveTopic } from '../formats/pop.js';
 import { bisect } from '../store/bisect.js';
-import { queueKey, type StoreLayout } from '../store/layout.js';
+import { exportLineOf } from '../store/export-line.js';
+import { allQueues, queueKey, type StoreLayout } from '../store/layout.js';
 import { recordAt, requireRecord } from '../store/log/log-reader.js';
 import { Units } from '../store/queues/units.js';
 import { isAllZeros } from '../store/read.js';
@@ -81,11 +84,17 @@ function isIn({ topic, queueId, queueOffset, count }: LostRun, record: CommitLog
   return record.queueOffset >= queueOffset && record.queueOffset < queueOffset + count;
 }
 
+/** POP's records are no messages. */
 export function countListed(losses: readonly Loss[]): number {
   let sum = 0;
   for (const loss of losses) {
-    sum += (loss.records?.length ?? 0) + tornWithoutUnit(loss).length;
-    for (const { lost } of loss.holes ?? []) sum += countLost(lost);
+    const hasPop = allQueues(loss.layout).some(({ topic }) => isReviveTopic(topic) || topic === TIMER_TOPIC);
+    const isOfPop = (offset: number) => {
+      const { topic, properties } = (hasPop ? recordAt(loss.layout, offset) : undefined) ?? {};
+      return isReviveTopic(topic === TIMER_TOPIC ? properties?.get('REAL_TOPIC') : topic);
+    };
+    sum += [...(loss.records ?? []), ...tornWithoutUnit(loss)].filter((offset) => !isOfPop(offset)).length;
+    for (const { lost } of loss.holes ?? []) sum += countLost(lost.filter(({ topic }) => !isReviveTopic(topic)));
   }
   return sum;
 }
@@ -93,13 +102,13 @@ export function countListed(losses: readonly Loss[]): number {
 /** The lines of `skipped.jsonl`. Bytes are whole lines with their ends, and valid until the next is asked for. */
 export function* exportLines(loss: Loss): Generator<string | Uint8Array> {
   const { layout, records = [], torn = [], holes = [], unread = [] } = loss;
-  const lineOf = (offset: number) => recordToJson(requireRecord(layout, offset));
-  for (const offset of records) yield toExactJson(lineOf(offset));
+  for (const offset of records) yield toExactJson(exportLineOf(requireRecord(layout, offset)));
   const [units, sorted] = [new Units(layout), torn.toSorted((a, b) => a - b)];
   const tornFrom = (offset: number) => bisect(0, sorted.length, (i) => sorted[i]! >= offset);
   for (const hole of holes)
     yield* holeLines(layout, units, hole, sorted.slice(tornFrom(hole.start), tornFrom(hole.end + 1)));
-  for (const offset of tornWithoutUnit(loss)) yield toExactJson({ lost: true, ...lineOf(offset) });
+  for (const offset of tornWithoutUnit(loss))
+    yield toExactJson({ lost: true, ...recordToJson(requireRecord(layout, offset)) });
   // These stay in the log.
   for (const { from, until, ...queue } of unread)
     yield toExactJson({ ...queue, firstOffset: from, lastOffset: until - 1, messages: until - from });

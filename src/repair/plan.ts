@@ -20,6 +20,7 @@ import { auditPlan } from './audit/audit.js';
 import { notesOnOutside, requireNamedDirs } from './executor/outside.js';
 import { findResumable, hasConfigToRestore, stepForInterrupted, writesOf } from './interrupted.js';
 import type { Work } from './work.js';
+import { givenUpByTopic } from '../plan/given-up.js';
 
 /** What a repair would do. Making one changes nothing; `applyRepair` carries it out. */
 export interface RepairPlan {
@@ -140,6 +141,7 @@ export function planOf(
     // An earlier repair's fingerprint may not outlast this one's writes, so what it vouches for is carried on.
     delayLevels: [...new Set([...freshlyRepairedLevels(layout.root, basis.repairs), ...whole.delayLevels])],
     losses,
+    givenUp: givenUpByTopic(losses, basis.config, whole.steps),
     check: whole.check,
   };
   return makePlan(

@@ -1,4 +1,4 @@
-import type { RepairCost, Fingerprint } from '../formats/journal.js';
+import type { RepairCost, Fingerprint, GivenUpTopic } from '../formats/journal.js';
 import type { Edit } from '../plan/file-draft.js';
 import type { Loss } from '../plan/loss.js';
 import type { StoredRepair } from '../store/journals.js';
@@ -20,6 +20,7 @@ export interface Work {
     steps: string[];
     cost: RepairCost;
     delayLevels: number[];
+    givenUp: GivenUpTopic[];
     losses: Loss[];
     /** Reads back what the edits wrote, and says what is still wrong. */
     check: () => Promise<string[]>;

@@ -2,9 +2,9 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { isInside } from './conf.js';
 import { ifPossible } from './errors.js';
-import type { StoreLayout } from './layout.js';
+import { storePath, type StoreLayout } from './layout.js';
 import { realPath } from './platform.js';
-import { listNames } from './read.js';
+import { listNames, statOf } from './read.js';
 import { Turns } from './turns.js';
 
 /** Bytes that the disk has given to each part, as `du` counts them. Most of a store's files are sparse. */
@@ -30,11 +30,24 @@ function partNamed(name: string): Part {
   return name === 'index' || name === 'config' ? name : 'other';
 }
 
+const LARGE = 1 << 20;
+
+/** What a broker puts directly into each part. `other` is the store's own folder. */
+const BROKERS_NAMES: Partial<Record<Part, RegExp>> = {
+  other:
+    /^(abort|checkpoint|lock|brokerIdentity|epochFileCheckpoint|kvStore|compaction|rocksdbstore|tiered|lost\+found)/i,
+  log: /^(\d{20}|data|index|checkpoint.*|currterm.*|snapshot)$/,
+  index: /^\d{17}$/,
+  queues: /^[\w%|+-]+$|\.(sst|log|dbtmp)$|^LOG\./,
+  config: /^\w+(\.json)?(\.bak)?$/,
+};
+
 /** What cannot be read, such as a mount point's `lost+found`, counts as empty. */
 export async function measureDiskUse(
   { root, logDirs, queues }: StoreLayout,
   signal: AbortSignal | undefined,
-): Promise<DiskUse> {
+): Promise<{ disk: DiskUse; foreignFiles: { file: string; bytes: number }[] }> {
+  const foreign = new Map<string, number>();
   const use = { total: 0, log: 0, queues: 0, index: 0, timers: 0, config: 0, repairs: 0, other: 0 };
   const real = (file: string) => ifPossible(() => realPath(file)) ?? file;
   // A part may be a link to another disk. Any other link could lead anywhere.
@@ -50,19 +63,35 @@ export async function measureDiskUse(
     [...queues.values()].flatMap((files) => (files.stored || files.strays.length > 0 ? [] : [[files.dir, files]])),
   );
   const turns = new Turns(signal);
-  const pending = [...tops];
+  const pending: [string, Part, string?][] = [...tops];
   for (let next; (next = pending.pop());) {
-    const [file, part] = next;
+    const [file, part, stranger] = next;
     const stats = ifPossible(() => fs.lstatSync(file));
     const segments = stats?.isDirectory() ? listed.get(file)?.segments : undefined;
     const bytes = (segments ?? []).reduce((sum, { allocated }) => sum + allocated, (stats?.blocks ?? 0) * 512);
     use[part] += bytes;
     use.total += bytes;
+    if (stranger) foreign.set(stranger, (foreign.get(stranger) ?? 0) + bytes);
     for (const name of (stats?.isDirectory() && !segments ? ifPossible(() => fs.readdirSync(file)) : undefined) ?? []) {
       const inner = path.join(file, name);
-      if (!tops.has(inner)) pending.push([inner, part]);
+      const isForeign =
+        tops.has(file) &&
+        BROKERS_NAMES[part]?.test(name) === false &&
+        !logDirs.some((dir) => isInside(real(dir), inner));
+      if (!tops.has(inner)) pending.push([inner, part, stranger ?? (isForeign ? inner : undefined)]);
     }
     if (turns.isOver) await turns.pass();
   }
-  return use;
+  const large = [...foreign].filter(([, bytes]) => bytes >= LARGE).sort(([, a], [, b]) => b - a);
+  return { disk: use, foreignFiles: large.map(([file, bytes]) => ({ file: storePath(real(root), file), bytes })) };
+}
+
+/** The file system of each folder, once. */
+export function volumesOf(dirs: readonly string[]) {
+  const byDevice = new Map(dirs.toReversed().map((dir) => [statOf(dir)?.dev, dir]));
+  return [...byDevice.values()].reverse().flatMap((dir) => {
+    const { bsize = 0, blocks = 0, bfree = 0, bavail = 0 } = ifPossible(() => fs.statfsSync(dir)) ?? {};
+    const usedPercent = Math.ceil((100 * (blocks - bfree)) / (blocks - bfree + bavail));
+    return blocks > 0 ? { dir, totalBytes: blocks * bsize, freeBytes: bavail * bsize, usedPercent } : [];
+  });
 }

@@ -77,6 +77,12 @@ function readRepair(root: string, id: string, marker: Marker | undefined): Store
   }
 }
 
+/** What a user is told of any past repair. */
+export function outlineOf({ id, journal: { command, createdAt, state, cost } }: StoredRepair) {
+  const isOver = state === 'applied' || state === 'undone' || state === 'abandoned';
+  return { id, command, createdAt: Date.parse(createdAt), state: isOver ? state : ('interrupted' as const), cost };
+}
+
 /** Whether the store is somewhere between the two sides of a repair. */
 export function isHalfway(state: RepairState): boolean {
   return state === 'applying' || state === 'undoing';

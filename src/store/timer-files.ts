@@ -44,6 +44,7 @@ export class TimerLogReader {
   slotTime = 0;
   physicalOffset = 0;
   size = 0;
+  topicHash = 0;
   private batch = new Uint8Array(0);
   private view = viewOf(this.batch);
   private batchStart = 0;
@@ -62,6 +63,7 @@ export class TimerLogReader {
     this.slotTime = this.writtenAt + view.getInt32(at + TIMER_UNIT_AT.delay);
     this.physicalOffset = getInt64(view, at + TIMER_UNIT_AT.physicalOffset);
     this.size = view.getInt32(at + TIMER_UNIT_AT.recordSize);
+    this.topicHash = view.getInt32(at + TIMER_UNIT_AT.topicHash);
     return 'unit';
   }
 

@@ -9,6 +9,7 @@ import { KEY_INDEX } from './key-index/index.js';
 import { LOG } from './log/index.js';
 import { OFFSETS } from './offsets/index.js';
 import { OWNERSHIP } from './ownership/index.js';
+import { POP } from './pop/index.js';
 import { QUEUE_DATABASE } from './queue-database/index.js';
 import { QUEUES } from './queues/index.js';
 import { REACH } from './reach/index.js';
@@ -38,6 +39,7 @@ const LIST = [
   REACH,
   OFFSETS,
   TRANSACTIONS,
+  POP,
   KEY_INDEX,
   CHECKPOINT,
   CONTROLLER,

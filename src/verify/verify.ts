@@ -8,6 +8,7 @@ import type { KeptThreads } from '../store/scan/scanners.js';
 import { analyseLevels, type Level } from '../subjects/delays/levels.js';
 import type { Finding } from '../subjects/index.js';
 import { unreadableJournal } from '../subjects/journals/check.js';
+import { type PopStatus, popStatus } from '../subjects/pop/status.js';
 import { checkSecondCopy } from '../subjects/queue-database/check-second-copy.js';
 import { timerStatus, type TimerStatus } from '../subjects/timers/status.js';
 import { surveyStore } from '../survey/survey-store.js';
@@ -48,6 +49,8 @@ export interface VerifyReport {
   delayLevels: DelayLevelStatus[];
   /** Null if the store has no 5.x timers, or they are not checked. */
   timers: TimerStatus | null;
+  /** Null if the store has no trace of POP. */
+  pop: PopStatus | null;
   /** What the next start will do. */
   forecast: Forecast;
   /** Errors first. */
@@ -84,6 +87,7 @@ async function verifyOn(threads: KeptThreads, store: string, options: VerifyOpti
     },
     delayLevels: survey.levels.map(levelStatus),
     timers: timerStatus(survey),
+    pop: popStatus(survey),
     forecast: await forecastStart(survey, resurvey),
     findings,
     notChecked: listNotChecked(survey),

@@ -1,13 +1,12 @@
-import { InvalidArgumentError, type Command } from 'commander';
+import { InvalidArgumentError, Option, type Command } from 'commander';
 import { once } from 'node:events';
 import { asText } from '../../formats/safe-text.js';
 import { dumpBatches } from '../../inspect/dump/dump.js';
-import type { DumpEntry } from '../../inspect/dump/entries.js';
-import type { DumpOptions, SourceKind } from '../../inspect/dump/options.js';
+import type { OwedSummary } from '../../inspect/dump/entries.js';
+import { FATES, type DumpOptions } from '../../inspect/dump/options.js';
 import { identifyFile } from '../../store/lone-file.js';
 import { NO_FILE } from '../../store/segment-set.js';
-import { commandLine } from '../../text/commands.js';
-import { count, number, size } from '../../text/wording.js';
+import { count, size } from '../../text/wording.js';
 import { parseZone, type Zone } from '../../text/zone.js';
 import { chooseStore, describeChoice } from '../choose-store.js';
 import { parseCount, parseWhole } from '../numbers.js';
@@ -16,10 +15,13 @@ import { DumpTable, jsonLine } from '../render/dump.js';
 import { addStoreFlags, EXIT, surveyOptions, type Session, type StoreFlags } from '../session.js';
 import { Lines } from '../terminal.js';
 import { parseSpan } from '../time.js';
+import { toExactJson } from '../../formats/exact-json.js';
+import { DumpSummary, SOURCES } from '../render/dump-summary.js';
 
 /** The other filters have the names and the values that the library takes. */
 interface Flags extends StoreFlags, Omit<DumpOptions, 'since' | 'until'> {
   queue?: number;
+  body: boolean;
   since?: string;
   until?: string;
 }
@@ -31,8 +33,9 @@ Notes, such as on damage that was stepped over, go to stderr.
 Examples:
   mqstore dump /data/store --topic orders --since 2h --limit 20
   mqstore dump /data/store --topic orders --queue 3 --from-queue-offset 1500
-  mqstore dump /data/store --unconsumed-by billing --json > backlog.jsonl
-  mqstore dump /data/store --undelivered --topic orders
+  mqstore dump /data/store --owed-to billing --json > billing.jsonl
+  mqstore dump /data/store --undelivered --fate skipped
+  mqstore dump /data/store --duplicates --no-body
   mqstore dump ./00000000001073741824 --key order-4711`;
 
 export function addDump(program: Command, session: Session): void {
@@ -60,6 +63,14 @@ export function addDump(program: Command, session: Session): void {
     .option('--limit <n>', 'stop after this many', parseCount)
     .option('--unconsumed-by <group>', 'what this group has yet to consume, by its saved offsets', onlyOne)
     .option('--undelivered', 'delayed messages and retries that are pending, stuck or skipped')
+    .addOption(new Option('--fate <fate>', 'with --undelivered, only those').choices(FATES))
+    .option(
+      '--owed-to <group>',
+      'all that this group has yet to get: also what is parked, in flight or in a transaction',
+      onlyOne,
+    )
+    .option('--duplicates', 'records that give consumers a message again, by topic and cause')
+    .option('--no-body', 'leave the bodies out')
     .option('--json', 'print one JSON line a record, with its whole body')
     .option('--tz <zone>', 'the zone of the times shown and typed, such as Asia/Shanghai or +08:00');
   // Before its options are parsed, since that can fail too.
@@ -79,42 +90,46 @@ function onlyOne(value: string, earlier?: unknown): string {
   return value;
 }
 
-const SOURCES = {
-  store: { title: 'Store', noun: 'record' },
-  log: { title: 'Log file', noun: 'record' },
-  queue: { title: 'Queue file', noun: 'unit' },
-  index: { title: 'Index file', noun: 'indexed key' },
-  checkpoint: { title: 'Checkpoint file', noun: 'field' },
-};
-
 const DAMAGES_SHOWN = 10;
 
-async function runDump(session: Session, given: string | undefined, options: DumpOptions, zone: Zone): Promise<void> {
+async function runDump(
+  session: Session,
+  given: string | undefined,
+  options: DumpOptions & { body: boolean },
+  zone: Zone,
+): Promise<void> {
   const chosen = chooseStore(given, options.conf, false);
   const { path } = chosen;
   session.known = { store: path };
   const kind = identifyFile(path)?.kind ?? 'store';
   const writer = new LineWriter(process.stdout);
   const notes = new Notes();
-  const table = session.json ? undefined : new DumpTable(zone);
-  const tally = new Tally();
+  const table = session.json ? undefined : new DumpTable(zone, options.body);
+  const summary = new DumpSummary(kind, path, options);
   try {
     if (table) writer.add(asText(`${SOURCES[kind].title}: ${describeChoice(chosen)}`));
     await writer.flush();
     await withProgress(async (onProgress) => {
       const { onNote, onDamage } = notes;
-      for await (const batch of dumpBatches(path, { ...options, onProgress, onNote, onDamage })) {
+      const onSummary = (owed: OwedSummary) => (summary.owed = owed);
+      for await (const batch of dumpBatches(path, { ...options, onProgress, onNote, onDamage, onSummary })) {
         if (process.stdout.isTTY) clearProgress();
         // One at a time, since a small record can inflate to a long line.
-        if (!table) for (const entry of batch) if (writer.add(jsonLine(entry))) await writer.flush();
+        if (!table) for (const entry of batch) if (writer.add(jsonLine(entry, options.body))) await writer.flush();
         for (const line of table?.lines(batch) ?? []) writer.add(line);
         await writer.flush();
-        tally.add(batch);
+        summary.add(batch);
       }
     });
     notes.finish();
-    if (table && kind !== 'checkpoint') writer.add(asText(tally.describe(kind, path, options)));
+    if (table && kind !== 'checkpoint') for (const line of summary.lines()) writer.add(asText(line));
+    if (!table && summary.owed) writer.add(toExactJson({ summary: summary.owed }));
     await writer.flush();
+    const onStderr = [
+      !table && (summary.owed ?? options.duplicates) ? summary.lines() : [],
+      summary.leftOut(!table) ?? [],
+    ];
+    for (const line of onStderr.flat()) new Lines(process.stderr).line(line);
   } catch (error) {
     if (!(error instanceof OutputFailure)) throw error;
     if (error.isClosedPipe) return;
@@ -149,29 +164,6 @@ class Notes {
     this.onNote(
       `${size(this.bytes)} of the log could not be read, in ${count(this.places, 'place')}. Any records there are left out.${advice}`,
     );
-  }
-}
-
-class Tally {
-  private entries = 0;
-  private readonly fates = { pending: 0, stuck: 0, skipped: 0 };
-
-  add(batch: DumpEntry[]): void {
-    this.entries += batch.length;
-    for (const entry of batch) if (entry.kind === 'record' && entry.undelivered) this.fates[entry.undelivered.fate]++;
-  }
-
-  describe(kind: SourceKind, path: string, options: DumpOptions): string {
-    const { limit, undelivered } = options;
-    const { entries, fates } = this;
-    const noun = undelivered ? 'undelivered message' : SOURCES[kind].noun;
-    if (entries === 0) return `No ${noun}s.`;
-    const parts = Object.entries(fates).flatMap(([fate, total]) => (total > 0 ? [`${number(total)} ${fate}`] : []));
-    let text = `${count(entries, noun)}${parts.length > 0 ? `: ${parts.join(', ')}` : ''}.`;
-    if (entries === limit) text += ' Stopped at --limit; there may be more.';
-    if (fates.stuck + fates.skipped > 0)
-      text += ` For the cause and the fix, run: ${commandLine('verify', path, options)}`;
-    return text;
   }
 }
 

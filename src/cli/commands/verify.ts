@@ -5,7 +5,7 @@ import { parseZone } from '../../text/zone.js';
 import { verify, type VerifyReport } from '../../verify/verify.js';
 import { countFindings, renderFindings } from '../render/findings.js';
 import { renderAlarm, renderForecast, warnOfStart } from '../render/forecast.js';
-import { renderLevels, renderTimers } from '../render/scheduled.js';
+import { renderLevels, renderPop, renderTimers } from '../render/scheduled.js';
 import { addCommand, addStoreFlags, EXIT, scanWith, type Session, type StoreFlags } from '../session.js';
 import { out, printJson } from '../terminal.js';
 
@@ -67,6 +67,7 @@ function render(report: VerifyReport, quick = false): void {
     renderLevels(delayLevels);
   }
   if (timers) renderTimers(timers);
+  if (report.pop) renderPop(report.pop);
   renderFindings(findings);
   out.blank();
   renderForecast(forecast);

@@ -1,7 +1,5 @@
-import { createHash } from 'node:crypto';
-import { recordToJson } from '../../formats/commit-log/record-json.js';
 import type { CommitLogRecord } from '../../formats/commit-log/record.js';
-import { COMPRESSED_FLAG, inflateBody } from '../../formats/compression/index.js';
+import { inflateBody } from '../../formats/compression/index.js';
 import { FormatError } from '../../formats/errors.js';
 import { toExactJson } from '../../formats/exact-json.js';
 import { isPlausibleTime } from '../../formats/file-kind.js';
@@ -10,6 +8,7 @@ import type { DumpEntry } from '../../inspect/dump/entries.js';
 import { size } from '../../text/wording.js';
 import { formatTime, type Zone } from '../../text/zone.js';
 import { pad, widthOf } from '../terminal.js';
+import { exportLineOf } from '../../store/export-line.js';
 
 /** By heading. Numbers are set to the right, and have no commas, so that they can be pasted. */
 type Row = Record<string, string | number | bigint>;
@@ -24,7 +23,10 @@ export class DumpTable {
   private second = NaN;
   private secondText = '';
 
-  constructor(private readonly zone: Zone) {}
+  constructor(
+    private readonly zone: Zone,
+    private readonly hasBody = true,
+  ) {}
 
   lines(entries: DumpEntry[]): string[] {
     const rows = entries.flatMap((entry) => this.rowsOf(entry));
@@ -39,20 +41,39 @@ export class DumpTable {
   private rowsOf(entry: DumpEntry): Row[] {
     switch (entry.kind) {
       case 'record': {
-        const { record, undelivered } = entry;
-        const place: Row = undelivered
+        const { record, undelivered, owed, duplicate } = entry;
+        const place: Row = owed
           ? {
-              Fate: undelivered.fate,
-              Level: undelivered.level || 'timer',
-              Due: undelivered.dueAt === null ? 'unknown' : this.time(undelivered.dueAt),
-              'Real topic': asText(undelivered.realTopic?.slice(0, 255) ?? '-'),
-              Queue: undelivered.realQueueId ?? '-',
+              Kind: owed.kind,
+              Topic: asText((undelivered?.realTopic ?? record.topic).slice(0, 255)),
+              Queue: undelivered?.realQueueId ?? record.queueId,
+              Fate: undelivered?.fate ?? '-',
+              Due: undelivered?.dueAt ? this.time(undelivered.dueAt) : '-',
             }
-          : { Topic: asText(record.topic.slice(0, 255)), Queue: record.queueId, 'Queue offset': record.queueOffset };
+          : undelivered
+            ? {
+                Fate: undelivered.fate,
+                Level: undelivered.level || 'timer',
+                Due: undelivered.dueAt === null ? 'unknown' : this.time(undelivered.dueAt),
+                'Real topic': asText(undelivered.realTopic?.slice(0, 255) ?? '-'),
+                Queue: undelivered.realQueueId ?? '-',
+              }
+            : { Topic: asText(record.topic.slice(0, 255)), Queue: record.queueId, 'Queue offset': record.queueOffset };
         const property = (name: string) => cut(record.properties.get(name) ?? '-', LONGEST_CELL);
         const [Tag, Keys] = [property('TAGS'), property('KEYS')];
         const Stored = this.time(record.storeTimestamp);
-        return [{ 'Physical offset': record.physicalOffset, Stored, ...place, Tag, Keys, Body: preview(record) }];
+        const again = duplicate && { Again: duplicate.cause, 'First at': duplicate.firstPhysicalOffset };
+        return [
+          {
+            'Physical offset': record.physicalOffset,
+            Stored,
+            ...place,
+            ...again,
+            Tag,
+            Keys,
+            ...(this.hasBody && { Body: preview(record) }),
+          },
+        ];
       }
       case 'unit': {
         const { queueOffset, filePosition, physicalOffset, tagsCode } = entry;
@@ -109,17 +130,14 @@ function cut(text: string, length: number): string {
 }
 
 /** Each kind names the physical offset as the broker's own tools do. */
-export function jsonLine(entry: DumpEntry): string {
+export function jsonLine(entry: DumpEntry, hasBody = true): string {
   switch (entry.kind) {
     case 'record': {
-      const fields = recordToJson(entry.record);
-      const { body, bodyBase64 } = fields as { body?: string; bodyBase64?: string };
-      if (!fields.bodyCompressed) {
-        const isAsStored = (entry.record.sysFlag & COMPRESSED_FLAG) === 0;
-        const inflated = isAsStored ? entry.record.body : (body ?? Buffer.from(bodyBase64!, 'base64'));
-        fields.bodySha256 = createHash('sha256').update(inflated).digest('hex');
-      }
-      return stringify(Object.assign(fields, entry.undelivered));
+      const { record, undelivered, owed, duplicate } = entry;
+      const again = duplicate && { duplicate: duplicate.cause, firstCommitLogOffset: duplicate.firstPhysicalOffset };
+      return stringify(
+        exportLineOf(record, (undelivered ?? owed ?? again) && { ...undelivered, ...owed, ...again }, hasBody),
+      );
     }
     case 'unit': {
       const { queueOffset, filePosition, physicalOffset, size, tagsCode } = entry;

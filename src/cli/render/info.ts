@@ -1,11 +1,12 @@
 import type { InfoReport, Need } from '../../inspect/info/report.js';
 import { describeSpans } from '../../releases/spans.js';
-import { count, duration, excerpt, number, size } from '../../text/wording.js';
+import { count, duration, excerpt, listed, number, size } from '../../text/wording.js';
 import { formatTime, type Zone } from '../../text/zone.js';
 import { out } from '../terminal.js';
 import { groupBy } from './common.js';
+import { renderOldestFiles, renderRepairs } from './info-costs.js';
 import { renderTables } from './info-tables.js';
-import { renderTimers } from './scheduled.js';
+import { renderPop, renderTimers } from './scheduled.js';
 
 const NEEDS_SHOWN = 3;
 
@@ -18,6 +19,8 @@ export function renderInfo(report: InfoReport, zone: Zone, all: boolean): void {
   renderTables(report, zone, all);
   out.blank();
   renderWaiting(report, zone, all);
+  renderOldestFiles(report, all);
+  renderRepairs(report, zone, all);
   for (const [reason, parts] of groupBy(report.leftOut, ({ reason }) => reason))
     out.paragraph('Left out: ', `${parts.map(({ part }) => part).join(', ')}. ${reason}`);
   if (report.problems.length > 0) out.blank();
@@ -27,7 +30,10 @@ export function renderInfo(report: InfoReport, zone: Zone, all: boolean): void {
   }
 }
 
-function renderHead({ layout, controller, live, release, log, disk, topics }: InfoReport, zone: Zone): void {
+function renderHead(
+  { layout, controller, live, release, log, disk, topics, volumes, foreignFiles }: InfoReport,
+  zone: Zone,
+): void {
   const folders = layout.logDirs.length > 1 ? ` in ${layout.logDirs.length} folders` : '';
   const queues = topics.reduce((sum, topic) => sum + topic.queues.length, 0);
   const parts = [
@@ -55,6 +61,13 @@ function renderHead({ layout, controller, live, release, log, disk, topics }: In
   const used = Object.entries(byPart).filter(([, bytes]) => bytes > 0);
   const shares = used.sort((a, b) => b[1] - a[1]).map(([part, bytes]) => `${part} ${size(bytes)}`);
   fact('Disk', `${size(total)} in use${shares.length > 0 ? `: ${shares.join(', ')}` : ''}.`);
+  for (const { dir, usedPercent, freeBytes, totalBytes } of volumes)
+    out.paragraph(
+      ' '.repeat(9),
+      `${volumes.length > 1 ? `The disk of ${dir}` : 'Its disk'} is ${usedPercent}% full, with ${size(freeBytes)} of ${size(totalBytes)} free.`,
+    );
+  const foreign = foreignFiles.map(({ file, bytes }) => `${excerpt(file)} (${size(bytes)})`);
+  if (foreign.length > 0) out.paragraph(' '.repeat(9), `Not the broker's: ${listed(foreign, 5)}.`);
 }
 
 function describeController(controller: NonNullable<InfoReport['controller']>, logEnd = 0n): string {
@@ -79,6 +92,7 @@ function renderWaiting(report: InfoReport, zone: Zone, all: boolean): void {
     if (all) for (const each of list) out.line(`  ${which(each)}`);
   }
   if (timers) renderTimers(timers);
+  if (report.pop) renderPop(report.pop);
   if (leftOut.some(({ part }) => part === 'oldest needed file')) return;
   if (!oldestNeeded) {
     out.line('No group, delayed message, transaction or timer is waiting for any log file.');
@@ -99,5 +113,6 @@ function renderWaiting(report: InfoReport, zone: Zone, all: boolean): void {
 function describeNeed(need: Need): string {
   if (need.kind === 'group') return `group ${excerpt(need.group)}: an unread message of ${excerpt(need.topic)}`;
   if (need.kind === 'delay-level') return `delay level ${need.level}: a ${need.fate} message`;
+  if (need.kind === 'in-flight') return 'a POP message in flight';
   return need.kind === 'timer' ? 'a pending timer' : 'an open transaction';
 }

@@ -183,5 +183,11 @@ function readers({ queued, consumers = [] }: TraceEvent): string {
     const groups = consumers.filter((each) => each.passed === passed).map(({ group }) => group);
     return groups.length > 0 ? `; ${label} ${listSome(groups)}` : '';
   };
-  return part('passed by', true) + part('not yet by', false) + part('no usable offset for', null);
+  const flying = consumers.filter(({ inFlight }) => inFlight).map(({ group }) => group);
+  return (
+    part('passed by', true) +
+    part('not yet by', false) +
+    part('no usable offset for', null) +
+    (flying.length > 0 ? `; in flight for ${listSome(flying)}` : '')
+  );
 }

@@ -2,6 +2,8 @@ import { decodeText } from '../bytes.js';
 
 /** On a record that recovers a skipped message: the physical offset of the parked record that it stands in for. */
 export const RECOVERED_FROM = 'MQSTORE_RECOVERED';
+/** On a skipped message that was sent again: its parked record's physical offset, `@`, and that record's store time. */
+export const RESENT_FROM = 'MQSTORE_RESENT';
 
 /**
  * Reads `name 0x01 value` items separated by 0x02, as the broker does since 4.9.1 (`string2messageProperties`):
@@ -20,8 +22,14 @@ export function decodeProperties(bytes: Uint8Array): Map<string, string> {
   return properties;
 }
 
-export function encodeProperties(items: Iterable<readonly [name: string, value: string]>): Uint8Array {
+type Items = Iterable<readonly [name: string, value: string]>;
+
+export function propertiesText(items: Items): string {
   let text = '';
   for (const item of items) text += `${item[0]}\x01${item[1]}\x02`;
-  return Buffer.from(text);
+  return text;
+}
+
+export function encodeProperties(items: Items): Uint8Array {
+  return Buffer.from(propertiesText(items));
 }

@@ -7,7 +7,7 @@ import type { CommitLogRecord } from './record.js';
 const strictUtf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
 
 /** A record as one line of an export, under the field names of the broker's `MessageExt`. */
-export function recordToJson(record: CommitLogRecord): Record<string, unknown> {
+export function recordToJson(record: CommitLogRecord, hasBody = true): Record<string, unknown> {
   return {
     commitLogOffset: record.physicalOffset,
     storeSize: record.totalSize,
@@ -25,7 +25,7 @@ export function recordToJson(record: CommitLogRecord): Record<string, unknown> {
     preparedTransactionOffset: record.preparedTransactionOffset,
     offsetMsgId: messageIdOf(record),
     properties: Object.fromEntries(record.properties),
-    ...bodyFields(record),
+    ...(hasBody && bodyFields(record)),
   };
 }
 

@@ -3,11 +3,13 @@ import { readLayout, type StoreLayout } from '../../store/layout.js';
 import type { OnDamage } from '../../store/log/part-reader.js';
 import { identifyFile, layoutAround, type LoneFile } from '../../store/lone-file.js';
 import { Turns } from '../../store/turns.js';
+import { duplicatesIn } from './duplicates.js';
 import type { DumpEntry } from './entries.js';
 import { readGroupOffsets } from './group-offsets.js';
 import { doubtAboutOffset, whyNothing } from './hints.js';
 import { LogRoute } from './log-route.js';
 import { checkOptions, type DumpOptions } from './options.js';
+import { OwedExport } from './owed.js';
 import { Selection } from './selection.js';
 import { checkpointIn, indexEntriesIn, unitsIn } from './small-files.js';
 import { undeliveredIn } from './undelivered.js';
@@ -53,14 +55,22 @@ async function* dumpLog(
 ): AsyncGenerator<DumpEntry[]> {
   const note = (text: string | undefined) => text === undefined || options.onNote?.(text);
   note(doubtAboutOffset(layout, options));
-  const { unconsumedBy } = options;
-  const group = unconsumedBy === undefined ? undefined : await readGroupOffsets(layout, unconsumedBy, options);
-  const selection = new Selection(layout, options, group);
+  const { unconsumedBy, owedTo } = options;
   const onDamage: OnDamage = ({ start, end, cause }) =>
     options.onDamage?.({ physicalOffset: BigInt(start), length: end - start, cause });
+  if (owedTo !== undefined) {
+    const owed = new OwedExport(layout, owedTo, options, onDamage);
+    const messages = yield* inBatches(owed.runs(), options);
+    options.onSummary?.(owed.summarise(messages));
+    return;
+  }
+  const group = unconsumedBy === undefined ? undefined : await readGroupOffsets(layout, unconsumedBy, options);
+  const selection = new Selection(layout, options, group);
   const runs = options.undelivered
     ? [await undeliveredIn(layout, selection, onDamage)]
-    : new LogRoute(layout, selection, onDamage).runs();
+    : options.duplicates
+      ? duplicatesIn(layout, selection, onDamage)
+      : new LogRoute(layout, selection, onDamage).runs();
   const found = yield* inBatches(runs, options);
   if (found > 0 || options.limit === 0) return;
   const isUnseen = file && options.topic !== undefined;

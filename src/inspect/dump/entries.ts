@@ -4,7 +4,7 @@ import type { QueueUnitFields } from '../../formats/queue-unit.js';
 
 /** A store or a log file gives records. Each other kind of file has a kind of its own. Times are Unix milliseconds. */
 export type DumpEntry =
-  | { kind: 'record'; record: CommitLogRecord; undelivered?: Undelivered }
+  | { kind: 'record'; record: CommitLogRecord; undelivered?: Undelivered; owed?: Owed; duplicate?: Duplicate }
   | ({
       kind: 'unit';
       /** Null if the file has lost the name that tells its first queue offset. */
@@ -36,3 +36,32 @@ export interface Undelivered {
   realTopic: string | null;
   realQueueId: number | null;
 }
+
+/** Why a group has yet to get a message. Those that wait for a time or a commit also have `undelivered`. */
+export interface Owed {
+  kind: 'backlog' | 'retry' | 'delayed' | 'timer' | 'in-flight' | 'transaction';
+  owedTo: string;
+  /** Set if the store shows that the group consumes by POP. */
+  pop?: true;
+}
+
+/** How an export of what a group is owed ends. */
+export interface OwedSummary {
+  group: string;
+  messages: number;
+  kinds: Record<Owed['kind'], number>;
+  /** Those that it may have got since its offsets were saved, or is still working on. */
+  possiblyConsumed: number;
+  /** What could not be read or known, as sentences. */
+  unknown: string[];
+}
+
+/** A record that gives consumers a message for the second time, or a further one. */
+export interface Duplicate {
+  /** Its producer sent it again; a delay level or the timer wheel delivered it again; and so on. */
+  cause: 'sent' | 'delivered' | 'committed' | 'retried' | 'resent';
+  /** Of the first record. */
+  firstPhysicalOffset: bigint;
+}
+
+export type RecordEntry = Extract<DumpEntry, { kind: 'record' }>;

@@ -16,28 +16,34 @@ export async function readGroupOffsets(
   layout: StoreLayout,
   group: string,
   options: DumpOptions,
+  /** Those that it reads by other evidence. */
+  further: readonly string[] = [],
 ): Promise<GroupOffsets> {
+  const flag = options.owedTo === undefined ? '--unconsumed-by' : '--owed-to';
   const { topic, onNote } = options;
   const stored = await readConfig(layout);
   const tables = judgeTables({ layout, config: stored, role: options.role });
   if (!tables) {
-    const message = `--unconsumed-by needs the consumer offsets, which were not read. ${stored.unread ?? ''}`;
+    const message = `${flag} needs the consumer offsets, which were not read. ${stored.unread ?? ''}`;
     throw new MqstoreError('unsupported-layout', message);
   }
   const seeVerify = `See \`${commandLine('verify', layout.root, options)}\`.`;
   const { kept, config } = tables.offsets;
-  if (!kept) {
+  if (!kept && (topic === undefined || options.owedTo === undefined)) {
+    const instead = options.owedTo === undefined ? '' : ' With --topic, all of that topic counts as owed.';
     throw badOption(
-      `--unconsumed-by needs the offsets in ${config.file}, which is absent, wiped or unreadable. ${seeVerify}`,
+      `${flag} needs the offsets in ${config.file}, which is absent, wiped or unreadable. ${seeVerify}${instead}`,
     );
   }
-  if (kept.file !== config.file) onNote?.(`${config.file} is damaged, so the offsets are the older ones of its .bak.`);
+  if (kept && kept.file !== config.file)
+    onNote?.(`${config.file} is damaged, so the offsets are the older ones of its .bak.`);
 
-  const byGroup = offsetsByGroup(kept.value.offsets);
+  const byGroup = offsetsByGroup(kept?.value.offsets ?? []);
   const topics = byGroup.get(group) ?? new Map<string, Map<number, bigint>>();
   const groups = new Set([...tables.groupNames, ...byGroup.keys()]);
-  if (!groups.has(group)) throw badOption(describeUnknown('group', group, groups, [...groups].filter(isUserGroup)));
-  if (topic === undefined && topics.size === 0) {
+  if (kept && !groups.has(group) && further.length === 0)
+    throw badOption(describeUnknown('group', group, groups, [...groups].filter(isUserGroup)));
+  if (topic === undefined && topics.size + further.length === 0) {
     throw badOption(
       `Group ${excerpt(group)} has saved no offsets, so the store does not show what it reads. Add --topic.`,
     );
@@ -48,8 +54,9 @@ export async function readGroupOffsets(
       `Group ${excerpt(group)} has no offset on ${excerpt(topic)}, so all of that counts as unconsumed.${others}`,
     );
   }
-  const implied = topic ?? RETRY_PREFIX + group;
-  if (!topics.has(implied)) topics.set(implied, new Map());
+  const ofRetries = topic === undefined || options.owedTo !== undefined ? RETRY_PREFIX + group : [];
+  for (const implied of [topic ?? [], ofRetries, further].flat())
+    if (!topics.has(implied)) topics.set(implied, new Map());
 
   const beyond = [...topics].flatMap(([name, offsets]) =>
     name === (topic ?? name) ? [...offsets].flatMap(([id, offset]) => describeBeyond(layout, name, id, offset)) : [],

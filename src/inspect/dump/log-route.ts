@@ -12,7 +12,7 @@ import { createPacer } from '../../store/scan/pacer.js';
 import { scanRecords, type RecordScanOptions } from '../../store/scan/scan-records.js';
 import { KeptThreads } from '../../store/scan/scanners.js';
 import { NO_FILE, type Segment } from '../../store/segment-set.js';
-import type { DumpEntry } from './entries.js';
+import type { RecordEntry } from './entries.js';
 import type { Selection } from './selection.js';
 
 /** Records in log order. Each must be used up before the next is asked for. */
@@ -55,7 +55,7 @@ export class LogRoute {
   }
 
   /** The entries in runs, with undefined for each record that was read and did not pass. */
-  async *runs(): AsyncGenerator<Iterable<DumpEntry | undefined>> {
+  async *runs(): AsyncGenerator<Iterable<RecordEntry | undefined>> {
     try {
       for await (const records of this.candidates()) yield this.sift(records);
     } finally {
@@ -63,7 +63,7 @@ export class LogRoute {
     }
   }
 
-  private *sift(records: Iterable<CommitLogRecord>): Generator<DumpEntry | undefined> {
+  private *sift(records: Iterable<CommitLogRecord>): Generator<RecordEntry | undefined> {
     for (const record of records) {
       const offset = Number(record.physicalOffset);
       if (offset >= this.reached + PROGRESS_STEP) this.reportProgress(offset);

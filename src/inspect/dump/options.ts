@@ -3,6 +3,7 @@ import { badOption } from '../../formats/errors.js';
 import type { FileKind } from '../../formats/file-kind.js';
 import { checkScanOptions } from '../../store/scan/options.js';
 import { checkTimeSpan, type TimeSpan } from '../time-span.js';
+import type { Undelivered, OwedSummary } from './entries.js';
 
 /** An entry must pass every filter that is given. */
 export interface DumpOptions extends SurveyOptions, TimeSpan {
@@ -21,11 +22,21 @@ export interface DumpOptions extends SurveyOptions, TimeSpan {
   unconsumedBy?: string;
   /** Only the parked messages of which the log has no delivered copy. */
   undelivered?: boolean;
+  /** With `undelivered`, only those with this fate. */
+  fate?: Undelivered['fate'];
+  /** All that this group has yet to get, wherever it waits. `topic` is then the one that the group will see. */
+  owedTo?: string;
+  /** With `owedTo`, hears the counts and what is not known, after the last entry. */
+  onSummary?: (summary: OwedSummary) => void;
+  /** Only the records that repeat an earlier one for consumers. */
+  duplicates?: boolean;
   /** Hears of each unreadable range of the log that was stepped over. Throw from it to stop there. */
   onDamage?: (damage: { physicalOffset: bigint; length: number; cause: string }) => void;
   /** Hears sentences for a person: what was left out, and why nothing may have matched. */
   onNote?: (note: string) => void;
 }
+
+export const FATES = ['pending', 'stuck', 'skipped'];
 
 export type SourceKind = 'store' | FileKind;
 
@@ -40,6 +51,9 @@ const FLAGS = {
   fromQueueOffset: '--from-queue-offset',
   unconsumedBy: '--unconsumed-by',
   undelivered: '--undelivered',
+  fate: '--fate',
+  owedTo: '--owed-to',
+  duplicates: '--duplicates',
 };
 type Filter = keyof typeof FLAGS;
 
@@ -55,9 +69,10 @@ export function checkOptions(options: DumpOptions, kind: SourceKind): void {
   checkValues(options);
   checkTimeSpan(options);
   const { topic, queueId, key, fromQueueOffset, undelivered } = options;
+  const isGiven = (name: Filter) => options[name] !== undefined && options[name] !== false;
   if (kind !== 'store') {
     const usable = FILTERS_OF[kind];
-    const isGiven = (name: Filter) => options[name] !== undefined && options[name] !== false;
+
     const unusable = (Object.keys(FLAGS) as Filter[]).find((name) => isGiven(name) && !usable.includes(name));
     if (unusable) {
       const list = usable.map((name) => FLAGS[name]).join(', ');
@@ -69,6 +84,12 @@ export function checkOptions(options: DumpOptions, kind: SourceKind): void {
   if (kind === 'index' && (topic === undefined) !== (key === undefined)) {
     throw badOption('An index file holds one hash of topic and key. Give both --topic and --key, or neither.');
   }
+  const ways: Filter[] = ['owedTo', 'duplicates', 'undelivered', 'unconsumedBy', 'fromQueueOffset'];
+  const [way, other] = ways.filter(isGiven);
+  if (other && (way === 'owedTo' || way === 'duplicates'))
+    throw badOption(`${FLAGS[way]} cannot be combined with ${FLAGS[other]}.`);
+  if (options.fate !== undefined && !(undelivered && FATES.includes(options.fate)))
+    throw badOption('--fate narrows --undelivered to those that are pending, stuck or skipped. Give both.');
   if (fromQueueOffset === undefined || kind === 'queue') return;
   if (topic === undefined || queueId === undefined) {
     throw badOption('--from-queue-offset needs --topic and --queue: each queue counts its own offsets.');
@@ -81,7 +102,7 @@ export function checkOptions(options: DumpOptions, kind: SourceKind): void {
 }
 
 function checkValues(options: DumpOptions): void {
-  for (const name of ['topic', 'tag', 'key', 'unconsumedBy'] as const) {
+  for (const name of ['topic', 'tag', 'key', 'unconsumedBy', 'owedTo'] as const) {
     const value = options[name];
     if (value === '') throw badOption(`${FLAGS[name]} is empty. Is a shell variable unset?`);
     if (value !== undefined && typeof value !== 'string') throw badOption(`${name} must be one string.`);

@@ -1,6 +1,8 @@
 import { SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
 import type { CommitLogRecord } from '../../formats/commit-log/record.js';
 import { TIMER_TOPIC } from '../../formats/config/timers.js';
+import { inOrder } from '../../formats/lists.js';
+import { isReviveTopic } from '../../formats/pop.js';
 import { decodeQueueUnit } from '../../formats/queue-unit.js';
 import { isDueTime } from '../../formats/tags-code.js';
 import { requireQueues } from '../../store/dispatch.js';
@@ -13,10 +15,11 @@ import { NO_FILE } from '../../store/segment-set.js';
 import type { Parked } from '../../subjects/delays/history.js';
 import { analyseLevels, fateOf, type Level } from '../../subjects/delays/levels.js';
 import { analyseTimers, hasTimers, timerObstacle } from '../../subjects/timers/analyse.js';
+import type { UnfinishedTimer } from '../../subjects/timers/types.js';
 import { surveyStore } from '../../survey/survey-store.js';
-import { absentLog, copiesMayBeElsewhere, logDamage, type Survey } from '../../survey/survey.js';
+import { absentLog, copiesMayBeElsewhere, logDamage, type Survey, type SurveyOptions } from '../../survey/survey.js';
 import { commandLine } from '../../text/commands.js';
-import type { DumpEntry, Undelivered } from './entries.js';
+import type { DumpEntry, RecordEntry, Undelivered } from './entries.js';
 import type { Selection } from './selection.js';
 
 const FETCHED_AT_ONCE = 1024;
@@ -28,8 +31,7 @@ export async function undeliveredIn(
   onDamage: OnDamage,
 ): Promise<Iterable<DumpEntry | undefined>> {
   const { options } = selection;
-  const repairs = readRepairs(layout.root, () => undefined);
-  const survey = await surveyStore(layout, repairs, options, { from: 0, forRebuild: false });
+  const survey = await surveyWhole(layout, options);
   requireQueues(survey.layout);
   const { log } = survey;
   const unreadable: Parameters<OnDamage>[0][] = [
@@ -51,7 +53,21 @@ export async function undeliveredIn(
   const obstacle = hasTimers(survey) && timerObstacle(survey);
   if (obstacle)
     options.onNote?.(`Timers are not judged. ${obstacle} All, fired or not, are under --topic ${TIMER_TOPIC}.`);
-  return entriesOf(survey, selection, new PartReader(survey.layout, onDamage, pace));
+  return parkedIn(
+    survey,
+    selection,
+    new PartReader(survey.layout, onDamage, pace),
+    analyseTimers(survey)?.unfinished() ?? [],
+  );
+}
+
+export function surveyWhole(layout: StoreLayout, options: SurveyOptions): Promise<Survey> {
+  return surveyStore(
+    layout,
+    readRepairs(layout.root, () => undefined),
+    options,
+    { from: 0, forRebuild: false },
+  );
 }
 
 /** A record without a copy, at a delay level or in the timer topic. */
@@ -64,24 +80,33 @@ interface Waiting {
   judge: () => Pick<Undelivered, 'fate' | 'level' | 'dueAt'>;
 }
 
-function* entriesOf(survey: Survey, selection: Selection, reader: PartReader): Generator<DumpEntry | undefined> {
-  const { topic, fromOffset = 0n } = selection.options;
+/** In log order. POP's records are no messages, and are left out unless their topic is named. */
+export function* parkedIn(
+  survey: Survey,
+  selection: Selection,
+  reader: PartReader,
+  timers: Iterable<UnfinishedTimer>,
+): Generator<RecordEntry | undefined> {
+  const { topic, fate, fromOffset = 0n } = selection.options;
   // Nothing is bound for these topics, so whoever names one means the place where they wait.
   const isByPlace = topic === SCHEDULE_TOPIC || topic === TIMER_TOPIC;
   const held = new Map<number, Waiting>();
-  function* fetch(): Generator<DumpEntry | undefined> {
+  function* fetch(): Generator<RecordEntry | undefined> {
     for (const record of reader.fetch([...held.values()])) {
       const undelivered = { ...held.get(Number(record.physicalOffset))!.judge(), ...targetOf(record) };
       const isWanted = isByPlace
         ? selection.hasQueue(record.topic, record.queueId)
         : selection.hasQueue(undelivered.realTopic, undelivered.realQueueId);
-      yield isWanted && selection.passesOwnFields(record) ? { kind: 'record', record, undelivered } : undefined;
+      const hasFate = undelivered.fate === (fate ?? undelivered.fate);
+      yield isWanted && hasFate && selection.passesOwnFields(record)
+        ? { kind: 'record', record, undelivered }
+        : undefined;
     }
     held.clear();
   }
-  const sources = [...analyseLevels(survey).map((level) => atLevel(survey, level)), asTimers(survey)];
-  for (const each of inLogOrder(sources)) {
-    const isElsewhere = topic !== undefined && !isByPlace && each.topic !== topic;
+  const sources = [...analyseLevels(survey).map((level) => atLevel(survey, level)), asTimers(timers)];
+  for (const each of inOrder(sources, (each) => each.physicalOffset)) {
+    const isElsewhere = topic === undefined ? isReviveTopic(each.topic) : !isByPlace && each.topic !== topic;
     const isBefore = each.physicalOffset < fromOffset || each.physicalOffset < survey.log.start;
     if (isElsewhere || isBefore || !selection.hasTime(each.storeTimestamp)) yield undefined;
     else if (held.set(each.physicalOffset, each).size === FETCHED_AT_ONCE) yield* fetch();
@@ -103,25 +128,11 @@ function* atLevel(survey: Survey, level: Level): Generator<Waiting> {
   }
 }
 
-function* asTimers(survey: Survey): Generator<Waiting> {
-  for (const timer of analyseTimers(survey)?.unfinished() ?? []) {
+function* asTimers(timers: Iterable<UnfinishedTimer>): Generator<Waiting> {
+  for (const timer of timers) {
     const { physicalOffset, size, storeTimestamp, target, fate, cancels, dueAt = null } = timer;
     if (cancels || fate === 'cancelled') continue;
     yield { physicalOffset, size, storeTimestamp, topic: target?.topic, judge: () => ({ fate, level: 0, dueAt }) };
-  }
-}
-
-function* inLogOrder(sources: Iterator<Waiting, unknown>[]): Generator<Waiting> {
-  const heads = sources.flatMap((rest) => {
-    const first = rest.next();
-    return first.done ? [] : [{ rest, first: first.value }];
-  });
-  while (heads.length > 0) {
-    const head = heads.reduce((a, b) => (b.first.physicalOffset < a.first.physicalOffset ? b : a));
-    yield head.first;
-    const next = head.rest.next();
-    if (next.done) heads.splice(heads.indexOf(head), 1);
-    else head.first = next.value;
   }
 }
 
@@ -135,7 +146,7 @@ function dueTime(parked: Parked, level: Level, units: QueueReader): number | nul
   return level.delay ? storeTimestamp + level.delay.ms : null;
 }
 
-function targetOf({ properties }: CommitLogRecord): Pick<Undelivered, 'realTopic' | 'realQueueId'> {
+export function targetOf({ properties }: CommitLogRecord): Pick<Undelivered, 'realTopic' | 'realQueueId'> {
   const queueId = Number(properties.get('REAL_QID'));
   return { realTopic: properties.get('REAL_TOPIC') ?? null, realQueueId: Number.isInteger(queueId) ? queueId : null };
 }

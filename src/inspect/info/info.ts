@@ -1,16 +1,19 @@
 import { findLikelyRelease } from '../../broker/possible-releases.js';
 import { isAbsent } from '../../store/config/config-file.js';
 import { readControllerFiles } from '../../store/controller-files.js';
-import { measureDiskUse } from '../../store/disk-use.js';
+import { measureDiskUse, volumesOf } from '../../store/disk-use.js';
 import { explained } from '../../store/errors.js';
-import { readRepairs } from '../../store/journals.js';
+import { outlineOf, readRepairs } from '../../store/journals.js';
 import { kindsOf, queueKey, readLayout, storePath } from '../../store/layout.js';
 import { recordAt, recordFrom } from '../../store/log/log-reader.js';
 import { withThreads } from '../../store/scan/scan-log.js';
 import { segmentAt } from '../../store/segment-set.js';
 import { analyseLevels, fateOf, type Level } from '../../subjects/delays/levels.js';
 import type { Finding } from '../../subjects/index.js';
+import { analysePop } from '../../subjects/pop/analyse.js';
+import { popStatus } from '../../subjects/pop/status.js';
 import { analyseTimers, hasTimers, timerObstacle } from '../../subjects/timers/analyse.js';
+import { timerStatus } from '../../subjects/timers/status.js';
 import { findOpenTransactions } from '../../subjects/transactions/open.js';
 import { judgeTables } from '../../survey/config/tables.js';
 import { hasFault } from '../../survey/queues/queue-state.js';
@@ -29,6 +32,7 @@ import { count, number } from '../../text/wording.js';
 import { runChecks } from '../../verify/run-checks.js';
 import { levelStatus } from '../../verify/verify.js';
 import { listGroups } from './groups.js';
+import { listOldestFiles } from './oldest-files.js';
 import type { InfoReport, Need, NeededFile } from './report.js';
 import { listRetries, listTopics, TopicSizes } from './topics.js';
 
@@ -60,8 +64,9 @@ export function info(store: string, options: InfoOptions = {}): Promise<InfoRepo
     const timers = answers('timers') ? describeTimers(survey) : undefined;
 
     needs.push(...needsOfLevels(survey, levels));
-    const oldest = { transaction: open?.listed[0]?.physicalOffset, timer: timers?.oldest };
-    for (const kind of ['transaction', 'timer'] as const) {
+    const inFlight = analysePop(survey)?.flights[0]?.record.physicalOffset;
+    const oldest = { transaction: open?.listed[0]?.physicalOffset, timer: timers?.oldest, 'in-flight': inFlight };
+    for (const kind of ['transaction', 'timer', 'in-flight'] as const) {
       const at = oldest[kind];
       if (at === undefined) continue;
       needs.push({ kind, physicalOffset: BigInt(at), storeTimestamp: recordAt(layout, at)?.storeTimestamp ?? null });
@@ -75,13 +80,19 @@ export function info(store: string, options: InfoOptions = {}): Promise<InfoRepo
       controller: describeController(survey),
       release,
       log: describeLog(survey),
-      disk,
+      ...disk,
+      volumes: volumesOf([layout.root, ...layout.logDirs]),
       topics,
       groups,
       delayLevels: levels.map(levelStatus),
       retries: listRetries(survey, topics, levels, answers('queues')),
       transactions: open ? { open: open.listed.length + open.unlisted, list: open.listed } : null,
       timers: timers?.counts ?? null,
+      pop: popStatus(survey),
+      oldestFiles: answers(NEEDED)
+        ? listOldestFiles(survey, { groups, needs, levels, transactions: open?.listed ?? [] })
+        : null,
+      repairs: repairs.map((repair) => ({ ...outlineOf(repair), givenUp: repair.journal.givenUp ?? null })),
       oldestNeeded: answers('oldest needed file') ? findOldestNeeded(survey, needs) : null,
       problems: listProblems(survey, levels, findings, commandLine('verify', layout.root, options)),
       leftOut,
@@ -118,7 +129,7 @@ function describeLog({ layout, log }: Survey): InfoReport['log'] {
 /** `oldest` is the physical offset of the first record that the wheel still needs. */
 function describeTimers(survey: Survey): { counts: InfoReport['timers']; oldest: number | undefined } {
   const timers = analyseTimers(survey);
-  const { pending = 0, stuck = 0, skipped = 0, expired = 0 } = timers?.counts ?? {};
+  const { pending = 0, stuck = 0, skipped = 0, expired = 0 } = timerStatus(survey) ?? {};
   const counts = { pending, stuck, skipped, expired };
   for (const { fate, cancels, physicalOffset } of timers?.unfinished() ?? []) {
     if (!cancels && (fate === 'pending' || fate === 'stuck')) return { counts, oldest: physicalOffset };

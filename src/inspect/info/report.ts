@@ -2,7 +2,9 @@
 
 import type { LikelyRelease } from '../../broker/possible-releases.js';
 import type { BrokerIdentity, Epoch } from '../../formats/controller.js';
+import type { RepairCost, GivenUpTopic } from '../../formats/journal.js';
 import type { DiskUse } from '../../store/disk-use.js';
+import type { PopStatus } from '../../subjects/pop/status.js';
 import type { TimerStatus } from '../../subjects/timers/status.js';
 import type { OpenTransaction } from '../../subjects/transactions/open.js';
 import type { DelayLevelStatus } from '../../verify/verify.js';
@@ -35,6 +37,10 @@ export interface InfoReport {
     lastTime: number | null;
   } | null;
   disk: DiskUse;
+  /** The file systems of the store and of its log folders. `usedPercent` is as `df` and the broker count it. */
+  volumes: { dir: string; totalBytes: number; freeBytes: number; usedPercent: number }[];
+  /** Files and folders of 1 MiB or more that no broker wrote, largest first. */
+  foreignFiles: { file: string; bytes: number }[];
   /** Those with a record or a queue, largest first. */
   topics: TopicInfo[];
   /** Those with an offset, most unread first. */
@@ -46,6 +52,12 @@ export interface InfoReport {
   transactions: { open: number; list: OpenTransaction[] } | null;
   /** Null if left out. The counts are those of `verify`. */
   timers: Pick<TimerStatus, 'pending' | 'stuck' | 'skipped' | 'expired'> | null;
+  /** Null if the store has no trace of POP. */
+  pop: PopStatus | null;
+  /** The first five but the last, each with what removing it and all before it would do. Null if that is left out. */
+  oldestFiles: OldFile[] | null;
+  /** Oldest first. */
+  repairs: RepairInfo[];
   /** Null if nothing waits for any record, or if it is left out. */
   oldestNeeded: NeededFile | null;
   /** What `verify` would say more about. */
@@ -113,6 +125,27 @@ export interface RetryInfo {
   lastDeadLetterTime: number | null;
 }
 
+export interface OldFile {
+  /** Relative to the store if it lies inside. */
+  file: string;
+  freedBytes: number;
+  /** Unread messages, and those in flight. */
+  groups: { group: string; messages: number }[];
+  /** Delayed messages, retries and timers that have no copy yet. */
+  parked: number;
+  transactions: number;
+}
+
+export interface RepairInfo {
+  id: string;
+  command: string;
+  createdAt: number;
+  state: 'applied' | 'undone' | 'interrupted' | 'abandoned';
+  cost: RepairCost;
+  /** Null for a repair by a release that did not record it. */
+  givenUp: GivenUpTopic[] | null;
+}
+
 export interface NeededFile {
   /** Relative to the store if it lies inside. */
   file: string;
@@ -126,7 +159,7 @@ export interface NeededFile {
 export type Waiter =
   | { kind: 'group'; group: string; topic: string }
   | { kind: 'delay-level'; level: number; fate: 'pending' | 'stuck' | 'skipped' }
-  | { kind: 'transaction' | 'timer' };
+  | { kind: 'transaction' | 'timer' | 'in-flight' };
 
 /** With the oldest record that it needs. */
 export type Need = Waiter & { physicalOffset: bigint; storeTimestamp: number | null };

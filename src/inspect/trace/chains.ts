@@ -1,7 +1,7 @@
 // Sorts records into messages. No id does that alone: a batch can share one `UNIQ_KEY`, old clients set none, and
 // duplicates agree in everything but their place. So each record joins the chain of the record that it came from.
 
-import { RECOVERED_FROM } from '../../formats/commit-log/properties.js';
+import { RECOVERED_FROM, RESENT_FROM } from '../../formats/commit-log/properties.js';
 import { formatHost } from '../../formats/host.js';
 import { listUnder } from '../../formats/lists.js';
 import { halfCommittedBy } from '../../survey/transaction-records.js';
@@ -48,7 +48,7 @@ class Sorter {
 
   private findChain(step: Step): Chain | undefined {
     if (step.kind === 'placeholder') return undefined;
-    const source = this.recoveredBy(step) ?? this.releasedBy(step) ?? this.namedBy(step);
+    const source = this.resentFrom(step) ?? this.recoveredBy(step) ?? this.releasedBy(step) ?? this.namedBy(step);
     if (source) return this.places.get(source.offset)!.chain;
     const namesakes = this.byIdentity.get(identityOf(step)) ?? [];
     if (!isSend(step)) return namesakes[0];
@@ -58,6 +58,15 @@ class Sorter {
     this.sends.set(moment, earlier + 1);
     if (earlier < namesakes.length) step.repeated = true;
     return namesakes[earlier];
+  }
+
+  private resentFrom(step: Step): Step | undefined {
+    const [offset, time] = step.properties.get(RESENT_FROM)?.split('@').map(Number) ?? [];
+    const origin = this.places.get(offset ?? NaN)?.step;
+    if (!origin?.heldBy || origin.fate || origin.storeTimestamp !== time) return undefined;
+    origin.fate = 'replaced';
+    step.kind = 'recovered';
+    return origin;
   }
 
   /** Retries and copies inherit the mark, but a retry has another key, and by the time of a copy the origin is replaced. */

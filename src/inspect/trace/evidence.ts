@@ -6,6 +6,7 @@ import { hasBadFiles } from '../../store/segment-set.js';
 import { analyseLevels, type Level } from '../../subjects/delays/levels.js';
 import type { Finding } from '../../subjects/index.js';
 import { RetryTopics, type RetryOwner } from '../../subjects/offsets/retry-topics.js';
+import { type PopAnalysis, mayUsePop, analysePop } from '../../subjects/pop/analyse.js';
 import { barriersByQueue, mayHaveBarrier, type Barrier } from '../../subjects/reach/barriers.js';
 import { isComplete, type Survey, type SurveyOptions } from '../../survey/survey.js';
 import { runChecks } from '../../verify/run-checks.js';
@@ -24,6 +25,7 @@ interface QueueEnd {
  */
 export class Evidence {
   private readonly retryTopics: RetryTopics;
+  private mayUsePop: boolean | undefined;
   private allLevels: Level[] | undefined;
   private allFindings: Finding[] | undefined;
   private barriers: Map<string, Barrier[]> | undefined;
@@ -62,6 +64,12 @@ export class Evidence {
   /** The group that failed, for a record in or bound for a retry or dead-letter topic. */
   ownerOf({ destination = '', properties }: Step): RetryOwner | undefined {
     return this.retryTopics.ownerOf(destination, properties.has('1ST_POP_TIME'));
+  }
+
+  /** The groups to which POP has handed the record, and which have not acked it. */
+  flightsOf({ physicalOffset }: Step): PopAnalysis['flights'] {
+    if (!this.scanned && !(this.mayUsePop ??= mayUsePop(this.store.layout))) return [];
+    return analysePop(this.survey)?.flights.filter(({ record }) => record.physicalOffset === physicalOffset) ?? [];
   }
 
   levelOf({ queueId }: Step): Level | undefined {

@@ -61,6 +61,11 @@ function consumersOf(step: Step, evidence: Evidence, remarks: Remarks): TraceCon
       consumers.set(group, { group, offset: null, passed: null });
     }
   }
+  for (const { group, poppedAt, visibleAt, fate, isLocked } of evidence.flightsOf(step)) {
+    const inFlight = { poppedAt, visibleAt, fate, locksQueue: isLocked };
+    consumers.set(group, { group, offset: null, passed: null, ...consumers.get(group), inFlight });
+    if (fate !== 'pending') remarks.cite(({ code }) => code === 'pop-revive-stuck' || code.startsWith('timer-'));
+  }
   if (offsets.some((entry) => entry.queueId === queueId && entry.offset > end)) {
     remarks.cite(
       (each) => each.code === 'consumer-offset-beyond-queue' && each.topic === topic && each.queueId === queueId,

@@ -10,6 +10,8 @@ export interface TraceConsumer {
   offset: bigint | null;
   /** Null without an offset, or with one that lies beyond the queue. */
   passed: boolean | null;
+  /** Set if POP has handed it to the group, which has not acked it. `fate` is as for a delayed message. */
+  inFlight?: { poppedAt: number; visibleAt: number; fate: 'pending' | 'stuck' | 'skipped'; locksQueue: boolean };
 }
 
 /** One record of a message's history. Times are Unix milliseconds. */
@@ -73,6 +75,7 @@ export type TraceState =
   | 'unserved'
   | 'unknown'
   | 'pending'
+  | 'in-flight'
   | 'open'
   | 'dead-lettered'
   | 'abandoned'

@@ -1,5 +1,5 @@
 import { DEAD_LETTER_PREFIX, listSome } from '../../survey/config/names.js';
-import { count, excerpt, number } from '../../text/wording.js';
+import { count, duration, excerpt, number } from '../../text/wording.js';
 import type { TracedMessage, TraceEvent, TraceState, TraceWait } from './report.js';
 
 type Verdict = Pick<TracedMessage, 'state' | 'summary'>;
@@ -8,7 +8,7 @@ type Verdict = Pick<TracedMessage, 'state' | 'summary'>;
 export function stateOf(events: readonly TraceEvent[], transaction: 'open' | 'given-up' | undefined): Verdict {
   if (events[0]!.kind === 'placeholder')
     return verdict('lost', 'Lost: a repair put this placeholder where the log was damaged.');
-  return troubleOf(events) ?? transactionOf(events, transaction) ?? arrivalOf(events);
+  return troubleOf(events) ?? flightOf(events) ?? transactionOf(events, transaction) ?? arrivalOf(events);
 }
 
 const has = (events: readonly TraceEvent[], kind: TraceEvent['kind']) => events.some((event) => event.kind === kind);
@@ -37,6 +37,20 @@ function troubleOf(events: readonly TraceEvent[]): Verdict | undefined {
   if (unknown) return verdict('unknown', `Not known: ${held(unknown)}, and this log shows no delivery.`);
   if (pending) return verdict('pending', `Pending: ${held(pending)}. A running master delivers it once it is due.`);
   return undefined;
+}
+
+function flightOf(events: readonly TraceEvent[]): Verdict | undefined {
+  const flights = events.flatMap(({ consumers = [] }) => consumers.filter(({ inFlight }) => inFlight));
+  const { group, inFlight } = flights.find((each) => each.inFlight!.fate !== 'pending') ?? flights.at(-1) ?? {};
+  if (!inFlight) return undefined;
+  const lead = `POP has handed it to group ${excerpt(group!)}, which has not acked it`;
+  if (inFlight.fate === 'stuck') return verdict('stuck', `Stuck: ${lead}, and will not get it again as things are.`);
+  if (inFlight.fate === 'skipped') return verdict('skipped', `Skipped: ${lead}, but no broker will hand it out again.`);
+  const wait = `It comes again ${duration(inFlight.visibleAt - inFlight.poppedAt)} after that.`;
+  return verdict(
+    'in-flight',
+    `In flight: ${lead}. ${wait}${inFlight.locksQueue ? ' Until then its queue is locked.' : ''}`,
+  );
 }
 
 function held({ wait, group }: TraceEvent): string {

@@ -1,5 +1,6 @@
 import type { ConsumerOffset } from '../../formats/config/consumer-offsets.js';
 import { listUnder } from '../../formats/lists.js';
+import { isReviveTopic } from '../../formats/pop.js';
 import type { Edit } from '../../plan/file-draft.js';
 import type { Loss, LostRun, Repeats, Unread } from '../../plan/loss.js';
 import { bisect } from '../../store/bisect.js';
@@ -55,10 +56,12 @@ export class Account {
   }
 
   /** A message that no consumer can get afterwards. `physicalOffset` is given if its record can be read now. */
-  lose(queue: QueueName, queueOffset: number, physicalOffset?: number): void {
+  lose(queue: QueueName, queueOffset: number, physicalOffset?: number, isOfPop = isReviveTopic(queue.topic)): void {
     if (physicalOffset !== undefined && this.counted.has(physicalOffset)) return;
     if (physicalOffset !== undefined) this.counted.add(physicalOffset);
-    this.skipped++;
+    // It is no message, but it may have been all that would bring some back.
+    if (isOfPop) this.atLeast.skipped = true;
+    else this.skipped++;
     const runs = this.runsOf(queue);
     const run = runs[bisect(0, runs.length, (i) => runs[i]!.queueOffset > queueOffset) - 1];
     if ((run && queueOffset < run.queueOffset + run.count) || this.records.has(physicalOffset ?? -1)) return;

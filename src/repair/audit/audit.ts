@@ -16,6 +16,7 @@ import { auditQueues } from './queues.js';
 import { changedRanges, editedQueues, Side } from './sides.js';
 import { auditTimers } from './timers.js';
 import { auditTransactions } from './transactions.js';
+import { auditRevive } from './pop.js';
 
 /** What a plan owns up to. */
 export interface Listed {
@@ -50,6 +51,7 @@ export async function auditPlan(input: AuditInput, edits: readonly Edit[], liste
   await auditDelays(scene, contentOf(config.delayOffsets.backup));
   await auditTimers(scene);
   await auditTransactions(scene);
+  await auditRevive(scene);
 
   timing.publish(performance.now() - began);
   return account;

@@ -17,6 +17,8 @@ export interface Parked extends QueueName {
   after: number;
   /** The plan changes what delivers it. */
   isAffected: boolean;
+  /** A record of POP, which is in no count of messages. */
+  isBookkeeping?: boolean;
 }
 
 interface Entry<T> {
@@ -25,11 +27,13 @@ interface Entry<T> {
   before: number;
   after: number;
   isAffected: boolean;
+  isBookkeeping?: boolean;
 }
 
 function entryOf<T extends Parked>(known: Entry<T> | T): Entry<T> {
   if ('open' in known) return known;
-  return { open: [known], before: known.before, after: known.after, isAffected: known.isAffected };
+  const { before, after, isAffected, isBookkeeping } = known;
+  return { open: [known], before, after, isAffected, isBookkeeping };
 }
 
 /** Messages that are the same in every respect cannot be told apart, so it counts them by key. */
@@ -73,19 +77,19 @@ export class Balance<T extends Parked> {
   settle(account: Account, isOwed: (parked: T) => boolean): { added: number; kept: number; released: number } {
     const sums = { added: 0, kept: 0, released: 0 };
     for (const known of this.entries.values()) {
-      const { open, before, after, isAffected } = entryOf(known);
+      const { open, before, after, isAffected, isBookkeeping } = entryOf(known);
       if (!isAffected) continue;
       const excess = (times: number) => Math.max(0, times - open.length);
       sums.added += Math.max(0, excess(after) - excess(before));
-      sums.kept += Math.min(excess(after), excess(before));
-      sums.released += Math.max(0, Math.min(after, open.length) - before);
+      if (!isBookkeeping) sums.kept += Math.min(excess(after), excess(before));
+      if (!isBookkeeping) sums.released += Math.max(0, Math.min(after, open.length) - before);
       const owed = open.filter(isOwed);
       const isNamed = (parked: T) => Number(account.lists(parked.physicalOffset));
       const lost = owed
         .sort((a, b) => isNamed(b) - isNamed(a) || a.after - b.after)
         .slice(0, Math.max(0, owed.length - after));
       for (const parked of [...lost, ...open.filter((each) => isNamed(each) && each.after === 0)])
-        account.lose(parked, parked.queueOffset, parked.physicalOffset);
+        account.lose(parked, parked.queueOffset, parked.physicalOffset, isBookkeeping);
     }
     return sums;
   }

@@ -1,6 +1,7 @@
 // What each group is owed: the messages from its offset on, in the queues that `topics.json` lets it read.
 
 import type { ConsumerOffset } from '../../formats/config/consumer-offsets.js';
+import { isReviveCursor } from '../../formats/pop.js';
 import { contentOf } from '../../store/config/config-file.js';
 import { allQueues, queueKey } from '../../store/layout.js';
 import { ServedQueue } from '../../store/tiers/served.js';
@@ -14,7 +15,11 @@ import type { QueueChanges } from './queues.js';
 const keyOf = ({ group, topic, queueId }: ConsumerOffset) => `${group}@${queueKey(topic, queueId)}`;
 /** A broker takes a negative offset for none. */
 const tableOf = (offsets: readonly ConsumerOffset[]) =>
-  new Map(offsets.flatMap((entry) => (entry.offset < 0n || isTransactionCursor(entry) ? [] : [[keyOf(entry), entry]])));
+  new Map(
+    offsets.flatMap((entry) =>
+      entry.offset < 0n || isTransactionCursor(entry) || isReviveCursor(entry) ? [] : [[keyOf(entry), entry]],
+    ),
+  );
 
 /** What a group has read on a replica, it is not owed here. */
 export async function auditGroups(

@@ -1,16 +1,20 @@
 // The records that a plan overwrites or removes, and those that it writes.
 
 import { getInt64, viewOf } from '../../formats/bytes.js';
-import { FIELD_AT, INNER_BATCH, MIN_RECORD_SIZE, NOT_QUEUED, SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
+import { FIELD_AT, INNER_BATCH, MIN_RECORD_SIZE, NOT_QUEUED } from '../../formats/commit-log/layout.js';
 import type { RecordView } from '../../formats/commit-log/record-view.js';
 import { decodeRecord } from '../../formats/commit-log/record.js';
+import { TIMER_TOPIC } from '../../formats/config/timers.js';
 import { offsetCountOf } from '../../formats/further-offsets.js';
-import { readLog, walkLog } from '../../store/log/log-reader.js';
+import { isReviveTopic } from '../../formats/pop.js';
+import type { StoreLayout } from '../../store/layout.js';
+import { readLog, recordAt, walkLog } from '../../store/log/log-reader.js';
 import { overlapping } from '../../store/overlapping.js';
 import { holdsSame, isPlaceholder } from '../../store/peer.js';
 import { readBytes } from '../../store/read.js';
 import { isMadeByPlan, readSegment, segmentAt, type LogRange, type Segment } from '../../store/segment-set.js';
 import type { Scene } from './account.js';
+import { countsUnits } from './queues.js';
 import type { QueueName, Side } from './sides.js';
 
 /** A record, by its header. */
@@ -124,8 +128,12 @@ export async function auditLog(scene: Scene, unlinked: ReadonlyMap<number, Place
 /** The audit of delays counts the parked records that get their units back. */
 function isForConsumers({ before, after }: Scene, place: Placed): boolean {
   const isServed = (side: Side) => side.serves(place, place.queueOffset, place.physicalOffset, place.size);
-  return isServed(after) && (place.topic !== SCHEDULE_TOPIC || isServed(before));
+  if (isReviveTopic(place.topic) || (place.topic === TIMER_TOPIC && isOfPop(after.layout, place.physicalOffset)))
+    return false;
+  return isServed(after) && (countsUnits(place.topic) || isServed(before));
 }
+
+const isOfPop = (layout: StoreLayout, at: number) => isReviveTopic(recordAt(layout, at)?.properties.get('REAL_TOPIC'));
 
 /** Whether the plan has made this record itself, after the log's end. */
 export function isAppended({ after: { layout }, logEnd }: Scene, physicalOffset: number): boolean {

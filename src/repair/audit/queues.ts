@@ -4,6 +4,7 @@ import { getInt64, viewOf } from '../../formats/bytes.js';
 import { MIN_RECORD_SIZE, SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
 import { TIMER_TOPIC } from '../../formats/config/timers.js';
 import { lightOffsetsOf, takesOffset } from '../../formats/further-offsets.js';
+import { isReviveTopic } from '../../formats/pop.js';
 import { QUEUE_UNIT_SIZE, unitKind } from '../../formats/queue-unit.js';
 import { filesOf, queueKey } from '../../store/layout.js';
 import { RecordCursor } from '../../store/log/record-cursor.js';
@@ -25,6 +26,10 @@ export interface QueueChanges {
   /** By `queueKey`, for each queue that changes. */
   moves: Map<string, Move[]>;
 }
+
+/** What is parked counts once it is released, and POP's records never do. */
+export const countsUnits = (topic: string) =>
+  topic !== SCHEDULE_TOPIC && topic !== TIMER_TOPIC && !isReviveTopic(topic);
 
 /** So many units are compared between two turns. */
 const UNITS_AT_ONCE = 1 << 16;
@@ -55,7 +60,7 @@ export async function auditQueues(scene: Scene): Promise<QueueChanges> {
         const last = Math.min(until, Math.max(end, before.reader(queue).offsetLimit));
         for (let queueOffset = from; queueOffset < last; queueOffset += UNITS_AT_ONCE) {
           const added = compareUnits(scene, queue, queueOffset, Math.min(last, queueOffset + UNITS_AT_ONCE), onDropped);
-          if (topic !== SCHEDULE_TOPIC) account.recovered += added;
+          if (countsUnits(topic)) account.recovered += added;
           if (turns.isOver) await turns.pass();
         }
       }
@@ -149,7 +154,7 @@ function follow({ before, after, account, isChanged }: Scene, place: Placed, cur
     return undefined;
   }
   if (before.pointsTo(home, queueOffset, physicalOffset, size)) return undefined;
-  if (home.topic !== SCHEDULE_TOPIC && !isChanged(physicalOffset)) account.recovered--;
+  if (countsUnits(home.topic) && !isChanged(physicalOffset)) account.recovered--;
   return home.topic === topic && home.queueId === place.queueId
     ? { from: place.queueOffset, to: queueOffset }
     : undefined;

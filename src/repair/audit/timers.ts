@@ -7,6 +7,7 @@ import {
   TIMER_TOPIC,
   TIMER_UNIT_SIZE,
 } from '../../formats/config/timers.js';
+import { isReviveTopic } from '../../formats/pop.js';
 import { recordAt } from '../../store/log/log-reader.js';
 import { TIMER, TIMER_CANCELS, TIMER_INT, TIMER_ROLLED, TIMER_SET } from '../../store/scan/cells.js';
 import { TIMER_CHECKPOINT_FILE, TimerLogReader } from '../../store/timer-files.js';
@@ -65,6 +66,7 @@ export async function auditTimers(scene: Scene): Promise<void> {
           after: times.after,
           isQueued: true,
           isAffected: true,
+          isBookkeeping: isReviveTopic(topics[integers[2 * at + TIMER_INT.target]!]),
         };
         balance.park(key, timer);
         if (times.after > 0) coming.push(timer);
@@ -77,14 +79,14 @@ export async function auditTimers(scene: Scene): Promise<void> {
     if (name !== 0 && cancelled.has(name)) return false;
     return (came > 0 && old.readTime > 0) || (isRewritten && dueAt >= passed);
   });
-  if (!isRewritten || scene.isSlave) return;
+  if (scene.isSlave) return;
   const recalled = coming.filter(({ name }) => name !== 0 && cancelled.has(name));
   const revived = recalled.filter(({ name, before: came }) => {
     const cancels = cancelled.get(name)!;
     return !cancels.after && (cancels.before || came === 0);
   });
   account.released += Math.max(0, released - recalled.filter((timer) => timer.before === 0).length);
-  account.repeat('timers', added + revived.length, kept);
+  if (isRewritten) account.repeat('timers', added + revived.length, kept);
 }
 
 /** A start goes from the last unit of each slot back along its links, and reads the queue on from the last unit's record. */

@@ -81,6 +81,7 @@ export function applyRepair(plan: RepairPlan, options: ApplyOptions = {}): Promi
         steps: work.change.steps,
         cost: work.change.cost,
         delayLevels: work.change.delayLevels,
+        givenUp: work.change.givenUp,
         witness: structuredClone(work.change.fingerprint),
         changes: [],
       });

@@ -7,7 +7,7 @@ import { RefusalError } from '../../plan/refusal.js';
 import { findRunningBroker } from '../../store/broker-presence.js';
 import { explained } from '../../store/errors.js';
 import { signSince } from '../../store/fingerprint.js';
-import { copiesDir, findUnfinished, readRepairs, type StoredRepair } from '../../store/journals.js';
+import { copiesDir, findUnfinished, outlineOf, readRepairs, type StoredRepair } from '../../store/journals.js';
 import { readLayout, type StoreLayout, type StoreOptions } from '../../store/layout.js';
 import { requireStore } from '../../store/locate.js';
 import type { Writes } from '../../store/outside.js';
@@ -142,15 +142,10 @@ export function listRepairs(store: string): Promise<PastRepair[]> {
 }
 
 function describe(repair: StoredRepair): PastRepair {
-  const { command, createdAt, state, steps, cost } = repair.journal;
   const backup = copiesDir(repair);
   return {
-    id: repair.id,
-    command,
-    createdAt: Date.parse(createdAt),
-    state: state === 'applied' || state === 'undone' || state === 'abandoned' ? state : 'interrupted',
-    steps,
-    cost,
+    ...outlineOf(repair),
+    steps: repair.journal.steps,
     backup,
     bytes: diskUse(repair.dir) + (backup === repair.dir ? 0 : diskUse(backup)),
   };

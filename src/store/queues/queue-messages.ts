@@ -16,16 +16,21 @@ export class QueueMessages {
     private readonly layout: StoreLayout,
     readonly topic: string,
     readonly queueId: number,
+    /** Stands in for its files. */
+    private readonly planned?: { min: number; max: number; physicalOffsetOf(queueOffset: number): number | undefined },
   ) {
     this.reader = openQueue(layout, topic, queueId);
-    this.max = this.reader.probeEnd();
-    this.min = this.reader.findStart(layout.log.segments[0]?.start ?? 0, this.max);
+    this.max = planned?.max ?? this.reader.probeEnd();
+    this.min = planned?.min ?? this.reader.findStart(layout.log.segments[0]?.start ?? 0, this.max);
   }
 
   /** Undefined if the queue offset is out of range, or its unit does not lead to a sound record of this topic. */
   at(queueOffset: number): CommitLogRecord | undefined {
     if (queueOffset < this.min || queueOffset >= this.max) return undefined;
-    const record = recordAt(this.layout, this.reader.unitAt(queueOffset)?.physicalOffset);
+    const record = recordAt(
+      this.layout,
+      this.planned ? this.planned.physicalOffsetOf(queueOffset) : this.reader.unitAt(queueOffset)?.physicalOffset,
+    );
     const isOurs =
       record && (record.topic === this.topic || takesOffset(record, this.topic, this.queueId, queueOffset));
     return isOurs ? record : undefined;

@@ -77,6 +77,8 @@ export const DELAY_PARKED = 0;
 export const DELAY_COPY = 1;
 /** A record that is no copy by its properties, but has some of a copy's, or damaged ones. */
 export const DELAY_LIKE_A_COPY = 2;
+/** A skipped message that was sent again. Its row has only the origin, and the origin's store time. */
+export const DELAY_RESENT = 3;
 
 /** A parked record or a delivered copy. A copy has only the first seven. */
 export enum EVENT {

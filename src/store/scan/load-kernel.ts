@@ -43,7 +43,7 @@ type Counter =
 interface Kernel extends Record<Table | Counter, Global> {
   memory: { buffer: ArrayBuffer };
   reset(withQueues: boolean): void;
-  keepRows(keyLength: number, bornAt: number, withHashes: boolean): void;
+  keepRows(keyLength: number, bornAt: number, withHashes: boolean, withIds: boolean): void;
   scan(from: number, until: number, end: number, base: number, gap: number, term: number): number;
   commitUpTo(end: number): void;
   takeStaged(length: number, recordCrc: number): 0 | 1;

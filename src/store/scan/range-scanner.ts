@@ -107,7 +107,7 @@ export class RangeScanner {
     return new Int32Array(copy.buffer);
   }
 
-  private keepRows({ key, bornAt = NaN, hashes = false }: Watch): void {
+  private keepRows({ key, bornAt = NaN, hashes = false, ids = false }: Watch): void {
     const start = this.kernel.WATCHED_KEY.value;
     let size = 0;
     for (const each of [key ?? []].flat()) {
@@ -116,7 +116,7 @@ export class RangeScanner {
       this.memory.writeUInt32LE(length, start + size);
       size += 4 + this.memory.write(each, start + size + 4);
     }
-    this.kernel.keepRows(key === undefined ? -1 : size, bornAt, hashes);
+    this.kernel.keepRows(key === undefined ? -1 : size, bornAt, hashes, ids);
   }
 
   private walk({ segment, from, until, lastTimestamp }: ScanRange) {

@@ -113,6 +113,8 @@ export interface Watch {
   bornAt?: number;
   /** Narrows nothing, and has the rows' hashes worked out. */
   hashes?: boolean;
+  /** The same, but both hashes are then of the `UNIQ_KEY` and the body's CRC. */
+  ids?: boolean;
 }
 
 /** A scanner names only the queues that are not known. This puts those in front of them. */

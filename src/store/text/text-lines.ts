@@ -38,6 +38,7 @@ export class TextLines implements AsyncIterable<string[]> {
   constructor(
     private readonly source: TextSource,
     private readonly options: TextOptions = {},
+    private readonly splitter: Pick<LineSplitter, 'push' | 'end'> = new LineSplitter(),
   ) {
     this.name = typeof source === 'string' ? source : 'The input';
   }
@@ -49,7 +50,7 @@ export class TextLines implements AsyncIterable<string[]> {
       // UTF-16 with no mark may begin with a NUL of its own.
       const { head, all } = await peek(this.options.charset ? bytes : withoutLeadingZeros(bytes), HEAD_SIZE);
       this.requireText(head.subarray(0, HEAD_SIZE));
-      const splitter = new LineSplitter();
+      const { splitter } = this;
       const turns = new Turns(this.options.signal);
       for await (const text of decoded(all, this.options.charset)) {
         if (turns.isOver) await turns.pass();
@@ -94,7 +95,7 @@ export class TextLines implements AsyncIterable<string[]> {
     }
     const stat = source.includes('\0') ? undefined : statOf(source);
     if (!stat) throw new MqstoreError('file-not-found', `There is no file ${source}. Check the path.`);
-    if (stat.isDirectory()) throw new MqstoreError('not-a-log', `${source} is a folder. Give one log file in it.`);
+    if (stat.isDirectory()) throw new MqstoreError('not-a-log', `${source} is a folder. Give one file in it.`);
     const pieces = fs.createReadStream(source, { highWaterMark: READ_SIZE })[Symbol.asyncIterator]();
     return { pieces, size: stat.isFile() ? stat.size : 0 };
   }
@@ -121,7 +122,7 @@ export class TextLines implements AsyncIterable<string[]> {
       throw new MqstoreError('not-a-log', `${this.name} holds ${packing.kind} data, not plain text. ${advice}`);
     }
     if (isBinary(head)) {
-      const advice = 'Give a text log, plain or gzipped: UTF-8, or UTF-16 with a byte order mark.';
+      const advice = 'Give a text file, plain or gzipped: UTF-8, or UTF-16 with a byte order mark.';
       throw new MqstoreError('not-a-log', `${this.name} holds binary data. ${advice}`);
     }
   }

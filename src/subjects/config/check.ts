@@ -21,8 +21,9 @@ import { judgeTables, type Table, type Tables } from '../../survey/config/tables
 import type { Survey } from '../../survey/survey.js';
 import { excerpt } from '../../text/wording.js';
 import { ofCursors, type CheckContext } from '../subject.js';
-import { analyseTimers, isTimerPositionLost } from '../timers/analyse.js';
+import { isTimerPositionLost } from '../timers/analyse.js';
 import { finding } from './findings.js';
+import { timerStatus } from '../timers/status.js';
 
 /** What judging the files takes. It needs no scan. */
 type FileContext = Pick<CheckContext, 'layout' | 'config' | 'role' | 'brokerVersion'>;
@@ -37,7 +38,7 @@ export function* checkConfig(context: CheckContext): Generator<DraftFinding> {
   if (isTimerPositionLost(context)) {
     yield finding('config-wiped', `${TIMER_CHECKPOINT_FILE} has lost the time up to which timers were delivered.`, {
       file: TIMER_CHECKPOINT_FILE,
-      messages: analyseTimers(context)?.counts.repeated,
+      messages: timerStatus(context)?.repeated,
       consequence: 'The next start delivers the timers of the last 7 days again.',
       remedy: 'Stop the supervisor. Work the time out from the copies in the log.',
       ...byRepairDelay('rebuild-timers'),

@@ -1,5 +1,6 @@
 import { byRepair, choice, type DraftFinding } from '../../findings/finding.js';
 import { groupsIn } from '../../formats/config/consumer-offsets.js';
+import { isReviveCursor } from '../../formats/pop.js';
 import { describeBehaviour } from '../../releases/eras.js';
 import { finderOf } from '../../store/queues/queue-finder.js';
 import { ServedQueue } from '../../store/tiers/served.js';
@@ -32,7 +33,8 @@ export function* checkConsumerOffsets(context: CheckContext): Generator<DraftFin
     // Comparing a bigint with a number is slow, and there can be millions.
     const at = Number(offset);
     if (at <= max && (at < 0 || at >= min)) continue;
-    if (!isOfLiveQueue(context, entry) || (offset > max && isTransactionCursor(entry))) continue;
+    if (!isOfLiveQueue(context, entry) || isReviveCursor(entry) || (offset > max && isTransactionCursor(entry)))
+      continue;
     const where = `Group ${excerpt(group)} is at offset ${offset} of queue ${excerpt(topic)}/${queueId}`;
     const place = { file: config.consumerOffsets?.file, topic, queueId, queueOffset: offset, group };
     if (offset > max) {

@@ -3,6 +3,7 @@ import { queueEnd } from '../../broker/offset-finder.js';
 import { amount, Tally, type StartEffect, type UnknownOfStart } from '../../broker/report.js';
 import type { Start } from '../../broker/start-model.js';
 import type { ConsumerOffset } from '../../formats/config/index.js';
+import { isReviveCursor } from '../../formats/pop.js';
 import { isAbsent } from '../../store/config/config-file.js';
 import { finderOf } from '../../store/queues/queue-finder.js';
 import { countNamed } from '../../survey/config/names.js';
@@ -38,7 +39,8 @@ function* effectsOn(survey: Survey, { era, recovered, once }: Start): Generator<
   const [skipped, repeated] = [new Tally<string>(), new Tally<string>()];
 
   if (table?.offsets.length) {
-    const isBeyond = (entry: ConsumerOffset) => Number(entry.offset) > (queueOf(entry)?.max ?? Infinity);
+    const isBeyond = (entry: ConsumerOffset) =>
+      Number(entry.offset) > (queueOf(entry)?.max ?? Infinity) && !isReviveCursor(entry);
     // Most releases load the same table, which can have millions of entries.
     const copy = file.main.state === 'read' && table === file.main.value ? 'main' : 'backup';
     for (const entry of once(['offsets beyond', copy], () => table.offsets.filter(isBeyond))) {

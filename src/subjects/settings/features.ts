@@ -1,7 +1,7 @@
 // What a store holds that only some releases serve, or only while a setting is on.
 
 import path from 'node:path';
-import { amount, type Precision, type StartEffect } from '../../broker/report.js';
+import { type Precision, type StartEffect } from '../../broker/report.js';
 import { eraOfRelease } from '../../releases/eras.js';
 import { readsKey } from '../../releases/settings.js';
 import { isControlled } from '../../store/controller-files.js';
@@ -19,8 +19,9 @@ import { count, excerpt } from '../../text/wording.js';
 import { analyseTimers } from '../timers/analyse.js';
 import { timerQueueOf } from '../timers/obstacles.js';
 import type { Broker, Mismatch } from './mismatch.js';
+import { REVIVE_PREFIX, POP_DATABASE } from '../../formats/pop.js';
+import { reckon, countOfTimers } from '../timers/reckon.js';
 
-const REVIVE_PREFIX = 'rmq_sys_REVIVE_LOG_';
 const DEFAULT_REVIVE_QUEUES = 8;
 const DEFAULT_PRECISION_MS = 1000;
 
@@ -112,15 +113,15 @@ function* tierMismatches(survey: Survey, { release, settings }: Broker): Generat
 
 function* timerMismatches(survey: Survey, { release, settings }: Broker): Generator<Mismatch> {
   const timers = analyseTimers(survey);
-  const messages = timers
-    ? timers.counts.pending + timers.counts.stuck
-    : (timerQueueOf(survey)?.max ?? 0) - (timerQueueOf(survey)?.min ?? 0);
-  if (messages === 0) return;
+  const { messages, all, text } = timers
+    ? reckon(timers, undefined, 'pending', 'stuck')
+    : countOfTimers((timerQueueOf(survey)?.max ?? 0) - (timerQueueOf(survey)?.min ?? 0), 0, 'at-most');
+  if (all === 0) return;
   const precision = !timers ? 'at-most' : timers.isComplete ? 'exact' : 'at-least';
-  const found = `it has ${amount(messages, precision, 'pending timer')}`;
+  const found = `it has ${text} waiting`;
   const none = {
     found,
-    harm: `Delivers none of ${amount(messages, precision, 'timer')}.`,
+    harm: `Delivers none of ${text}.`,
     ...unserved('timers', messages, precision),
   };
 
@@ -171,7 +172,7 @@ function* popMismatches(survey: Survey, { release, settings }: Broker): Generato
     yield { ...needs('reviveQueueNum', String(queues)), ...inFlight };
 
   const readsDatabase = settings.popConsumerKVServiceEnable ?? settings.popConsumerKVServiceInit;
-  if (readsDatabase === undefined && isDatabase(path.join(layout.root, 'kvStore')))
+  if (readsDatabase === undefined && isDatabase(path.join(layout.root, POP_DATABASE.folder)))
     yield {
       ...needs('popConsumerKVServiceInit', 'true'),
       ...inFlight,

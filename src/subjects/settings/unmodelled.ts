@@ -26,7 +26,7 @@ export const UNMODELLED: Record<string, { byDefault: string; effect: string; rec
   timerStopEnqueue: { byDefault: 'false', effect: 'New timers do not get into the wheel' },
   transRocksDBEnable: { byDefault: 'false', effect: 'RocksDB tracks the transactions', recovers: true },
   indexRocksDBEnable: { byDefault: 'false', effect: 'RocksDB has a key index of its own' },
-  popConsumerKVServiceEnable: { byDefault: 'false', effect: 'RocksDB tracks POP messages in flight' },
+  popConsumerKVServiceEnable: { byDefault: 'false', effect: 'RocksDB has the revive of POP messages in flight' },
   enablePopBufferMerge: { byDefault: 'false', effect: 'POP messages in flight are tracked in memory' },
   enableRetryTopicV2: { byDefault: 'false', effect: "POP's retry topics have other names" },
   useSeparateRetryQueue: { byDefault: 'false', effect: "POP's retry topics have several queues" },

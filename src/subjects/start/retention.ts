@@ -2,6 +2,7 @@ import type { OffsetFinder } from '../../broker/offset-finder.js';
 import type { Forecast } from '../../broker/report.js';
 import { SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
 import { TIMER_TOPIC } from '../../formats/config/timers.js';
+import { isReviveTopic } from '../../formats/pop.js';
 import { statOf } from '../../store/read.js';
 import { hasFault } from '../../survey/queues/queue-state.js';
 import { copiesMayBeElsewhere, type Survey } from '../../survey/survey.js';
@@ -55,10 +56,12 @@ export function* parkedBefore(survey: Context, until: number, levels = survey.le
       if (!parked.delivered) yield { physicalOffset: parked.physicalOffset, fate: fateOf(parked, level, survey) };
     }
   }
-  for (const { physicalOffset, fate, cancels } of (withTimers ? analyseTimers(survey)?.unfinished() : undefined) ??
-    []) {
+  for (const { physicalOffset, fate, cancels, target } of (withTimers
+    ? analyseTimers(survey)?.unfinished()
+    : undefined) ?? []) {
     if (physicalOffset >= until) break;
-    if (!cancels && ['pending', 'stuck', 'skipped'].includes(fate)) yield { physicalOffset, fate };
+    if (!cancels && !isReviveTopic(target?.topic) && ['pending', 'stuck', 'skipped'].includes(fate))
+      yield { physicalOffset, fate };
   }
 }
 

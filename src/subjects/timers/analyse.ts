@@ -10,6 +10,7 @@ import type { Segment } from '../../store/segment-set.js';
 import { listTimerLog, readWheel, TimerLogReader, timerUnits } from '../../store/timer-files.js';
 import { isInFuture } from '../../survey/clock.js';
 import { NARROW, STATE, WIDE } from '../../survey/scheduled/timer-table.js';
+import type { TimerTracker } from '../../survey/scheduled/timers.js';
 import { isComplete, type Survey } from '../../survey/survey.js';
 import { isTooLarge, judgeFates } from './fates.js';
 import { followLinks } from './links.js';
@@ -49,6 +50,32 @@ export function analyseTimers(survey: Survey): TimerAnalysis | undefined {
   if (!analyses.has(survey.log))
     analyses.set(survey.log, hasTimers(survey) && !timerObstacle(survey) ? analyse(survey) : undefined);
   return analyses.get(survey.log);
+}
+
+/** The timers that have no copy. Where their fates cannot be judged, the log alone shows them, and all count as pending. */
+export function* waitingTimers(survey: Survey): Generator<UnfinishedTimer> {
+  const { tracker } = survey.timers;
+  const timers = analyseTimers(survey);
+  if (timers) return yield* timers.unfinished();
+  tracker.settle();
+  for (let row = 0; row < tracker.table.length; row++)
+    if (tracker.table.stateOf(row) === STATE.waits)
+      yield { ...timerIn(tracker, row), wheelTime: undefined, recalledAs: 0, fate: 'pending' };
+}
+
+function timerIn(tracker: TimerTracker, row: number) {
+  const { table } = tracker;
+  const dueAt = table.get(row, WIDE.dueAt);
+  const cancels = table.stateOf(row) === STATE.cancels;
+  return {
+    physicalOffset: table.get(row, WIDE.physicalOffset),
+    size: table.getNarrow(row, NARROW.size),
+    queueOffset: table.get(row, WIDE.queueOffset),
+    storeTimestamp: table.get(row, WIDE.storeTimestamp),
+    dueAt: Number.isNaN(dueAt) ? undefined : dueAt,
+    target: cancels ? undefined : tracker.targetOf(row),
+    cancels,
+  };
 }
 
 function analyse(survey: Survey): TimerAnalysis {
@@ -94,21 +121,8 @@ function analyse(survey: Survey): TimerAnalysis {
 
   function timerOf(row: number): UnfinishedTimer | undefined {
     const fate = row < 0 ? undefined : fateOf(row);
-    if (!fate) return undefined;
-    const dueAt = table.get(row, WIDE.dueAt);
-    const cancels = table.stateOf(row) === STATE.cancels;
-    return {
-      physicalOffset: table.get(row, WIDE.physicalOffset),
-      size: table.getNarrow(row, NARROW.size),
-      queueOffset: table.get(row, WIDE.queueOffset),
-      storeTimestamp: table.get(row, WIDE.storeTimestamp),
-      dueAt: Number.isNaN(dueAt) ? undefined : dueAt,
-      target: cancels ? undefined : tracker.targetOf(row),
-      cancels,
-      wheelTime: links.reached[row]! > 0 ? links.wheelTimes[row] : undefined,
-      recalledAs: recalledAs(row),
-      fate,
-    };
+    const wheelTime = links.reached[row]! > 0 ? links.wheelTimes[row] : undefined;
+    return fate && Object.assign(timerIn(tracker, row), { wheelTime, recalledAs: recalledAs(row), fate });
   }
 
   const timerLog = recovered?.timerLog ?? { fileSize, start: 0, end: 0, units: 0, damagedAt: undefined };

@@ -1,5 +1,4 @@
 import { possibleEras } from '../../broker/possible-releases.js';
-import { amount } from '../../broker/report.js';
 import { byRepairDelay, choice, type DraftFinding } from '../../findings/finding.js';
 import { TIMER_TOPIC } from '../../formats/config/timers.js';
 import { encodeSegmentName } from '../../formats/segment-name.js';
@@ -12,6 +11,7 @@ import { mayHideCopies, recoveryChoice, tailMayHideCopies } from '../delays/unce
 import { placeInLog, type Context } from '../subject.js';
 import { analyseTimers } from './analyse.js';
 import { finding } from './findings.js';
+import { reckon, countOfTimers, precisionOf } from './reckon.js';
 import type { TimerAnalysis, TimerBlocker } from './types.js';
 
 const QUEUE = { topic: TIMER_TOPIC, queueId: 0 };
@@ -24,8 +24,9 @@ export function* checkTimers(context: Context): Generator<DraftFinding> {
   const { counts, causes, timerLog } = timers;
 
   if (context.layout.settings.timerWheelEnable === false) {
-    const message = `${count(counts.stuck, 'timer')} cannot be delivered, since timerWheelEnable is false.`;
-    if (counts.stuck > 0) yield finding('timer-wheel-disabled', message, { ...QUEUE, messages: counts.stuck });
+    const { all, messages, text } = reckon(timers, 'exact', 'stuck');
+    const message = `${text} cannot be delivered, since timerWheelEnable is false.`;
+    if (all > 0) yield finding('timer-wheel-disabled', message, { ...QUEUE, messages });
     return;
   }
 
@@ -39,7 +40,12 @@ export function* checkTimers(context: Context): Generator<DraftFinding> {
   for (const blocker of timers.blockers) yield blocked(context, timers, blocker);
 
   const passed = copiesMayBeElsewhere(context.layout) ? 0 : counts.skipped - causes.upcoming;
-  if (passed > 0) yield skipped(context, timers, passed);
+  if (passed > 0)
+    yield skipped(
+      context,
+      timers,
+      countOfTimers(passed, timers.ofPop.skipped - timers.ofPop.upcoming, precisionOf(timers)),
+    );
   // A lost read time has its own finding.
   if (counts.repeated > 0 && !timers.isPositionLost) {
     const repeats = repeated(timers);
@@ -47,18 +53,19 @@ export function* checkTimers(context: Context): Generator<DraftFinding> {
   }
 }
 
-function dangling({ timerLog, counts, blockers }: TimerAnalysis): DraftFinding {
+function dangling(timers: TimerAnalysis): DraftFinding {
+  const { timerLog, counts, blockers } = timers;
   const { count: units, first, physicalOffset } = timerLog.dangling!;
   const stuck = blockers.length === 0 ? counts.stuck : 0;
   const message =
     `timerlog/ has ${count(units, 'unit')} still to fire for which the log has no timer record. ` +
-    `The first names offset ${physicalOffset}.${stuck > 0 ? ` That leaves ${count(stuck, 'timer')} stuck.` : ''}`;
+    `The first names offset ${physicalOffset}.${stuck > 0 ? ` That leaves ${reckon(timers, 'exact', 'stuck').text} stuck.` : ''}`;
   return finding('timer-log-dangling', message, { ...placeInTimerLog(timerLog, first), messages: units });
 }
 
 function readTimeAhead(timers: TimerAnalysis): DraftFinding {
-  const messages = timers.causes.upcoming;
-  const cost = messages > 0 ? ` That skips ${amount(messages, precisionOf(timers), 'waiting timer')}.` : '';
+  const { all, messages, text } = reckon(timers, undefined, 'upcoming');
+  const cost = all > 0 ? ` That skips ${text.replace('timer', 'waiting timer')}.` : '';
   const place = { file: TIMER_CHECKPOINT_FILE, messages: messages || undefined };
   return finding('timer-read-time-ahead', describeLead(timers) + cost, place);
 }
@@ -106,14 +113,14 @@ function* ignoredRecalls(context: Context, timers: TimerAnalysis): Generator<Dra
 }
 
 function* faultsOfFiles(context: Context, timers: TimerAnalysis): Generator<DraftFinding> {
-  const { checkpoint, queue, resume, timerLog, wheel, precisionMs, causes } = timers;
-  const messages = causes.upcoming;
-  const cost = messages > 0 ? ` The next start skips ${amount(messages, precisionOf(timers), 'timer')}.` : '';
+  const { checkpoint, queue, resume, timerLog, wheel, precisionMs } = timers;
+  const { all, messages, text } = reckon(timers, undefined, 'upcoming');
+  const cost = all > 0 ? ` The next start skips ${text}.` : '';
   const mild = { severity: 'warning', consequence: 'No timer in the log is lost by it.' } as const;
-  const stakes = messages > 0 ? { messages } : mild;
+  const stakes = all > 0 ? { messages } : mild;
 
   // A log that is cut under the timer log leaves the cursor beyond the queue too.
-  if (checkpoint.queueOffset > queue.max && !(timerLog.dangling && messages === 0)) {
+  if (checkpoint.queueOffset > queue.max && !(timerLog.dangling && all === 0)) {
     const message = `The timer cursor is ${number(checkpoint.queueOffset)}, but its queue ends at ${number(queue.max)}.`;
     const consequence = describeBehaviour('timerCursorBeyondQueue', context.brokerVersion, (behaviour) =>
       behaviour === 'stays' ? 'ignores new timers until the queue has grown that far' : 'moves the cursor to the end',
@@ -122,7 +129,7 @@ function* faultsOfFiles(context: Context, timers: TimerAnalysis): Generator<Draf
       file: TIMER_CHECKPOINT_FILE,
       ...QUEUE,
       queueOffset: BigInt(checkpoint.queueOffset),
-      ...(resume.queueOffset > queue.max || messages > 0
+      ...(resume.queueOffset > queue.max || all > 0
         ? { messages, consequence }
         : {
             ...mild,
@@ -146,7 +153,7 @@ function* faultsOfFiles(context: Context, timers: TimerAnalysis): Generator<Draf
       consequence: 'The next start builds it anew from the end of timerlog/, which is enough.',
       remedy: 'None is needed. A repair would build it now, from the whole log.',
     };
-    const harm = messages > 0 ? { messages } : rebuilt;
+    const harm = all > 0 ? { messages } : rebuilt;
     yield finding('timer-wheel-damaged', `timerwheel is absent or empty.${cost}`, { file: 'timerwheel', ...harm });
   } else if (wheel.file === 'sound' && wheel.wrongSlots) {
     const message =
@@ -155,7 +162,7 @@ function* faultsOfFiles(context: Context, timers: TimerAnalysis): Generator<Draf
         : `timerwheel was written with timerPrecisionMs=${wheel.precisionMs}, but the conf says ${precisionMs}.`;
     yield finding('timer-wheel-damaged', message + cost, { file: 'timerwheel', messages });
   }
-  if (messages > 0) {
+  if (all > 0) {
     const message = `timerlog/ lacks the units of timers that lie below the cursor, ${number(resume.queueOffset)}.`;
     yield finding('timer-log-damaged', message + cost, { file: 'timerlog', messages });
   }
@@ -169,15 +176,15 @@ const CAUSES = {
 
 function blocked(context: Context, timers: TimerAnalysis, blocker: TimerBlocker): DraftFinding {
   const { physicalOffset, queueOffset, size, cause } = blocker;
-  const stuck = blocker === timers.blockers[0] ? timers.counts.stuck : undefined;
+  const stuck = blocker === timers.blockers[0] ? reckon(timers, undefined, 'stuck') : undefined;
   const message =
     `The timer at queue offset ${queueOffset}, at offset ${physicalOffset}, ${CAUSES[cause]}.` +
-    (stuck ? ` That leaves ${amount(stuck, precisionOf(timers), 'timer')} stuck.` : '');
+    (stuck?.all ? ` That leaves ${stuck.text} stuck.` : '');
   return finding('timer-blocked', message, {
     ...placeInLog(context, physicalOffset),
     ...QUEUE,
     queueOffset: BigInt(queueOffset),
-    messages: stuck,
+    messages: stuck?.messages,
     ...(cause === 'too-large'
       ? {
           consequence: describeBehaviour('oversizeTimer', context.brokerVersion, (behaviour) =>
@@ -193,7 +200,11 @@ function blocked(context: Context, timers: TimerAnalysis, blocker: TimerBlocker)
   });
 }
 
-function skipped(context: Context, timers: TimerAnalysis, messages: number): DraftFinding {
+function skipped(
+  context: Context,
+  timers: TimerAnalysis,
+  { messages, text }: { messages: number; text: string },
+): DraftFinding {
   const topics = new Set<string | undefined>();
   let first = Infinity;
   for (const { fate, cancels, target, physicalOffset } of timers.unfinished()) {
@@ -204,7 +215,7 @@ function skipped(context: Context, timers: TimerAnalysis, messages: number): Dra
   const names = listed([...topics].map((topic) => excerpt(topic ?? 'no topic')));
   const mayBeHidden = mayHideCopies(context, topics, first) || tailMayHideCopies(context, topics);
   const doubt = mayBeHidden ? ' Copies may have been among the messages that were lost.' : '';
-  const message = `The wheel has passed ${amount(messages, precisionOf(timers), 'timer')} for ${names}, of which the log has no copy.${doubt}`;
+  const message = `The wheel has passed ${text} for ${names}, of which the log has no copy.${doubt}`;
   return finding('timer-messages-skipped', message, {
     ...placeInLog(context, first),
     ...QUEUE,
@@ -215,18 +226,14 @@ function skipped(context: Context, timers: TimerAnalysis, messages: number): Dra
 
 function repeated(timers: TimerAnalysis): DraftFinding {
   const { counts, causes, resume } = timers;
-  const many = amount(counts.repeated, causes.isRepeatedAtMost ? 'at-most' : precisionOf(timers), 'timer');
-  const place = { file: TIMER_CHECKPOINT_FILE, ...QUEUE, messages: counts.repeated };
+  const { messages, text: many } = reckon(timers, causes.isRepeatedAtMost ? 'at-most' : undefined, 'repeated');
+  const place = { file: TIMER_CHECKPOINT_FILE, ...QUEUE, messages };
   if (causes.routine < counts.repeated) {
     const message = `From time ${resume.readTime} and queue offset ${resume.queueOffset} on, a start repeats ${many}.`;
     return finding('timer-messages-repeated', message, place);
   }
   const message = `A start repeats ${many}, as it does any that were due on arrival and lie behind the last unit of timerlog/.`;
   return finding('timer-messages-repeated', message, { ...place, severity: 'info' });
-}
-
-function precisionOf({ isComplete }: TimerAnalysis) {
-  return isComplete ? 'exact' : 'at-least';
 }
 
 function placeInTimerLog({ fileSize }: TimerAnalysis['timerLog'], position: number) {

@@ -1,14 +1,16 @@
 import type { Placement } from '../../broker/recover-queues.js';
-import { amount, type Precision, type StartEffect } from '../../broker/report.js';
+import { type StartEffect } from '../../broker/report.js';
 import type { Start } from '../../broker/start-model.js';
 import { TIMER_TOPIC } from '../../formats/config/timers.js';
+import { isReviveTopic } from '../../formats/pop.js';
 import { SLOTS_KEPT } from '../../formats/timer/layout.js';
 import { isControlled } from '../../store/controller-files.js';
 import type { Survey } from '../../survey/survey.js';
 import { duration } from '../../text/wording.js';
 import { analyseTimers } from './analyse.js';
 import { keyFormOf } from './recalls.js';
-import type { TimerAnalysis, TimerBlocker } from './types.js';
+import { precisionOf, reckon, countOfTimers } from './reckon.js';
+import type { Share, TimerAnalysis, TimerBlocker } from './types.js';
 
 /** What becomes of the timers that were not lost before this start. */
 export function timerEffects(start: Start, survey: Survey): StartEffect[] {
@@ -24,12 +26,21 @@ function effectsOn(survey: Survey, { era, recovered }: Start): StartEffect[] {
   if (!timers) return [];
   const { blockers, counts, causes, resume, queue, precisionMs } = timers;
   const effects: StartEffect[] = [];
-  const add = (fate: StartEffect['fate'], messages: number, sentence: string, given?: Precision) => {
-    const precision = given ?? (timers.isComplete ? 'exact' : 'at-least');
-    const message = sentence.replace('%', amount(messages, precision, 'timer'));
-    if (messages > 0) effects.push({ fate, part: 'timers', messages, precision, message });
+  const add = (
+    fate: StartEffect['fate'],
+    many: number | Share | { all: number; ofPop: number },
+    sentence: string,
+    given = precisionOf(timers),
+  ) => {
+    const { all, messages, precision, text } =
+      typeof many === 'string'
+        ? reckon(timers, given, many)
+        : typeof many === 'number'
+          ? countOfTimers(many, 0, given)
+          : countOfTimers(many.all, many.ofPop, given);
+    if (all > 0) effects.push({ fate, part: 'timers', messages, precision, message: sentence.replace('%', text) });
   };
-  add('skipped', causes.upcoming, 'Skips %, to which the wheel does not lead.');
+  add('skipped', 'upcoming', 'Skips %, to which the wheel does not lead.');
   if (timers.isReadTimeAhead && survey.layout.settings.timerWheelEnable !== false) {
     const message = `Skips every new timer that falls due in the next ${duration(resume.readTime - Date.now())}.`;
     effects.push({ fate: 'skipped', part: 'timers', messages: 0, precision: 'at-least', message });
@@ -47,11 +58,11 @@ function effectsOn(survey: Survey, { era, recovered }: Start): StartEffect[] {
   const dropped = oversizeTimer === 'is-skipped' ? blockers.filter(isLost).length : 0;
   add('skipped', dropped, 'Skips %, for want of a larger maxMessageSize.');
   if (survey.layout.settings.timerWheelEnable === false)
-    add('unserved', counts.stuck, 'Delivers none of %: timerWheelEnable is false.');
-  else if (dropped === 0) add('stuck', counts.stuck, 'Leaves % stuck.');
+    add('unserved', 'stuck', 'Delivers none of %: timerWheelEnable is false.');
+  else if (dropped === 0) add('stuck', 'stuck', 'Leaves % stuck.');
   else if (blockers.some(({ cause }) => cause !== 'too-large'))
     add('stuck', counts.stuck - dropped, 'Leaves % stuck.', 'at-most');
-  add('repeated', counts.repeated, 'Repeats %.', causes.isRepeatedAtMost ? 'at-most' : undefined);
+  add('repeated', 'repeated', 'Repeats %.', causes.isRepeatedAtMost ? 'at-most' : undefined);
   let revived = 0;
   for (const { recalledAs } of survey.timers.tracker.cancellations > 0 ? timers.unfinished() : [])
     if (recalledAs !== 0 && (recalledAs & keyFormOf(survey, era)) === 0) revived++;
@@ -77,10 +88,14 @@ function effectsOn(survey: Survey, { era, recovered }: Start): StartEffect[] {
 }
 
 /** The pending timers that only a slot before this time leads to. */
-function countBefore(timers: TimerAnalysis, time: number): number {
-  let count = 0;
-  if (time <= timers.resume.readTime) return count;
-  for (const { fate, cancels, wheelTime = Infinity, queueOffset } of timers.unfinished())
-    if (fate === 'pending' && !cancels && wheelTime < time && queueOffset < timers.resume.queueOffset) count++;
+function countBefore(timers: TimerAnalysis, time: number) {
+  const count = { all: 0, ofPop: 0 };
+  for (const { fate, cancels, target, wheelTime = Infinity, queueOffset } of time > timers.resume.readTime
+    ? timers.unfinished()
+    : []) {
+    if (fate !== 'pending' || cancels || wheelTime >= time || queueOffset >= timers.resume.queueOffset) continue;
+    count.all++;
+    if (isReviveTopic(target?.topic)) count.ofPop++;
+  }
   return count;
 }

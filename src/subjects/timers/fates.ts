@@ -1,5 +1,7 @@
 import { TIMER_TOPIC } from '../../formats/config/timers.js';
+import { isReviveTopic } from '../../formats/pop.js';
 import { queueKey } from '../../store/layout.js';
+import { QueueMessages } from '../../store/queues/queue-messages.js';
 import { NARROW, STATE, WIDE } from '../../survey/scheduled/timer-table.js';
 import type { Survey } from '../../survey/survey.js';
 import type { Links } from './links.js';
@@ -15,7 +17,7 @@ interface StateInputs extends Pick<TimerAnalysis, 'now' | 'queue' | 'resume'> {
   isOver: (row: number) => boolean;
 }
 
-type Fates = Pick<TimerAnalysis, 'blockers' | 'counts' | 'causes'> & {
+type Fates = Pick<TimerAnalysis, 'blockers' | 'counts' | 'causes' | 'ofPop'> & {
   /** See `UnfinishedTimer`. */
   recalledAs: (row: number) => number;
   /** Undefined for a row that needs no delivery. */
@@ -83,6 +85,7 @@ export function judgeFates(survey: Survey, inputs: StateInputs): Fates {
     expired: links.expired,
   };
   const causes = { upcoming: 0, routine: 0, isRepeatedAtMost: false };
+  const ofPop = { pending: 0, stuck: 0, skipped: 0, cancelled: 0, upcoming: 0, ...links.ofPop };
   // Of the queue offsets that a start reads again, those that are not in the table hold finished timers.
   const from = Math.max(cursor, tracker.range?.first ?? Infinity);
   const until = Math.min(queueStop, tracker.range?.end ?? 0);
@@ -97,17 +100,35 @@ export function judgeFates(survey: Survey, inputs: StateInputs): Fates {
       if (queueOffset < routineUntil) routine--;
     }
     if (fate === undefined || table.stateOf(row) === STATE.cancels) continue;
+    const repeats = fate === 'pending' ? Math.max(0, links.reached[row]! + Number(isEnqueued(queueOffset)) - 1) : 0;
+    const upcoming = Number(fate === 'skipped' && !isRunByOther && dueOf(row) >= dueFrom);
     counts[fate]++;
-    if (fate === 'pending') counts.repeated += Math.max(0, links.reached[row]! + Number(isEnqueued(queueOffset)) - 1);
-    if (fate === 'skipped' && !isRunByOther && dueOf(row) >= dueFrom) causes.upcoming++;
+    counts.repeated += repeats;
+    causes.upcoming += upcoming;
+    if (!tracker.isOfPop(row)) continue;
+    ofPop[fate]++;
+    ofPop.repeated += repeats;
+    ofPop.upcoming += upcoming;
   }
-  if (isRunByOther || isHalted) counts.repeated = 0;
+  if (isRunByOther || isHalted) counts.repeated = ofPop.repeated = 0;
   else {
+    if (reread > 0 && tracker.hasPop) ofPop.repeated += finishedOfPop(survey, from, until);
     counts.repeated += links.repeated + Math.max(0, reread);
     causes.routine = Math.max(0, routine);
     causes.isRepeatedAtMost = reread > 0 && tracker.cancellations > 0;
   }
-  return { blockers, counts, causes, fateOf, recalledAs };
+  return { blockers, counts, causes, ofPop, fateOf, recalledAs };
+}
+
+/** How many records of POP in a range of the timer queue have been delivered. */
+function finishedOfPop({ layout, timers }: Survey, from: number, until: number): number {
+  const queue = new QueueMessages(layout, TIMER_TOPIC, 0);
+  let count = 0;
+  for (let queueOffset = from; queueOffset < until; queueOffset++) {
+    const { properties, physicalOffset } = queue.at(queueOffset) ?? {};
+    if (isReviveTopic(properties?.get('REAL_TOPIC')) && timers.tracker.table.rowAt(Number(physicalOffset)) < 0) count++;
+  }
+  return count;
 }
 
 /** The records that the broker cannot get past, and the first queue offset and wheel time at which one stops it. */

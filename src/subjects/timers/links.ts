@@ -2,6 +2,8 @@
 
 import { LOST_MARK } from '../../formats/commit-log/layout.js';
 import { TIMER_TOPIC } from '../../formats/config/timers.js';
+import { isReviveTopic } from '../../formats/pop.js';
+import { hashTags } from '../../formats/tags-code.js';
 import { TIMER_DELETES, TIMER_ROLLS } from '../../formats/timer/layout.js';
 import { covering } from '../../store/bisect.js';
 import { recordAt } from '../../store/log/log-reader.js';
@@ -18,6 +20,7 @@ export interface Links {
   /** Units that the broker will reach, of timers that are finished or whose records have expired. */
   repeated: number;
   expired: number;
+  ofPop: { repeated: number; expired: number };
   dangling: TimerLogState['dangling'];
   /** The time of the first slot at which a dangling unit stops the wheel. */
   stopsAt: number;
@@ -38,12 +41,16 @@ export function followLinks(
     wheelTimes: new Float64Array(table.length).fill(Infinity),
     repeated: 0,
     expired: 0,
+    ofPop: { repeated: 0, expired: 0 },
     dangling: undefined,
     stopsAt: Infinity,
   };
   const isUnreadable = covering(logDamage(survey));
   /** By slot, since a cancellation suppresses only a timer of its own. */
   const repeats = new Map<number, number>();
+  const ofPop = new Set(
+    survey.timers.tracker.targets.flatMap(({ topic }) => (isReviveTopic(topic) ? hashTags(topic) : [])),
+  );
   let reads = 0;
   recovered?.visit((unit, position) => {
     const { physicalOffset, slotTime, flags } = unit;
@@ -55,11 +62,13 @@ export function followLinks(
       links.wheelTimes[row] = Math.min(links.wheelTimes[row]!, slotTime);
     } else if (physicalOffset >= 0 && physicalOffset < survey.log.start) {
       if (slotTime >= dueFrom) links.expired += step;
+      if (slotTime >= dueFrom && ofPop.has(unit.topicHash)) links.ofPop.expired++;
     } else if (physicalOffset < 0 || (physicalOffset >= (survey.readFrom ?? 0) && !isUnreadable(physicalOffset))) {
       const isTrusted = row < 0 && slotTime <= now && physicalOffset < survey.log.end && ++reads > PAST_RECORDS_READ;
       const found = isTrusted ? 'finished' : judgeRecord(survey, unit);
       if (found === 'finished') repeats.set(slotTime, (repeats.get(slotTime) ?? 0) + step);
       else if (found !== 'lost') (links.dangling ??= { count: 0, first: position, physicalOffset }).count++;
+      if (found === 'finished' && ofPop.has(unit.topicHash)) links.ofPop.repeated++;
       if (found === 'stops') links.stopsAt = Math.min(links.stopsAt, slotTime);
     }
   });

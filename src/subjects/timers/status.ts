@@ -1,7 +1,8 @@
 import type { Survey } from '../../survey/survey.js';
 import { analyseTimers } from './analyse.js';
+import { reckon } from './reckon.js';
 
-/** The counts are of the timers whose records the log still holds; with `quick`, of those that were read. */
+/** The counts are of the timers whose records the log still holds; with `quick`, of those that were read. POP's records are in none. */
 export interface TimerStatus {
   /** The next queue offset of the timer topic to go into the wheel, and that queue's first live offset and next free one. */
   cursor: bigint;
@@ -24,6 +25,8 @@ export interface TimerStatus {
   expired: number;
 }
 
+const SHARES = ['pending', 'stuck', 'skipped', 'repeated', 'expired'] as const;
+
 /** Null if the store has no timers, or they cannot be judged. */
 export function timerStatus(survey: Survey): TimerStatus | null {
   const timers = analyseTimers(survey);
@@ -35,5 +38,6 @@ export function timerStatus(survey: Survey): TimerStatus | null {
     maxOffset: BigInt(queue.max),
     readTime: checkpoint.readTime || null,
     ...counts,
+    ...Object.fromEntries(SHARES.map((share) => [share, reckon(timers, undefined, share).messages])),
   };
 }

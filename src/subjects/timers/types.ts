@@ -73,6 +73,8 @@ export interface TimerCounts {
   expired: number;
 }
 
+export type Share = 'pending' | 'stuck' | 'skipped' | 'cancelled' | 'repeated' | 'expired' | 'upcoming';
+
 /** What the counts of skipped and repeated timers are made of, so that each cause is one finding. */
 export interface TimerCauses {
   /** Skipped timers that the wheel had yet to reach, so that it is the next start that loses them. */
@@ -107,8 +109,10 @@ export interface TimerAnalysis {
   wheel: TimerWheelState;
   /** In log order. */
   blockers: TimerBlocker[];
+  /** With POP's records, which the wheel treats as any timer. `reckon` takes them out for a report. */
   counts: TimerCounts;
   causes: TimerCauses;
+  ofPop: Record<Share, number>;
   /** False if only the end of the log was read. The counts and `unfinished` are then of that part. */
   isComplete: boolean;
   /** In log order. */

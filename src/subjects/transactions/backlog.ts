@@ -3,6 +3,7 @@
 
 import { LOST_FLAG } from '../../formats/commit-log/layout.js';
 import type { RecordCursor } from '../../store/log/record-cursor.js';
+import type { PlannedQueue } from '../../survey/queues/planned-queue.js';
 import {
   checksOf,
   GIVEN_UP_TOPIC,
@@ -12,7 +13,7 @@ import {
   OP_TOPIC,
 } from '../../survey/transaction-records.js';
 import type { Range } from '../offsets/stray-offsets.js';
-import { endedIn, OffsetBits, type TransactionQueue } from './queues.js';
+import { endedIn, OffsetBits } from './queues.js';
 
 /** With this many open at once the rest is not read, which can only make more of them seem open. */
 const MAX_OPEN = 200_000;
@@ -26,8 +27,8 @@ interface Open {
 }
 
 export class Backlog {
-  readonly halves: TransactionQueue;
-  readonly ops: TransactionQueue;
+  readonly halves: PlannedQueue;
+  readonly ops: PlannedQueue;
   readonly from: number;
   /** The half records that the check still has to deal with, in order. */
   readonly open: number[];
@@ -41,7 +42,7 @@ export class Backlog {
    * Reads from a half queue offset on. `committed` names half records whose commit is in the log, though its op may not be.
    * From the queue's start, all before the last one that the check has written anew counts as dealt with.
    */
-  constructor(queueOf: (topic: string) => TransactionQueue, from: number, committed: readonly number[] = []) {
+  constructor(queueOf: (topic: string) => PlannedQueue, from: number, committed: readonly number[] = []) {
     const halves = (this.halves = queueOf(HALF_TOPIC));
     this.ops = queueOf(OP_TOPIC);
     this.from = Math.min(halves.max, Math.max(halves.min, from));

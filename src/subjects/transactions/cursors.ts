@@ -4,6 +4,7 @@ import type { CommitLogRecord } from '../../formats/commit-log/record.js';
 import type { ConsumerOffset } from '../../formats/config/index.js';
 import { behavioursOf } from '../../releases/eras.js';
 import { queueKey } from '../../store/layout.js';
+import { PlannedQueue } from '../../survey/queues/planned-queue.js';
 import { hasFault, MISLEADING } from '../../survey/queues/queue-state.js';
 import type { Survey } from '../../survey/survey.js';
 import { checksOf, HALF_TOPIC, isTransactionCursor, OP_TOPIC } from '../../survey/transaction-records.js';
@@ -12,7 +13,7 @@ import { canJudgeOffsets } from '../offsets/stray-offsets.js';
 import { DEFAULT_RESERVED_HOURS } from '../start/retention.js';
 import { Backlog } from './backlog.js';
 import { findUninflatable, type Uninflatable } from './compressed.js';
-import { TransactionQueue } from './queues.js';
+import {} from './queues.js';
 
 export interface Cursor {
   topic: string;
@@ -56,10 +57,10 @@ const CHECK_TIMES_LENGTH = 26;
 const auditOf = ({ audits }: Survey, topic: string) => audits.get(queueKey(topic, 0));
 
 /** The queues as they are, or as a repair's survey will make them. */
-export function transactionQueues(survey: Survey): (topic: string) => TransactionQueue {
+export function transactionQueues(survey: Survey): (topic: string) => PlannedQueue {
   return (topic) => {
     const planned = survey.generations.get(queueKey(topic, 0))?.rightUnits;
-    return new TransactionQueue(survey.layout, topic, auditOf(survey, topic) ?? { min: 0, max: 0 }, planned);
+    return new PlannedQueue(survey.layout, topic, auditOf(survey, topic) ?? { min: 0, max: 0 }, planned);
   };
 }
 
@@ -141,7 +142,7 @@ export function findBlocker(survey: Survey, { halves }: Backlog, queueOffset: nu
   return undefined;
 }
 
-function findEmptyOp({ brokerVersion }: Survey, ops: TransactionQueue, from: number): number | undefined {
+function findEmptyOp({ brokerVersion }: Survey, ops: PlannedQueue, from: number): number | undefined {
   if (!behavioursOf('opWithoutBody', brokerVersion).includes('ends-the-round')) return undefined;
   for (const [queueOffset, cursor] of ops.read(from)) {
     if (cursor?.record.bodyLength === 0) return queueOffset;

@@ -46,12 +46,14 @@ const CLOCK_SKEW_MS = 60_000;
 export async function findOpenTransactions(
   survey: Survey,
   options: ScanOptions,
+  /** Lists all, and also those that the check has passed over or given up. */
+  withSkipped = false,
 ): Promise<{ listed: OpenTransaction[]; unlisted: number }> {
+  const most = withSkipped ? Infinity : MAX_LISTED;
   const { min = 0, max = 0 } = survey.audits.get(queueKey(HALF_TOPIC, 0)) ?? {};
-  const offsets = survey.config.consumerOffsets?.loaded?.offsets;
-  const checked = offsets?.find((entry) => entry.topic === HALF_TOPIC && isTransactionCursor(entry));
+
   const floor = Math.max(min, max - MAX_OFFSETS);
-  const from = Math.max(floor, Number(checked?.offset ?? 0));
+  const from = withSkipped ? floor : Math.max(floor, checkedUpTo(survey));
   if (from >= max) return { listed: [], unlisted: 0 };
 
   const queues = new TransactionQueues(survey, options);
@@ -62,14 +64,14 @@ export async function findOpenTransactions(
   await queues.read(HALF_TOPIC, ended.firstAbsent(), max, (queueOffset, cursor) => {
     if (ended.has(queueOffset)) {
       if (open.size > 0 && isRewrite(cursor)) close(queueOffset, cursor);
-    } else if (open.size >= MAX_LISTED && !isRewrite(cursor)) {
+    } else if (open.size >= most && !isRewrite(cursor)) {
       unlisted++;
     } else {
       const half = cursor.decode();
       if (half.topic !== HALF_TOPIC || half.flag === LOST_FLAG) return;
       // Without an id, two messages of one millisecond cannot be told from a message and its rewrite.
       const identity = identityOf(half) + (open.has(identityOf(half)) && !isRewrite(cursor) ? ` ${queueOffset}` : '');
-      if (open.delete(identity) || open.size < MAX_LISTED) open.set(identity, describe(half));
+      if (open.delete(identity) || open.size < most) open.set(identity, describe(half));
       if (isRewrite(cursor)) firstRewritten = Math.min(firstRewritten, half.bornTimestamp);
     }
   });
@@ -85,8 +87,14 @@ export async function findOpenTransactions(
       if (earlier.has(queueOffset) && births.has(cursor.bornTimestamp)) close(queueOffset, cursor);
     });
   }
-  if (oldest) await queues.readSince(GIVEN_UP_TOPIC, oldest.storeTimestamp, close);
+  if (oldest && !withSkipped) await queues.readSince(GIVEN_UP_TOPIC, oldest.storeTimestamp, close);
   return { listed: [...open.values()], unlisted };
+}
+
+/** The half queue offset that the broker's check has reached. */
+export function checkedUpTo({ config }: Survey): number {
+  const offsets = config.consumerOffsets?.loaded?.offsets;
+  return Number(offsets?.find((entry) => entry.topic === HALF_TOPIC && isTransactionCursor(entry))?.offset ?? 0);
 }
 
 function describe(half: CommitLogRecord): OpenTransaction {

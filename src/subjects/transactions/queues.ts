@@ -1,9 +1,6 @@
 // Reads the half and op queues in bulk. There may be tens of millions of each, so nothing is kept but a bit a queue offset.
 
-import { getInt64, viewOf } from '../../formats/bytes.js';
-import { QUEUE_UNIT_SIZE } from '../../formats/queue-unit.js';
-import { bisect } from '../../store/bisect.js';
-import { openQueue, queueKey, type StoreLayout } from '../../store/layout.js';
+import { queueKey } from '../../store/layout.js';
 import { RecordCursor } from '../../store/log/record-cursor.js';
 import { seekTimes } from '../../store/log/seek-time.js';
 import { QueueMessages } from '../../store/queues/queue-messages.js';
@@ -11,10 +8,8 @@ import { QueueReader } from '../../store/queues/queue-reader.js';
 import type { ScanOptions } from '../../store/scan/options.js';
 import { scanRecords } from '../../store/scan/scan-records.js';
 import { Turns } from '../../store/turns.js';
-import type { RightUnits } from '../../survey/queues/generations.js';
 import type { Survey } from '../../survey/survey.js';
 import { HALF_TOPIC, halfCommittedBy, isCommit, offsetsEndedBy, OP_TOPIC } from '../../survey/transaction-records.js';
-import type { Range } from '../offsets/stray-offsets.js';
 
 /** Since 5.1.0 op records are written in batches, by default up to 3 s after the commit. */
 const OP_LATE_MS = 10_000;
@@ -118,48 +113,4 @@ export async function findLastCommits({ layout, log }: Survey, options: ScanOpti
 
 export function endedIn({ record, bytes }: RecordCursor): number[] {
   return offsetsEndedBy({ body: bytes.subarray(record.bodyStart, record.bodyStart + record.bodyLength) });
-}
-
-/** Queue 0 of one of the transaction topics. `planned` units, in order of queue offset, replace those of its files. */
-export class TransactionQueue {
-  readonly min: number;
-  readonly max: number;
-  private readonly reader: QueueReader;
-
-  constructor(
-    private readonly layout: StoreLayout,
-    topic: string,
-    { min, max }: Range,
-    private readonly planned: readonly RightUnits[] = [],
-  ) {
-    [this.min, this.max] = [min, max];
-    this.reader = openQueue(layout, topic, 0);
-  }
-
-  physicalOffsetOf(queueOffset: number): number | undefined {
-    const { planned, reader } = this;
-    const units = planned[bisect(0, planned.length, (i) => planned[i]!.queueOffset > queueOffset) - 1];
-    const at = units ? (queueOffset - units.queueOffset) * QUEUE_UNIT_SIZE : Infinity;
-    if (units && at < units.bytes.length) return getInt64(viewOf(units.bytes), at);
-    return reader.unitAt(queueOffset)?.physicalOffset;
-  }
-
-  /** The first queue offset whose record was written after a physical offset. Unlike store times, those never step back. */
-  firstAfter(physicalOffset: number): number {
-    return bisect(this.min, this.max, (at) => (this.physicalOffsetOf(at) ?? Infinity) > physicalOffset);
-  }
-
-  /** Each queue offset from `from` on that `isWanted`, with its record unless that cannot be read. */
-  *read(from: number, isWanted?: (queueOffset: number) => boolean): Generator<[number, RecordCursor | undefined]> {
-    const cursor = new RecordCursor(this.layout);
-    try {
-      for (let queueOffset = Math.max(from, this.min); queueOffset < this.max; queueOffset++) {
-        if (isWanted?.(queueOffset) === false) continue;
-        const offset = this.physicalOffsetOf(queueOffset);
-        yield [queueOffset, offset !== undefined && cursor.moveTo(offset) ? cursor : undefined];
-      }
-    } finally {
-      cursor.close();
-    }
-  }
 }

@@ -1,6 +1,6 @@
 import { LOST_MARK } from '../../formats/commit-log/layout.js';
 import { bisect } from '../../store/bisect.js';
-import { DELAY_COPY, DELAY_LIKE_A_COPY, DELAY_LOST, EVENT } from '../../store/scan/cells.js';
+import { DELAY_COPY, DELAY_LIKE_A_COPY, DELAY_LOST, DELAY_RESENT, EVENT } from '../../store/scan/cells.js';
 import type { RangeSummary } from '../../store/scan/summary.js';
 import { LoneCopies } from './lone-copies.js';
 import { KeyIndex } from './copy-index.js';
@@ -81,6 +81,12 @@ export class LevelTracker {
     return isOrigin;
   }
 
+  /** Finishes a skipped record that a producer has sent again. That says nothing about the cursor. */
+  closeResent(physicalOffset: number, storeTimestamp: number): void {
+    const id = this.table.findOpenAt(physicalOffset);
+    if (id >= 0 && this.table.timeOf(id) === storeTimestamp) this.table.markDelivered(id);
+  }
+
   /** Finishes the record that was parked last, without counting that as a delivery. */
   markPlaceholder(): void {
     const id = this.table.length - 1;
@@ -150,7 +156,10 @@ export class DelayTracker {
     for (let row = 0; row < events.length; row += EVENT.width) {
       const level = events[row + EVENT.level]!;
       if (events[row + EVENT.kind] === DELAY_LIKE_A_COPY) this.noteLone(events, row);
-      else if (events[row + EVENT.kind] === DELAY_COPY) {
+      else if (events[row + EVENT.kind] === DELAY_RESENT) {
+        for (const tracker of this.levels.values())
+          tracker.closeResent(events[row + EVENT.origin]!, events[row + EVENT.storeTimestamp]!);
+      } else if (events[row + EVENT.kind] === DELAY_COPY) {
         if (events[row + EVENT.origin]! >= 0 && this.closeOrigin(events, row)) continue;
         const tracker = level === 0 ? this.deliverAnywhere(events, row) : this.level(level);
         if (!tracker || (level > 0 && !tracker.deliver(events, row))) this.noteLone(events, row);

@@ -103,6 +103,11 @@ export class ParkedTable {
     return page.floats[page.floatsAt(id & IN_PAGE) + OFFSET]!;
   }
 
+  timeOf(id: number): number {
+    const page = this.pages[id >>> PAGE_BITS]!;
+    return page.floats[page.floatsAt(id & IN_PAGE) + TIME]!;
+  }
+
   isOpenWithKey(id: number, keyHigh: number, keyLow: number): boolean {
     return this.isOpen(id) && this.keyOf(id, KEY_HIGH) === keyHigh && this.keyOf(id, KEY_LOW) === keyLow;
   }

@@ -76,9 +76,9 @@ export class TimerTable {
     return row;
   }
 
-  /** Finishes the oldest row with this key. False if there is none. */
-  finish(keyHigh: number, keyLow: number): boolean {
-    if (this.length === 0) return false;
+  /** Finishes the oldest row with this key, and returns it. -1 if there is none. */
+  finish(keyHigh: number, keyLow: number): number {
+    if (this.length === 0) return -1;
     const bucket = this.bucketOf(keyLow);
     let before = -1;
     for (let row = this.buckets[bucket]! - 1; row >= 0; before = row, row = this.getNarrow(row, NARROW.next) - 1) {
@@ -88,9 +88,9 @@ export class TimerTable {
       else this.setNarrow(before, NARROW.next, next);
       if (next === 0) this.buckets[bucket + 1] = before + 1;
       this.setNarrow(row, NARROW.state, STATE.finished);
-      return true;
+      return row;
     }
-    return false;
+    return -1;
   }
 
   /** The row of the record at a physical offset, or -1. */

@@ -1,5 +1,15 @@
+import { isReviveTopic } from '../../formats/pop.js';
 import { queueKey } from '../../store/layout.js';
-import { TIMER, TIMER_CANCELS, TIMER_DELIVERED, TIMER_INT, TIMER_ROLLED, TIMER_SET } from '../../store/scan/cells.js';
+import {
+  DELAY_RESENT,
+  EVENT,
+  TIMER,
+  TIMER_CANCELS,
+  TIMER_DELIVERED,
+  TIMER_INT,
+  TIMER_ROLLED,
+  TIMER_SET,
+} from '../../store/scan/cells.js';
 import type { RangeSummary } from '../../store/scan/summary.js';
 import type { LoneCopies } from './lone-copies.js';
 import { NARROW, STATE, TimerTable, WIDE } from './timer-table.js';
@@ -23,11 +33,12 @@ export class TimerTracker {
   /** The last delivery was not the wheel's. */
   isRunByRocksDb = false;
   private readonly targetIds = new Map<string, number>();
+  private readonly popTargets = new Set<number>();
   private clock = 0;
 
   constructor(private readonly lone: LoneCopies) {}
 
-  addRange({ timerEvents: events, topics, queueIds }: RangeSummary): void {
+  addRange({ timerEvents: events, delayEvents, topics, queueIds }: RangeSummary): void {
     const { table } = this;
     const targets: number[] = [];
     const integers = new Int32Array(events.buffer, events.byteOffset, events.length * 2);
@@ -37,10 +48,10 @@ export class TimerTracker {
       const keyLow = integers[2 * at + TIMER_INT.keyLow]!;
       this.clock = events[at + TIMER.storeTimestamp]!;
       if (kind !== TIMER_SET && kind !== TIMER_CANCELS) {
-        const isMatched = table.finish(keyHigh, keyLow);
-        if (!isMatched) this.lone.add(keyHigh, keyLow, events[at + TIMER.physicalOffset]!);
-        if (!isMatched || kind === TIMER_ROLLED) continue;
-        this.delivered++;
+        const finished = table.finish(keyHigh, keyLow);
+        if (finished < 0) this.lone.add(keyHigh, keyLow, events[at + TIMER.physicalOffset]!);
+        if (finished < 0 || kind === TIMER_ROLLED) continue;
+        if (!this.isOfPop(finished)) this.delivered++;
         this.isRunByRocksDb = kind !== TIMER_DELIVERED;
         continue;
       }
@@ -66,6 +77,21 @@ export class TimerTracker {
       this.last.physicalOffset = events[at + TIMER.physicalOffset]!;
       this.last.size = integers[2 * at + TIMER_INT.size]!;
     }
+    for (let at = 0; at < delayEvents.length && table.length > 0; at += EVENT.width) {
+      const row = delayEvents[at + EVENT.kind] === DELAY_RESENT ? table.rowAt(delayEvents[at + EVENT.origin]!) : -1;
+      if (row < 0 || table.get(row, WIDE.storeTimestamp) !== delayEvents[at + EVENT.storeTimestamp]) continue;
+      if (table.stateOf(row) === STATE.waits) this.delivered++;
+      table.setNarrow(row, NARROW.state, STATE.finished);
+    }
+  }
+
+  get hasPop(): boolean {
+    return this.popTargets.size > 0;
+  }
+
+  /** POP sets a timer for each checkpoint and each ack. Those are no messages. */
+  isOfPop(row: number): boolean {
+    return this.popTargets.size > 0 && this.popTargets.has(this.table.getNarrow(row, NARROW.target));
   }
 
   /** Applies the cancellations, and drops what is finished. After the last range, that leaves the table to be read. */
@@ -102,6 +128,7 @@ export class TimerTracker {
   private idOf(topic: string, queueId: number): number {
     const key = queueKey(topic, queueId);
     if (!this.targetIds.has(key)) this.targetIds.set(key, this.targets.push({ topic, queueId }) - 1);
+    if (isReviveTopic(topic)) this.popTargets.add(this.targetIds.get(key)!);
     return this.targetIds.get(key)!;
   }
 }

@@ -1,9 +1,10 @@
 import { FIELD_AT } from '../../../formats/commit-log/layout';
 import { beginKeyLow, keyHighOf } from './copy-key';
-import { DELAY_COPY, DELAY_LIKE_A_COPY, DELAY_LOST, DELAY_PARKED, EVENT } from '../cells';
-import { EVENTS, int32At, int64At, mix, mixBytes, setCell } from './memory';
+import { DELAY_COPY, DELAY_LIKE_A_COPY, DELAY_LOST, DELAY_PARKED, DELAY_RESENT, EVENT } from '../cells';
+import { EVENTS, findByte, int32At, int64At, mix, mixBytes, setCell } from './memory';
 import {
   DELAY,
+  digitsIn,
   endOf,
   has,
   integer,
@@ -13,6 +14,7 @@ import {
   REAL_QID,
   REAL_TOPIC,
   RECOVERED_FROM,
+  RESENT_FROM,
   startOf,
   target,
   TIMER_DEQUEUE,
@@ -51,6 +53,14 @@ export function addIfCopy(record: usize, bornEnd: usize, body: usize, queue: i32
   if (isDelayed && isAtTarget) add(record, bornEnd, body, DELAY_COPY, <f64>level);
   else if (isDamaged || (!has(TIMER_OUT) && (has(DELAY) || has(TIMER_DEQUEUE) || (isAtTarget && !isCommit))))
     add(record, bornEnd, body, DELAY_LIKE_A_COPY, 0);
+}
+
+export function addResent(): void {
+  const row = EVENTS + eventCount++ * EVENT.width * 8;
+  const joint = findByte(0x40, startOf(RESENT_FROM), endOf(RESENT_FROM));
+  setCell(row, EVENT.kind, DELAY_RESENT);
+  setCell(row, EVENT.origin, digitsIn(startOf(RESENT_FROM), joint));
+  setCell(row, EVENT.storeTimestamp, digitsIn(joint + 1, endOf(RESENT_FROM)));
 }
 
 function add(record: usize, bornEnd: usize, body: usize, kind: f64, level: f64): usize {

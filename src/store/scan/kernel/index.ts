@@ -14,7 +14,7 @@ import { ENTRY_AT } from '../../../formats/dledger';
 import { ODD_TIME_STEP, QUEUE } from '../cells';
 import { maskedCrc32 } from './crc32';
 import { addOddProperties, addOddRecord, areWellFormed, resetOddRecords } from './odd-records';
-import { addIfCopy, addParked, mayBeCopy, resetEvents } from './delay-events';
+import { addIfCopy, addParked, addResent, mayBeCopy, resetEvents } from './delay-events';
 import { claimFurther, isFull, resetFurtherOffsets } from './further-offsets';
 import { GUESSES, guessQueues } from './guesses';
 import { flagsOf, headerSize, int16At, int32At, int64At, isInt32At, STAGE, WINDOW } from './memory';
@@ -28,6 +28,7 @@ import {
   MULTI_DISPATCH,
   NO_NUMBER,
   RECORD_CRC,
+  RESENT_FROM,
   TIMER_OUT,
 } from './properties';
 import { countRecord, isNamed, numberOf, queueField, resetQueues } from './queues';
@@ -188,6 +189,7 @@ function take(
     // A copy counts in any case: a node's cursors matter only once it leads, and then its whole log gets committed.
     if (!isParked && (mayBeCopy() || !isWellFormed)) addIfCopy(record, bornEnd, body, queue, !isWellFormed);
     else if (isParked && isCommitted) event = addParked(record, bornEnd, body);
+    if (has(RESENT_FROM)) addResent();
     if (isCommitted && queueField(queue, QUEUE.isTimers)) addTimer(record, bornEnd, body);
     else if (has(TIMER_OUT)) addTimerCopy(record, bornEnd, body, queue);
     if (isCommitted) {

@@ -51,7 +51,7 @@ export const BLOCKS: usize = (CLAIMS + MAX_CLAIMS * CLAIM_SIZE + 63) & ~63;
 export const PROGRESS: usize = BLOCKS + MAX_BLOCKS * BLOCK.width * 8;
 export const RUNS: usize = PROGRESS + MAX_BLOCKS * PROGRESS_SIZE;
 export const EVENTS: usize = RUNS + MAX_CLAIMS * RUN.width * 8;
-export const TIMERS: usize = EVENTS + MAX_RECORDS * EVENT.width * 8;
+export const TIMERS: usize = EVENTS + 2 * MAX_RECORDS * EVENT.width * 8;
 /** A rolled timer ends one record and is another. */
 export const QUEUES: usize = (TIMERS + 2 * MAX_RECORDS * TIMER.width * 8 + 63) & ~63;
 export const QUEUE_INDEX: usize = QUEUES + MAX_QUEUES * QUEUE.width * 4;

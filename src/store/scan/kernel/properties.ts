@@ -19,15 +19,17 @@ export const TIMER_ROLLS = 13;
 export const TIMER_DELETE = 14;
 export const MULTI_OFFSETS = 15;
 export const INNER_NUM = 16;
+export const RESENT_FROM = 17;
 
 /** For each property, where its value starts and ends. */
-const SPANS = memory.data(17 * 8);
+const SPANS = memory.data(18 * 8);
 const NAME_REAL_TOPIC = ascii('REAL_TOPIC\x01', memory.data(16));
 const NAME_RETRY_TOPIC = ascii('RETRY_TOPIC\x01', memory.data(16));
 const NAME_MULTI_DISPATCH = ascii('INNER_MULTI_DISPATCH\x01', memory.data(24));
 const NAME_MULTI_OFFSETS = ascii('INNER_MULTI_QUEUE_OFFSET\x01', memory.data(32));
 const NAME_INNER_NUM = ascii('INNER_NUM\x01', memory.data(16));
 const NAME_RECOVERED_FROM = ascii('MQSTORE_RECOVERED\x01', memory.data(24));
+const NAME_RESENT_FROM = ascii('MQSTORE_RESENT\x01', memory.data(16));
 const NAME_TIMER_OUT = ascii('TIMER_OUT_MS\x01', memory.data(16));
 const NAME_TIMER_DEQUEUE = ascii('TIMER_DEQUEUE_MS\x01', memory.data(24));
 const NAME_TIMER_ROLLS = ascii('TIMER_ROLL_TIMES\x01', memory.data(24));
@@ -91,6 +93,7 @@ export function locate(start: usize, end: usize): i32 {
       if (isSame(item, NAME_INNER_NUM, 10)) found(INNER_NUM, item + 10, itemEnd);
     } else if (word == load<u64>(NAME_RECOVERED_FROM)) {
       if (isSame(item, NAME_RECOVERED_FROM, 18)) found(RECOVERED_FROM, item + 18, itemEnd);
+      else if (isSame(item, NAME_RESENT_FROM, 15)) found(RESENT_FROM, item + 15, itemEnd);
     } else if ((word & 0xffff_ffffffff) == WORD_TIMER) {
       if (isSame(item, NAME_TIMER_OUT, 13)) found(TIMER_OUT, item + 13, itemEnd);
       else if (isSame(item, NAME_TIMER_DEQUEUE, 17)) found(TIMER_DEQUEUE, item + 17, itemEnd);
@@ -148,9 +151,12 @@ export function isTarget(queue: i32): bool {
 
 /** The value as a physical offset, or -1. */
 export function offsetIn(property: i32): f64 {
-  if (!has(property)) return -1;
+  return has(property) ? digitsIn(startOf(property), endOf(property)) : -1;
+}
+
+export function digitsIn(at: usize, end: usize): f64 {
   let value: f64 = 0;
-  for (let at = startOf(property); at < endOf(property); at++) {
+  for (; at < end; at++) {
     const digit = <u32>load<u8>(at) - 0x30;
     if (digit > 9) return -1;
     value = value * 10 + digit;

@@ -1,6 +1,7 @@
 import { FIELD_AT, LOST_FLAG } from '../../../formats/commit-log/layout';
 import { NO_WAIT, PLACEHOLDER, ROW } from '../cells';
-import { ascii, int32At, int64At, isSame, mixBytes, ROWS } from './memory';
+import { beginKeyLow } from './copy-key';
+import { ascii, int32At, int64At, isSame, mix, mixBytes, ROWS } from './memory';
 import { endOf, has, hashTags, REAL_TOPIC, RETRY_TOPIC, startOf, target, WAIT } from './properties';
 import { numberOf } from './queues';
 import { hasWatchedKey, watchKeys } from './watched-keys';
@@ -12,6 +13,7 @@ let keepsRows = false;
 let keepsAll = false;
 let bornAt: f64 = NaN;
 let keepsHashes = false;
+let keepsIds = false;
 
 export function resetRows(): void {
   rowCount = 0;
@@ -19,7 +21,8 @@ export function resetRows(): void {
 }
 
 /** Asks for rows in this range: of the records with a key in `WATCHED_KEY` or that born time, or else of all. */
-export function keepRows(watchedKeysSize: i32, watchedBornAt: f64, withHashes: bool): void {
+export function keepRows(watchedKeysSize: i32, watchedBornAt: f64, withHashes: bool, withIds: bool): void {
+  keepsIds = withIds;
   keepsHashes = withHashes;
   keepsRows = true;
   keepsAll = watchedKeysSize < 0 && isNaN(watchedBornAt);
@@ -49,6 +52,7 @@ export function addRow(record: usize, bornEnd: usize, body: usize, trailer: usiz
   const waits = !has(WAIT) || (lengthOf(WAIT) == 4 && isSame(startOf(WAIT), TRUE, 4));
   const isPlaceholder = int32At(record + FIELD_AT.flag) == LOST_FLAG;
   store<i32>(row + ROW.marks * 4, (waits ? 0 : NO_WAIT) | (isPlaceholder ? PLACEHOLDER : 0));
+  if (keepsIds) store<u64>(row + ROW.contentHash * 4, mix(beginKeyLow(record), 0));
   if (!keepsHashes) return;
   // Users keep digests that are made of these, so another formula needs a new version of that format.
   const content = mixBytes(mixBytes(mixBytes(0, record, record + 40), body - 16, body), trailer, end);

@@ -1,7 +1,8 @@
 import type { Found } from '../../../findings/finding.js';
 import { encodeConsumerOffsets } from '../../../formats/config/drafts.js';
 import { decodeConsumerOffsets, type ConsumerOffset, type ConsumerOffsets } from '../../../formats/config/index.js';
-import type { PlanPart, RepairStep } from '../../../plan/part.js';
+import { isReviveCursor } from '../../../formats/pop.js';
+import { mergeParts, type PlanPart, type RepairStep } from '../../../plan/part.js';
 import { CONSUMER_OFFSET_FILE as FILE, hasLmqOffsets } from '../../../store/config/files.js';
 import { queueKey } from '../../../store/layout.js';
 import { withOwnQueues } from '../../../store/queues/storage.js';
@@ -19,13 +20,13 @@ import {
   writeTable,
   type Source,
 } from '../../config/plan/config-file.js';
+import { planRevive, reviveOffsets } from '../../pop/plan.js';
 import type { RepairContext } from '../../subject.js';
 import { planTransactions } from '../../transactions/plan.js';
 import { canJudgeOffsets, isOfLiveQueue, offsetPlacer, type Placement, type Range } from '../stray-offsets.js';
 import { byPosition } from './moves.js';
 import { findFork, forkNotes } from './peer-offsets.js';
 import { selectPositions } from './selection.js';
-import { reviveOffsets } from './write-offsets.js';
 
 const BEYOND = 'consumer-offset-beyond-queue';
 
@@ -60,7 +61,11 @@ export async function planConsumerOffsets(
   const { moves, left } = findMoves(context, source);
   const queueOffsets = new Map(moves.map(({ entry, queueOffset }) => [entry, BigInt(queueOffset)]));
   const { offsets, quirks, dataVersion } = source.value;
-  const check = await planTransactions(context, offsets, source.kind !== 'file');
+  const cursors = [
+    await planTransactions(context, offsets, source.kind !== 'file'),
+    planRevive(context, offsets, source.kind !== 'file'),
+  ];
+  const check = { offsets: cursors.flatMap((each) => each.offsets), part: mergeParts(cursors.map(({ part }) => part)) };
   const hasMoves = moves.length + starts.length + check.offsets.length > 0;
   const placed = offsets.map((entry) => ({ ...entry, offset: queueOffsets.get(entry) ?? entry.offset }));
   const bytes =
@@ -100,7 +105,7 @@ export async function planConsumerOffsets(
     ...check.part,
     repeats: { ...check.part.repeats, groups },
     steps: [...(restored?.steps ?? []), ...moves.map(stepFor), ...starts.map(stepForStart), ...check.part.steps],
-    notes: [...notes, ...(check.part.notes ?? [])],
+    notes: [...notes, ...check.part.notes],
     fixes: (finding) =>
       finding.code === BEYOND
         ? moved.has(keyOf(finding))
@@ -144,7 +149,7 @@ function findMoves({ survey, audits, wants }: RepairContext, source: Source<Cons
   };
   const lender = survey.role === 'slave' ? undefined : source.peer;
   for (const entry of source.value.offsets) {
-    if (!isOfLiveQueue(survey, entry) || isTransactionCursor(entry)) continue;
+    if (!isOfLiveQueue(survey, entry) || isTransactionCursor(entry) || isReviveCursor(entry)) continue;
     const key = queueKey(entry.topic, entry.queueId);
     const { min = 0, max = 0 } = audits.get(key) ?? {};
     // A queue that this plan leaves damaged ends where the log says.

@@ -2,10 +2,11 @@ import { encodeConsumerOffsets } from '../../../formats/config/drafts.js';
 import type { ConsumerOffset, ConsumerOffsets } from '../../../formats/config/index.js';
 import type { Edits } from '../../../plan/edits.js';
 import type { PlanPart } from '../../../plan/part.js';
-import { allQueues, type StoreLayout } from '../../../store/layout.js';
+import { type StoreLayout } from '../../../store/layout.js';
 import { QueueMessages } from '../../../store/queues/queue-messages.js';
 import { isUserGroup } from '../../../survey/config/names.js';
 import type { OffsetTable } from '../../../survey/config/tables.js';
+import { PlannedQueue } from '../../../survey/queues/planned-queue.js';
 import { HALF_TOPIC, OP_TOPIC, TRANSACTION_GROUP } from '../../../survey/transaction-records.js';
 import {
   chooseSource,
@@ -17,8 +18,9 @@ import {
   type Source,
 } from '../../config/plan/config-file.js';
 import { withRemains } from '../../config/plan/remains.js';
+import { reviveOffsets } from '../../pop/plan.js';
 import { Backlog } from '../../transactions/backlog.js';
-import { TransactionQueue } from '../../transactions/queues.js';
+import {} from '../../transactions/queues.js';
 import { byPosition, type OffsetMove } from './moves.js';
 
 export function ownOffsets(layout: StoreLayout, table: OffsetTable): Source<ConsumerOffsets> | undefined {
@@ -63,17 +65,9 @@ function systemOffsets(layout: StoreLayout, theirs: readonly ConsumerOffset[]): 
   return [...deriveTransactionOffsets(layout), ...reviveOffsets(layout), ...others];
 }
 
-/** With no offset, POP's revive service would hand out again all that it has ever timed out. It saves the last one it read. */
-export function reviveOffsets(layout: StoreLayout): ConsumerOffset[] {
-  return allQueues(layout).flatMap(({ topic, queueId }) => {
-    const end = topic.startsWith('rmq_sys_REVIVE_LOG_') ? new QueueMessages(layout, topic, queueId).max : 0;
-    return end > 0 ? { topic, queueId, group: 'CID_RMQ_SYS_REVIVE_GROUP', offset: BigInt(end - 1) } : [];
-  });
-}
-
 /** The offsets of the first open half message, and of the first op record that ends a later one. */
 function deriveTransactionOffsets(layout: StoreLayout): ConsumerOffset[] {
-  const backlog = new Backlog((topic) => new TransactionQueue(layout, topic, new QueueMessages(layout, topic, 0)), 0);
+  const backlog = new Backlog((topic) => new PlannedQueue(layout, topic, new QueueMessages(layout, topic, 0)), 0);
   const { halves, firstOpen } = backlog;
   if (halves.max === 0) return [];
   return [

@@ -1,5 +1,6 @@
 import { unloadableTimerFiles } from '../../../broker/load-store.js';
 import type { Found } from '../../../findings/finding.js';
+import { isReviveTopic } from '../../../formats/pop.js';
 import type { Edits } from '../../../plan/edits.js';
 import { addRelease, type PlanPart, type ReleasedMessages, type RepairStep } from '../../../plan/part.js';
 import { RefusalError } from '../../../plan/refusal.js';
@@ -17,6 +18,7 @@ import { refuseUnless } from '../../way-out.js';
 import { analyseTimers } from '../analyse.js';
 import { checkTimers } from '../check.js';
 import { timerQueueOf } from '../obstacles.js';
+import { countOfTimers } from '../reckon.js';
 import type { TimerAnalysis } from '../types.js';
 import { isDeliverable, TimerChoice, type TimerOutcome } from './choose.js';
 import { checkTimerFiles, newReadTime, unitsFor, writeTimers } from './write-timers.js';
@@ -70,7 +72,7 @@ function planTimers(context: TimerContext): PlanPart {
   const records = [];
   for (const [timer, outcome] of choice.outcomes()) if (outcome === 'given-up') records.push(timer.physicalOffset);
   return {
-    steps: stepsFor(tally.kept + recovered, queueOffset, choice.horizon),
+    steps: stepsFor(countOfTimers(tally.kept + recovered, tally.ofPop, 'exact'), queueOffset, choice.horizon),
     skippedEarlier,
     hasUncertainSkips,
     redelivered: isSlave || context.leavesTail !== false ? 0 : tally.rewound,
@@ -85,14 +87,18 @@ function planTimers(context: TimerContext): PlanPart {
 }
 
 /** Nothing here follows the clock, so that a dry run shows the plan of the real one. */
-function stepsFor(timers: number, queueOffset: number, readUpTo: number): RepairStep[] {
+function stepsFor(
+  { messages: timers, text }: { messages: number; text: string },
+  queueOffset: number,
+  readUpTo: number,
+): RepairStep[] {
   const checkpoint: ConfigStep = {
     kind: 'write-config',
     file: TIMER_CHECKPOINT_FILE,
     description: `Write ${TIMER_CHECKPOINT_FILE}, with the timer cursor at ${number(queueOffset)}, and config/timermetrics.`,
     values: [{ field: 'lastReadTimeMs', value: readUpTo, basis: 'recovered', source: 'log' }],
   };
-  const description = `Rebuild timerlog/ and timerwheel from the log, with ${count(timers, 'waiting timer')}.`;
+  const description = `Rebuild timerlog/ and timerwheel from the log, with ${text.replace('timer', 'waiting timer')}.`;
   return [{ kind: 'rebuild-timers', timers, queueOffset: BigInt(queueOffset), description }, checkpoint];
 }
 
@@ -119,6 +125,8 @@ interface TimerTally extends Record<TimerOutcome, number> {
   releases: ReleasedMessages[];
   /** How many of the releases have yet to fall due. */
   notYetDue: number;
+  /** POP's records in the new wheel. */
+  ofPop: number;
 }
 
 /** Counts messages: a cancellation is none, and neither is what it cancels. */
@@ -133,6 +141,7 @@ function tallyTimers(choice: TimerChoice, now: number): TimerTally {
     recalled: 0,
     left: 0,
     notYetDue: 0,
+    ofPop: 0,
   };
   const waiting = new Map<string, number>();
   const releases = new Map<string, ReleasedMessages>();
@@ -141,7 +150,8 @@ function tallyTimers(choice: TimerChoice, now: number): TimerTally {
     if (!isDeliverable(timer) || outcome === 'given-up' || outcome === 'left') continue;
     const [{ topic }, time] = [timer.target, timer.storeTimestamp];
     waiting.set(topic, (waiting.get(topic) ?? 0) + 1);
-    if (outcome === 'kept') continue;
+    if (isReviveTopic(topic)) tally.ofPop++;
+    if (outcome === 'kept' || isReviveTopic(topic)) continue;
     addRelease(releases, { topic, messages: 1, oldest: time, newest: time });
     if (timer.dueAt > now) tally.notYetDue++;
   }
