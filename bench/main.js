@@ -13,6 +13,7 @@ import { FAULTS } from './faults.js';
 import { compileJava } from './java.js';
 import { countOpens, evict, interleave } from './measure.js';
 import { logQuestions, storeQuestions } from './questions.js';
+import { MESSAGES, withCluster } from './resend.js';
 import { filesUnder, logFiles, storesIn } from './stores.js';
 
 const inProject = (file) => fileURLToPath(new URL(`../${file}`, import.meta.url));
@@ -291,6 +292,16 @@ const CASES = {
   lookups() {
     for (const [name, run] of Object.entries(measure(lookups(stores.production(20_480)))))
       row(`\`${name}\`, a production's store of 20 GiB`, both(run));
+  },
+
+  resend() {
+    const { java, all, tenth } = withCluster(dir, inProject('bin/mqstore.js'), measure);
+    const rate = ({ seconds }) => `${Math.round(MESSAGES / seconds).toLocaleString('en')} a second`;
+    row(
+      '`resend`, a million messages',
+      `${both(all)}: ${rate(all)}, ${ratio(java, all)} times the Java client's ${rate(java)}`,
+    );
+    row('`resend`, a tenth of them', both(tenth));
   },
 
   startup() {

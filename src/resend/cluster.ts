@@ -59,7 +59,7 @@ export class Cluster {
       const routes = await this.lookUp(topic);
       const list = routes.length > 0 ? undefined : jsonOf(await this.askNameServer(REQUEST.clusterInfo, {}));
       if (list && itemsIn(list, 'brokerAddrTable').length === 0)
-        throw new TryAgain(`the name server ${this.nameServer} knows no running broker. Start one`);
+        throw new TryAgain(`the name server ${this.passOver()} knows no running broker. Start one`);
       if (routes.length > 0 && routes.every(({ master }) => master === undefined)) throw hasNoMaster(routes[0]!);
       return routes;
     });
@@ -98,7 +98,7 @@ export class Cluster {
   /** Tries with growing pauses. After each failure the master is looked up anew, since another may have been elected. */
   async persist<T>(attempt: () => Promise<T>, route?: Route): Promise<T> {
     const { waitMs = DEFAULT_WAIT_MS } = this.options;
-    for (let pause = FIRST_PAUSE_MS, end; ; pause = Math.min(LONGEST_PAUSE_MS, pause * 2)) {
+    for (let tries = 1, end; ; tries++) {
       try {
         return await attempt();
       } catch (error) {
@@ -106,9 +106,10 @@ export class Cluster {
         if (!(failure instanceof TryAgain)) throw failure;
         if (route) this.masters.delete(route.broker);
         end ??= performance.now() + waitMs;
-        if (performance.now() >= end && (route ?? this.turn >= this.nameServers.length))
+        if (performance.now() >= end && tries >= this.nameServers.length)
           throw new MqstoreError('cluster-unavailable', `Gave up after ${duration(waitMs)}: ${failure.message}.`);
-        await setTimeout(Math.max(0, Math.min(pause, end - performance.now())), undefined, {
+        const pause = Math.min(LONGEST_PAUSE_MS, FIRST_PAUSE_MS * 2 ** (tries - 1), end - performance.now());
+        await setTimeout(Math.max(0, pause), undefined, {
           signal: this.signal,
         }).catch(() => this.signal.throwIfAborted());
       }
@@ -123,14 +124,18 @@ export class Cluster {
     return this.nameServers[this.turn % this.nameServers.length]!;
   }
 
+  /** Returns the name server in use, and turns to the next. */
+  private passOver(): string {
+    return this.nameServers[this.turn++ % this.nameServers.length]!;
+  }
+
   private async lookUp(topic: string): Promise<Route[]> {
     const answer = await this.askNameServer(REQUEST.route, { topic });
     if (answer.code === ANSWER.noTopic) return [];
     const data = jsonOf(answer);
     if (!data) {
-      this.turn++;
       throw new TryAgain(
-        `${this.nameServer} gives no route, but "${excerpt(answer.remark)}". Check that it is a name server`,
+        `${this.passOver()} gives no route, but "${excerpt(answer.remark)}". Check that it is a name server`,
       );
     }
     const isAddress = (value: unknown): value is string =>

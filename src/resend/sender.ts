@@ -25,8 +25,10 @@ export class Sender {
   sent = 0;
   /** The most by which a delay level is longer than a message had to wait. */
   latest = 0;
+  /** Resolves once the progress file has every answer. */
+  noted = Promise.resolve();
   private nextAt = 0;
-  private readonly looks = new Map<Target, { at: number; done: Promise<unknown> }>();
+  private readonly looks = new Map<string, { at: number; done: Promise<unknown> }>();
 
   constructor(
     private readonly cluster: Cluster,
@@ -53,9 +55,6 @@ export class Sender {
     this.sent += parts.length;
     return 0;
   }
-
-  /** Resolves once the progress file has every answer. */
-  noted: Promise<void> = Promise.resolve();
 
   private async pace(rate: number): Promise<void> {
     // A timer is not exact, so what it oversleeps is made up for.
@@ -122,18 +121,24 @@ export class Sender {
 
   /** For a retry topic. The first message goes alone, and then one each second is looked up where it was stored. */
   private async watched(store: () => Promise<Answer>, group: string, target: Target): Promise<void> {
-    const last = this.looks.get(target);
+    const key = `${target.route.broker} ${target.sentTo}`;
+    const last = this.looks.get(key);
     if (last && performance.now() - last.at < LOOK_EVERY_MS) {
       await last.done;
       await store();
       return;
     }
-    const done = store().then((answer) => this.look(answer, group, target));
-    this.looks.set(target, { at: performance.now(), done });
+    const done = store().then((answer) => this.look(answer, group, target, !last));
+    this.looks.set(key, { at: performance.now(), done });
     await done;
   }
 
-  private async look({ fields: { msgId = '' } }: Answer, group: string, target: Target): Promise<void> {
+  private async look(
+    { fields: { msgId = '' } }: Answer,
+    group: string,
+    target: Target,
+    isFirst: boolean,
+  ): Promise<void> {
     const { route, sentTo } = target;
     const offset = /[\dA-F]{16}$/i.exec(msgId)?.[0];
     const stored = offset && (await this.questions.recordAt(route, BigInt(`0x${offset}`)));
@@ -143,8 +148,7 @@ export class Sender {
       const message = `Group ${excerpt(group)} consumes in order, so ${nameOf(route)} has made a dead letter of what was sent in the last second. ${ONLY_BY_TOPIC} Or stop its consumers, and wait a minute.`;
       throw new MqstoreError('group-unreachable', message);
     }
-    if (!target.isNewForPop) return;
-    target.isNewForPop = false;
+    if (!isFirst || !target.isNewForPop) return;
     // Before 5.3.3, POP may begin at the end of a retry topic on which the group has no offset.
     const queue = { consumerGroup: group, topic: sentTo, queueId: '0' };
     const saved = await this.cluster.ask(route, REQUEST.queryOffset, { ...queue, setZeroIfNotFound: 'false' });

@@ -38,7 +38,7 @@ const unrepairable = (damage) => ({
 const ROWS = {
   'a stray file under double write': {
     sample: 'double-write-5.3.3',
-    releases: FIVE,
+    releases: ['5.3.3'],
     damage: (copy) => fs.writeFileSync(copy.file('commitlog', 'notes.txt'), 'stray'),
     code: 'segment-stray-file',
     steps: ['moveStray'],

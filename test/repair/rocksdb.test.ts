@@ -135,3 +135,12 @@ test('an old table that is put back does not outrank a new database', async () =
   await applyRepair(await planOffsetReset(copy.store, { groups: ['auditor'], to: 'start' }));
   expect((await tablesOf(copy)).offsets['orders@billing']).toEqual(offsets['orders@billing']);
 });
+
+test('with all three databases lost, the tables come back as databases', async () => {
+  const [copy, peer] = [open('rocksdb-5.3.3'), open('rocksdb-5.3.3')];
+  for (const name of ['topics', 'subscriptionGroups', 'consumerOffsets'])
+    fs.rmSync(copy.file('config', name), { recursive: true });
+  await repairAll(copy, { conf: copy.conf, peer: peer.store });
+  expect((await tablesOf(copy)).offsets).toEqual((await tablesOf(peer)).offsets);
+  expect(fs.existsSync(copy.file('config/consumerOffset.json'))).toBe(false);
+});

@@ -48,7 +48,7 @@ export async function readGroupOffsets(
       `Group ${excerpt(group)} has saved no offsets, so the store does not show what it reads. Add --topic.`,
     );
   }
-  if (topic !== undefined && !topics.has(topic)) {
+  if (topic !== undefined && !topics.has(topic) && options.owedTo === undefined) {
     const others = topics.size > 0 ? ` It has offsets on ${listSome(topics.keys())}.` : '';
     onNote?.(
       `Group ${excerpt(group)} has no offset on ${excerpt(topic)}, so all of that counts as unconsumed.${others}`,

@@ -8,6 +8,7 @@ import { isReviveTopic, retryTopicsFor } from '../../formats/pop.js';
 import { queueKey, type StoreLayout } from '../../store/layout.js';
 import { recordAt } from '../../store/log/log-reader.js';
 import { PartReader, type OnDamage } from '../../store/log/part-reader.js';
+import { QueueMessages } from '../../store/queues/queue-messages.js';
 import { createPacer } from '../../store/scan/pacer.js';
 import { ServedQueue } from '../../store/tiers/served.js';
 import { RetryTopics } from '../../subjects/offsets/retry-topics.js';
@@ -15,6 +16,7 @@ import { analysePop } from '../../subjects/pop/analyse.js';
 import { waitingTimers } from '../../subjects/timers/analyse.js';
 import { checkedUpTo, findOpenTransactions } from '../../subjects/transactions/open.js';
 import { DEAD_LETTER_PREFIX, listSome, RETRY_PREFIX } from '../../survey/config/names.js';
+import { isSystemTopic } from '../../survey/queues/audit.js';
 import { hasFault, MISLEADING } from '../../survey/queues/queue-state.js';
 import type { Survey } from '../../survey/survey.js';
 import { HALF_TOPIC, OP_TOPIC, ROCKSDB_HALF_TOPIC } from '../../survey/transaction-records.js';
@@ -28,6 +30,8 @@ import { parkedIn, surveyWhole, targetOf } from './undelivered.js';
 
 type Entries = Iterable<RecordEntry | undefined>;
 type Held = RecordEntry & { as?: Owed['kind'] };
+
+const RETRIES_ASKED = 256;
 
 export class OwedExport {
   private readonly kinds = { backlog: 0, retry: 0, delayed: 0, timer: 0, 'in-flight': 0, transaction: 0 };
@@ -56,8 +60,14 @@ export class OwedExport {
     const retries = [...survey.audits.values()]
       .map(({ topic }) => topic)
       .filter((topic) => topic.startsWith(RETRY_PREFIX) && retryTopics.ownerOf(topic)!.group === group);
+    // A retry shows that the group reads a topic, also before it has saved an offset there.
+    const retried = retries.flatMap((topic) =>
+      [...new QueueMessages(layout, topic, 0).last(RETRIES_ASKED)].flatMap(
+        (record) => this.firstTopicOf(topic, record) ?? [],
+      ),
+    );
     const onNote = (note: string) => this.unknown.push(note);
-    const offsets = await readGroupOffsets(layout, group, { ...options, onNote }, [...popped, ...retries]);
+    const offsets = await readGroupOffsets(layout, group, { ...options, onNote }, [...popped, ...retries, ...retried]);
     this.usesPop =
       popped.length > 0 ||
       [...offsets.keys()].some((topic) =>
@@ -114,6 +124,11 @@ export class OwedExport {
     const flights = (analysePop(survey)?.flights ?? []).filter(({ group }) => group === this.group);
     const { listed } = await findOpenTransactions(survey, this.options, true);
     const checked = checkedUpTo(survey);
+    const unbound = listed.filter(({ topic }) => topic === null || isSystemTopic(topic)).length;
+    if (unbound > 0)
+      this.unknown.push(
+        `For ${count(unbound, 'open transaction')} the broker has lost the topic, as 5.x does if one has a delay. They are left out.`,
+      );
     function* parked(): Generator<Held> {
       for (const entry of parkedIn(survey, selection, reader, waitingTimers(survey))) if (entry) yield entry;
     }
@@ -179,8 +194,10 @@ function unknownOf(survey: Survey, group: string, offsets: GroupOffsets): string
   }
   const pop = analysePop(survey);
   const topics = [...offsets.keys()].filter((topic) => !topic.startsWith(RETRY_PREFIX));
+  const unplaced = topics.filter((topic) => offsets.get(topic)!.size === 0);
   return [
-    `A store does not keep subscriptions. This has every tag of ${listSome(topics) || 'its retries'}, and no topic on which ${excerpt(group)} has saved no offset.`,
+    `A store does not keep subscriptions. This has every tag of ${listSome(topics) || 'its retries'}, and lacks any topic that ${excerpt(group)} has left no trace on.`,
+    unplaced.length > 0 && `It has saved no offset on ${listSome(unplaced)}, so all of that counts as owed.`,
     !compared &&
       'The queues cannot be read, so delayed messages, open transactions and POP messages in flight are missing.',
     [HALF_TOPIC, OP_TOPIC].some((topic) => hasFault(audits.get(queueKey(topic, 0)), ...MISLEADING)) &&

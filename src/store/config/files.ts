@@ -125,7 +125,7 @@ async function readTables<T>(
 ): Promise<{ tables?: T; unread?: string }> {
   const home = layout.configInRocksDb ? findConfigHome(layout) : 'files';
   if (!home) return { unread: 'config/ has them in more than one form. Give --conf, which says which is in use.' };
-  const homes = homesIn(layout.root).filter((each) => each !== 'files');
+  const homes = [...new Set([...homesIn(layout.root), home])].filter((each) => each !== 'files');
   const databases = new Map(homes.map((each) => [each, new ConfigDatabases(layout, each)]));
   try {
     const tables = await work(async (files, decode, fromDatabase) => {

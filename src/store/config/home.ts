@@ -59,6 +59,9 @@ interface Evidence {
 /** A broker that changes its home leaves the old one behind. Undefined if the store does not show which is in use. */
 export function findConfigHome({ root, conf, settings, queueKind }: Evidence): ConfigHome | undefined {
   let homes = homesIn(root);
+  // With every table lost, a repair must put them where the broker will look.
+  if (homes.length === 0 && queueKind === 'rocksdb' && homeBy(settings) !== 'v2')
+    return homeBy({ storeType: 'defaultRocksDB', ...settings });
   if (homes.every((home) => home === 'files')) return 'files';
   const prefer = (wanted: (home: ConfigHome) => boolean) => {
     if (homes.some(wanted)) homes = homes.filter(wanted);

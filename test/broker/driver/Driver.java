@@ -63,6 +63,7 @@ public final class Driver {
             case "queueEnd" -> server.queueEnd(topic, request.getIntValue("queue"));
             case "committed" -> server.committed(group, topic);
             case "received" -> consumers.received(group).toArray();
+            case "consumed" -> consumers.consumed(group).toArray();
             case "offsetOf" -> server.offsetOf(group, topic, request.getIntValue("queue"));
             case "nextOffset" -> server.nextOffset(topic, request.getLongValue("offset"));
             case "decodeOffsets" -> server.decodeOffsets(request.getString("text"));

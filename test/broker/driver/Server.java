@@ -75,13 +75,13 @@ final class Server {
     }
 
     /** Sends a request as a client would, and gives the answer's code and how many messages it holds. */
-    Map<String, Integer> request(int code, Map<String, String> fields, String body) throws Exception {
+    Map<String, Object> request(int code, Map<String, String> fields, String body) throws Exception {
         RemotingCommand request = RemotingCommand.createRequestCommand(code, null);
         fields.forEach(request::addExtField);
         if (body != null) request.setBody(body.getBytes(StandardCharsets.UTF_8));
         RemotingCommand response = ask("127.0.0.1:" + broker.getNettyServerConfig().getListenPort(), request);
         int messages = response.getBody() == null ? 0 : MessageDecoder.decodes(ByteBuffer.wrap(response.getBody())).size();
-        return Map.of("code", response.getCode(), "messages", messages);
+        return Map.of("code", response.getCode(), "messages", messages, "fields", response.getExtFields() == null ? Map.of() : response.getExtFields());
     }
 
     private String askBroker(int code, String field, String value) throws Exception {

@@ -9,6 +9,7 @@ import { until } from './until.js';
  * - `settings`: conf entries for this run only.
  * - `clients: false` saves the name server, which only producers and consumers need.
  * - `beside`: a running broker whose network and name server this one shares, as a slave must.
+ * - `jvm`: its `home` folder, and further `system` properties.
  */
 export async function startBroker(release, sample, options) {
   const broker = await loadBroker(release, sample, options);
@@ -17,11 +18,18 @@ export async function startBroker(release, sample, options) {
 }
 
 /** A broker held in mid-start: it has opened and recovered the store, and takes the lock only at `start()`. */
-export async function loadBroker(release, sample, { settings = {}, clients = true, beside, network } = {}) {
-  const driver = spawnDriver(release, network ?? (beside ? networkOf(beside.pid) : OWN_NETWORK));
+export async function loadBroker(release, sample, { settings = {}, clients = true, beside, network, jvm } = {}) {
+  const driver = spawnDriver(release, network ?? (beside ? networkOf(beside.pid) : OWN_NETWORK), jvm);
   if (clients && !beside) await driver.call('startNameServer');
   await driver.call('load', { conf: writeRunConf(release, sample, settings) });
   return new Broker(driver, clients);
+}
+
+/** A name server and clients, which outlive the brokers that are started `beside` them. */
+export async function startClients(release, jvm) {
+  const driver = spawnDriver(release, OWN_NETWORK, jvm);
+  await driver.call('startNameServer');
+  return new Broker(driver, true);
 }
 
 /** Tries a start that must fail, and returns the JVM's exit `status` and last `output`. */
@@ -115,6 +123,7 @@ class Broker {
   /**
    * Starts a consumer in the background. It fails each message `failures` times, and has it retried at level 1.
    * After `maxRetries` a message becomes a dead letter. It subscribes to all, or by `tags` or `sql`.
+   * `failing` is a pattern for the keys that fail, and `retryLevel` another level. `pop` and `orderly` choose the kind.
    */
   consume(group, topic, options = {}) {
     return this.#driver.call('consume', { ...options, group, topic });
@@ -123,6 +132,28 @@ class Broker {
   /** The keys that a group's consumers have been handed, repeats included. */
   received(group) {
     return this.#driver.call('received', { group });
+  }
+
+  /** The messages that they have finished, each with its `topic`, `key`, `id`, `properties`, `bodyHash` and `time`. */
+  consumed(group) {
+    return this.#driver.call('consumed', { group });
+  }
+
+  /** Has the broker give this group's clients the topic by POP. */
+  usePop(group, topic) {
+    return this.request(401, {}, { topic, consumerGroup: group, mode: 'POP', popShareQueueNum: 8 });
+  }
+
+  /** Pops from one queue, as a client would. Resolves with the number of `messages`, and a function that acks one. */
+  async pop(consumerGroup, topic, queueId, { count = 32, invisibleTime = 5000, order = false } = {}) {
+    const queue = { consumerGroup, topic, queueId };
+    const { messages, fields } = await this.request(200050, {
+      ...{ ...queue, maxMsgNums: count, invisibleTime, order, pollTime: 0, bornTime: Date.now() },
+      ...{ initMode: 0, expType: 'TAG', exp: '*' },
+    });
+    const start = fields.startOffsetInfo?.split(' ').at(-1);
+    const info = [start, fields.popTime, invisibleTime, fields.reviveQid, 0, 'broker-a', queueId].join(' ');
+    return { messages, ack: (offset) => this.request(200051, { ...queue, offset, extraInfo: `${info} ${offset}` }) };
   }
 
   /** Commits an offset without a client. Light queues have no route by which one would find them. */

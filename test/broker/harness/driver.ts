@@ -17,10 +17,10 @@ export class DriverExited extends Error {
 }
 
 /** Starts a JVM that runs `driver/Driver.java` in the given network. It is killed when the current test ends. */
-export function spawnDriver(release, network) {
+export function spawnDriver(release, network, jvm) {
   // CI starts the less usual releases too seldom for a rehearsal to pay.
   if (import.meta.env.MODE === 'all') rehearse(release);
-  const [command, ...args] = [...network, ...javaCommand(release, 'Driver')];
+  const [command, ...args] = [...network, ...javaCommand(release, 'Driver', jvm)];
   const child = spawn(command, args, { env: TOOL_ENV });
 
   let output = '';

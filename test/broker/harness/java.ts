@@ -22,7 +22,7 @@ export function warmFiles(release) {
 }
 
 /** The command line that runs a class of the driver on a release, with a throwaway home for its logs. */
-export function javaCommand(release, mainClass, { home = scratch(), archive } = {}) {
+export function javaCommand(release, mainClass, { home = scratch(), archive, system } = {}) {
   const { dir, classes } = warmFiles(release);
   furnish(home, release);
   const properties = {
@@ -39,6 +39,7 @@ export function javaCommand(release, mainClass, { home = scratch(), archive } = 
     'tls.server.mode': 'disabled',
     // Lets 4.x write on a disk that is over 90% full. 5.x caps the ratio, but first looks a minute after its start.
     'rocketmq.broker.diskSpaceWarningLevelRatio': 1,
+    ...system,
   };
   return [
     'java',
