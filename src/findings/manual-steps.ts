@@ -14,7 +14,7 @@ export const RAISE_SIZE_LIMIT =
   'If it has outgrown maxMessageSize, raise that in the broker.conf of every replica, and keep it so.';
 
 const SEND_SKIPPED_AGAIN =
-  'Export them from one replica with dump --undelivered --json, and have a producer send those whose fate is skipped.';
+  'Export them from one replica to a file, and send that to the running broker with `mqstore resend FILE --namesrv HOST:PORT`.';
 
 /** A slave copies its master's tables within seconds of a start, also the empty ones. */
 export const FROM_REPLICA =
@@ -37,7 +37,10 @@ export function moveStray(root: string, file: string): Remedy {
 
 /** Damage can hide a delivery, and the message would then be sent twice. */
 export const EXPORT_SKIPPED = {
-  instead: { remedy: SEND_SKIPPED_AGAIN, run: { command: 'dump', flags: ['--undelivered', '--json'] } },
+  instead: {
+    remedy: SEND_SKIPPED_AGAIN,
+    run: { command: 'dump', flags: ['--undelivered', '--fate', 'skipped', '--json'] },
+  },
   needsLog: true,
 } satisfies Partial<Obstacle>;
 

@@ -13,6 +13,7 @@ import { RELEASES } from './harness/releases.js';
 import { until } from './harness/until.js';
 import { mqstore } from './support/cli.js';
 import { caseIf } from './support/matrix.js';
+import { editConfig } from '../support/damage/config.js';
 import { exportOf } from '../support/exports.js';
 import { newStore, repeatsIn, resend, startResend } from './support/resend.js';
 
@@ -122,6 +123,27 @@ caseIf(true)('the 113 skipped messages arrive once on the running broker, and ve
   expect((await exportOf(node, '--undelivered', '--fate', 'skipped')).lines).toEqual([]);
   const traced = await mqstore('trace', node, lines[0].properties.KEYS);
   expect(traced.json.messages.map(({ state }) => state)).toEqual(['delivered']);
+});
+
+caseIf(false)('under DLedger, the way that the refusal names recovers skipped messages', async () => {
+  const node = open('dledger-4.9.7');
+  editConfig(node, 'delayOffset.json', (text) =>
+    text.replace(/,?18:0/, '').replace('"offsetTable":{', '"offsetTable":{18:9,'),
+  );
+  const refusal = await mqstore('repair-delay', node, '--conf', node.conf, '--recover-skipped');
+  expect(refusal.json.error.message).toMatch(/mqstore resend .* --undelivered --fate skipped --json/);
+  const broker = await startBroker('4.9.7', node);
+  await broker.untilMaster();
+  const { file, lines } = await exportOf(node, '--undelivered', '--fate', 'skipped');
+  expect(await resend(broker, file)).toMatchObject({ sent: 9 });
+  await broker.untilServed(
+    'payments',
+    lines.map(({ properties }) => properties.KEYS),
+  );
+  await until(
+    'none is skipped',
+    async () => (await exportOf(node, '--undelivered', '--fate', 'skipped')).lines.length === 0,
+  );
 });
 
 caseIf(false)('messages that the broker will still deliver are not sent to it', async () => {

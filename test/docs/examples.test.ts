@@ -1,4 +1,6 @@
-import { spawnSync } from 'node:child_process';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { text as textOf } from 'node:stream/consumers';
 import fs from 'node:fs';
 import path from 'node:path';
 import ts from 'typescript';
@@ -10,7 +12,7 @@ import { MANUAL } from './pages.js';
 import { sceneOf } from './scenes.js';
 
 /** Lays a scene out in a folder that stands for `/`. Returns a shell there, and `real`, which puts a text into it. */
-function stage({ sample = 'stalled-4.5.2', replica, prepare }) {
+async function stage({ sample = 'stalled-4.5.2', replica, prepare }) {
   const root = scratch();
   const copy = unpack(sample, root);
   const put = (files) => {
@@ -23,7 +25,7 @@ function stage({ sample = 'stalled-4.5.2', replica, prepare }) {
     .readdirSync(copy.file('commitlog'))
     .map((name) => fs.statSync(copy.file('commitlog', name)).mtimeMs);
   for (const dir of ['mnt/spare', 'node_modules']) fs.mkdirSync(`${root}/${dir}`, { recursive: true });
-  const words = prepare?.({ ...copy, put }) ?? {};
+  const words = (await prepare?.({ ...copy, put })) ?? {};
   const conf = fs.readFileSync(copy.conf);
   put({ 'broker.conf': conf, 'conf/broker.conf': conf });
   fs.symlinkSync(process.cwd(), `${root}/node_modules/mqstore`);
@@ -44,9 +46,13 @@ function stage({ sample = 'stalled-4.5.2', replica, prepare }) {
       Object.entries(words)
         .reduce((each, [madeUp, word]) => each.replaceAll(madeUp, word), text)
         .replace(/(?<=[ '])\/(?=(data|mnt)\/)/g, `${root}/`),
-    shell(line) {
-      const options = { cwd: root, env, encoding: 'utf8', maxBuffer: Infinity, stdio: ['ignore', 'pipe', 'pipe'] };
-      const { status, stdout } = spawnSync('bash', ['-c', `${prelude}; ${line}`], options);
+    async shell(line) {
+      const child = spawn('bash', ['-c', `${prelude}; ${line}`], {
+        cwd: root,
+        env,
+        stdio: ['ignore', 'pipe', 'ignore'],
+      });
+      const [stdout, [status]] = await Promise.all([textOf(child.stdout), once(child, 'close')]);
       return { status, output: stdout.replaceAll(root, '') };
     },
   };
@@ -64,16 +70,17 @@ function expectShown(output, shown) {
 
 const EXAMPLES = examples();
 
-test.each(EXAMPLES.map((block) => [block.source, block.code.split('\n')[0], block]))('%s: %s', (_, __, block) => {
+test.each(EXAMPLES.map((block) => [block.source, block.code.split('\n')[0], block]))('%s: %s', async (_, __, block) => {
   const scene = sceneOf(block) ?? {};
-  const { put, real, shell } = stage(scene);
+  const { put, real, shell } = await stage(scene);
   if (block.language === 'js') put({ 'example.mjs': real(block.code) });
-  const outputs = block.commands.map(({ line, shown }, i) => {
-    const { status, output } = shell(real(line));
+  const outputs = [];
+  for (const [i, { line, shown }] of block.commands.entries()) {
+    const { status, output } = await shell(real(line));
     expect(status, `${line}\n${output}`).toBe(scene.exits?.[i] ?? 0);
     expectShown(output, shown);
-    return output;
-  });
+    outputs.push(output);
+  }
   if (scene.prints) expect(outputs.join('')).toMatch(scene.prints);
 });
 
@@ -98,10 +105,10 @@ test("the library's examples pass a strict type check", () => {
   ).toEqual([]);
 });
 
-test('docs/json.md names the fields of every JSON document', () => {
+test('docs/json.md names the fields of every JSON document', async () => {
   const { text } = MANUAL.find(({ file }) => file === 'docs/json.md');
   const rows = text.split('\n');
-  const { real, shell } = stage({});
+  const { real, shell } = await stage({});
   for (const [command, args = '/data/store'] of [
     ['verify'],
     ['info'],
@@ -115,7 +122,7 @@ test('docs/json.md names the fields of every JSON document', () => {
     ['undo --list'],
     ['undo'],
   ]) {
-    const fields = Object.keys(JSON.parse(shell(real(`mqstore ${command} ${args} --json`)).output));
+    const fields = Object.keys(JSON.parse((await shell(real(`mqstore ${command} ${args} --json`))).output));
     const row = rows.find((each) => each.split('|')[1]?.includes(`\`${command}\``));
     expect(
       fields.filter((field) => !row.includes(`\`${field}\``) && !/^(schemaVersion|ok|store)$/.test(field)),

@@ -2,7 +2,9 @@ import fs from 'node:fs';
 import zlib from 'node:zlib';
 import { limitSize } from '../cases/transactions.js';
 import { overwrite } from '../support/damage/common.js';
+import { exportOf } from '../support/exports.js';
 import { FIXTURES, unpack } from '../support/fixtures.js';
+import { mockCluster } from '../support/mock-cluster.js';
 import { inLog } from '../support/samples.js';
 
 function brokerLogs({ put }) {
@@ -31,6 +33,15 @@ function withEqualSlave({ dir }) {
   fs.renameSync(unpack('healthy-4.9.7').dir, `${dir}/../mnt/slave`);
 }
 
+/** A stand-in takes the place of the name server that the examples name. */
+async function withCluster(copy) {
+  const { text } = await exportOf(copy, '--topic', 'orders', '--limit', '3');
+  copy.put({ 'billing.jsonl': text, 'skipped.jsonl': text, 'orders.jsonl': text });
+  return {
+    '127.0.0.1:9876': (await mockCluster({ topics: ['orders', 'orders-v2', 'payments', 'audit-log_v2'] })).namesrv,
+  };
+}
+
 const pair = { sample: 'late-slave-4.9.7', replica: 'slave' };
 
 /**
@@ -44,6 +55,8 @@ export const SCENES = [
   { source: 'mqstore --help', exits: [1], prints: /113 recovered[^]*Took back repair/ },
   { has: '$ mqstore verify /data/store\n', exits: [1] },
   { has: 'mqstore repair /data/store --conf broker.conf --dry-run', exits: [1], prints: /No errors, no warnings/ },
+  { has: '--fate skipped --json', sample: 'hand-fixed-4.5.2', prepare: withCluster, prints: /Sent 113 messages/ },
+  { has: '127.0.0.1:9876', sample: 'healthy-4.9.7', prepare: withCluster, prints: /Sent [1-9]|sent: [1-9]/ },
   { source: 'verify --help', exits: [1, 1] },
   {
     source: 'repair --help',

@@ -25,7 +25,7 @@ test.each([...PLAIN_HEALTHY, ...TROUBLED, 'rocksdb-5.3.3'])(
     expect(result).toMatchObject({ status: 0, stderr: '' });
     const expected = records();
     const lines = linesOf(result).map((line, i) => {
-      const fields = { ...line, body: undefined, bodyBase64: undefined };
+      const fields = { ...line, body: undefined, bodyBase64: undefined, fieldsCRC: undefined };
       if (createHash('sha256').update(bodyOf(line)).digest('hex') !== line.bodySha256) fields.body = 'another body';
       // The 5.x decoder clears the compressed bit, and no decoder inflates a zlib body that is flagged as LZ4.
       if (/-5\./.test(name) && expected[i]?.sysFlag === (line.sysFlag & ~1)) fields.sysFlag &= ~1;

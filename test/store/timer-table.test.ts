@@ -16,5 +16,5 @@ test('rows keep their cells and their keys as the table grows, and as finished o
   const left = keys.filter((key) => key % 3 !== 1);
   expect(table.length).toBe(left.length);
   expect(left.filter((key) => table.get(table.rowAt(key * 2 ** 33), WIDE.name) !== key)).toEqual([]);
-  expect(keys.filter((key) => table.finish(-key, key) !== (key % 3 !== 1))).toEqual([]);
+  expect(keys.filter((key) => table.finish(-key, key) >= 0 !== (key % 3 !== 1))).toEqual([]);
 });

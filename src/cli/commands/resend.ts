@@ -29,9 +29,9 @@ is left. It connects to the name server and to the brokers that this one names.
 With ACL, set ROCKETMQ_ACCESS_KEY and ROCKETMQ_SECRET_KEY, or give --credentials.
 
 Examples:
-  mqstore resend billing.jsonl --namesrv 10.0.0.5:9876 --group billing --dry-run
-  mqstore resend skipped.jsonl --namesrv 10.0.0.5:9876 --rate 500
-  mqstore resend orders.jsonl --namesrv 10.0.0.5:9876 --topic-map orders=orders-v2`;
+  mqstore resend billing.jsonl --namesrv 127.0.0.1:9876 --group billing --dry-run
+  mqstore resend skipped.jsonl --namesrv 127.0.0.1:9876 --rate 500
+  mqstore resend orders.jsonl --namesrv 127.0.0.1:9876 --topic-map orders=orders-v2`;
 
 export function addResend(program: Command, session: Session): void {
   program

@@ -142,7 +142,7 @@ function repairHoles(logs: Pair<Replica>, side: Side, { only }: Differences): Co
   const [log, name, other] = [logs[side], nameOf(side), otherName(side)];
   const cure = only[otherSide(side)].damaged;
   if (cure && log.isFilled) {
-    const text = `${name} has placeholders in its holes, and no repair that can be undone for them. Save ${other}'s messages from there, to send them again.`;
+    const text = `${name} has placeholders in its holes, and no repair that can be undone for them. Save ${other}'s messages from there, to send them again with resend.`;
     return say(text, commandOn(logs[otherSide(side)], 'dump', '--from-offset', String(cure.first), '--json'));
   }
   if (cure) {

@@ -1,7 +1,7 @@
 // The records that a plan overwrites or removes, and those that it writes.
 
 import { getInt64, viewOf } from '../../formats/bytes.js';
-import { FIELD_AT, INNER_BATCH, MIN_RECORD_SIZE, NOT_QUEUED } from '../../formats/commit-log/layout.js';
+import { FIELD_AT, INNER_BATCH, MIN_RECORD_SIZE, NOT_QUEUED, SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
 import type { RecordView } from '../../formats/commit-log/record-view.js';
 import { decodeRecord } from '../../formats/commit-log/record.js';
 import { TIMER_TOPIC } from '../../formats/config/timers.js';
@@ -14,7 +14,7 @@ import { holdsSame, isPlaceholder } from '../../store/peer.js';
 import { readBytes } from '../../store/read.js';
 import { isMadeByPlan, readSegment, segmentAt, type LogRange, type Segment } from '../../store/segment-set.js';
 import type { Scene } from './account.js';
-import { countsUnits } from './queues.js';
+
 import type { QueueName, Side } from './sides.js';
 
 /** A record, by its header. */
@@ -125,7 +125,10 @@ export async function auditLog(scene: Scene, unlinked: ReadonlyMap<number, Place
   }
 }
 
-/** The audit of delays counts the parked records that get their units back. */
+/** What is parked counts once it is released, and POP's records never do. */
+export const countsUnits = (topic: string) =>
+  topic !== SCHEDULE_TOPIC && topic !== TIMER_TOPIC && !isReviveTopic(topic);
+
 function isForConsumers({ before, after }: Scene, place: Placed): boolean {
   const isServed = (side: Side) => side.serves(place, place.queueOffset, place.physicalOffset, place.size);
   if (isReviveTopic(place.topic) || (place.topic === TIMER_TOPIC && isOfPop(after.layout, place.physicalOffset)))

@@ -4,14 +4,13 @@ import { getInt64, viewOf } from '../../formats/bytes.js';
 import { MIN_RECORD_SIZE, SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
 import { TIMER_TOPIC } from '../../formats/config/timers.js';
 import { lightOffsetsOf, takesOffset } from '../../formats/further-offsets.js';
-import { isReviveTopic } from '../../formats/pop.js';
 import { QUEUE_UNIT_SIZE, unitKind } from '../../formats/queue-unit.js';
 import { filesOf, queueKey } from '../../store/layout.js';
 import { RecordCursor } from '../../store/log/record-cursor.js';
 import { isPlaceholder } from '../../store/peer.js';
 import { ownsRecords } from '../../store/queues/storage.js';
 import type { Scene } from './account.js';
-import { isAppended, type Placed } from './log.js';
+import { countsUnits, isAppended, type Placed } from './log.js';
 import type { EditedQueue, QueueName } from './sides.js';
 
 /** A record that a queue serves on both sides, at different offsets. */
@@ -26,10 +25,6 @@ export interface QueueChanges {
   /** By `queueKey`, for each queue that changes. */
   moves: Map<string, Move[]>;
 }
-
-/** What is parked counts once it is released, and POP's records never do. */
-export const countsUnits = (topic: string) =>
-  topic !== SCHEDULE_TOPIC && topic !== TIMER_TOPIC && !isReviveTopic(topic);
 
 /** So many units are compared between two turns. */
 const UNITS_AT_ONCE = 1 << 16;

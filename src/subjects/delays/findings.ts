@@ -24,7 +24,8 @@ export const { FINDINGS, finding } = defineFindings({
     severity: 'warning',
     meaning: 'Parked messages were never delivered, and lie below the cursor or in no queue.',
     consequence: 'No broker will deliver them. They stay in the log until retention removes it.',
-    remedy: 'If a late delivery is better than none, recover them before then. The plan lists their topics and ages.',
+    remedy:
+      'If a late delivery is better than none, recover them before then. The plan lists their topics and ages. While the broker runs, dump and resend can do it.',
   },
   'delay-level-not-configured': {
     severity: 'error',

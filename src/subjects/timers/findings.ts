@@ -56,7 +56,8 @@ export const { FINDINGS, finding } = defineFindings({
     severity: 'warning',
     meaning: 'Timers were neither delivered nor cancelled, and are in no slot that the wheel will reach.',
     consequence: 'No broker will deliver them. They stay in the log until retention removes it.',
-    remedy: 'If a late delivery is better than none, put them back into the wheel before then.',
+    remedy:
+      'If a late delivery is better than none, put them back into the wheel before then. While the broker runs, dump and resend can do it.',
   },
   'timer-messages-repeated': {
     severity: 'warning',

@@ -108,7 +108,7 @@ export const STEPS = {
   ],
   allowBroker: [/set (brokerPermission)=(6) in broker\.conf/, set],
   resetOnBroker: [
-    /mqadmin (resetOffsetByTime) with a time before its oldest unread message/,
+    /mqadmin (resetOffsetByTime), and a time before its oldest unread message/,
     ({ mqadmin, time }, command) => mqadmin(command, '-g', 'billing', '-t', 'orders', '-s', String(time)),
   ],
 
