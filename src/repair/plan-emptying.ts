@@ -133,7 +133,7 @@ async function lackedBy(peer: Replica, own: Replica, scan: SurveyOptions): Promi
     );
   const spans = isRelated ? Object.values(only[0]) : [{ first: own.start, end: endOf(own) }];
   const records = new Set<number>();
-  for (const { first, end } of spans.filter((span) => span !== undefined))
+  for (const { first, end } of spans.filter(Boolean))
     for (const { record } of walkLog(own.layout!, first, end))
       if (!isPlaceholder(record)) records.add(record.physicalOffset);
   return [...records];

@@ -94,7 +94,10 @@ export class ExportFile {
       throw this.fault('is not one whole JSON object. The file is cut or edited, or was made without --json');
     const [line, { number }] = [parsed as Record<string, unknown>, this];
     if ('error' in line) throw this.fault('is the error with which the export stopped');
-    if ('summary' in line) return this.settle((Object(line.summary) as { messages?: unknown }).messages);
+    if ('summary' in line) {
+      this.settle((Object(line.summary) as { messages?: unknown }).messages);
+      return undefined;
+    }
     if (line.lost === true) return { number, other: 'lost' };
     if ('rawBase64' in line || 'firstOffset' in line) return { number, other: 'not-a-message' };
 
@@ -127,7 +130,7 @@ export class ExportFile {
     return bytes;
   }
 
-  private settle(messages: unknown): undefined {
+  private settle(messages: unknown): void {
     if (messages !== this.owed)
       throw this.fault(`is a summary that does not count the ${count(this.owed, 'message')} before it`);
     this.owed = 0;

@@ -5,7 +5,7 @@ import { isLightTopic } from '../formats/further-offsets.js';
 import { QUEUE_UNIT_SIZE } from '../formats/queue-unit.js';
 import { isInside, readConf } from './conf.js';
 import { findConfigHome } from './config/home.js';
-import { findDLedger, joinLogs, type DLedgerFolders } from './dledger/folders.js';
+import { beginsEntries, findDLedger, joinLogs, type DLedgerFolders } from './dledger/folders.js';
 import { readRepairs } from './journals.js';
 import { requireStore } from './locate.js';
 import { logAtHome } from './log-at-home.js';
@@ -272,7 +272,7 @@ export function logKindOf(dledger: DLedgerFolders | undefined): LogKind {
     awaitsCommit: true,
     scanStart: ({ segments }) => segments.filter(({ framing }) => framing).slice(-3)[0]?.start,
     folderBefore: ({ segments }, offset) =>
-      segments.some(({ framing, start }) => !framing && start >= offset)
+      segments.some((segment) => segment.start >= offset && (!segment.framing || beginsEntries(segment)))
         ? undefined
         : (dledger.dataDirs[0] ?? `${dledger.dir}/data`),
   };

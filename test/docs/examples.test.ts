@@ -21,9 +21,8 @@ async function stage({ sample = 'stalled-4.5.2', replica, prepare }) {
       fs.writeFileSync(path.join(root, name), content);
     }
   };
-  const logTimes = fs
-    .readdirSync(copy.file('commitlog'))
-    .map((name) => fs.statSync(copy.file('commitlog', name)).mtimeMs);
+  const log = copy.file(sample.startsWith('dledger') ? 'dledger-n0/data' : 'commitlog');
+  const logTimes = fs.readdirSync(log).map((name) => fs.statSync(`${log}/${name}`).mtimeMs);
   for (const dir of ['mnt/spare', 'node_modules']) fs.mkdirSync(`${root}/${dir}`, { recursive: true });
   const words = (await prepare?.({ ...copy, put })) ?? {};
   const conf = fs.readFileSync(copy.conf);

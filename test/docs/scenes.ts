@@ -1,6 +1,9 @@
 import fs from 'node:fs';
 import zlib from 'node:zlib';
 import { limitSize } from '../cases/transactions.js';
+import { digest } from '../../src/index.js';
+import { setOffset } from '../support/damage/config.js';
+import { groupOf } from '../support/dledger.js';
 import { overwrite } from '../support/damage/common.js';
 import { exportOf } from '../support/exports.js';
 import { FIXTURES, unpack } from '../support/fixtures.js';
@@ -42,6 +45,18 @@ async function withCluster(copy) {
   };
 }
 
+function withBacklog(copy) {
+  setOffset(copy, 'orders@billing', 0, 0);
+  return withCluster(copy);
+}
+
+/** Makes the store the first of three nodes. */
+async function withGroup(copy) {
+  const [first, , third] = groupOf(copy, `${copy.dir}/../mnt`);
+  copy.put({ 'n2.digest': await digest(third.store, { conf: third.conf }) });
+  fs.copyFileSync(first.conf, copy.conf);
+}
+
 const pair = { sample: 'late-slave-4.9.7', replica: 'slave' };
 
 /**
@@ -56,6 +71,18 @@ export const SCENES = [
   { has: '$ mqstore verify /data/store\n', exits: [1] },
   { has: 'mqstore repair /data/store --conf broker.conf --dry-run', exits: [1], prints: /No errors, no warnings/ },
   { has: '--fate skipped --json', sample: 'hand-fixed-4.5.2', prepare: withCluster, prints: /Sent 113 messages/ },
+  {
+    has: '--owed-to billing --json > billing.jsonl\nmqstore resend',
+    sample: 'healthy-4.9.7',
+    prepare: withBacklog,
+    prints: /Sent [1-9]/,
+  },
+  { has: 'n2.digest', sample: 'dledger-4.9.7', prepare: withGroup },
+  {
+    source: 'compare --help',
+    ...pair,
+    prepare: ({ dir }) => fs.cpSync(`${dir}/slave`, `${dir}/../mnt/third`, { recursive: true }),
+  },
   { has: '127.0.0.1:9876', sample: 'healthy-4.9.7', prepare: withCluster, prints: /Sent [1-9]|sent: [1-9]/ },
   { source: 'verify --help', exits: [1, 1] },
   {

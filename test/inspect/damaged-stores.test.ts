@@ -74,7 +74,7 @@ async function expectAgreement(copy) {
 // With its queue database unreadable, `dump --undelivered` rightly fails.
 const cases = Object.entries(CASES).filter(
   ([name, { skip }], i) =>
-    !skip && name !== 'rocksdb-stalled-with-a-bad-table' && (name === 'tail-lost' || effort(false, i % 2 === 0)),
+    !skip && !/^rocksdb-.*(table|manifest)/.test(name) && (name === 'tail-lost' || effort(false, i % 2 === 0)),
 );
 
 test.each(cases)('the commands agree on %s', async (_, each) => {

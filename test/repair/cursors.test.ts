@@ -162,7 +162,11 @@ describe('by hand', () => {
     const copy = open('blocked-4.9.7');
     expect((await refusal(copy, () => repair(copy, { level: 3, set: 6n }))).code).toBe('loss-not-accepted');
     const result = await repair(copy, { level: 3, set: 6n, acceptLoss: true });
-    const lines = exported(result).map(({ body, ...fields }) => ({ ...fields, bodySha256: hash('sha256', body) }));
+    const lines = exported(result).map(({ body, ...fields }) => ({
+      ...fields,
+      bodySha256: hash('sha256', body),
+      fieldsCRC: undefined,
+    }));
     expect([result.cost, lines]).toEqual([
       cost(7, 1),
       copy.records().filter(({ properties }) => properties.KEYS === 'oversized'),

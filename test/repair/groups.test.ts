@@ -199,3 +199,12 @@ test('a group that has read past a fork shows with either side as a digest', asy
       expect.objectContaining({ code: 'read-past-fork', side: 1 }),
     );
 });
+
+test('the last file of the plain log before DLedger is restored as a plain one', async () => {
+  const [node, peer] = [open('became-dledger-4.9.7'), open('became-dledger-4.9.7')];
+  const file = node.file('commitlog', fileName(65536));
+  const bytes = fs.readFileSync(file);
+  fs.rmSync(file);
+  expect((await repairAll(node, { conf: node.conf, peer: peer.store })).losses).toEqual([]);
+  expect(fs.readFileSync(file).equals(bytes)).toBe(true);
+});

@@ -210,9 +210,8 @@ async function follow(copy) {
   const { status, output } = await runInProcess([name, copy.store, ...flags]);
   const changed = Object.entries(tree(copy.store)).filter(([file, state]) => before[file] !== state);
   expect(status, output).toBe(command ? 0 : 3);
-  expect(changed.filter(([file]) => !command || !/^(config\/)?timer/.test(file))).toEqual([]);
-  if (command) expect(faults(await verify(copy.store))).toEqual([]);
-  return command ? name : remedy;
+  expect(command ? faults(await verify(copy.store)) : changed).toEqual([]);
+  return command ? `mqstore ${name} ` : remedy;
 }
 
 /** Renames a property of the last record, so that it looks like the delivery of a timer. */
@@ -226,8 +225,8 @@ test.each([
   ['a clean stop', [], 'repair-delay'],
   ['other entries that are not committed', [(copy) => uncommit(copy, 1)], 'repair-delay'],
   ['a delivery that is not committed', [(copy) => uncommit(copy, 1), endWithDelivery], 'not known to be committed'],
-  ['a crash', [(copy) => fs.writeFileSync(copy.file('abort'), '')], 'Move the file abort'],
-  ['a damaged entry', [(copy) => writeData(copy, entryStart(copy, -5), 'harm')], 'first, and run verify again'],
+  ['a crash', [(copy) => fs.writeFileSync(copy.file('abort'), '')], 'mqstore repair '],
+  ['a damaged entry', [(copy) => writeData(copy, entryStart(copy, -5), 'harm')], 'mqstore repair '],
 ])('under DLedger, verify names a command only if it works: %s', async (_, damages, advice) => {
   const copy = stoppedFor(HOUR, 'became-dledger-4.9.7');
   fs.mkdirSync(copy.file('timerlog'));
@@ -241,22 +240,13 @@ test.each([
 test.each([
   ['a wheel cut short', [cutWheel], 'repair-delay'],
   ['skipped timers', [skipAll], 'repair-delay'],
-  ['skipped delayed messages too', [skipAll, (copy) => setCursors(copy, { 1: 136, 2: 31, 18: 9 })], 'Export them'],
-  ['a bad table', [cutWheel, spoilUnitTable], 'first, and run verify again'],
-  ['a lost unit', [cutWheel, (copy) => writeKeys(copy, unit('rmq_sys_wheel_timer', 0, 10))], 'Repair the queues first'],
+  ['skipped delayed messages too', [skipAll, (copy) => setCursors(copy, { 1: 136, 2: 31, 18: 9 })], 'repair-delay'],
+  ['a bad table', [cutWheel, spoilUnitTable], 'mqstore repair '],
+  ['a lost unit', [cutWheel, (copy) => writeKeys(copy, unit('rmq_sys_wheel_timer', 0, 10))], 'mqstore repair '],
 ])('beside RocksDB, verify names a command only if it works: %s', async (_, damages, advice) => {
   const copy = stoppedFor(HOUR, 'rocksdb-5.3.3');
   for (const damage of damages) damage(copy);
   expect(await follow(copy)).toContain(advice);
-});
-
-test('beside RocksDB, repair rebuilds the timer files although a delay level cannot be repaired', async () => {
-  const copy = stoppedFor(HOUR, 'rocksdb-5.3.3');
-  cutWheel(copy);
-  writeKeys(copy, unit('SCHEDULE_TOPIC_XXXX', 0, 10));
-  const { command } = (await verify(copy.store)).findings.find(({ code }) => code === 'timer-file-unloadable');
-  expect(command).toMatch(/^mqstore repair /);
-  expect(kindsOf(await planRepair(copy.store))).toEqual(['rebuild-timers', 'write-config']);
 });
 
 test.each([

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { dump, planDelayRepair, planOffsetReset, planRepair, verify } from '../../src/index.js';
+import { dump, planDelayRepair, planRepair, verify } from '../../src/index.js';
 import { run } from '../support/cli.js';
 import { overwrite, setCursors } from '../support/damage/common.js';
 import {
@@ -64,7 +64,7 @@ describe('an entry', () => {
         },
       ],
     });
-    expect(await refusal(planRepair(copy.store))).toBe('dledger-log-damaged');
+    expect((await repairAll(copy)).losses).toEqual([]);
   });
 
   test('with a damaged record is one finding, with no repair to run', async () => {
@@ -128,6 +128,7 @@ describe('the end of the log', () => {
     const copy = withUncommitted(10);
     // The first of the ten is the new leader's.
     writeData(copy, entryStart(copy, -10) + 16, int64(1));
+    overwrite(entryIndexFile(copy), (ENTRIES - 9) * UNIT - 8, int64(1));
     writeData(copy, entryStart(copy, -9), Buffer.alloc(cut * 20, 0x55));
     const report = await verify(copy.store);
     expect(ofLog(await codes(copy))).toEqual(['info commitlog-leftover', 'info dledger-uncommitted']);
@@ -194,15 +195,12 @@ test('after retention, the index is rebuilt from the first entry that is left, a
   expect(faults(await verify(copy.store))).toEqual([]);
 });
 
-test('a node that voted for another is a follower, whose cursors are left to its leader', async () => {
+test('a node that voted for another may still lead, so its cursors are judged as those of a master', async () => {
   const copy = sample();
   fs.writeFileSync(inDLedger(copy, 'currterm'), 'voteLeader=n1\ncurrTerm=3\n');
   setCursors(copy, { 1: 140, 2: 31 });
-  expect(await codes(copy)).toEqual(['warning delay-offset-beyond-queue']);
-  expect(await refusal(planDelayRepair(copy.store))).toBe('store-is-slave');
-  expect((await planDelayRepair(copy.store, { role: 'master' })).changesNeeded).toBe(true);
-  const { notes } = await planOffsetReset(copy.store, { groups: ['billing'], to: 'start' });
-  expect(notes.join()).toContain('This is a slave');
+  expect(await codes(copy)).toEqual(['error delay-offset-beyond-queue']);
+  expect((await planDelayRepair(copy.store)).changesNeeded).toBe(true);
 });
 
 test('a crash is not blamed for an index folder that is not there', async () => {

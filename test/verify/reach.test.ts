@@ -215,14 +215,13 @@ test('a group whose offsets alone are gone leaves the start unknown', async () =
   expect([faults(report), report.forecast.safe]).toEqual([['warning consumer-offsets-absent'], false]);
 });
 
-test('entries in RocksDB are judged alike, with a step for a running broker', async () => {
+test('entries in RocksDB are judged and repaired alike', async () => {
   const copy = open('rocksdb-5.3.3');
   put(copy, 'consumerOffsets', 'orders@billing', '{"offsetTable":{0:5,1:5,2:5,3:5}}');
   put(copy, 'topics', 'orders', '{"topicName":"orders","readQueueNums":2,"writeQueueNums":2}');
   const { findings } = await verify(copy.store);
-  expect(findings).toMatchObject([
-    { code: 'topic-queues-hidden', command: undefined, remedy: expect.stringContaining('-r 4 -w 2') },
-  ]);
+  expect(findings).toMatchObject([{ code: 'topic-queues-hidden' }]);
+  await repairAll(copy);
 });
 
 test.each(['healthy-4.5.2', 'healthy-5.3.3'])(

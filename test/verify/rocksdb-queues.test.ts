@@ -7,6 +7,7 @@ import { effort } from '../support/effort.js';
 import { runInProcess } from '../support/in-process.js';
 import { bound, recordsIn, spoilUnitTable, unit, unitTable, writeKeys } from '../support/queue-database.js';
 import { collect, faults, inLog, open } from '../support/samples.js';
+import { repairAll } from '../support/whole-repair.js';
 
 const [STOPPED, KILLED, DOUBLE] = ['rocksdb-5.3.3', 'rocksdb-killed-5.5.0', 'double-write-5.3.3'];
 const SCHEDULE = 'SCHEDULE_TOPIC_XXXX';
@@ -102,8 +103,8 @@ test.each([
   writeKeys(copy, ...writes(recordsIn(copy, 'orders', 0)));
   const errors = (await verify(copy.store)).findings.filter(({ severity }) => severity === 'error');
   expect(errors).toEqual([expect.objectContaining({ code, topic: 'orders', queueId: 0, file: 'consumequeue' })]);
-  expect([errors[0].messages, errors[0].command]).toEqual([messages, undefined]);
-  expect(errors[0].remedy).toContain('create an empty file abort');
+  expect(errors[0].messages).toBe(messages);
+  expect((await repairAll(copy)).losses).toEqual([]);
 });
 
 test('what a cut leaves beyond max, and what compaction leaves of expired units, is no damage', async () => {
@@ -153,27 +154,24 @@ test('a store that has lost its database is not given queue files', async () => 
   fs.rmSync(copy.file('consumequeue'), { recursive: true });
   const { findings } = await verify(copy.store);
   expect(findings.find(({ code }) => code === 'queue-units-missing').message).toMatch(/^RocksDB holds no queue/);
-  expect((await planRepair(copy.store)).steps).toEqual([]);
+  await repairAll(copy);
+  expect(readLayout(copy.store, {}).queueKind).toBe('rocksdb');
 });
 
-test('a damaged schedule queue keeps its cursor, and the other levels are repaired', async () => {
+test('a damaged schedule queue is rebuilt with its cursor', async () => {
   const copy = open(STOPPED);
   setCursors(copy, { 1: 999, 2: 999 });
   writeKeys(copy, unit(SCHEDULE, 1, 30));
-  await expect(planDelayRepair(copy.store)).rejects.toMatchObject({ code: 'unsupported-layout' });
-  for (const plan of [await planDelayRepair(copy.store, { level: 1 }), await planRepair(copy.store)])
-    expect(plan.steps.map(({ kind, level }) => level ?? kind)).toEqual([1, 'write-config']);
+  expect((await repairAll(copy)).cost).toMatchObject({ skipped: 0, duplicated: 0 });
 });
 
-test('damage to the log is left, and the cursors with it', async () => {
+test('damage to the log is repaired before the cursors', async () => {
   const copy = open(STOPPED);
   setCursors(copy, { 1: 999 });
   const [file, position] = inLog(copy, copy.records().at(-9).commitLogOffset);
   fs.writeFileSync(file, fs.readFileSync(file).fill(0, position, position + 50));
   await expect(planDelayRepair(copy.store)).rejects.toMatchObject({ code: 'start-would-cut-log' });
-  const { steps, otherErrors } = await planRepair(copy.store);
-  expect(steps).toEqual([]);
-  expect(otherErrors.find(({ code }) => code === 'commitlog-damaged').remedy).toContain('from a stopped replica');
+  expect((await repairAll(copy, { acceptLoss: true })).otherErrors).toEqual([]);
 });
 
 test.each([

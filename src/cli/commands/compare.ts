@@ -29,7 +29,7 @@ and groups, and no bodies, keys or properties.
 
 Examples:
   mqstore compare /data/store /mnt/slave/store
-  mqstore compare /data/store /mnt/n1/store /mnt/n2/store --conf conf/broker.conf
+  mqstore compare /data/store /mnt/slave/store /mnt/third/store --conf conf/broker.conf
   mqstore compare --digest slave.digest /data/store --conf conf/broker.conf
   mqstore compare /data/store slave.digest`;
 

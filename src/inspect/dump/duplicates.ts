@@ -51,7 +51,7 @@ export async function* duplicatesIn(
         (seen.get(key) ? repeated : seen).mark(key, 1);
         if (seen.size < mostKeys) continue;
         shares.push({ remainder: share.remainder + of, of: (of *= 2) });
-        seen.keep((each) => Math.floor(each / 2 ** 32) % of === share!.remainder);
+        seen.keep((each) => Math.floor(each / 2 ** 32) % of === share.remainder);
       }
       yield [undefined];
     }

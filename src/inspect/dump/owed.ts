@@ -166,7 +166,10 @@ export class OwedExport {
     if (topic !== undefined && topic !== (isRetry ? this.firstTopicOf(place, record) : place) && !isLightTopic(topic))
       return undefined;
     if (queueId !== undefined && queueId !== (undelivered?.realQueueId ?? record.queueId)) return undefined;
-    if (record.flag === LOST_FLAG) return void this.placeholders++;
+    if (record.flag === LOST_FLAG) {
+      this.placeholders++;
+      return undefined;
+    }
     const kind = as ?? (isRetry ? 'retry' : !undelivered ? 'backlog' : undelivered.level > 0 ? 'delayed' : 'timer');
     this.kinds[kind]++;
     if (!undelivered) this.possiblyConsumed++;

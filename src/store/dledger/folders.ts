@@ -3,10 +3,10 @@ import type { BrokerSettings } from '../../formats/broker-conf.js';
 import { viewOf } from '../../formats/bytes.js';
 import { MAX_HEADER_SIZE } from '../../formats/commit-log/layout.js';
 import { RecordView } from '../../formats/commit-log/record-view.js';
-import { ENTRY_HEADER_SIZE } from '../../formats/dledger.js';
+import { ENTRY_AT, ENTRY_HEADER_SIZE, ENTRY_MAGIC } from '../../formats/dledger.js';
 import { findLogDirs, isAmong } from '../log-folders.js';
 import { isDirectory, readBytes, statOf } from '../read.js';
-import { listSegments, type Segment, type SegmentSet } from '../segment-set.js';
+import { listSegments, readSegment, type Segment, type SegmentSet } from '../segment-set.js';
 
 export interface DLedgerFolders {
   /** `dledger-<selfId>`, which holds the index, the checkpoint and the term. */
@@ -79,4 +79,10 @@ export function joinLogs(plain: SegmentSet, data: SegmentSet): SegmentSet {
     strays: [...plain.strays, ...data.strays],
     duplicates: [...plain.duplicates, ...data.duplicates],
   };
+}
+
+/** Whether a data file has DLedger's very first entry, so that all before it is of the plain log. */
+export function beginsEntries(segment: Segment): boolean {
+  const view = viewOf(readSegment(segment, 0, ENTRY_HEADER_SIZE));
+  return view.getInt32(ENTRY_AT.magic) === ENTRY_MAGIC && view.getBigInt64(ENTRY_AT.index) === 0n;
 }

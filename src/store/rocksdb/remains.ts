@@ -198,7 +198,10 @@ class RemainingTable implements Table {
       const end = findChecksum(bytes, position);
       const last = end === undefined ? undefined : lastKeyOf(bytes.subarray(position, end + 4), position);
       // The blocks after the last one with entries are of other kinds.
-      if (!last || compareKeys(last, bound) < 0 || compareKeys(last, this.until) >= 0) return this.onLoss();
+      if (!last || compareKeys(last, bound) < 0 || compareKeys(last, this.until) >= 0) {
+        this.onLoss();
+        return;
+      }
       yield { position, size: end! - 1 - position, bound: (bound = last) };
       position = end! + 4;
     }

@@ -54,5 +54,6 @@ export function unsavedUnits(survey: Survey): Obstacle | undefined {
       remedy: 'Write those first.',
       run: { command: 'repair', flags: ['--only', 'queue-database-behind'], entails: ['repair'] },
     },
+    needsLog: true,
   };
 }

@@ -53,10 +53,11 @@ export function analyseTimers(survey: Survey): TimerAnalysis | undefined {
 }
 
 /** The timers that have no copy. Where their fates cannot be judged, the log alone shows them, and all count as pending. */
-export function* waitingTimers(survey: Survey): Generator<UnfinishedTimer> {
-  const { tracker } = survey.timers;
-  const timers = analyseTimers(survey);
-  if (timers) return yield* timers.unfinished();
+export function waitingTimers(survey: Survey): Iterable<UnfinishedTimer> {
+  return analyseTimers(survey)?.unfinished() ?? unjudged(survey.timers.tracker);
+}
+
+function* unjudged(tracker: TimerTracker): Generator<UnfinishedTimer> {
   tracker.settle();
   for (let row = 0; row < tracker.table.length; row++)
     if (tracker.table.stateOf(row) === STATE.waits)

@@ -6,7 +6,7 @@ import {
   decodeTopics,
   type DataVersion,
 } from '../../../formats/config/index.js';
-import type { ConfigFile, Decoded } from '../../../store/config/config-file.js';
+import type { Decoded } from '../../../store/config/config-file.js';
 import { furthestOffsets } from '../../../store/config/left-behind.js';
 import type { StoreLayout } from '../../../store/layout.js';
 import { keep, type Table } from '../../../survey/config/tables.js';
@@ -28,7 +28,7 @@ export function withRemains<T extends Versioned>(
   const { remains, json, table, document } = config.database ?? {};
   if (!remains || !document) return undefined;
   const own: Source<T> = { kind: 'remains', value: remains, bytes: document() };
-  const older = json && chooseSource(layout, { config: json as ConfigFile<T>, kept: keep(json, () => true) });
+  const older = json && chooseSource(layout, { config: json, kept: keep(json, () => true) });
   // The last one wins.
   const copies = [older ?? [], [own, peer ?? []].flat().sort((a, b) => timeOf(a) - timeOf(b))].flat();
   const kind = peer ? 'peer' : 'remains';
