@@ -33,7 +33,7 @@ export default defineConfig([
     ...common,
     noExternal: ['binary-parser', 'chardet', 'dot-properties', 'lru-cache'],
     plugins: [asciiOnly],
-    entry: { cli: 'src/cli/main.ts', 'scan-worker': 'src/store/scan/worker.ts' },
+    entry: { cli: 'src/cli/start.ts', 'scan-worker': 'src/store/scan/worker.ts' },
     format: 'cjs',
     splitting: false,
     minify: true,

@@ -8,7 +8,10 @@ export interface Forecast {
    * unserved. Nothing is `unknown`.
    */
   safe: boolean;
-  /** Oldest releases first. Between them they cover the release that was given, or all that the files allow. */
+  /**
+   * Oldest releases first. Between them they cover the release that was given, or all that the files allow.
+   * None if a file may not be read.
+   */
   outcomes: StartOutcome[];
   /** Stuck or skipped messages in log files that retention deletes within a day, and from when it may, in Unix ms. */
   expiring: { messages: number; at: number } | null;
@@ -86,4 +89,11 @@ export function isHarmless({ failure, effects }: StartOutcome): boolean {
 
 export function destroyed({ effects }: StartOutcome): StartEffect | undefined {
   return effects.find(({ fate, messages }) => fate === 'cut' && messages > 0);
+}
+
+/** How many messages meet this fate on the release that is worst for it. */
+export function mostAtStart({ outcomes }: Forecast, fate: StartEffect['fate']): number {
+  const on = ({ effects }: StartOutcome) =>
+    effects.reduce((sum, each) => sum + (each.fate === fate ? each.messages : 0), 0);
+  return Math.max(0, ...outcomes.map(on));
 }

@@ -1,4 +1,4 @@
-import { Command, CommanderError } from 'commander';
+import { Command, CommanderError, Option } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { MqstoreError } from '../formats/errors.js';
 import { RefusalError } from '../plan/refusal.js';
@@ -20,6 +20,9 @@ import { addVerify } from './commands/verify.js';
 import { EXIT, INTERRUPTED, Session } from './session.js';
 import { Lines, printJson } from './terminal.js';
 import { addResend } from './commands/resend.js';
+import { LANGUAGES, say } from '../formats/voice.js';
+import { helpOf, SHOW_HELP, HELP_STYLE } from './help.js';
+import { addCompletion } from './commands/completion.js';
 
 /** Runs one command line, and returns its exit code. */
 export async function main(args: string[]): Promise<number> {
@@ -60,40 +63,67 @@ function report(error: unknown, session: Session, help: string): number {
   const document = { ...session.known, ok: false, error: { code, message, unfinished } };
   if (session.json) printJson(document, session.printsLines ? '' : undefined);
   else if (error instanceof OutsideRefusal) {
-    errors.paragraph('Refused: ', error.reason);
+    errors.paragraph(say('Refused: ', '已拒绝：'), error.reason);
     errors.line(`  ${error.line}`);
-  } else errors.paragraph(isRefusal ? 'Refused: ' : 'mqstore: ', message);
+  } else errors.paragraph(isRefusal ? say('Refused: ', '已拒绝：') : 'mqstore: ', message);
   return isRefusal ? EXIT.refused : error === INTERRUPTED ? EXIT.interrupted : EXIT.couldNotRun;
 }
 
 function describe(error: unknown, help: string): { code: string; message: string } {
   if (error instanceof MqstoreError) return error;
   if (error instanceof CommanderError) {
-    const cause = error.code === 'commander.help' ? 'Give a command' : error.message.replace(/^error: |\.$/g, '');
-    return { code: 'usage', message: `${cause.replaceAll('\n', ' ')}. See ${help}.` };
+    const cause =
+      error.code === 'commander.help'
+        ? say('Give a command', '请给出一个命令')
+        : error.message.replace(/^error: |\.$/g, '');
+    return {
+      code: 'usage',
+      message: say(`${cause.replaceAll('\n', ' ')}. See ${help}.`, `${cause.replaceAll('\n', ' ')}。请参见 ${help}。`),
+    };
   }
   const cause = error instanceof Error ? error.message : String(error);
   return {
     code: 'internal-error',
-    message: `Unexpected failure: ${cause}. This is a bug in mqstore; please report it.`,
+    message: say(
+      `Unexpected failure: ${cause}. This is a bug in mqstore; please report it.`,
+      `意外的失败：${cause}。这是 mqstore 的缺陷，请向我们报告。`,
+    ),
   };
 }
 
-const HELP = `
-Before a repair, stop whatever restarts the broker, then the broker.
-Exit codes: 0 fine, 1 errors found or left, 2 could not run, 3 refused.
-
-Examples:
+const HELP = helpOf(
+  say(
+    `Before a repair, stop whatever restarts the broker, then the broker.
+Exit codes: 0 fine, 1 errors found or left, 2 could not run, 3 refused.`,
+    `修复之前，先停掉会自动拉起 Broker 的守护程序，再停掉 Broker。
+退出码：0 正常，1 发现或遗留了错误，2 无法运行，3 已拒绝。`,
+  ),
+  `
   mqstore verify /data/store
   mqstore repair /data/store --dry-run
   mqstore repair /data/store
-  mqstore undo /data/store`;
+  mqstore undo /data/store`,
+);
 
 /** The parser, with every command. It throws instead of exiting. */
 export function createProgram(session: Session): Command {
   const program = new Command('mqstore')
-    .description("Verify and repair an Apache RocketMQ broker's store directory, offline.")
-    .version(manifest.version)
+    .description(
+      say(
+        "Verify and repair an Apache RocketMQ broker's store directory, offline.",
+        '离线校验和修复 Apache RocketMQ Broker 的存储目录。',
+      ),
+    )
+    .version(manifest.version, '-V, --version', say('output the version number', '显示版本号'))
+    .addOption(
+      new Option(
+        '--lang <language>',
+        say('the language of the text (default: from the locale)', '输出所用的语言（默认：取自 locale）'),
+      ).choices(LANGUAGES),
+    )
+    .helpOption('-h, --help', SHOW_HELP)
+    .helpCommand('help [command]', SHOW_HELP)
+    .configureHelp(HELP_STYLE)
     .exitOverride()
     .configureOutput({ outputError: () => undefined })
     .addHelpText('after', HELP);
@@ -111,6 +141,7 @@ export function createProgram(session: Session): Command {
     addCompare,
     addExplain,
     addKafkaLatency,
+    addCompletion,
   ])
     add(program, session);
   return program;

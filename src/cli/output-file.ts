@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { badOption, MqstoreError } from '../formats/errors.js';
 import { decodeSegmentName } from '../formats/segment-name.js';
-import { errnoOf, ifPossible } from '../store/errors.js';
+import { errnoOf, ifPossible, passingOverDenied } from '../store/errors.js';
 import { readLayout, type StoreLayout, type StoreOptions } from '../store/layout.js';
 import { listNames, statOf } from '../store/read.js';
 
@@ -22,11 +22,11 @@ const CAUSES: Record<string, string> = {
 /** What a file is for, in the words of a refusal. */
 interface Purpose {
   flag: string;
-  noun: string;
+  noun: 'page' | 'digest' | 'metrics';
   example: string;
 }
 
-/** The file that `--html` or `--digest` names. No other is written without a plan, so it is never in a store. */
+/** The file that `--html`, `--digest` or `--metrics` names. No other is written without a plan, so it is never in a store. */
 export class OutputFile {
   readonly path: string;
   /** With every link followed. */
@@ -43,7 +43,7 @@ export class OutputFile {
       throw badOption(`${purpose.flag} needs the name of a file, such as ${purpose.example}.`);
     }
     this.path = path.resolve(given);
-    const layout = readLayout(store, options);
+    const layout = passingOverDenied(new Map(), () => readLayout(store, options));
     this.target = this.attempt(() => this.resolve(given));
     const home = brokerFolderOver(path.dirname(this.target), layout);
     if (home !== undefined) this.refuse(`it would be inside ${home}, and one stray file among a broker's can stop it`);

@@ -1,3 +1,4 @@
+import { say } from '../formats/voice.js';
 import type { Progress } from '../store/scan/options.js';
 import { duration, size } from '../text/wording.js';
 
@@ -24,7 +25,10 @@ export async function withProgress<T>(scan: (onProgress?: (progress: Progress) =
     return await scan(({ bytesDone, bytesTotal }) => {
       const rate = bytesDone / (performance.now() - started);
       const text = () =>
-        `Reading the log: ${size(bytesDone)} of ${size(bytesTotal)}, ${size(rate * 1000)}/s, ${duration((bytesTotal - bytesDone) / rate + 999)} left`;
+        say(
+          `Reading the log: ${size(bytesDone)} of ${size(bytesTotal)}, ${size(rate * 1000)}/s, ${duration((bytesTotal - bytesDone) / rate + 999)} left`,
+          `正在读取 CommitLog：${size(bytesDone)} / ${size(bytesTotal)}，${size(rate * 1000)}/s，还需 ${duration((bytesTotal - bytesDone) / rate + 999)}`,
+        );
       if (bytesDone > 0 && draw(text)) lines++;
     });
   } finally {

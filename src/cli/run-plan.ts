@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { RefusalError } from '../plan/refusal.js';
+import { refusal } from '../plan/refusal.js';
 import { applyRepair } from '../repair/executor/apply.js';
 import { doubtAboutBroker, refuseUnderBroker } from '../repair/executor/guard.js';
 import { flagsNaming } from '../repair/executor/outside.js';
@@ -25,6 +25,7 @@ import {
   type StoreFlags,
 } from './session.js';
 import { printJson } from './terminal.js';
+import { say } from '../formats/voice.js';
 
 export interface PlanFlags extends StoreFlags {
   dryRun?: boolean;
@@ -35,8 +36,14 @@ export interface PlanFlags extends StoreFlags {
 
 export function addPlanFlags(command: Command): Command {
   return addWritingFlags(addStoreFlags(command))
-    .option('--accept-loss', 'allow giving up messages; they are exported first')
-    .option('--backup-dir <dir>', 'keep the replaced files here instead of in <store>/.mqstore');
+    .option('--accept-loss', say('allow giving up messages; they are exported first', '允许放弃消息；它们会先被导出'))
+    .option(
+      '--backup-dir <dir>',
+      say(
+        'keep the replaced files here instead of in <store>/.mqstore',
+        '把被替换的文件保存在这里，而不是 <store>/.mqstore',
+      ),
+    );
 }
 
 interface PlanView<Plan> {
@@ -78,10 +85,16 @@ export async function runPlan<Plan extends RepairPlan>(
   const left = plan.otherErrors.filter((finding) => isInScope?.(finding));
   if (left.length > 0 && !plan.changesNeeded) {
     if (!session.json) renderLeft(left);
-    throw new RefusalError('needs-your-action', 'mqstore cannot repair these errors by itself. Each says what to do.');
+    throw refusal(
+      'needs-your-action',
+      say(
+        'mqstore cannot repair these errors by itself. Each says what to do.',
+        'mqstore 无法自行修复这些错误。每一项都说明了该怎么做。',
+      ),
+    );
   }
   const result = dryRun
-    ? { applied: false, problems: [] }
+    ? { applied: false, problems: [], faults: [] }
     : await applyRepair(plan, { acceptLoss, backupDir, brokerIsStopped, signal: session.deferInterrupts() });
   const ok = result.problems.length === 0 && (dryRun || left.length === 0);
   session.exitCode = ok ? EXIT.ok : EXIT.errors;

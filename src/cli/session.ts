@@ -5,10 +5,11 @@ import { chooseStore, describeChoice } from './choose-store.js';
 import { collect, parseCount, parseRate } from './numbers.js';
 import { withProgress } from './progress.js';
 import { out } from './terminal.js';
+import { say } from '../formats/voice.js';
 
 export const EXIT = { ok: 0, errors: 1, couldNotRun: 2, refused: 3, interrupted: 130 } as const;
 
-export const INTERRUPTED = new MqstoreError('interrupted', 'Interrupted.');
+export const INTERRUPTED = new MqstoreError('interrupted', say('Interrupted.', '已中断。'));
 
 /** One run of the program. */
 export class Session {
@@ -36,7 +37,7 @@ export class Session {
   openWith(given: string | undefined, conf: string | undefined, willWrite = false): string {
     const chosen = chooseStore(given, conf, willWrite);
     this.known = { store: chosen.path, ...this.known };
-    if (!this.json) out.line(`Store: ${describeChoice(chosen)}`, 'bold');
+    if (!this.json) out.line(say(`Store: ${describeChoice(chosen)}`, `存储：${describeChoice(chosen)}`), 'bold');
     return chosen.path;
   }
 }
@@ -52,34 +53,70 @@ export function addCommand(program: Command, name: string, description: string):
   return program
     .command(name)
     .description(description)
-    .argument('[store]', 'the store folder (default: here, ./store or ~/store)')
-    .option('--json', 'print one JSON document')
-    .option('--tz <zone>', 'the zone of the times shown and typed, such as Asia/Shanghai or +08:00');
+    .argument(
+      '[store]',
+      say('the store folder (default: here, ./store or ~/store)', '存储目录（默认：当前目录、./store 或 ~/store）'),
+    )
+    .option('--json', say('print one JSON document', '输出一个 JSON 文档'))
+    .option(
+      '--tz <zone>',
+      say(
+        'the zone of the times shown and typed, such as Asia/Shanghai or +08:00',
+        '显示和输入时间所用的时区，例如 Asia/Shanghai 或 +08:00',
+      ),
+    );
 }
 
 export function addStoreFlags(command: Command): Command {
   command
-    .option('--conf <file>', "the broker's broker.conf, for log folders, delay levels and role")
-    .option('--log-dir <dir>', 'another folder of log files, or a linked one to write to (repeatable)', collect)
+    .option(
+      '--conf <file>',
+      say(
+        "the broker's broker.conf, for log folders, delay levels and role",
+        'Broker 的 broker.conf，用于得知 CommitLog 目录、延迟级别和角色',
+      ),
+    )
+    .option(
+      '--log-dir <dir>',
+      say(
+        'another folder of log files, or a linked one to write to (repeatable)',
+        '另一个 CommitLog 目录，或允许写入的链接目录（可重复）',
+      ),
+      collect,
+    )
     .addOption(roleOption())
-    .option('--broker-version <release>', 'the release that will run on the store, such as 4.9.7');
+    .option(
+      '--broker-version <release>',
+      say('the release that will run on the store, such as 4.9.7', '将在这份存储上运行的版本，例如 4.9.7'),
+    );
   return addScanFlags(command);
 }
 
-export function roleOption(flag = '--role', description = "the broker's role"): Option {
+export function roleOption(flag = '--role', description = say("the broker's role", 'Broker 的角色')): Option {
   return new Option(`${flag} <role>`, description).choices(['master', 'slave']);
 }
 
 export function addScanFlags(command: Command): Command {
   return command
-    .option('--jobs <n>', 'threads that read the log (default: the usable cores)', parseCount)
-    .option('--max-rate <rate>', 'read at most this much a second, such as 50M', parseRate);
+    .option(
+      '--jobs <n>',
+      say('threads that read the log (default: the usable cores)', '读取 CommitLog 的线程数（默认：可用的核数）'),
+      parseCount,
+    )
+    .option(
+      '--max-rate <rate>',
+      say('read at most this much a second, such as 50M', '每秒最多读取多少，例如 50M'),
+      parseRate,
+    );
 }
 
 export function addWritingFlags(command: Command): Command {
   return command
-    .option('--dry-run', 'show what would be done, and write nothing')
-    .option('--broker-is-stopped', 'promise that no broker runs, where nothing can tell');
+    .option('--dry-run', say('show what would be done, and write nothing', '试运行：只显示要做什么，不写入任何内容'))
+    .option(
+      '--broker-is-stopped',
+      say('promise that no broker runs, where nothing can tell', '在无法检测时，由你保证没有 Broker 在运行'),
+    );
 }
 
 export function surveyOptions({ conf, logDir, role, brokerVersion, jobs, maxRate }: StoreFlags): SurveyOptions {

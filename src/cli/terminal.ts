@@ -2,8 +2,12 @@ import { styleText } from 'node:util';
 import stringWidth from 'string-width';
 import { toExactJson } from '../formats/exact-json.js';
 import { asText } from '../formats/safe-text.js';
+import { say } from '../formats/voice.js';
 
 const SCHEMA_VERSION = 1;
+
+/** Chinese has no spaces, and can be broken before any of its characters. */
+const WORD = /(?:`[^`]*`|[^ ])(?:`[^`]*`|[^ \u4e00-\u9fff])* */g;
 
 type Style = 'red' | 'yellow' | 'green' | 'bold' | 'dim';
 
@@ -28,10 +32,10 @@ export class Lines {
   /** On a terminal, wraps at spaces and indents to the width of `lead`. A command in backticks stays whole. */
   paragraph(lead: string, text: string, style?: Style): void {
     let line = lead;
-    for (const word of asText(text).match(/(?:`[^`]*`|[^ ])+ */g) ?? []) {
+    for (const word of asText(text).match(WORD) ?? []) {
       if (this.stream.isTTY && line.length > lead.length && widthOf(line + word.trimEnd()) > this.width) {
         this.line(line.trimEnd(), style);
-        line = ' '.repeat(lead.length);
+        line = ' '.repeat(widthOf(lead));
       }
       line += word;
     }
@@ -44,12 +48,12 @@ export class Lines {
   }
 
   notes(...notes: string[]): void {
-    for (const note of notes) this.paragraph('Note: ', note);
+    for (const note of notes) this.paragraph(say('Note: ', '注意：'), note);
   }
 
   /** The command to run next. */
   command(line: string): void {
-    this.line(`  Run:  ${line}`, 'bold');
+    this.line(say(`  Run:  ${line}`, `  运行：${line}`), 'bold');
   }
 
   /** Columns are right-aligned, except those that `left` names. */

@@ -1,11 +1,16 @@
+import type { UnknownOfStart } from '../broker/report.js';
+import type { RefusalCode } from '../formats/error-codes.js';
+import { option, say, type Said } from '../formats/voice.js';
+import type { FindingCode } from './codes.js';
+
 export type Severity = 'error' | 'warning' | 'info';
 
 export interface Entry {
   /** A finding may be milder than this where the store shows that less is at stake. */
   severity: Severity;
-  meaning: string;
-  consequence: string;
-  remedy: string;
+  meaning: Said;
+  consequence: Said;
+  remedy: Said;
 }
 
 /** Where a finding is, as far as that applies. */
@@ -33,17 +38,17 @@ export interface Found extends Place {
 export interface DraftFinding extends Found, Remedy {
   message: string;
   messages?: number;
-  consequence: string;
+  consequence: Said;
   /** What the remedy takes. If one of these is not possible on the store, the user gets another remedy. */
   needs?: readonly Action[];
   /** That other remedy, if the finding has one of its own. */
   otherwise?: Remedy;
   /** Advice that is given before any other remedy. */
-  anyway?: string;
+  anyway?: Said;
 }
 
 /** A subject's part of the catalogue, and the function with which its checks make findings. */
-export function defineFindings<Code extends string>(entries: Record<Code, Entry>) {
+export function defineFindings<Code extends FindingCode>(entries: Record<Code, Entry>) {
   const finding = (code: Code, message: string, details: Partial<DraftFinding> = {}): DraftFinding => {
     const entry = entries[code];
     const { severity = entry.severity, consequence = entry.consequence, remedy = entry.remedy, ...rest } = details;
@@ -91,7 +96,7 @@ export interface Run {
 }
 
 export interface Remedy {
-  remedy: string;
+  remedy: Said;
   run?: Run;
   /** Commands of other programs, each as its words. */
   shell?: readonly (readonly string[])[];
@@ -100,8 +105,8 @@ export interface Remedy {
 /** Why an action is not possible on a store. It has either `first` or `instead`. */
 export interface Obstacle {
   /** The code of the refusal. */
-  code: string;
-  why: string;
+  code: RefusalCode;
+  why: Said;
   /** What would remove it. */
   first?: 'patch-log' | 'fill-log' | 'restore-tail' | 'rebuild-queue';
   instead?: Remedy;
@@ -127,6 +132,18 @@ export function choice(command: Command, flags: readonly string[], entails: read
   return { command, flags: [...flags, '--dry-run'], entails, isChoice: true };
 }
 
-export function askForConf(code: string, why: string): Obstacle {
-  return { code, why, instead: { remedy: "Give the broker's config with --conf." }, asksForOption: true };
+export function askForConf(code: RefusalCode, why: Said): Obstacle {
+  return {
+    code,
+    why,
+    instead: {
+      remedy: say(`Give the broker's config with ${option('--conf')}.`, '请用 --conf 指定 Broker 的配置文件。'),
+    },
+    asksForOption: true,
+  };
+}
+
+/** What cannot be told of a start, as a subject words it. */
+export interface Doubt extends UnknownOfStart {
+  toSettle: Said;
 }

@@ -3,8 +3,8 @@ import { parseDelayLevels } from './delay-levels.js';
 import { FormatError } from './errors.js';
 import { QUEUE_UNIT_SIZE } from './queue-unit.js';
 
-const ROLES = ['ASYNC_MASTER', 'SYNC_MASTER', 'SLAVE'] as const;
-export type BrokerRole = (typeof ROLES)[number];
+const ROLES = ['ASYNC_MASTER', 'SYNC_MASTER', 'SLAVE'] satisfies BrokerRole[];
+export type BrokerRole = 'ASYNC_MASTER' | 'SYNC_MASTER' | 'SLAVE';
 
 /** A field is present only if the file sets it and the broker takes the value. */
 export interface BrokerSettings {

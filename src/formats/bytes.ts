@@ -1,3 +1,4 @@
+import type { Parser } from 'binary-parser';
 import { FormatError } from './errors.js';
 
 export function viewOf(bytes: Uint8Array): DataView {
@@ -30,3 +31,11 @@ export function requireBytes(bytes: Uint8Array, position: number, length: number
     throw new FormatError('truncated', `${what} needs ${length} bytes, but only ${available} remain.`, position);
   }
 }
+
+/** Reads a layout of a fixed size. */
+export function parseAt(layout: Parser, bytes: Uint8Array, position: number, size: number, what: string): unknown {
+  requireBytes(bytes, position, size, what);
+  return layout.parse(bytes.subarray(position, position + size));
+}
+
+export const AS_NUMBER = { formatter: Number };

@@ -2,6 +2,7 @@
 
 import { decodeText, viewOf } from './bytes.js';
 import { maskedCrc32 } from './crc32.js';
+import { FormatError } from './errors.js';
 import { splitAsJava } from './lists.js';
 
 /** A master's term, and the physical offset at which its writes begin. */
@@ -21,7 +22,7 @@ function parseInteger(text: string | undefined, bits: number): bigint | undefine
 }
 
 /** As `CheckpointFile.read`: a count, the CRC of the rest or 0, and a line `<epoch>-<startOffset>` for each. */
-export function decodeEpochFile(bytes: Uint8Array): EpochFile {
+export function judgeEpochFile(bytes: Uint8Array): EpochFile {
   const reject = (cause: string, throws = false) => ({ state: 'rejected' as const, cause, throws });
   const text = decodeText(bytes);
   if (text.includes('\uFFFD')) return reject('it is not UTF-8 text');
@@ -44,6 +45,17 @@ export function decodeEpochFile(bytes: Uint8Array): EpochFile {
   return crc === 0n || Number(crc) === actual
     ? { state: 'read', epochs }
     : reject(`its CRC is ${crc}, expected ${actual}`);
+}
+
+/** Reads `epochFileCheckpoint`. It throws where the broker would not use the file. */
+export function decodeEpochFile(bytes: Uint8Array): Epoch[] {
+  const file = judgeEpochFile(bytes);
+  if (file.state === 'read') return file.epochs;
+  throw new FormatError(
+    file.throws ? 'config-syntax' : 'config-value',
+    `The epoch file is not sound: ${file.cause}.`,
+    0,
+  );
 }
 
 export function encodeEpochFile(epochs: readonly Epoch[]): Uint8Array {

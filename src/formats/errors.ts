@@ -1,9 +1,11 @@
+import type { ErrorCode, FormatErrorCode } from './error-codes.js';
+
 /** The base of every error that mqstore throws on purpose. `code` is stable across releases; `message` is not. */
 export class MqstoreError extends Error {
   override name = 'MqstoreError';
 
   constructor(
-    readonly code: string,
+    readonly code: ErrorCode,
     message: string,
     options?: ErrorOptions,
   ) {
@@ -14,9 +16,10 @@ export class MqstoreError extends Error {
 /** Bytes that do not hold what the decoder was asked to read. */
 export class FormatError extends MqstoreError {
   override name = 'FormatError';
+  declare readonly code: FormatErrorCode;
 
   constructor(
-    code: string,
+    code: FormatErrorCode,
     message: string,
     /** Where the fault lies, in bytes from the start of the decoder's input. */
     readonly position: number,

@@ -1,13 +1,21 @@
 // What a file is, from its first bytes. A copy may have any name, and may have been cut short.
 
-import { getInt64, viewOf } from './bytes.js';
+import { BATCH_UNIT_SIZE } from './batch-unit.js';
+import { decodeText, getInt64, viewOf } from './bytes.js';
 import { CHECKPOINT_SIZE } from './checkpoint.js';
 import { FIELD_AT, MAGIC_V1, MAGIC_V2, MIN_RECORD_SIZE } from './commit-log/layout.js';
 import { RecordView } from './commit-log/record-view.js';
-import { ENTRY_AT, ENTRY_HEADER_SIZE, ENTRY_MAGIC } from './dledger.js';
+import { TIMER_UNIT_SIZE } from './config/timers.js';
+import { ENTRY_AT, ENTRY_HEADER_SIZE, ENTRY_MAGIC, ENTRY_UNIT_AT, ENTRY_UNIT_SIZE } from './dledger.js';
+import { EXT_AT, EXT_HEADER_SIZE, extSizeAt } from './ext-unit.js';
 import { QUEUE_UNIT_SIZE } from './queue-unit.js';
+import { TIMER_UNIT_AT, WHEEL_SIZE } from './timer/layout.js';
 
-export type FileKind = 'log' | 'queue' | 'index' | 'checkpoint';
+export type FileKind = 'log' | 'queue' | 'index' | 'checkpoint' | FurtherKind;
+
+/** Files that are shown whole, by their public decoders. */
+export type FurtherKind =
+  'timer log' | 'timer wheel' | 'timer checkpoint' | 'DLedger index' | 'batch queue' | 'ext' | 'epoch';
 
 /** 5.5.0's six fields. */
 const CHECKPOINT_FIELDS_SIZE = 48;
@@ -21,6 +29,8 @@ export function isPlausibleTime(time: number): boolean {
 export function kindOfContent(head: Uint8Array, fileSize: number): FileKind | undefined {
   const view = viewOf(head);
   if (hasMagic(view, 0) || followsEntryHeader(view, ENTRY_HEADER_SIZE)) return 'log';
+  const further = furtherKindOf(head, fileSize);
+  if (further) return further;
   const times = head.length < 16 ? [] : [getInt64(view, 0), getInt64(view, 8)];
   // In a log of a terabyte, the offset and size of a unit look like two times.
   const beginsWithUnit = head.length >= QUEUE_UNIT_SIZE && isUnitAt(view, 0);
@@ -34,6 +44,46 @@ export function kindOfContent(head: Uint8Array, fileSize: number): FileKind | un
   }
   if (holdsUnits(view)) return 'queue';
   return logStartOf(head) === undefined ? undefined : 'log';
+}
+
+function furtherKindOf(head: Uint8Array, fileSize: number): FurtherKind | undefined {
+  const view = viewOf(head);
+  const isTimeAt = (at: number) => at + 8 <= head.length && isPlausibleTime(getInt64(view, at));
+  /** Whether most of the first units that are not zeros pass. */
+  const holds = (size: number, passes: (at: number) => boolean) => {
+    let [seen, good] = [0, 0];
+    for (let at = 0; at + size <= Math.min(head.length, 1 << 16) && seen < SAMPLES; at += size) {
+      if (head.subarray(at, at + size).every((byte) => byte === 0)) continue;
+      seen++;
+      if (passes(at)) good++;
+    }
+    return good * 2 > seen;
+  };
+  // The time at 40 is that of its `dataVersion`.
+  if (fileSize <= CHECKPOINT_SIZE && isTimeAt(0) && isTimeAt(40)) return 'timer checkpoint';
+  if (holds(TIMER_UNIT_SIZE, (at) => view.getInt32(at) === TIMER_UNIT_SIZE && isTimeAt(at + TIMER_UNIT_AT.writtenAt)))
+    return 'timer log';
+  if (
+    holds(
+      ENTRY_UNIT_SIZE,
+      (at) =>
+        view.getInt32(at) === ENTRY_MAGIC &&
+        view.getInt32(at + ENTRY_UNIT_AT.size) > ENTRY_HEADER_SIZE &&
+        view.getInt32(at + ENTRY_UNIT_AT.term) === 0 &&
+        view.getInt32(at + ENTRY_UNIT_AT.index) === 0,
+    )
+  )
+    return 'DLedger index';
+  if (
+    holds(
+      BATCH_UNIT_SIZE,
+      (at) => isUnitAt(view, at) && isTimeAt(at + 20) && view.getInt16(at + 36) > 0 && view.getInt32(at + 42) === 0,
+    )
+  )
+    return 'batch queue';
+  if (isTimeAt(EXT_AT.storeTimestamp) && head.length >= EXT_HEADER_SIZE && extSizeAt(view, 0) > 0) return 'ext';
+  if (/^\d+\r?\n\d+\r?\n(\d+-\d|$)/.test(decodeText(head.subarray(0, 64)))) return 'epoch';
+  return fileSize === WHEEL_SIZE && !isTimeAt(0) && !holdsUnits(view) ? 'timer wheel' : undefined;
 }
 
 function isCounts(slots: number, entries: number): boolean {

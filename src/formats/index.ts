@@ -28,3 +28,24 @@ export {
   type UniqueKey,
 } from './message-id.js';
 export { decodeQueueUnit, encodeQueueUnit, type QueueUnit, type QueueUnitFields } from './queue-unit.js';
+export { decodeBatchUnit, type BatchUnit } from './batch-unit.js';
+export { decodeEpochFile, type Epoch } from './controller.js';
+export { decodeDLedgerEntry, decodeDLedgerUnit, type DLedgerEntry, type DLedgerUnit } from './dledger-files.js';
+export type { ErrorCode, FormatErrorCode, RefusalCode } from './error-codes.js';
+export { toExactJson } from './exact-json.js';
+export { decodeExtUnit, type ExtUnit } from './ext-unit.js';
+export { decodeIndexEntry, decodeIndexHeader, type IndexEntry, type IndexHeader } from './key-index/decode.js';
+export {
+  decodeTimerCheckpoint,
+  decodeTimerSlot,
+  decodeTimerUnit,
+  type TimerCheckpoint,
+  type TimerSlot,
+  type TimerUnit,
+} from './timer/decode.js';
+export type { BrokerRole, ConfProblem } from './broker-settings.js';
+export type { ConsumerOffset } from './config/consumer-offsets.js';
+export type { DataVersion } from './config/document.js';
+export type { JsonReader, Outcome as ConfigOutcome, Outcomes as ConfigOutcomes } from './config/quirks.js';
+export type { SubscriptionGroup } from './config/subscription-groups.js';
+export type { TopicConfig } from './config/topics.js';

@@ -29,7 +29,10 @@ export interface Popped {
   visibleAt: number;
 }
 
-/** An ack has the `key` of its checkpoint. */
+/**
+ * An ack has the `key` of its checkpoint. A change of the invisible time within the millisecond of the pop gives a second
+ * checkpoint the same pop time, so the key also has the time at which the two meet in the revive queue.
+ */
 export type PopRecord = { key: string } & ({ popped: Popped } | { acked: number[] });
 
 const numbersIn = (value: unknown) => (Array.isArray(value) ? value.map(Number) : []);
@@ -42,15 +45,20 @@ export function decodePopRecord({
 }: Pick<CommitLogRecord, 'properties' | 'body'>): PopRecord | undefined {
   const tag = properties.get('TAGS');
   if (tag !== 'ck' && tag !== 'ack' && tag !== 'bAck') return undefined;
-  const { t: topic, c: group, q = 0, so = 0, pt = 0, it = 0, bm = 0, n = 0, d, ao = 0, aol } = fieldsOf(body);
+  const fields = fieldsOf(body);
+  // 5.0.0 spells the names of an ack out.
+  const { t: topic = fields.topic, c: group = fields.consumerGroup, ao = fields.ackOffset ?? 0 } = fields;
+  const { q = fields.queueId ?? 0, so = fields.startOffset ?? 0, pt = fields.popTime ?? 0 } = fields;
+  const { it = 0, bm = 0, n = 0, d, aol } = fields;
   if (typeof topic !== 'string' || typeof group !== 'string') return undefined;
   const [queueId, start, poppedAt] = [Number(q), Number(so), Number(pt)];
-  const key = `${topic} ${group} ${queueId} ${start} ${poppedAt}`;
+  const visibleAt = tag === 'ck' ? poppedAt + Number(it) : Number(properties.get('TIMER_DELIVER_MS'));
+  const key = `${topic} ${group} ${queueId} ${start} ${poppedAt} ${visibleAt}`;
   if (tag !== 'ck') return { key, acked: tag === 'ack' ? [Number(ao)] : numbersIn(aol) };
   const steps = numbersIn(d);
   const all = Array.from({ length: Math.min(127, Number(n)) }, (_, i) => start + (steps[i] ?? i));
   const queueOffsets = all.filter((_, i) => !(Number(bm) & (1 << i)));
-  return { key, popped: { group, topic, queueId, queueOffsets, poppedAt, visibleAt: poppedAt + Number(it) } };
+  return { key, popped: { group, topic, queueId, queueOffsets, poppedAt, visibleAt } };
 }
 
 /** With `popConsumerKVServiceEnable`, a database has one of these for each message in flight. */

@@ -1,4 +1,5 @@
 import { badOption } from '../formats/errors.js';
+import { option } from '../formats/voice.js';
 
 /** Store times. Both ends are included. */
 export interface TimeSpan {
@@ -13,6 +14,6 @@ export function checkTimeSpan({ since, until }: TimeSpan): void {
     }
   }
   if (since && until && since > until) {
-    throw badOption('--since is later than --until, so nothing can match.');
+    throw badOption(`${option('--since')} is later than ${option('--until')}, so nothing can match.`);
   }
 }

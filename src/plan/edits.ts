@@ -8,7 +8,8 @@ import { excerpt } from '../text/wording.js';
 import { DatabaseDraft } from './database-draft.js';
 import { FileDraft, type Content, type Edit } from './file-draft.js';
 import { lstatOf, ownershipOf, stateOf } from './path-state.js';
-import { RefusalError } from './refusal.js';
+import { refusal } from './refusal.js';
+import { say } from '../formats/voice.js';
 
 /**
  * Collects what a plan will change, without changing it. Paths are relative to the store, or absolute in a log folder
@@ -173,8 +174,11 @@ export class TopicFolders {
     }
     const other = known.get(fold(topic)) ?? topic;
     if (other.normalize('NFC') !== topic.normalize('NFC')) {
-      const message = `The topics ${excerpt(other)} and ${excerpt(topic)} have one folder on this disk, which ignores case. Repair the store on a disk that tells them apart, as Linux does.`;
-      throw new RefusalError('topics-share-folder', message);
+      const message = say(
+        `The topics ${excerpt(other)} and ${excerpt(topic)} have one folder on this disk, which ignores case. Repair the store on a disk that tells them apart, as Linux does.`,
+        `在这块不区分大小写的磁盘上，Topic ${excerpt(other)} 和 ${excerpt(topic)} 共用一个目录。请在区分大小写的磁盘上修复，例如 Linux 的。`,
+      );
+      throw refusal('topics-share-folder', message);
     }
     known.set(fold(topic), other);
   }

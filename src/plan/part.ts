@@ -81,7 +81,7 @@ export interface ConfigValueOrigin {
   source: 'file' | 'backup' | 'peer' | 'remains' | 'queues' | 'offsets' | 'topics' | 'groups' | 'log' | 'default';
 }
 
-type RebuiltQueue = { topic: string; queueId: number; minOffset: bigint; maxOffset: bigint };
+export type RebuiltQueue = { topic: string; queueId: number; minOffset: bigint; maxOffset: bigint };
 
 /** Later releases add kinds. */
 export type RepairStep = { description: string } & (

@@ -1,7 +1,8 @@
 // What a release does, looked up in the table.
 
+import { type Said, say, sentences } from '../formats/voice.js';
 import { KEYS_SINCE } from './settings.js';
-import { rank, spanBetween, type ReleaseSpan } from './spans.js';
+import { describeSpans, rank, spanBetween, type ReleaseSpan } from './spans.js';
 import { BEHAVIOURS, type Behaviours } from './table.js';
 
 /** Releases that behave alike in every way that the table knows of. */
@@ -49,19 +50,28 @@ export function behavioursOf<Name extends keyof Behaviours>(
 export function describeBehaviour<Name extends keyof Behaviours>(
   name: Name,
   version: string | undefined,
-  phrase: (behaviour: Behaviours[Name]) => string,
-): string {
+  phrase: (behaviour: Behaviours[Name]) => Said,
+): Said {
   const phrases = behavioursOf(name, version).map(phrase);
-  if (version !== undefined) return `RocketMQ ${version} ${phrases[0]!}.`;
+  if (version !== undefined) return say(`RocketMQ ${version} ${phrases[0]!}.`, `RocketMQ ${version} ${phrases[0]!}。`);
   const eras = Object.keys(BEHAVIOURS[name])
     .map((since, i) => ({ since, text: phrases[i]! }))
     .filter(({ text }, i) => text !== phrases[i - 1]);
-  if (eras.length === 1) return `The broker ${phrases[0]!}.`;
+  if (eras.length === 1) return say(`The broker ${phrases[0]!}.`, `Broker ${phrases[0]!}。`);
   const spans = new Map<string, string[]>();
   eras.forEach(({ since, text }, i) => {
     const next = eras[i + 1]?.since;
-    const span = next === undefined ? `since ${since}` : i === 0 ? `before ${next}` : spanBetween(since, next);
+    const span =
+      next === undefined
+        ? say(`since ${since}`, `${since} 及以后`)
+        : i === 0
+          ? say(`before ${next}`, `${next} 之前`)
+          : say(spanBetween(since, next), `${describeSpans([{ from: since, before: next }])} `);
     spans.set(text, [...(spans.get(text) ?? []), span]);
   });
-  return [...spans].map(([text, when]) => `A broker ${when.join(' or ')} ${text}.`).join(' ');
+  return sentences(
+    ...[...spans].map(([text, when]) =>
+      say(`A broker ${when.join(' or ')} ${text}.`, `${when.join('或 ')}的 Broker ${text}。`),
+    ),
+  );
 }

@@ -1,6 +1,7 @@
 // Release numbers: their order, and spans of them.
 
 import { badOption } from '../formats/errors.js';
+import { say } from '../formats/voice.js';
 
 /** The releases from one up to, but not including, another. */
 export interface ReleaseSpan {
@@ -23,9 +24,9 @@ export function joinSpans(spans: readonly ReleaseSpan[]): ReleaseSpan[] {
 /** As in `4.5.0 to 4.9.1, 5.0.0 and later`. */
 export function describeSpans(spans: readonly ReleaseSpan[]): string {
   const describe = ({ from, before }: ReleaseSpan) => {
-    if (before === null) return `${from} and later`;
+    if (before === null) return say(`${from} and later`, `${from}+`);
     const last = lastBefore(before);
-    return [last, last.replace(/x$/, '0')].includes(from) ? last : `${from} to ${last}`;
+    return [last, last.replace(/x$/, '0')].includes(from) ? last : say(`${from} to ${last}`, `${from}~${last}`);
   };
   return joinSpans(spans).map(describe).join(', ');
 }

@@ -1,6 +1,7 @@
 import { badOption } from '../formats/errors.js';
+import { option, say } from '../formats/voice.js';
 import { Edits } from '../plan/edits.js';
-import { RefusalError } from '../plan/refusal.js';
+import { refusal } from '../plan/refusal.js';
 import { explained } from '../store/errors.js';
 import { readRepairs } from '../store/journals.js';
 import { readLayout } from '../store/layout.js';
@@ -72,10 +73,19 @@ export function planDelayRepair(store: string, options: DelayRepairOptions = {})
 /** For a plan that delivers skipped messages which may have been delivered before. It quotes that plan's own cost. */
 function refuseUncertainSkips({ layout }: Survey, { cost }: RepairPlan): never {
   const why = copiesMayBeElsewhere(layout)
-    ? 'with enableRemoteEscape, another broker may have delivered them'
-    : 'damage has cost their topics messages that may have been their copies';
-  const message = `The log shows no delivery of the skipped messages, but ${why}. The choice is yours: with --accept-duplicates, the plan recovers ${count(cost.recovered, 'message')} and may repeat up to ${number(cost.duplicated)}. Add it to a dry run to see that plan.`;
-  throw new RefusalError('skips-uncertain', message);
+    ? say(
+        'with enableRemoteEscape, another broker may have delivered them',
+        '开启了 enableRemoteEscape，另一个 Broker 可能已投递过它们',
+      )
+    : say(
+        'damage has cost their topics messages that may have been their copies',
+        '其 Topic 因损坏而丢失的消息，可能正是它们的投递记录',
+      );
+  const message = say(
+    `The log shows no delivery of the skipped messages, but ${why}. The choice is yours: with ${option('--accept-duplicates')}, the plan recovers ${count(cost.recovered, 'message')} and may repeat up to ${number(cost.duplicated)}. Add it to a dry run to see that plan.`,
+    `CommitLog 中没有被跳过消息的投递记录，但${why}。请自行选择：加上 --accept-duplicates，计划会找回 ${number(cost.recovered)} 条消息，最多可能重复 ${number(cost.duplicated)} 条。可以先在试运行中加上它，查看那份计划。`,
+  );
+  throw refusal('skips-uncertain', message);
 }
 
 function selectLevels(levels: Level[], only: number | undefined): Level[] {

@@ -1,4 +1,6 @@
+import type { FindingCode } from '../findings/codes.js';
 import { badOption } from '../formats/errors.js';
+import { option } from '../formats/voice.js';
 import { Edits } from '../plan/edits.js';
 import { mergeParts, type PlanPart } from '../plan/part.js';
 import { readConfig, readTopics } from '../store/config/files.js';
@@ -11,7 +13,7 @@ import { SummaryCache } from '../store/scan/summary-cache.js';
 import type { Patch } from '../store/segment-set.js';
 import { peerWithTables } from '../subjects/config/plan/plan-config.js';
 import { takesOverRecovery } from '../subjects/dledger/plan.js';
-import { CATALOGUE, SUBJECTS, type Finding, type FindingCode } from '../subjects/index.js';
+import { CATALOGUE, SUBJECTS, type Finding } from '../subjects/index.js';
 import { lacksNewestUnits } from '../subjects/queue-database/obstacles.js';
 import { dropsExt } from '../subjects/queues/plan/write-queue.js';
 import { wrongSizeSetting } from '../subjects/segments/obstacles.js';
@@ -191,7 +193,7 @@ function checkRevived({ audits, config, layout }: Survey, named: readonly string
   for (const topic of named) {
     if (!logged.has(topic))
       throw badOption(
-        `The log has no record of a topic "${excerpt(topic)}". Give --revive once for each topic, spelled as verify prints it.`,
+        `The log has no record of a topic "${excerpt(topic)}". Give ${option('--revive')} once for each topic, spelled as verify prints it.`,
       );
     if (knownTopics(config.topics)?.has(topic) === false && isUserTopic(topic) && !queued.has(topic))
       throw badOption(

@@ -4,7 +4,7 @@ import { badOption } from '../formats/errors.js';
 import { Edits } from '../plan/edits.js';
 import type { Loss } from '../plan/loss.js';
 import type { RepairStep } from '../plan/part.js';
-import { RefusalError } from '../plan/refusal.js';
+import { refusal } from '../plan/refusal.js';
 import { checkBrokerVersion } from '../releases/spans.js';
 import { findRunningBroker } from '../store/broker-presence.js';
 import { hasLmqOffsets, LMQ_OFFSET_FILE, readConfig } from '../store/config/files.js';
@@ -37,6 +37,7 @@ import { count, excerpt, number } from '../text/wording.js';
 import { wordFinding } from '../verify/run-checks.js';
 import { openPeer } from './peer.js';
 import { joinParts, planResumption, type RepairPlan } from './plan.js';
+import { option, say } from '../formats/voice.js';
 
 export interface OffsetResetPlan extends RepairPlan {
   /** The offsets that change. */
@@ -80,7 +81,13 @@ export function planOffsetReset(store: string, options: OffsetResetOptions): Pro
     const { part, offsets } = writeOffsets(layout, edits, tables.offsets, moves, theirs);
     const isNew = (ours.length === 0 || own?.kind === 'remains') && edits.list().length > 0;
     if (isNew || options.allGroups) notes.push(...leftOut(tables, offsets, isNew, named));
-    if (positions.length === 0) notes.push('No group has offsets there. To give one some, name it with --group.');
+    if (positions.length === 0)
+      notes.push(
+        say(
+          'No group has offsets there. To give one some, name it with --group.',
+          '没有消费组在那里有位点。要为某个消费组设置位点，请用 --group 指定。',
+        ),
+      );
     if (moves.length > 0) notes.push(...warnings(role));
     const replayed = moves.reduce((sum, each) => sum + (each.replayed ?? 0), 0);
     // Whoever moves the check of transactions by hand has chosen whatever the audit counts.
@@ -117,22 +124,41 @@ async function readTables(named: Named & { layout: StoreLayout }, role: string |
   const obstacle = tablesLeftBehind({ config });
   if (obstacle) throw refusalBeforeScan(obstacle, { layout, given: {} });
   const tables = judgeTables({ layout, config, role });
-  if (!tables) throw new RefusalError('unsupported-layout', `The consumer offsets cannot be read: ${config.unread!}`);
+  if (!tables)
+    throw refusal(
+      'unsupported-layout',
+      say(`The consumer offsets cannot be read: ${config.unread!}`, `消费位点无法读取：${config.unread!}`),
+    );
   const { file } = tables.offsets.config;
   if ([tables.topics, tables.groups].some((table) => table.config.file === file && !table.kept)) {
-    const why = `${file} has lost topics or groups too, and they must be restored with the offsets.`;
-    throw new RefusalError('needs-your-action', `${why} Run \`${commandFor(named, 'repair')}\` first.`);
+    const why = say(
+      `${file} has lost topics or groups too, and they must be restored with the offsets.`,
+      `${file} 还丢了 Topic 或消费组，它们必须与位点一起恢复。`,
+    );
+    throw refusal(
+      'needs-your-action',
+      say(
+        `${why} Run \`${commandFor(named, 'repair')}\` first.`,
+        `${why}请先运行 \`${commandFor(named, 'repair')}\`。`,
+      ),
+    );
   }
   if (tables.offsets.kept || !hasLmqOffsets(config)) return { config, tables };
-  const message = `This store keeps its offsets in ${LMQ_OFFSET_FILE}, which holds none that can be read, and reset-offsets does not write that file anew. If the broker starts, use mqadmin resetOffsetByTime, which moves the group on every broker. Otherwise take a replica's copy with repair --peer.`;
-  throw new RefusalError('unsupported-layout', message);
+  const message = say(
+    `This store keeps its offsets in ${LMQ_OFFSET_FILE}, which holds none that can be read, and reset-offsets does not write that file anew. If the broker starts, use mqadmin resetOffsetByTime, which moves the group on every broker. Otherwise take a replica's copy with repair --peer.`,
+    `这份存储的位点保存在 ${LMQ_OFFSET_FILE} 中，其中没有可读的位点，而 reset-offsets 不会重建该文件。如果 Broker 能启动，请使用 mqadmin resetOffsetByTime，它会在所有 Broker 上重置该消费组。否则请用 repair --peer 取副本的那一份。`,
+  );
+  throw refusal('unsupported-layout', message);
 }
 
 /** The offsets that a damaged database still has are better than any that the user could choose for all groups. */
 function besideRemains({ positions, notes }: Selection, remains: readonly ConsumerOffset[]): Selection {
   const left = byPosition(remains);
   const others = positions.filter((position) => !left.has(positionKey(position)));
-  const note = `The damaged database still has ${count(positions.length - others.length, 'offset')}, and they stay. They may be old. To move them too, run this again afterwards.`;
+  const note = say(
+    `The damaged database still has ${count(positions.length - others.length, 'offset')}, and they stay. They may be old. To move them too, run this again afterwards.`,
+    `损坏的数据库中还有 ${number(positions.length - others.length)} 个位点，它们会保留，但可能已过时。要一并重置，请之后再运行一次。`,
+  );
   return { positions: others, notes: others.length < positions.length ? [...notes, note] : notes };
 }
 
@@ -140,7 +166,9 @@ async function readPeerOffsets(layout: StoreLayout | undefined): Promise<Consume
   if (!layout) return [];
   const offsets = judgeTables({ layout, config: await readConfig(layout) })?.offsets.kept?.value.offsets ?? [];
   if (offsets.length > 0) return offsets;
-  throw badOption(`${layout.root} has no consumer offsets that can be read. Use --to-time, or --to start|end.`);
+  throw badOption(
+    `${layout.root} has no consumer offsets that can be read. Use ${option('--to-time', 'to')}, or ${option('--to')} start|end.`,
+  );
 }
 
 function stepFor({ group, topic, queueId, from, to }: OffsetMove): RepairStep {
@@ -189,7 +217,10 @@ function leftOut(
   if (groups.length > 0) {
     const example = commandFor(store, 'reset-offsets', '--group', groups.sort()[0]!, '--to', 'start');
     notes.push(
-      `This leaves ${countNamed(groups, 'group')} without offsets, to begin where the client chooses: by default at the end, past what is unread. Before you start the broker, set each that does not broadcast, as in \`${example}\`.`,
+      say(
+        `This leaves ${countNamed(groups, 'group')} without offsets, to begin where the client chooses: by default at the end, past what is unread. Before you start the broker, set each that does not broadcast, as in \`${example}\`.`,
+        `这些消费组仍然没有位点：${countNamed(groups, 'group')}。它们会从客户端配置的位置开始，默认是队列末尾，会跳过未消费的消息。启动 Broker 之前，请为每个非广播的消费组设置位点，例如 \`${example}\`。`,
+      ),
     );
   }
   const retries = new Set(
@@ -198,7 +229,10 @@ function leftOut(
   const narrowed = [...placed].filter((group) => isLost && !retries.has(group) && topicNames.has(RETRY_PREFIX + group));
   if (narrowed.length > 0) {
     notes.push(
-      `On other topics, ${countNamed(narrowed, 'group')} will have no offsets. Set those with --topic too, ${RETRY_PREFIX}<group> included, or old retries come again.`,
+      say(
+        `On other topics, ${countNamed(narrowed, 'group')} will have no offsets. Set those with --topic too, ${RETRY_PREFIX}<group> included, or old retries come again.`,
+        `这些消费组在其他 Topic 上将没有位点：${countNamed(narrowed, 'group')}。请同样用 --topic 设置，包括 ${RETRY_PREFIX}<group>，否则旧的重试消息会重复。`,
+      ),
     );
   }
   return notes;
@@ -206,9 +240,18 @@ function leftOut(
 
 function warnings(role: string | undefined): string[] {
   return [
-    'Stop the consumers before you start the broker: a running client writes its old offsets back.',
+    say(
+      'Stop the consumers before you start the broker: a running client writes its old offsets back.',
+      '启动 Broker 之前请先停掉消费者：运行中的客户端会把旧位点写回去。',
+    ),
     role === 'slave'
-      ? "This is a slave: once it reaches its master, the master's offsets overwrite these. Reset them there."
-      : "Run this on the master: a slave's offsets are overwritten by its master's.",
+      ? say(
+          "This is a slave: once it reaches its master, the master's offsets overwrite these. Reset them there.",
+          '这是 Slave：一旦连上 Master，这些位点就会被 Master 的覆盖。请在 Master 上重置。',
+        )
+      : say(
+          "Run this on the master: a slave's offsets are overwritten by its master's.",
+          '请在 Master 上运行：Slave 的位点会被 Master 的覆盖。',
+        ),
   ];
 }

@@ -1,11 +1,11 @@
 import fs from 'node:fs';
 import { badOption } from '../formats/errors.js';
-import type { RepairCost } from '../formats/journal.js';
+import type { GivenUpTopic, RepairCost } from '../formats/journal.js';
 import type { Edits } from '../plan/edits.js';
 import type { Edit } from '../plan/file-draft.js';
 import { countListed } from '../plan/loss.js';
 import { mergeParts, type PlanPart, type ReleasedMessages, type RepairStep } from '../plan/part.js';
-import { RefusalError } from '../plan/refusal.js';
+import { refusal, RefusalError } from '../plan/refusal.js';
 import { ifPossible } from '../store/errors.js';
 import { freshlyRepairedLevels, takeFingerprint } from '../store/fingerprint.js';
 import { findUnfinished, type StoredRepair } from '../store/journals.js';
@@ -21,6 +21,7 @@ import { notesOnOutside, requireNamedDirs } from './executor/outside.js';
 import { findResumable, hasConfigToRestore, stepForInterrupted, writesOf } from './interrupted.js';
 import type { Work } from './work.js';
 import { givenUpByTopic } from '../plan/given-up.js';
+import { option, say } from '../formats/voice.js';
 
 /** What a repair would do. Making one changes nothing; `applyRepair` carries it out. */
 export interface RepairPlan {
@@ -35,6 +36,8 @@ export interface RepairPlan {
   atLeast: { skipped: boolean; duplicated: boolean };
   /** What it gives up. If there is anything, applying it takes `acceptLoss`, and exports that first. */
   losses: string[];
+  /** The messages of `losses` that it takes out of the log or finds lost, by topic, most first. */
+  givenUp: GivenUpTopic[];
   releases: ReleasedMessages[];
   /** Messages that were passed by before this repair, and that it leaves as they are. */
   skippedEarlier: number;
@@ -57,6 +60,7 @@ function makePlan(work: Work, parts: Partial<RepairPlan>): RepairPlan {
     cost: { recovered: 0, skipped: 0, duplicated: 0 },
     atLeast: { skipped: false, duplicated: false },
     losses: [],
+    givenUp: [],
     releases: [],
     skippedEarlier: 0,
     notes: [],
@@ -81,7 +85,12 @@ export function planResumption(
   const work = { command, layout, live: false, unfinished };
   if (findResumable(layout.root, repairs)) {
     requireNamedDirs(layout, writesOf(work), command);
-    const notes = ['Only the interrupted repair is finished. Run verify afterwards.'];
+    const notes = [
+      say(
+        'Only the interrupted repair is finished. Run verify afterwards.',
+        '只会完成被中断的那次修复。之后请运行 verify。',
+      ),
+    ];
     return makePlan(work, { cost: unfinished.journal.cost, notes });
   }
   // A plan that was made now would build on what a blocked start has left of the config.
@@ -151,6 +160,7 @@ export function planOf(
       cost,
       atLeast: account.atLeast,
       losses: losses.map(({ what }) => what),
+      givenUp: structuredClone(change.givenUp),
       releases,
       skippedEarlier,
       notes: [
@@ -167,8 +177,11 @@ export function planOf(
 
 function failedAudit({ faults, faultCount }: Account): RefusalError {
   const more = faultCount > faults.length ? `; and ${number(faultCount - faults.length)} more of the like` : '';
-  const message = `The plan would ${faults.join('; ')}${more}. It does not list that, which is a bug in mqstore, and no flag overrides it. Nothing was changed. Keep a copy of the store, and report this with the output of verify. --peer or --only may give a plan that passes.`;
-  return new RefusalError('plan-failed-audit', message);
+  const message = say(
+    `The plan would ${faults.join('; ')}${more}. It does not list that, which is a bug in mqstore, and no flag overrides it. Nothing was changed. Keep a copy of the store, and report this with the output of verify. ${option('--peer')} or ${option('--only')} may give a plan that passes.`,
+    `该计划会造成它没有列出的后果：${faults.join('; ')}${more}。这是 mqstore 的缺陷，任何参数都不能绕过。没有做任何修改。请保留一份存储的拷贝，并连同 verify 的输出一起报告。加上 --peer 或 --only 或许能得到可以通过的计划。`,
+  );
+  return refusal('plan-failed-audit', message);
 }
 
 export function workOf(plan: RepairPlan): Work {
@@ -179,7 +192,9 @@ export function workOf(plan: RepairPlan): Work {
 
 /** For a plan that changes config files. */
 function noteOtherNodes({ logKind }: StoreLayout, edits: readonly Edit[]): string[] {
-  const note =
-    'A DLedger follower takes its cursors, offsets and config from its leader. Stop the whole group and repair each node, or the old values come back.';
+  const note = say(
+    'A DLedger follower takes its cursors, offsets and config from its leader. Stop the whole group and repair each node, or the old values come back.',
+    'DLedger Follower 的投递位点、消费位点和配置都来自 Leader。请停掉整个副本组并逐个修复，否则旧值会被同步回来。',
+  );
   return logKind.awaitsCommit && edits.some(({ path }) => path.startsWith('config/')) ? [note] : [];
 }

@@ -8,6 +8,7 @@ import { ANSWER, REQUEST, type Answer } from '../formats/remoting.js';
 import { duration, excerpt } from '../text/wording.js';
 import { Connection, NoAnswer } from './connection.js';
 import { nameServersOf, splitAddress, type ResendOptions } from './options.js';
+import { option } from '../formats/voice.js';
 
 /** One broker group's share of a topic. */
 export interface Route {
@@ -175,7 +176,7 @@ export class Cluster {
 
   private explain({ cause, wasSent }: NoAnswer, who: string): Error {
     if (/CERT|SSL|TLS|SIGNATURE/.test(cause.code ?? '')) {
-      const message = `TLS fails with ${who}: ${cause.code!}. Check that it has TLS on. Give its authority with --tls-ca, or take any certificate with --tls-no-verify.`;
+      const message = `TLS fails with ${who}: ${cause.code!}. Check that it has TLS on. Give its authority with ${option('--tls-ca', 'tls.ca')}, or take any certificate with ${option('--tls-no-verify', 'tls.verify: false')}.`;
       return new MqstoreError('tls-failed', message, { cause });
     }
     const hint = (wasSent ? !this.options.tls : cause.code === 'ECONNRESET') ? ', and whether it has TLS on' : '';

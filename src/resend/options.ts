@@ -1,4 +1,5 @@
 import { badOption } from '../formats/errors.js';
+import { option } from '../formats/voice.js';
 import { isValidName } from '../survey/config/names.js';
 import { excerpt } from '../text/wording.js';
 import type { ResendReport } from './report.js';
@@ -48,19 +49,20 @@ export interface ResendOptions {
 }
 
 export function checkOptions({ group, allGroups, topicMap = {}, rate = 1, waitMs = 0 }: ResendOptions): void {
-  if (group !== undefined && allGroups) throw badOption('--group and --all-groups exclude each other.');
+  if (group !== undefined && allGroups)
+    throw badOption(`${option('--group')} and ${option('--all-groups')} exclude each other.`);
   for (const name of [group ?? [], ...Object.entries(topicMap)].flat()) {
     if (!isValidName(name))
       throw badOption(`"${excerpt(name)}" is no name of a topic or a group. Use letters, digits, _ and -.`);
   }
-  if (!(rate > 0)) throw badOption('--rate must be above 0.');
-  if (!(waitMs >= 0)) throw badOption('--wait must be 0 or more.');
+  if (!(rate > 0)) throw badOption(`${option('--rate')} must be above 0.`);
+  if (!(waitMs >= 0)) throw badOption(`${option('--wait', 'waitMs')} must be 0 or more.`);
 }
 
 export function nameServersOf({ namesrv }: ResendOptions): string[] {
   const addresses = typeof namesrv === 'string' ? namesrv.split(/[;,\s]+/).filter(Boolean) : [];
   if (addresses.length === 0 || !addresses.every(splitAddress))
-    throw badOption('--namesrv takes HOST:PORT, such as 127.0.0.1:9876. Put ; between several.');
+    throw badOption(`${option('--namesrv')} takes HOST:PORT, such as 127.0.0.1:9876. Put ; between several.`);
   return addresses;
 }
 

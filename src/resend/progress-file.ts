@@ -5,9 +5,10 @@ import fs from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
 import { MqstoreError } from '../formats/errors.js';
 import { parseJson } from '../formats/exact-json.js';
-import { RefusalError } from '../plan/refusal.js';
+import { refusal } from '../plan/refusal.js';
 import { tryLock } from '../repair/executor/file-lock.js';
 import { errnoOf, ifPresent, onFile } from '../store/errors.js';
+import { option, say } from '../formats/voice.js';
 
 const VERSION = 1;
 const SYNC_EVERY_MS = 1000;
@@ -54,14 +55,20 @@ export class ProgressFile {
     if (!job) return;
     const other =
       job.digest !== digest
-        ? 'another export, or this one before it was changed'
+        ? say('another export, or this one before it was changed', '另一个导出文件（或它被修改之前）')
         : job.group !== group || JSON.stringify(job.topicMap) !== JSON.stringify(topicMap)
-          ? 'another --group or --topic-map'
+          ? say(`another ${option('--group')} or ${option('--topic-map')}`, '另一组 --group 或 --topic-map')
           : !nameServers.some((address) => job.nameServers?.includes(address)) &&
-            `another cluster, ${job.nameServers?.join(';') ?? ''}. If that is the same one, add its address to --namesrv`;
+            say(
+              `another cluster, ${job.nameServers?.join(';') ?? ''}. If that is the same one, add its address to ${option('--namesrv')}`,
+              `另一个集群 ${job.nameServers?.join(';') ?? ''}（如果是同一个集群，请把它的地址加到 --namesrv）`,
+            );
     if (!other) return;
-    const message = `${this.path} has the progress of ${other}. To send everything from the start, name a new file with --progress.`;
-    throw new RefusalError('progress-mismatch', message);
+    const message = say(
+      `${this.path} has the progress of ${other}. To send everything from the start, name a new file with ${option('--progress', 'progressFile')}.`,
+      `${this.path} 记录的进度属于${other}。要从头全部发送，请用 --progress 指定一个新文件。`,
+    );
+    throw refusal('progress-mismatch', message);
   }
 
   /** Takes the file for this run. */
@@ -70,7 +77,7 @@ export class ProgressFile {
       this.fd = fs.openSync(this.path, 'a+');
     } catch (error) {
       if (!errnoOf(error)) throw error;
-      const message = `Cannot write ${this.path} (${errnoOf(error)!}). Name another place with --progress.`;
+      const message = `Cannot write ${this.path} (${errnoOf(error)!}). Name another place with ${option('--progress', 'progressFile')}.`;
       throw new MqstoreError('no-access', message, { cause: error });
     }
     // What follows the last whole line has no line end. Anything else was written since we read the file.
@@ -78,7 +85,13 @@ export class ProgressFile {
     const isBusy = tryLock(this.fd) === 'busy';
     if (!isBusy) fs.readSync(this.fd, rest, 0, rest.length, this.size);
     if (isBusy || rest.includes('\n'))
-      throw new RefusalError('resend-running', `Another resend is using ${this.path}. Wait until it has ended.`);
+      throw refusal(
+        'resend-running',
+        say(
+          `Another resend is using ${this.path}. Wait until it has ended.`,
+          `另一个 resend 正在使用 ${this.path}。请等它结束。`,
+        ),
+      );
     fs.truncateSync(this.path, this.size);
     if (!this.job) this.write(JSON.stringify({ mqstoreResend: VERSION, ...job }));
   }
@@ -129,7 +142,7 @@ export class ProgressFile {
   }
 
   private foreign(): MqstoreError {
-    const message = `${this.path} is damaged, or is no progress file of this release. With another --progress, everything is sent from the start.`;
+    const message = `${this.path} is damaged, or is no progress file of this release. With another ${option('--progress', 'progressFile')}, everything is sent from the start.`;
     return new MqstoreError('progress-invalid', message);
   }
 }

@@ -39,12 +39,20 @@ export interface ResendTopic {
   newest: number;
 }
 
-export type LeftOutReason = keyof typeof LEFT_OUT;
+export type LeftOutReason =
+  | 'lost'
+  | 'not-a-message'
+  | 'same-message'
+  | 'ended'
+  | 'transaction'
+  | 'other-group'
+  | 'still-parked'
+  | 'too-far-ahead';
 
 export type ResendProblemCode = 'topic-missing' | 'message-too-large' | 'group-unreachable';
 
 /** Each follows a number of lines. */
-export const LEFT_OUT = {
+export const LEFT_OUT: Record<LeftOutReason, string> = {
   lost: 'for messages that were lost, or for placeholders. The export has no sound copy.',
   'not-a-message': "for raw bytes, ranges of offsets, or the broker's own records.",
   'same-message': 'for copies and retries of a message that an earlier line has.',

@@ -1,5 +1,6 @@
 import { MqstoreError } from '../formats/errors.js';
-import { RefusalError } from '../plan/refusal.js';
+import { sentences, type Said, say } from '../formats/voice.js';
+import { refusal } from '../plan/refusal.js';
 import { explained } from '../store/errors.js';
 import { statOf } from '../store/read.js';
 import { count, duration } from '../text/wording.js';
@@ -89,9 +90,12 @@ class Run {
     if (options.dryRun) return plan;
     const [problem] = plan.problems;
     if (problem)
-      throw new RefusalError(
+      throw refusal(
         problem.code,
-        `${plan.problems.map(({ message }) => message).join(' ')} Nothing was sent.`,
+        sentences(
+          ...plan.problems.map(({ message }) => message as Said),
+          say('Nothing was sent.', '没有发送任何消息。'),
+        ),
       );
     if (plan.left > 0) progress.open(job);
     options.onPlan?.(plan);

@@ -1,6 +1,7 @@
 // Where each shipment goes, and what stands in its way.
 
 import { PERMISSION } from '../formats/config/topics.js';
+import { option, say, type Said } from '../formats/voice.js';
 import { hashOf } from '../store/number-table.js';
 import { RETRY_PREFIX } from '../survey/config/names.js';
 import { count, duration, excerpt, joinWithAnd, size } from '../text/wording.js';
@@ -69,12 +70,20 @@ export class Router {
     if (chosen.length === 0) {
       const step =
         routes.length > 0
-          ? 'Give it that permission with mqadmin updateTopicPerm'
-          : 'Create it with mqadmin updateTopic';
-      const lack = routes.length === 0 ? 'has' : group === undefined ? 'takes writes for' : 'serves';
+          ? say('Give it that permission with mqadmin updateTopicPerm', '请用 mqadmin updateTopicPerm 授予该权限')
+          : say('Create it with mqadmin updateTopic', '请用 mqadmin updateTopic 创建它');
+      const lack =
+        routes.length === 0
+          ? say('has', '拥有')
+          : group === undefined
+            ? say('takes writes for', '允许写入')
+            : say('serves', '允许读取');
       this.refuse(
         'topic-missing',
-        `No running broker ${lack} topic ${excerpt(topic)}. ${step}, or name another with --topic-map.`,
+        say(
+          `No running broker ${lack} topic ${excerpt(topic)}. ${step}, or name another with ${option('--topic-map')}.`,
+          `没有运行中的 Broker ${lack} Topic ${excerpt(topic)}。${step}，或用 --topic-map 指定另一个。`,
+        ),
       );
       return destination;
     }
@@ -118,20 +127,33 @@ export class Router {
     const reads = (await questions.readersOf(route))?.includes(group) ?? false;
     const usesPop = options.pop ?? (facts.isFive && (hasPush ? hasPop && isPop : hasPop || isPop || reads));
 
-    const [name, entry] = [`Group ${excerpt(group)}`, await questions.groupOn(route, group)];
+    const [name, entry] = [
+      say(`Group ${excerpt(group)}`, `消费组 ${excerpt(group)}`),
+      await questions.groupOn(route, group),
+    ];
     const consumers = await questions.consumersOf(route, group);
     const deaf = usesPop
-      ? valueIn(entry, 'consumeMessageOrderly') === true && 'consumes in order by POP'
+      ? valueIn(entry, 'consumeMessageOrderly') === true && say('consumes in order by POP', '以 POP 方式顺序消费')
       : valueIn(consumers, 'messageModel') === 'BROADCASTING'
-        ? 'is a broadcasting one'
-        : valueIn(consumers, 'consumeType') === 'CONSUME_ACTIVELY' && 'pulls by itself';
-    if (deaf) this.refuse('group-unreachable', `${name} ${deaf}, so it reads no retry topic. ${ONLY_BY_TOPIC}`);
+        ? say('is a broadcasting one', '是广播模式')
+        : valueIn(consumers, 'consumeType') === 'CONSUME_ACTIVELY' && say('pulls by itself', '自行拉取消息');
+    if (deaf)
+      this.refuse(
+        'group-unreachable',
+        say(
+          `${name} ${deaf}, so it reads no retry topic. ${ONLY_BY_TOPIC}`,
+          `${name} ${deaf}，不会读取重试 Topic。${ONLY_BY_TOPIC}`,
+        ),
+      );
     // A broker takes all of an older POP retry topic's name for that of a group.
     const needed = usesPop && facts.popJoint === '_' ? ofPop.slice(RETRY_PREFIX.length) : group;
     if (!facts.createsGroups && (await questions.groupOn(route, needed)) === null)
       this.refuse(
         'group-unreachable',
-        `For that retry topic, ${nameOf(route)} needs a group ${excerpt(needed)}. Create it with mqadmin updateSubGroup.`,
+        say(
+          `For that retry topic, ${nameOf(route)} needs a group ${excerpt(needed)}. Create it with mqadmin updateSubGroup.`,
+          `要使用该重试 Topic，${nameOf(route)} 上必须有消费组 ${excerpt(needed)}。请用 mqadmin updateSubGroup 创建它。`,
+        ),
       );
     else if (!hasPush && !hasPop && !reads)
       this.notes.add(
@@ -151,7 +173,10 @@ export class Router {
       const which = `${over.length === LARGEST_KEPT ? 'At least ' : ''}${count(over.length, 'message')} (${lines})`;
       this.refuse(
         'message-too-large',
-        `${which} would exceed the ${size(facts.maxMessageSize)} that ${nameOf(route)} takes. Raise its maxMessageSize to ${over[0].size + ROOM_FOR_PROPERTIES} with mqadmin updateBrokerConfig.`,
+        say(
+          `${which} would exceed the ${size(facts.maxMessageSize)} that ${nameOf(route)} takes. Raise its maxMessageSize to ${over[0].size + ROOM_FOR_PROPERTIES} with mqadmin updateBrokerConfig.`,
+          `第 ${over.map(({ number }) => number).join('、')} 行${over.length === LARGEST_KEPT ? '等' : ''}的消息超过了 ${nameOf(route)} 允许的 ${size(facts.maxMessageSize)}。请用 mqadmin updateBrokerConfig 把 maxMessageSize 调到 ${over[0].size + ROOM_FOR_PROPERTIES}。`,
+        ),
       );
     }
     const delay = lastDue > Date.now() ? delayFor(facts, lastDue, Date.now()) : null;
@@ -165,14 +190,17 @@ export class Router {
       );
   }
 
-  private refuse(code: ResendProblemCode, message: string): void {
+  private refuse(code: ResendProblemCode, message: Said): void {
     this.problems.set(message, { code, message });
   }
 }
 
 const ROOM_FOR_PROPERTIES = 1024;
 
-export const ONLY_BY_TOPIC = 'It can get messages only through a topic: give --all-groups in place of --group.';
+export const ONLY_BY_TOPIC = say(
+  `It can get messages only through a topic: give ${option('--all-groups')} in place of ${option('--group')}.`,
+  '它只能通过 Topic 收到消息：请把 --group 换成 --all-groups。',
+);
 
 /** Exports of several brokers then do not all begin with the same one. */
 function turned(routes: Route[], storeHost: string): Route[] {

@@ -13,6 +13,7 @@ import type { ResendOptions } from './options.js';
 import type { ProgressFile } from './progress-file.js';
 import { ONLY_BY_TOPIC, targetOf, type Destination, type Target } from './routing.js';
 import { partsOf, type Message, type Part } from './unwrap.js';
+import { option } from '../formats/voice.js';
 
 /** With the last three, the master has the message. Sending it again would only store it twice. */
 const STORED: number[] = [ANSWER.ok, ANSWER.flushDiskTimeout, ANSWER.slaveNotAvailable, ANSWER.flushSlaveTimeout];
@@ -82,7 +83,7 @@ export class Sender {
     if (!isDenied(answer)) throw new MqstoreError('send-refused', refusal);
     const step = this.options.credentials
       ? `Check the keys, and that the account may publish to ${excerpt(target.sentTo)}.`
-      : 'If it has ACL on, set ROCKETMQ_ACCESS_KEY and ROCKETMQ_SECRET_KEY, or give --credentials.';
+      : `If it has ACL on, set ROCKETMQ_ACCESS_KEY and ROCKETMQ_SECRET_KEY, or give ${option('--credentials')}.`;
     throw new MqstoreError('send-denied', `${refusal} ${step}`);
   }
 

@@ -6,8 +6,9 @@ import { hasWriter, isLocal, type NoLease } from './lease.js';
 import { isMac, isWindows, openAloneOnce, outwaitScanners } from './platform.js';
 import { findHolderInProc, findUserInProc, type BrokerSighting } from './proc.js';
 import { readBytes, statOf } from './read.js';
+import { say } from '../formats/voice.js';
 
-const HAS_IT_OPEN = 'has the lock file open';
+const HAS_IT_OPEN = say('has the lock file open', '打开了 lock 文件');
 
 /**
  * Looks for a broker without touching its lock: even a shared lock would refuse a broker that is starting. Finding
@@ -15,7 +16,7 @@ const HAS_IT_OPEN = 'has the lock file open';
  */
 export function findRunningBroker(lockFile: string): BrokerSighting | undefined {
   // Windows lets nobody read a byte that another handle has locked.
-  if (isWindows()) return ifBusy(lockFile, () => readBytes(lockFile, 0, 1), 'holds the lock');
+  if (isWindows()) return ifBusy(lockFile, () => readBytes(lockFile, 0, 1), say('holds the lock', '持有锁'));
   // lsof is slow, a lease takes an addon, and a broker that runs has made `abort`.
   const abort = statOf(path.join(path.dirname(lockFile), 'abort'));
   if (isMac()) return abort && findWithLsof(lockFile, ['-a', '-c', 'java']);
@@ -35,7 +36,9 @@ export function findAnyBroker(layout: StoreLayout, lockFile: string, ownFd?: num
       findHolderInProc(lockFile) ??
       findUserInProc(layout, lockFile) ??
       findByLease(lockFile) ??
-      mapped.map((file) => findByLease(file, `has ${file} open for writing`)).find(Boolean)
+      mapped
+        .map((file) => findByLease(file, say(`has ${file} open for writing`, `以写方式打开了 ${file}`)))
+        .find(Boolean)
     );
   }
   // Windows would report our own handle. It does not let us move a file that Java has open, which is test enough.
@@ -44,10 +47,16 @@ export function findAnyBroker(layout: StoreLayout, lockFile: string, ownFd?: num
 }
 
 const REASONS: Record<NoLease, string> = {
-  'not-local': 'the store is on a file system that another host or virtual machine may share',
-  'no-addon': 'the optional package koffi does not load',
-  'not-owner': 'only the owner of the lock file, or root, can ask who has it open',
-  'no-leases': 'this system grants no file leases',
+  'not-local': say(
+    'the store is on a file system that another host or virtual machine may share',
+    '存储所在的文件系统可能与其他主机或虚拟机共享',
+  ),
+  'no-addon': say('the optional package koffi does not load', '可选依赖 koffi 无法加载'),
+  'not-owner': say(
+    'only the owner of the lock file, or root, can ask who has it open',
+    '只有 lock 文件的属主或 root 才能查询谁打开了它',
+  ),
+  'no-leases': say('this system grants no file leases', '这个系统不提供文件租约'),
 };
 
 /** Why `findAnyBroker` may miss a broker that is starting. Undefined if it cannot. */

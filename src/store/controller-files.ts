@@ -1,7 +1,7 @@
 import path from 'node:path';
 import {
   decodeBrokerIdentity,
-  decodeEpochFile,
+  judgeEpochFile,
   type BrokerIdentity,
   type Epoch,
   type EpochFile,
@@ -53,7 +53,7 @@ export function readControllerFiles(layout: StoreLayout): ControllerFiles | unde
   const paths = pathsOf(layout);
   const readCopy = (file: string): Copy => {
     const bytes = readSmall(file, MAX_FILE_SIZE);
-    return { file: storePath(layout.root, file), ...(bytes ? decodeEpochFile(bytes) : { state: 'absent' }) };
+    return { file: storePath(layout.root, file), ...(bytes ? judgeEpochFile(bytes) : { state: 'absent' }) };
   };
   const [main, backup] = [readCopy(paths.epochs), readCopy(`${paths.epochs}.bak`)];
   const usable = [main, backup].flatMap((copy) => (copy.state === 'read' && copy.epochs.length > 0 ? copy : []));

@@ -1,9 +1,25 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { MqstoreError } from '../formats/errors.js';
 import { adviseOnDenial } from './owners.js';
+import type { ErrorCode } from '../formats/error-codes.js';
 
 export function errnoOf(error: unknown): string | undefined {
   return error instanceof Error && 'syscall' in error ? (error as NodeJS.ErrnoException).code : undefined;
 }
+
+/** By path, the errors of what could not be read. */
+export type Denied = Map<string, unknown>;
+
+const denials = new AsyncLocalStorage<Denied>();
+
+/** For the whole of `work`, what may not be read is taken for absent, and noted in `denied`. */
+export function passingOverDenied<T>(denied: Denied, work: () => T): T {
+  return denials.run(denied, work);
+}
+
+export const passesOverDenied = (): boolean => denials.getStore() !== undefined;
+
+export const isDenial = (error: unknown): boolean => ['EACCES', 'EPERM'].includes(errnoOf(error) ?? '');
 
 /** The result of `read`, or undefined if what it reads is not there. */
 export function ifPresent<T>(read: () => T): T | undefined {
@@ -11,6 +27,8 @@ export function ifPresent<T>(read: () => T): T | undefined {
     return read();
   } catch (error) {
     if (['ENOENT', 'ENOTDIR', 'ENAMETOOLONG', 'ELOOP'].includes(errnoOf(error) ?? '')) return undefined;
+    if (isDenial(error) && denials.getStore()?.set((error as NodeJS.ErrnoException).path ?? '', error))
+      return undefined;
     throw error;
   }
 }
@@ -35,7 +53,7 @@ const NO_ACCESS_ON_WINDOWS = [
 ] as const;
 const DISK_FULL = ['disk-full', 'the disk is full', 'Free some space there, then run the command again.'] as const;
 
-const CAUSES: Record<string, readonly [code: string, cause: string, nextStep: string]> = {
+const CAUSES: Record<string, readonly [code: ErrorCode, cause: string, nextStep: string]> = {
   EACCES: NO_ACCESS,
   EPERM: NO_ACCESS,
   EBUSY: ['io-error', 'another program has it open', IN_USE],

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { IndexImage } from '../formats/key-index/image.js';
 import {
-  decodeIndexHeader,
+  readIndexHeaderFields,
   decodeIndexName,
   DEFAULT_GEOMETRY,
   INDEX_ENTRY_SIZE,
@@ -39,7 +39,7 @@ export function readIndexFolder({ root, settings, conf }: StoreLayout): IndexFol
     if (!stats && isNamed) continue;
     if (!isNamed || !stats?.isFile()) strays.push({ name, isFile: stats?.isFile() ?? false });
     else {
-      const header = decodeIndexHeader(readBytes(file, 0, INDEX_HEADER_SIZE));
+      const header = readIndexHeaderFields(readBytes(file, 0, INDEX_HEADER_SIZE));
       files.push({ name, path: file, size: stats.size, header });
     }
   }

@@ -8,9 +8,9 @@ import {
   indexFileSize,
   readIndexEntry,
   slotPosition,
-  type IndexEntry,
+  type IndexEntryFields,
   type IndexGeometry,
-  type IndexHeader,
+  type IndexHeaderFields,
 } from '../formats/key-index/layout.js';
 import { isAllZeros, readBytes } from './read.js';
 
@@ -18,7 +18,7 @@ export interface IndexFile {
   name: string;
   path: string;
   size: number;
-  header: IndexHeader;
+  header: IndexHeaderFields;
 }
 
 const CHUNK = 1 << 18;
@@ -62,7 +62,7 @@ function inferSlots(file: IndexFile): number | undefined {
   return undefined;
 }
 
-function entryOf({ path }: IndexFile, slots: number, number: number): IndexEntry {
+function entryOf({ path }: IndexFile, slots: number, number: number): IndexEntryFields {
   return readIndexEntry(viewOf(readBytes(path, entryPosition(slots, number), INDEX_ENTRY_SIZE)), 0);
 }
 

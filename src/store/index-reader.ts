@@ -6,7 +6,7 @@ import {
   INDEX_SLOT_SIZE,
   readIndexEntry,
   slotPosition,
-  type IndexEntry,
+  type IndexEntryFields,
 } from '../formats/key-index/layout.js';
 import { onFile } from './errors.js';
 import type { IndexFile } from './index-files.js';
@@ -36,7 +36,7 @@ export class IndexReader {
   }
 
   /** One that the file has no room for reads as zeros. */
-  entry(number: number): IndexEntry {
+  entry(number: number): IndexEntryFields {
     return readIndexEntry(this.read(this.forEntry, entryPosition(this.slots, number)), 0);
   }
 

@@ -72,7 +72,7 @@ function readRepair(root: string, id: string, marker: Marker | undefined): Store
       {
         'journal-too-new': 'Use that release.',
         'journal-too-old': `If that repair has not finished, finish or undo it with the build that began it. Then move ${dir} out of the store.`,
-      }[cause.code] ?? `Restore it, or move ${dir} out of the store.`;
+      }[cause.code as string] ?? `Restore it, or move ${dir} out of the store.`;
     throw new MqstoreError(cause.code, `Cannot read the journal ${file}: ${cause.message}. ${nextStep}`, { cause });
   }
 }

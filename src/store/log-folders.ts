@@ -9,6 +9,7 @@ import { holdsOnlyZeros, isDirectory } from './read.js';
 import { listSegments } from './segment-set.js';
 // Which folders hold a store's log. The conf may be that of another store, from which this one was copied.
 import path from 'node:path';
+import { option } from '../formats/voice.js';
 
 export interface LogFolders {
   dirs: string[];
@@ -77,7 +78,7 @@ export function logDirsAmong(root: string, named: readonly string[], repairs: ()
   if (typeof named === 'string') throw badOption('logDirs must be a list of folders.');
   const absent = named.find((dir) => !isDirectory(dir));
   if (absent !== undefined) {
-    throw badOption(`The log folder ${absent} does not exist. Check the path given to --log-dir.`);
+    throw badOption(`The log folder ${absent} does not exist. Check the path given to ${option('--log-dir')}.`);
   }
   if (named.length === 0) return [];
   const parts = [...linksBelow(root, 3, (name) => PART.test(name)), ...repairs().map(copiesDir)].map(real);

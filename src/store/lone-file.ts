@@ -41,21 +41,33 @@ export function identifyFile(given: string): LoneFile | undefined {
       const start = logStartOf(head);
       const framing = holdsEntries(head) ? 'dledger' : undefined;
       if (start !== undefined || length === HEAD_SIZES.at(-1)) return { ...found(kind, start ?? named), framing };
-    } else if (kind) return found(kind, named !== undefined && named % QUEUE_UNIT_SIZE === 0 ? named : undefined);
+    } else if (kind) return found(kind, kind !== 'queue' || (named ?? 0) % QUEUE_UNIT_SIZE === 0 ? named : undefined);
   }
   const kind = kindOfName(file, size, named !== undefined && isAllZeros(head));
   if (kind) return found(kind, named);
   if (head[0] === 0x1f && head[1] === 0x8b) throw unknown(`${file} is compressed with gzip. Unpack it first.`);
-  const what = size === 0 ? 'is empty' : 'is not a log, queue, index or checkpoint file of a RocketMQ store';
+  const what =
+    size === 0 ? 'is empty' : 'is not a log, queue, index, timer, epoch or checkpoint file of a RocketMQ store';
   throw unknown(`${file} ${what}. Give one of those, or the store's folder.`);
 }
+
+const NAMES: [RegExp, FileKind][] = [
+  [/\/timerwheel[^/]*$/, 'timer wheel'],
+  [/\/timercheck[^/]*$/, 'timer checkpoint'],
+  [/\/epochFileCheckpoint[^/]*$/, 'epoch'],
+  [/\/timerlog\/\d{20}$/, 'timer log'],
+  [/\/dledger-[^/]+\/index\/\d{20}$/, 'DLedger index'],
+  [/\/batchconsumequeue\/[^/]+\/\d+\/\d{20}$/, 'batch queue'],
+  [/\/consumequeue_ext\/[^/]+\/\d+\/\d{20}$/, 'ext'],
+];
 
 /** Files of several other kinds are named as segments are, so such a name counts only where there is no content. */
 function kindOfName(file: string, size: number, isBlankSegment: boolean): FileKind | undefined {
   const name = path.basename(file);
   if (/^checkpoint\b/.test(name)) return 'checkpoint';
   if (decodeIndexName(/(?<!\d)\d{17}(?!\d)/.exec(name)?.[0] ?? '') !== undefined) return 'index';
-  if (!isBlankSegment) return undefined;
+  const further = NAMES.find(([pattern]) => pattern.test(file.replaceAll(path.sep, '/')))?.[1];
+  if (further ?? !isBlankSegment) return further;
   return size % QUEUE_UNIT_SIZE === 0 && !['commitlog', 'data'].includes(path.basename(path.dirname(file)))
     ? 'queue'
     : 'log';

@@ -1,9 +1,14 @@
 import fs from 'node:fs';
-import { ifPresent, onFile } from './errors.js';
+import { ifPresent, onFile, passesOverDenied } from './errors.js';
 import { isWindows } from './platform.js';
 
 export function statOf(file: string): fs.Stats | undefined {
-  return ifPresent(() => fs.statSync(file, { throwIfNoEntry: false }));
+  return ifPresent(() => {
+    const stats = fs.statSync(file, { throwIfNoEntry: false });
+    // A file that is listed and then reads as zeros would look damaged.
+    if (passesOverDenied() && stats?.isFile()) fs.closeSync(openForReading(file));
+    return stats;
+  });
 }
 
 export function isDirectory(file: string): boolean {

@@ -4,10 +4,10 @@ import path from 'node:path';
 import { getInt64, viewOf } from '../formats/bytes.js';
 import { MAGIC_BLANK } from '../formats/commit-log/layout.js';
 import {
-  decodeTimerCheckpoint,
+  readTimerCheckpointFields,
   TIMER_CHECKPOINT_SIZE,
   TIMER_UNIT_SIZE,
-  type TimerCheckpoint,
+  type TimerCheckpointFields,
 } from '../formats/config/timers.js';
 import {
   DEFAULT_TIMER_LOG_SIZE,
@@ -22,8 +22,8 @@ import type { StoreLayout } from './layout.js';
 import { isAllZeros, readBytes, readInto } from './read.js';
 import { commonFileSize, listSegments, readSegmentInto, type Segment, type SegmentSet } from './segment-set.js';
 
-export function readTimerCheck(root: string): TimerCheckpoint {
-  return decodeTimerCheckpoint(readBytes(path.join(root, 'config', 'timercheck'), 0, TIMER_CHECKPOINT_SIZE));
+export function readTimerCheck(root: string): TimerCheckpointFields {
+  return readTimerCheckpointFields(readBytes(path.join(root, 'config', 'timercheck'), 0, TIMER_CHECKPOINT_SIZE));
 }
 
 /** With the size that the broker expects of them. */

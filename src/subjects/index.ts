@@ -1,3 +1,4 @@
+import type { FindingCode } from '../findings/codes.js';
 import type { Entry, Place, Severity } from '../findings/finding.js';
 import { CHECKPOINT } from './checkpoint/index.js';
 import { CONFIG } from './config/index.js';
@@ -47,16 +48,14 @@ const LIST = [
 
 export const SUBJECTS: readonly Subject[] = LIST;
 
-/** Every kind of finding. Reports and docs/findings.md take their wording from here. Codes never change. */
-export const CATALOGUE = catalogueOf(LIST);
+/** Every kind of finding. Reports and docs/findings.md take their wording from here. */
+export const CATALOGUE: Record<FindingCode, Entry> = catalogueOf(LIST);
 
-/** Its result's type has the codes alone, and so keeps all else out of the public types. */
+/** Its result's type has the codes that the subjects define, so the compiler finds one that is only listed. */
 function catalogueOf<Each extends Subject>(subjects: Each[]) {
   const entries = subjects.flatMap(({ findings }) => Object.entries(findings));
   return Object.fromEntries(entries) as Record<Each extends Subject ? keyof Each['findings'] : never, Entry>;
 }
-
-export type FindingCode = keyof typeof CATALOGUE;
 
 export interface Finding extends Place {
   /** Later releases add codes. */

@@ -1,9 +1,10 @@
-import type { StartEffect, UnknownOfStart } from '../broker/report.js';
+import type { StartEffect } from '../broker/report.js';
 import type { Start } from '../broker/start-model.js';
 import {
   byRepair,
   byRepairDelay,
   type Action,
+  type Doubt,
   type DraftFinding,
   type Entry,
   type Found,
@@ -11,6 +12,7 @@ import {
 } from '../findings/finding.js';
 import { moveStray } from '../findings/manual-steps.js';
 import { SCHEDULE_TOPIC } from '../formats/commit-log/layout.js';
+import { say, type Said } from '../formats/voice.js';
 import type { Edits } from '../plan/edits.js';
 import type { PlanPart } from '../plan/part.js';
 import type { StoredRepair } from '../store/journals.js';
@@ -26,7 +28,7 @@ export interface Subject {
   /** For a layout under which the faults of other subjects have other consequences. */
   restate?: (draft: DraftFinding, context: CheckContext) => Partial<DraftFinding> | undefined;
   effectsOfStart?: (start: Start, context: Context) => Iterable<StartEffect>;
-  unknownsOfStart?: (context: Context) => Iterable<UnknownOfStart>;
+  unknownsOfStart?: (context: Context) => Iterable<Doubt>;
   /** Its part of `repair`. Stages run in the order of `STAGES`, and within one, subjects in the order of the list. */
   repair?: { stage: (typeof STAGES)[number]; plan: (context: RepairContext) => Planned | Promise<Planned> };
 }
@@ -72,19 +74,22 @@ export interface RepairContext extends StoreSoFar {
 export type Planned = PlanPart | (Partial<StoreSoFar> & { parts: PlanPart[] });
 
 /** For a fault whose effect on a start is not modelled. */
-export function unknownUntilFixed({ code, message }: DraftFinding): UnknownOfStart {
-  return { what: `What the start does about this: ${message}`, toSettle: `Follow the finding ${code} first.` };
+export function unknownUntilFixed({ code, message }: DraftFinding): Doubt {
+  return {
+    what: `What the start does about this: ${message}`,
+    toSettle: say(`Follow the finding ${code} first.`, `请先按诊断项 ${code} 处理。`),
+  };
 }
 
 /** For a fault that `repair-delay` repairs on a master. */
-export function ofCursors({ role }: Survey, remedy: string, ...needs: Action[]): Partial<DraftFinding> {
+export function ofCursors({ role }: Survey, remedy: Said, ...needs: Action[]): Partial<DraftFinding> {
   return role === 'slave' ? {} : { remedy, ...byRepairDelay(...needs) };
 }
 
 /** For a fault in a queue. The narrower command will do for a delay level's. */
 export function queueAdvice(survey: Survey, topic: string): Partial<DraftFinding> {
   return topic === SCHEDULE_TOPIC && survey.role !== 'slave'
-    ? ofCursors(survey, 'Rebuild the queue from the log.', 'rebuild-queue')
+    ? ofCursors(survey, say('Rebuild the queue from the log.', '根据 CommitLog 重建该队列。'), 'rebuild-queue')
     : byRepair('rebuild-queue');
 }
 

@@ -1,7 +1,8 @@
 // Words what to do about an obstacle, for refusals and findings alike. It names no command that would refuse.
 
 import type { Action, Obstacle, Remedy } from '../findings/finding.js';
-import { RefusalError } from '../plan/refusal.js';
+import { say } from '../formats/voice.js';
+import { refusal, RefusalError } from '../plan/refusal.js';
 import type { StoreLayout } from '../store/layout.js';
 import { storageOf } from '../store/queues/storage.js';
 import { absentLog, logDamage, unitsShowLostTail, type Survey } from '../survey/survey.js';
@@ -10,16 +11,27 @@ import { unknownQueueFileSize } from './queues/obstacles.js';
 import { limitOn, whyNot, whyNotRemove, type Scope } from './why-not.js';
 
 export function repairFirst({ first }: Obstacle): string {
-  return `Repair the ${first === 'rebuild-queue' ? 'queues' : 'log'} first`;
+  return say(
+    `Repair the ${first === 'rebuild-queue' ? 'queues' : 'log'} first`,
+    `请先修复${first === 'rebuild-queue' ? '队列' : ' CommitLog'}`,
+  );
 }
 
-const LOG_FIRST: Remedy = { remedy: 'Repair the log first, and run verify again.' };
+const LOG_FIRST: Remedy = {
+  remedy: say('Repair the log first, and run verify again.', '请先修复 CommitLog，再运行 verify。'),
+};
 
 /** For a step that goes by what the log shows. */
 function ifLogIsSound(survey: Survey, step: Remedy): Remedy {
   if (logDamage(survey).length + absentLog(survey).length > 0) return LOG_FIRST;
   if (survey.readFrom === undefined) return step;
-  return { ...step, remedy: `First check that a full verify finds no damage in the log. ${step.remedy}` };
+  return {
+    ...step,
+    remedy: say(
+      `First check that a full verify finds no damage in the log. ${step.remedy}`,
+      `请先确认完整的 verify 没有发现 CommitLog 损坏。${step.remedy}`,
+    ),
+  };
 }
 
 export function wayOut(obstacle: Obstacle, survey: Survey): Remedy {
@@ -33,20 +45,47 @@ export function wayOut(obstacle: Obstacle, survey: Survey): Remedy {
   const isOfQueue = survey.isForRepair && first === 'rebuild-queue';
   if (blocker?.instead && !isOfQueue) return wayOut(blocker, survey);
   if (blocker)
-    return { remedy: `${repairFirst(obstacle)}: \`${commandFor(survey, 'verify')}\` gives the step to take.` };
-  if (isOfQueue) return { remedy: 'Repair that queue first. --only must not leave it out.' };
+    return {
+      remedy: say(
+        `${repairFirst(obstacle)}: \`${commandFor(survey, 'verify')}\` gives the step to take.`,
+        `${repairFirst(obstacle)}：\`${commandFor(survey, 'verify')}\` 会给出要执行的步骤。`,
+      ),
+    };
+  if (isOfQueue)
+    return {
+      remedy: say(
+        'Repair that queue first. --only must not leave it out.',
+        '请先修复该队列。--only 不能把它排除在外。',
+      ),
+    };
   if (survey.isForRepair)
-    return { remedy: 'Only a replica or a backup can give that back: name its store with --peer.' };
+    return {
+      remedy: say(
+        'Only a replica or a backup can give that back: name its store with --peer.',
+        '只有副本或备份才能找回：请用 --peer 指定它的存储。',
+      ),
+    };
   return runRepairFirst(obstacle, survey);
 }
 
 function askForRepair(obstacle: Obstacle, { why }: Obstacle): Remedy {
-  return { remedy: `${repairFirst(obstacle)}: run repair, and give it the broker's config with --conf. ${why}` };
+  return {
+    remedy: say(
+      `${repairFirst(obstacle)}: run repair, and give it the broker's config with --conf. ${why}`,
+      `${repairFirst(obstacle)}：运行 repair，并用 --conf 指定 Broker 的配置文件。${why}`,
+    ),
+  };
 }
 
 function runRepairFirst({ first }: Obstacle, store: Named): Remedy {
-  const peer = first === 'rebuild-queue' ? '' : ', with --peer if there is a replica';
-  return { remedy: `Run \`${commandFor(store, 'repair')}\` first${peer}.` };
+  const peer =
+    first === 'rebuild-queue' ? '' : say(', with --peer if there is a replica', '；如果有副本，请加上 --peer');
+  return {
+    remedy: say(
+      `Run \`${commandFor(store, 'repair')}\` first${peer}.`,
+      `请先运行 \`${commandFor(store, 'repair')}\`${peer}。`,
+    ),
+  };
 }
 
 export function refusalFor(obstacle: Obstacle, survey: Survey): RefusalError {
@@ -71,5 +110,5 @@ export function refusalBeforeScan(obstacle: Obstacle, store: Named & { layout: S
 
 function refusalWith({ code, why }: Obstacle, { remedy, run }: Remedy, store: Named): RefusalError {
   const command = run && !run.isChoice ? ` Run \`${commandFor(store, run.command, ...run.flags)}\`.` : '';
-  return new RefusalError(code, `${why} ${remedy}${command}`);
+  return refusal(code, say(`${why} ${remedy}${command}`, `${why}${remedy}${command}`));
 }

@@ -1,6 +1,7 @@
 // The only judge of what can be repaired. Planners refuse for its reasons, and `verify` advises around them.
 
 import type { Action, Obstacle } from '../findings/finding.js';
+import { say } from '../formats/voice.js';
 import type { StoreLayout } from '../store/layout.js';
 import { hasFault, REBUILT, type QueueAudit } from '../survey/queues/queue-state.js';
 import type { Survey } from '../survey/survey.js';
@@ -130,7 +131,10 @@ function faultAgainst(action: Action, survey: Survey, scope: Scope): Obstacle | 
 export function whyNotRebuild(level: Level, survey: Survey): Obstacle | undefined {
   const limit = limitOn('rebuild-queue', survey.layout);
   if (!limit) return unsafeRebuild(level, survey);
-  const why = `Level ${level.level}'s queue needs a rebuild, but ${limit.why}${otherLevels(survey)}`;
+  const why = say(
+    `Level ${level.level}'s queue needs a rebuild, but ${limit.why}${otherLevels(survey)}`,
+    `延迟级别 ${level.level} 的队列需要重建，但 ${limit.why}${otherLevels(survey)}`,
+  );
   return { code: limit.code, why, first: 'rebuild-queue' };
 }
 

@@ -1,6 +1,6 @@
 import { SCHEDULE_TOPIC } from '../formats/commit-log/layout.js';
 import type { CommitLogRecord } from '../formats/commit-log/record.js';
-import type { TimerCheckpoint } from '../formats/config/timers.js';
+import type { TimerCheckpointFields } from '../formats/config/timers.js';
 import { badOption } from '../formats/errors.js';
 import type { StoreConfig } from '../store/config/files.js';
 import type { StoreLayout, StoreOptions } from '../store/layout.js';
@@ -83,7 +83,7 @@ export interface Survey {
   dledger: DLedgerSurvey | undefined;
   delays: DelayTracker;
   /** For `analyseTimers`. The checkpoint was read before the log. */
-  timers: { tracker: TimerTracker; checkpoint: TimerCheckpoint };
+  timers: { tracker: TimerTracker; checkpoint: TimerCheckpointFields };
   /** The end of the last record that has a unit; 0 if none has. */
   dispatchedEnd: number;
   /** The next start checks the log from here on, and cuts it at the first bad record. */

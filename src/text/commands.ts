@@ -3,6 +3,7 @@ import { posixWord } from '../formats/safe-text.js';
 import type { StoreLayout, StoreOptions } from '../store/layout.js';
 import { isWindows } from '../store/platform.js';
 import type { Role } from '../store/replication.js';
+import { say } from '../formats/voice.js';
 
 /** The options that told us about a store. A command that we suggest repeats them, since it will need them too. */
 export interface Given extends StoreOptions {
@@ -39,7 +40,10 @@ export function commandLine(command: string, root: string, given: Given, ...rest
 export function whyPassedOver({ passedOver }: StoreLayout): string {
   const dirs = passedOver.map(shellWord);
   const flags = dirs.map((dir) => `--log-dir ${dir}`).join(' ');
-  return `The conf has log files in ${dirs.join(' and ')}, but its root is not this store, which has its own. If this is no copy and its broker uses those, add ${flags}.`;
+  return say(
+    `The conf has log files in ${dirs.join(' and ')}, but its root is not this store, which has its own. If this is no copy and its broker uses those, add ${flags}.`,
+    `配置文件把 CommitLog 文件放在 ${dirs.join(' 和 ')}，但其根目录不是这份存储，而这份存储有自己的 CommitLog。如果这不是拷贝，且它的 Broker 使用那些目录，请加上 ${flags}。`,
+  );
 }
 
 /** Quotes an argument of a suggested command, where it needs it. It may be text from a store, and must stay text. */

@@ -1,3 +1,5 @@
+import { type Said, say } from '../formats/voice.js';
+
 export function number(value: number | bigint): string {
   return String(value).replace(/\B(?=(\d{3})+$)/g, ',');
 }
@@ -61,4 +63,12 @@ export function size(bytes: number): string {
 /** Makes a sentence go on from another's first words. */
 export function uncapitalise(sentence: string): string {
   return sentence.charAt(0).toLowerCase() + sentence.slice(1);
+}
+
+export function sayList(items: readonly string[]): Said {
+  return say(joinWithAnd(items), items.join('、'));
+}
+
+export function sayRecords(records: number): Said {
+  return say(count(records, 'record'), `${number(records)} 条记录`);
 }

@@ -10,6 +10,7 @@ import {
   type Run,
 } from '../findings/finding.js';
 import { SCHEDULE_TOPIC } from '../formats/commit-log/layout.js';
+import { say, sentences } from '../formats/voice.js';
 import { queueKey } from '../store/layout.js';
 import type { Context } from '../subjects/subject.js';
 import { repairFirst, wayOut } from '../subjects/way-out.js';
@@ -51,8 +52,8 @@ export class Adviser {
     if (obstacle === ofCommand && obstacle.asksForOption) return this.around(obstacle, draft);
     if (!obstacle.first) return draft.otherwise ?? this.around(obstacle, draft);
     const remedy = run
-      ? `${repairFirst(obstacle)}, and run verify again.`
-      : `${repairFirst(obstacle)}. ${draft.remedy}`;
+      ? say(`${repairFirst(obstacle)}, and run verify again.`, `${repairFirst(obstacle)}，再运行 verify。`)
+      : say(`${repairFirst(obstacle)}. ${draft.remedy}`, `${repairFirst(obstacle)}。${draft.remedy}`);
     if (this.whyNotRemove(obstacle)) return draft.otherwise ?? { remedy };
     return this.withRepair({ ...draft, remedy }, REPAIR, obstacle);
   }
@@ -60,7 +61,7 @@ export class Adviser {
   private around(obstacle: Obstacle, draft: DraftFinding): Remedy {
     const instead = wayOut(obstacle, this.context);
     const before = obstacle.asksForOption ? draft.remedy : draft.anyway;
-    return { ...instead, remedy: [before ?? [], obstacle.why, instead.remedy].flat().join(' ') };
+    return { ...instead, remedy: sentences(before, obstacle.why, instead.remedy) };
   }
 
   /**

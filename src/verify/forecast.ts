@@ -3,6 +3,7 @@ import { erasOfStart } from '../broker/possible-releases.js';
 import { isHarmless, type Forecast, type StartOutcome } from '../broker/report.js';
 import { StartModel } from '../broker/start-model.js';
 import { toExactJson } from '../formats/exact-json.js';
+import { say } from '../formats/voice.js';
 import type { Era } from '../releases/eras.js';
 import { joinSpans } from '../releases/spans.js';
 import { isCopy } from '../store/conf.js';
@@ -72,23 +73,50 @@ function outcomeOn(survey: Context, model: StartModel, era: Era): Omit<StartOutc
 
 function assumptionsOf(survey: Survey): string[] {
   const { layout, broker, role, readFrom } = survey;
-  const defaults = `these file sizes, default recovery settings, fileReservedTime=${DEFAULT_RESERVED_HOURS} (no --conf)`;
+  const defaults = say(
+    `these file sizes, default recovery settings, fileReservedTime=${DEFAULT_RESERVED_HOURS} (no --conf)`,
+    `当前的文件大小、默认的恢复配置、fileReservedTime=${DEFAULT_RESERVED_HOURS}（未给出 --conf）`,
+  );
   const lacking = lackingSizeSettings(layout).map(({ line }) => line);
   const limit = survey.brokerVersion === undefined ? erasOfStart(survey).at(-1)!.span.before : null;
   const assumptions: [applies: boolean, text: string][] = [
     [layout.conf === undefined, defaults],
-    [lacking.length > 0, `the broker has only this broker.conf, without ${lacking.join(' and ')}`],
-    [limit !== null, `it is not upgraded to ${limit ?? ''} or later at this start (no --broker-version)`],
+    [
+      lacking.length > 0,
+      say(
+        `the broker has only this broker.conf, without ${lacking.join(' and ')}`,
+        `Broker 只有这份 broker.conf，其中没有 ${lacking.join(' 和 ')}`,
+      ),
+    ],
+    [
+      limit !== null,
+      say(
+        `it is not upgraded to ${limit ?? ''} or later at this start (no --broker-version)`,
+        `这次启动不会升级到 ${limit ?? ''} 或更高版本（未给出 --broker-version）`,
+      ),
+    ],
     [
       isCopy(layout),
-      `the broker has this store at ${excerpt(layout.settings.storePathRootDir ?? '')}, on a disk with room: this disk may be another`,
+      say(
+        `the broker has this store at ${excerpt(layout.settings.storePathRootDir ?? '')}, on a disk with room: this disk may be another`,
+        `Broker 的这份存储位于 ${excerpt(layout.settings.storePathRootDir ?? '')}，且磁盘空间充足：当前磁盘可能不是那一块`,
+      ),
     ],
-    [broker !== undefined, 'the running broker stops cleanly'],
-    [role === 'slave', 'it stays a slave'],
-    [readFrom !== undefined, `nothing is wrong before offset ${readFrom ?? 0}`],
-    [isElected(layout), 'the rest of its group is sound, and keeps what it has acknowledged'],
-    [!isComplete(survey), 'cursors and consumer offsets are sound'],
-    [survey.config.unread !== undefined, 'the config in RocksDB is sound'],
+    [broker !== undefined, say('the running broker stops cleanly', '运行中的 Broker 会正常停机')],
+    [role === 'slave', say('it stays a slave', '它仍是 Slave')],
+    [
+      readFrom !== undefined,
+      say(`nothing is wrong before offset ${readFrom ?? 0}`, `偏移量 ${readFrom ?? 0} 之前没有问题`),
+    ],
+    [
+      isElected(layout),
+      say(
+        'the rest of its group is sound, and keeps what it has acknowledged',
+        '副本组的其他节点完好，且保有已确认的消息',
+      ),
+    ],
+    [!isComplete(survey), say('cursors and consumer offsets are sound', '投递位点和消费位点完好')],
+    [survey.config.unread !== undefined, say('the config in RocksDB is sound', 'RocksDB 中的配置完好')],
   ];
   return assumptions.filter(([applies]) => applies).map(([, text]) => text);
 }

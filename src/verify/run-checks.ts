@@ -4,15 +4,18 @@ import type { CheckContext } from '../subjects/subject.js';
 import type { Named } from '../text/commands.js';
 import { count } from '../text/wording.js';
 import { Adviser, commandOf } from './advise.js';
+import type { PartialView } from './denied.js';
 
 const MAX_OF_A_KIND = 100;
 const SEVERITIES: Severity[] = ['error', 'warning', 'info'];
 
 /** `known` are findings from outside the survey. */
-export function runChecks(context: CheckContext, known: DraftFinding[] = []): Finding[] {
+export function runChecks(context: CheckContext, known: DraftFinding[] = [], view?: PartialView): Finding[] {
   const adviser = new Adviser(context);
   const kinds = new Map<string, { kept: Finding[]; more: number; messages: number }>();
-  for (const drafts of [known, ...SUBJECTS.map(({ check }) => check(context))]) {
+  let lists = [known, ...SUBJECTS.map(({ check }) => check(context))];
+  if (view) lists = [view.sift(lists.flatMap((drafts) => [...drafts])), view.findings()].reverse();
+  for (const drafts of lists) {
     for (let draft of drafts) {
       for (const { restate } of SUBJECTS) if (restate) draft = { ...draft, ...restate(draft, context) };
       const key = `${draft.code} ${draft.severity}`;
@@ -48,5 +51,5 @@ const OF_REMEDY: readonly string[] = [
 
 export function wordFinding(draft: DraftFinding, remedy: Remedy, store: Named): Finding {
   const facts = Object.fromEntries(Object.entries(draft).filter(([key]) => !OF_REMEDY.includes(key)));
-  return { ...facts, remedy: remedy.remedy, command: commandOf(remedy, store) } as Finding;
+  return { ...(facts as unknown as Finding), remedy: remedy.remedy, command: commandOf(remedy, store) };
 }

@@ -1,18 +1,26 @@
 import type { Forecast } from '../broker/report.js';
 import type { DraftFinding } from '../findings/finding.js';
-import { explained } from '../store/errors.js';
+import { readConf } from '../store/conf.js';
+import { explained, isDenial, passingOverDenied } from '../store/errors.js';
 import { readRepairs } from '../store/journals.js';
 import { readLayout, type Elsewhere } from '../store/layout.js';
+import { requireStore } from '../store/locate.js';
+import { listNames } from '../store/read.js';
 import { withThreads } from '../store/scan/scan-log.js';
 import type { KeptThreads } from '../store/scan/scanners.js';
+import { DELAYS } from '../subjects/delays/index.js';
 import { analyseLevels, type Level } from '../subjects/delays/levels.js';
 import type { Finding } from '../subjects/index.js';
 import { unreadableJournal } from '../subjects/journals/check.js';
+import { POP } from '../subjects/pop/index.js';
 import { type PopStatus, popStatus } from '../subjects/pop/status.js';
 import { checkSecondCopy } from '../subjects/queue-database/check-second-copy.js';
+import type { Subject } from '../subjects/subject.js';
+import { TIMERS } from '../subjects/timers/index.js';
 import { timerStatus, type TimerStatus } from '../subjects/timers/status.js';
 import { surveyStore } from '../survey/survey-store.js';
 import { isComplete, type Survey, type SurveyOptions } from '../survey/survey.js';
+import { PartialView } from './denied.js';
 import { forecastStart } from './forecast.js';
 import { listNotChecked, type NotChecked } from './not-checked.js';
 import { runChecks } from './run-checks.js';
@@ -60,10 +68,30 @@ export interface VerifyReport {
 
 /** Checks a store without changing it. Damage is in the report; it rejects only if it cannot go on. */
 export function verify(store: string, options: VerifyOptions = {}): Promise<VerifyReport> {
-  return explained(() => withThreads(store, options, (threads) => verifyOn(threads, store, options)));
+  return explained(async () => {
+    try {
+      return await withThreads(store, options, (threads) => verifyOn(threads, store, options));
+    } catch (error) {
+      if (!isDenial(error)) throw error;
+      // Nothing can be said without these two.
+      const root = requireStore(store);
+      listNames(root);
+      if (options.conf !== undefined) readConf(options.conf);
+      const [denied, alone] = [new Map<string, unknown>(), { ...options, jobs: 1 }];
+      const view = new PartialView(root, denied);
+      return passingOverDenied(denied, () =>
+        withThreads(store, alone, (threads) => verifyOn(threads, store, alone, view)),
+      );
+    }
+  });
 }
 
-async function verifyOn(threads: KeptThreads, store: string, options: VerifyOptions): Promise<VerifyReport> {
+async function verifyOn(
+  threads: KeptThreads,
+  store: string,
+  options: VerifyOptions,
+  view?: PartialView,
+): Promise<VerifyReport> {
   const layout = readLayout(store, options);
   const badJournals: DraftFinding[] = [];
   const repairs = readRepairs(layout.root, ({ message }) => badJournals.push(unreadableJournal(message)));
@@ -75,7 +103,8 @@ async function verifyOn(threads: KeptThreads, store: string, options: VerifyOpti
   };
   const survey = withLevels(await surveyStore(layout, repairs, options, extent));
   const known = [...badJournals, ...(await checkSecondCopy(survey, options.signal))];
-  const findings = runChecks({ ...survey, repairs }, known);
+  const findings = runChecks({ ...survey, repairs }, known, view);
+  const judges = (subject: Subject) => view?.canJudge(subject) ?? true;
   return {
     store: layout.root,
     ok: findings.every(({ severity }) => severity !== 'error'),
@@ -85,12 +114,15 @@ async function verifyOn(threads: KeptThreads, store: string, options: VerifyOpti
       logFiles: survey.layout.log.segments.filter(({ start }) => start >= (survey.readFrom ?? 0)).length,
       queues: [...survey.audits.values()].filter(({ hasFiles }) => hasFiles).length,
     },
-    delayLevels: survey.levels.map(levelStatus),
-    timers: timerStatus(survey),
-    pop: popStatus(survey),
-    forecast: await forecastStart(survey, resurvey),
+    delayLevels: judges(DELAYS) ? survey.levels.map(levelStatus) : [],
+    timers: judges(TIMERS) ? timerStatus(survey) : null,
+    pop: judges(POP) ? popStatus(survey) : null,
+    forecast: view?.forecast() ?? (await forecastStart(survey, resurvey)),
     findings,
-    notChecked: listNotChecked(survey),
+    notChecked: [
+      ...(view ? [{ part: 'what depends on unreadable files', reason: 'See the finding file-unreadable.' }] : []),
+      ...listNotChecked(survey),
+    ],
   };
 }
 

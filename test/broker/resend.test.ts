@@ -77,6 +77,11 @@ for (const [from, to, groups] of [
     for (const group of groups) {
       const { file, summary, lines } = await exportOf(old.node, '--owed-to', group, '--conf', old.node.conf);
       expect(summary.kinds[group === 'popper' ? 'in-flight' : 'retry']).toBeGreaterThan(0);
+      const known = [...before[groups.indexOf(group)], ...lines.map(({ properties }) => properties.KEYS)];
+      expect(
+        acknowledged.filter((key) => !known.includes(key)),
+        `not exported for ${group}`,
+      ).toEqual([]);
       expect(summary.kinds).toMatchObject({ transaction: 1, timer: from < '5' ? 0 : expect.any(Number) });
       // One group is connected before its messages come, and the other is not.
       if (group === 'billing') await connect(next, [group]);
@@ -91,7 +96,7 @@ for (const [from, to, groups] of [
             const got = new Set(keysOf(await next.clients.consumed(group)));
             return owed.filter((key) => !got.has(key));
           },
-          { timeout: 50_000, interval: 500 },
+          { timeout: 50_000, interval: 500, message: group },
         )
         .toEqual([]);
       const after = await next.clients.consumed(group);
@@ -222,7 +227,7 @@ for (const release of ['4.5.2', '5.5.0']) {
       const { clients, node, ...first } = await cluster(release);
       let { broker } = first;
       for (let round = 0; round < 6; round++) {
-        const { child, ended } = startResend(clients, file, ['--rate', '150']);
+        const { child, ended } = startResend(clients, file, ['--rate', '100', '--wait', '120']);
         const had = await broker.logEnd();
         await until('it sends', async () => (await broker.logEnd()) > had);
         await setTimeout(random.below(200));

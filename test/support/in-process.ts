@@ -1,5 +1,6 @@
 import { vi } from 'vitest';
 import { main } from '../../src/cli/main.js';
+import { voice } from '../../src/formats/voice.js';
 
 /** Where `main` adds listeners that only the end of a process would remove. */
 const HOOKS = [
@@ -20,10 +21,12 @@ export async function runInProcess(args) {
   );
   const listeners = HOOKS.map(([emitter, event]) => emitter.listeners(event));
   try {
+    voice.namesFlags = true;
     const status = await main(args);
     const isDocument = args.includes('--json') && args[0] !== 'dump';
     return { status, output, ...streams, json: isDocument ? JSON.parse(output) : undefined };
   } finally {
+    voice.namesFlags = false;
     for (const spy of spies) spy.mockRestore();
     HOOKS.forEach(([emitter, event], i) => {
       for (const each of emitter.listeners(event)) if (!listeners[i].includes(each)) emitter.off(event, each);

@@ -11,14 +11,14 @@ export class PopBuilder extends StoreBuilder {
   }
 
   /** Returns the checkpoint. */
-  pop(first, count) {
-    const checkpoint = { t: 'orders', c: 'popper', q: 0, so: first, n: count, pt: this.time, it: 0 };
+  pop(first, count, more) {
+    const checkpoint = { t: 'orders', c: 'popper', q: 0, so: first, n: count, pt: this.time, it: 0, ...more };
     this.#note('ck', checkpoint);
     return checkpoint;
   }
 
-  ack({ t, c, q, so, pt }, ...offsets) {
-    this.#note(offsets.length > 1 ? 'bAck' : 'ack', { t, c, q, so, pt, ao: offsets[0], aol: offsets });
+  ack({ t, c, q, so, pt, it }, ...offsets) {
+    this.#note(offsets.length > 1 ? 'bAck' : 'ack', { t, c, q, so, pt, ao: offsets[0], aol: offsets }, pt + it);
   }
 
   revive({ properties, body, born }) {
@@ -35,8 +35,8 @@ export class PopBuilder extends StoreBuilder {
     return built;
   }
 
-  #note(TAGS, body) {
+  #note(TAGS, body, TIMER_DELIVER_MS = body.pt + body.it) {
     const tagsCode = [...TAGS].reduce((hash, letter) => hash * 31 + letter.charCodeAt(0), 0);
-    this.put(REVIVE, { body: JSON.stringify(body), properties: { TAGS }, tagsCode });
+    this.put(REVIVE, { body: JSON.stringify(body), properties: { TAGS, TIMER_DELIVER_MS }, tagsCode });
   }
 }

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { expect, test } from 'vitest';
-import { decodeEpochFile } from '../../src/formats/controller.js';
+import { judgeEpochFile } from '../../src/formats/controller.js';
 import { info, verify } from '../../src/index.js';
 import { overwrite } from '../support/damage/common.js';
 import { runInProcess } from '../support/in-process.js';
@@ -82,10 +82,10 @@ test.each([
 
 test('no change to one byte of an epoch file goes unnoticed', () => {
   const bytes = fs.readFileSync(open('controller-5.3.3').file(FILE));
-  const { epochs } = decodeEpochFile(bytes);
+  const { epochs } = judgeEpochFile(bytes);
   for (let at = 0; at < bytes.length; at++) {
     for (let value = 0; value < 256; value++) {
-      const result = decodeEpochFile(Uint8Array.from(bytes).fill(value, at, at + 1));
+      const result = judgeEpochFile(Uint8Array.from(bytes).fill(value, at, at + 1));
       if (result.state === 'read') expect(result.epochs).toEqual(epochs);
     }
   }

@@ -17,6 +17,8 @@ import { Lines } from '../terminal.js';
 import { parseSpan } from '../time.js';
 import { toExactJson } from '../../formats/exact-json.js';
 import { DumpSummary, SOURCES } from '../render/dump-summary.js';
+import { say } from '../../formats/voice.js';
+import { helpOf } from '../help.js';
 
 /** The other filters have the names and the values that the library takes. */
 interface Flags extends StoreFlags, Omit<DumpOptions, 'since' | 'until'> {
@@ -26,53 +28,121 @@ interface Flags extends StoreFlags, Omit<DumpOptions, 'since' | 'until'> {
   until?: string;
 }
 
-const HELP = `
-A record must pass every filter given. Records come in log order, oldest first.
-Notes, such as on damage that was stepped over, go to stderr.
-
-Examples:
+const HELP = helpOf(
+  say(
+    `A record must pass every filter given. Records come in log order, oldest first.
+Notes, such as on damage that was stepped over, go to stderr.`,
+    `记录必须满足所有给出的过滤条件。记录按 CommitLog 的顺序输出，最早的在前。
+提示信息（例如跳过了损坏处）输出到 stderr。`,
+  ),
+  `
   mqstore dump /data/store --topic orders --since 2h --limit 20
   mqstore dump /data/store --topic orders --queue 3 --from-queue-offset 1500
   mqstore dump /data/store --owed-to billing --json > billing.jsonl
   mqstore dump /data/store --undelivered --fate skipped
   mqstore dump /data/store --duplicates --no-body
-  mqstore dump ./00000000001073741824 --key order-4711`;
+  mqstore dump ./00000000001073741824 --key order-4711`,
+);
 
 export function addDump(program: Command, session: Session): void {
   const command = program
     .command('dump')
-    .description('show or export the records of a store, or of one of its files')
+    .description(
+      say('show or export the records of a store, or of one of its files', '查看或导出存储或其中某个文件的记录'),
+    )
     .argument(
       '[store-or-file]',
-      'a store folder, or one log, queue, index or checkpoint file (default: here, ./store or ~/store)',
+      say(
+        'a store folder, or one of its files (default: here, ./store or ~/store)',
+        '存储目录，或其中的一个文件（默认：当前目录、./store 或 ~/store）',
+      ),
     )
-    .option('--topic <name>', 'stored under this topic; with --undelivered, bound for it', onlyOne)
-    .option('--queue <id>', 'in the queue with this id; with --undelivered, bound for it', (id, earlier?: number) =>
-      Number(parseWhole(onlyOne(id, earlier))),
-    )
-    .option('--tag <tag>', 'with this tag', onlyOne)
-    .option('--key <key>', 'with this key or UNIQ_KEY', onlyOne)
-    .option('--since <time>', 'stored at or after: 2h, "2025-03-01 14:30:00" or ISO 8601')
-    .option('--until <time>', 'stored at or before')
-    .option('--from-offset <n>', 'from this physical offset: a byte of the log, also with --queue', parseWhole)
     .option(
-      '--from-queue-offset <n>',
-      'with --topic and --queue: from this offset of that queue, as a consumer counts',
-      parseWhole,
-    )
-    .option('--limit <n>', 'stop after this many', parseCount)
-    .option('--unconsumed-by <group>', 'what this group has yet to consume, by its saved offsets', onlyOne)
-    .option('--undelivered', 'delayed messages and retries that are pending, stuck or skipped')
-    .addOption(new Option('--fate <fate>', 'with --undelivered, only those').choices(FATES))
-    .option(
-      '--owed-to <group>',
-      'all that this group has yet to get: also what is parked, in flight or in a transaction',
+      '--topic <name>',
+      say(
+        'stored under this topic; with --undelivered, bound for it',
+        '存放在该 Topic 下；与 --undelivered 同用时，指投递目标',
+      ),
       onlyOne,
     )
-    .option('--duplicates', 'records that give consumers a message again, by topic and cause')
-    .option('--no-body', 'leave the bodies out')
-    .option('--json', 'print one JSON line a record, with its whole body')
-    .option('--tz <zone>', 'the zone of the times shown and typed, such as Asia/Shanghai or +08:00');
+    .option(
+      '--queue <id>',
+      say(
+        'in the queue with this id; with --undelivered, bound for it',
+        '位于该编号的队列；与 --undelivered 同用时，指投递目标',
+      ),
+      (id, earlier?: number) => Number(parseWhole(onlyOne(id, earlier))),
+    )
+    .option('--tag <tag>', say('with this tag', '带有该 Tag'), onlyOne)
+    .option('--key <key>', say('with this key or UNIQ_KEY', '带有该 Key 或 UNIQ_KEY'), onlyOne)
+    .option(
+      '--since <time>',
+      say(
+        'stored at or after: 2h, "2025-03-01 14:30:00" or ISO 8601',
+        '存储时间不早于：2h、"2025-03-01 14:30:00" 或 ISO 8601',
+      ),
+    )
+    .option('--until <time>', say('stored at or before', '存储时间不晚于'))
+    .option(
+      '--from-offset <n>',
+      say(
+        'from this physical offset: a byte of the log, also with --queue',
+        '从该物理偏移量开始：即 CommitLog 中的字节位置，与 --queue 同用时也是',
+      ),
+      parseWhole,
+    )
+    .option(
+      '--from-queue-offset <n>',
+      say(
+        'with --topic and --queue: from this offset of that queue, as a consumer counts',
+        '与 --topic 和 --queue 同用：从该队列的这个位点开始',
+      ),
+      parseWhole,
+    )
+    .option('--limit <n>', say('stop after this many', '输出这么多条后停止'), parseCount)
+    .option(
+      '--unconsumed-by <group>',
+      say('what this group has yet to consume, by its saved offsets', '按已保存的位点，该消费组尚未消费的消息'),
+      onlyOne,
+    )
+    .option(
+      '--undelivered',
+      say(
+        'delayed messages and retries that are pending, stuck or skipped',
+        '待投递、卡住或被跳过的延迟消息和重试消息',
+      ),
+    )
+    .addOption(
+      new Option(
+        '--fate <fate>',
+        say('with --undelivered, only those', '与 --undelivered 同用：只看这种状态的'),
+      ).choices(FATES),
+    )
+    .option(
+      '--owed-to <group>',
+      say(
+        'all that this group has yet to get: also what is parked, in flight or in a transaction',
+        '该消费组尚未收到的全部消息：包括延迟中的、POP 未 ACK 的和事务未结束的',
+      ),
+      onlyOne,
+    )
+    .option(
+      '--duplicates',
+      say(
+        'records that give consumers a message again, by topic and cause',
+        '会让消费者重复收到消息的记录，按 Topic 和原因列出',
+      ),
+    )
+    .option('--follow', say('go on as the broker writes, until Ctrl-C', '随着 Broker 的写入持续输出，直到按下 Ctrl-C'))
+    .option('--no-body', say('leave the bodies out', '不输出消息体'))
+    .option('--json', say('print one JSON line a record, with its whole body', '每条记录输出一行 JSON，含完整的消息体'))
+    .option(
+      '--tz <zone>',
+      say(
+        'the zone of the times shown and typed, such as Asia/Shanghai or +08:00',
+        '显示和输入时间所用的时区，例如 Asia/Shanghai 或 +08:00',
+      ),
+    );
   // Before its options are parsed, since that can fail too.
   program.hook('preSubcommand', (_, chosen) => void (session.printsLines = chosen === command));
   addStoreFlags(command)

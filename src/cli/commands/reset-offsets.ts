@@ -11,6 +11,8 @@ import { addPlanFlags, runPlan, type PlanFlags } from '../run-plan.js';
 import { addCommand, type Session } from '../session.js';
 import { out } from '../terminal.js';
 import { parseTime } from '../time.js';
+import { say } from '../../formats/voice.js';
+import { helpOf } from '../help.js';
 
 interface Flags extends PlanFlags, Pick<OffsetResetOptions, 'allGroups' | 'newGroup' | 'peer'> {
   group?: string[];
@@ -21,28 +23,58 @@ interface Flags extends PlanFlags, Pick<OffsetResetOptions, 'allGroups' | 'newGr
   toOffset?: bigint;
 }
 
-const HELP = `
-Stop the broker and the group's consumers first. Run it on the master.
-
-Examples:
+const HELP = helpOf(
+  say(
+    `Stop the broker and the group's consumers first. Run it on the master.`,
+    `请先停掉 Broker 和该消费组的消费者。请在 Master 上运行。`,
+  ),
+  `
   mqstore reset-offsets /data/store --group billing --to-time 2h --dry-run
-  mqstore reset-offsets /data/store --all-groups --peer /mnt/slave/store`;
+  mqstore reset-offsets /data/store --all-groups --peer /mnt/slave/store`,
+);
 
 export function addResetOffsets(program: Command, session: Session): void {
   const target = (flags: string, description: string) => {
     const option = new Option(flags, description);
     return option.conflicts(['to', 'toTime', 'toOffset', 'peer'].filter((name) => name !== option.attributeName()));
   };
-  const command = addCommand(program, 'reset-offsets', 'move a consumer group')
-    .option('--group <name>', 'the group to move (repeatable)', collect)
-    .option('--all-groups', "move every group but the broker's own")
-    .option('--new-group', 'with --group: allow a name that the store does not know')
-    .option('--topic <name>', 'on this topic only (repeatable)', collect)
-    .option('--queue <id>', 'with --topic: on this queue only', (id) => Number(parseWhole(id)))
-    .addOption(target('--to <where>', 'to the oldest message, or past the newest').choices(['start', 'end']))
-    .addOption(target('--to-time <time>', 'to the first message stored since: 2h, or "2025-03-01 14:30:00"'))
-    .addOption(target('--to-offset <n>', 'with --topic: to this queue offset').argParser(parseWhole))
-    .addOption(target('--peer <store>', "to the further of this store's offset and a replica's"));
+  const command = addCommand(program, 'reset-offsets', say('move a consumer group', '重置消费组的位点'))
+    .option('--group <name>', say('the group to move (repeatable)', '要重置的消费组（可重复）'), collect)
+    .option('--all-groups', say("move every group but the broker's own", '重置 Broker 内置消费组之外的所有消费组'))
+    .option(
+      '--new-group',
+      say('with --group: allow a name that the store does not know', '与 --group 同用：允许存储中不存在的名字'),
+    )
+    .option('--topic <name>', say('on this topic only (repeatable)', '只针对该 Topic（可重复）'), collect)
+    .option('--queue <id>', say('with --topic: on this queue only', '与 --topic 同用：只针对该队列'), (id) =>
+      Number(parseWhole(id)),
+    )
+    .addOption(
+      target(
+        '--to <where>',
+        say('to the oldest message, or past the newest', '重置到最早的消息，或最新的消息之后'),
+      ).choices(['start', 'end']),
+    )
+    .addOption(
+      target(
+        '--to-time <time>',
+        say(
+          'to the first message stored since: 2h, or "2025-03-01 14:30:00"',
+          '重置到该时间之后存储的第一条消息：2h 或 "2025-03-01 14:30:00"',
+        ),
+      ),
+    )
+    .addOption(
+      target('--to-offset <n>', say('with --topic: to this queue offset', '与 --topic 同用：重置到该位点')).argParser(
+        parseWhole,
+      ),
+    )
+    .addOption(
+      target(
+        '--peer <store>',
+        say("to the further of this store's offset and a replica's", '取这份存储与副本的位点中较大的那个'),
+      ),
+    );
   addPlanFlags(command)
     .addHelpText('after', HELP)
     .action((given: string | undefined, flags: Flags) => {
@@ -68,15 +100,45 @@ function renderMoves({ moves, steps, provisional, cost, notes }: OffsetResetPlan
   const weight = ({ skipped, replayed }: OffsetMove) => (skipped ? 2 ** 48 + skipped : (replayed ?? 0));
   const shown = new Set(moves.toSorted((a, b) => weight(b) - weight(a)).slice(0, MOVES_SHOWN));
   const rows = moves.filter((move) => shown.has(move)).map((move) => rowOf(move, zone));
-  out.table(['Group', 'Queue', 'From', 'Stored', 'To', 'Stored', 'Replays', 'Skips'], rows, [0, 1, 3, 5]);
+  out.table(
+    [
+      say('Group', '消费组'),
+      say('Queue', '队列'),
+      say('From', '原位点'),
+      say('Stored', '存储时间'),
+      say('To', '新位点'),
+      say('Stored', '存储时间'),
+      say('Replays', '重复消费'),
+      say('Skips', '跳过'),
+    ],
+    rows,
+    [0, 1, 3, 5],
+  );
   if (moves.length > shown.size)
-    out.line(`  and ${count(moves.length - shown.size, 'more offset')} (--json lists them)`);
+    out.line(
+      say(
+        `  and ${count(moves.length - shown.size, 'more offset')} (--json lists them)`,
+        `  另有 ${number(moves.length - shown.size)} 个位点（--json 会列出）`,
+      ),
+    );
   out.blank();
   const unknown = moves.filter(({ replayed }) => replayed === null).length;
   if (unknown < moves.length)
-    out.line(`Messages: ${number(cost.duplicated)} replayed, ${number(cost.skipped)} skipped.`, 'bold');
+    out.line(
+      say(
+        `Messages: ${number(cost.duplicated)} replayed, ${number(cost.skipped)} skipped.`,
+        `消息：重复消费 ${number(cost.duplicated)} 条，跳过 ${number(cost.skipped)} 条。`,
+      ),
+      'bold',
+    );
   if (unknown > 0)
-    out.line(`For ${count(unknown, 'offset')}, what was read is not known: the table gives the most.`, 'bold');
+    out.line(
+      say(
+        `For ${count(unknown, 'offset')}, what was read is not known: the table gives the most.`,
+        `有 ${number(unknown)} 个位点不知道消费到了哪里：表中给出的是上限。`,
+      ),
+      'bold',
+    );
   out.notes(...notes);
 }
 
@@ -84,10 +146,11 @@ function rowOf(move: OffsetMove, zone: Zone): string[] {
   const { group, topic, queueId, from, to, minOffset, maxOffset, replayed, skipped } = move;
   const when = (offset: bigint, time: number | null) => {
     if (time !== null) return formatTime(time, zone);
-    if (offset >= maxOffset) return offset > maxOffset ? 'past the end' : 'the end';
+    if (offset >= maxOffset) return offset > maxOffset ? say('past the end', '超出末尾') : say('the end', '末尾');
     return offset < minOffset ? 'expired' : 'unreadable';
   };
-  const atMost = (messages: bigint) => (messages > 0n ? `up to ${number(messages)}` : '0');
+  const atMost = (messages: bigint) =>
+    messages > 0n ? say(`up to ${number(messages)}`, `最多 ${number(messages)}`) : '0';
   return [
     excerpt(group),
     `${excerpt(topic)}/${queueId}${move.guessed ? ' ?' : ''}`,

@@ -12,28 +12,47 @@ import { parseCount } from '../numbers.js';
 import { renderTrace } from '../render/trace.js';
 import { addCommand, addStoreFlags, EXIT, scanWith, surveyOptions, type Session, type StoreFlags } from '../session.js';
 import { out, printJson } from '../terminal.js';
+import { say } from '../../formats/voice.js';
+import { helpOf } from '../help.js';
 
-const HELP = `
-An id can be the client's msgId (UNIQ_KEY) or the broker's offsetMsgId. It starts
+const HELP = helpOf(
+  say(
+    `An id can be the client's msgId (UNIQ_KEY) or the broker's offsetMsgId. It starts
 from the key index, and reads the whole log where that is not enough. It exits
-with 1 if it finds no message.
-
-Examples:
+with 1 if it finds no message.`,
+    `id 可以是客户端的 msgId（UNIQ_KEY），也可以是 Broker 的 offsetMsgId。
+先查 IndexFile，不够时再读取整个 CommitLog。找不到消息时以 1 退出。`,
+  ),
+  `
   mqstore trace 0A6F160300002A9F000000BACA44720C /data/store
   mqstore trace order-20871 /data/store --tz Asia/Shanghai
   mqstore trace 802,257,400,332 /data/store --json
-  mqstore trace -- -key-with-a-dash /data/store`;
+  mqstore trace -- -key-with-a-dash /data/store`,
+);
 
 export function addTrace(program: Command, session: Session): void {
-  const command = addCommand(program, 'trace <id-or-key>', 'tell what happened to a message, and why it is stuck');
-  command.registeredArguments[0]!.description = 'a message id, a key or a physical offset';
+  const command = addCommand(
+    program,
+    'trace <id-or-key>',
+    say('tell what happened to a message, and why it is stuck', '说明一条消息经历了什么，为什么卡住'),
+  );
+  command.registeredArguments[0]!.description = say(
+    'a message id, a key or a physical offset',
+    '消息 id、Key 或物理偏移量',
+  );
   addStoreFlags(command)
     .option(
       '--limit <n>',
-      'tell of this many messages where several have the key (default: 5, at most 100)',
+      say(
+        'tell of this many messages where several have the key (default: 5, at most 100)',
+        '多条消息有该 Key 时最多显示几条（默认：5，最多 100）',
+      ),
       parseCount,
     )
-    .option('--scan', 'read the whole log, even if the key index could answer')
+    .option(
+      '--scan',
+      say('read the whole log, even if the key index could answer', '即使 IndexFile 能回答，也读取整个 CommitLog'),
+    )
     .addHelpText('after', HELP)
     .action(
       async (first: string, second: string | undefined, flags: StoreFlags & { limit?: number; scan?: boolean }) => {

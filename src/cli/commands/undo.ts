@@ -6,23 +6,41 @@ import { collect } from '../numbers.js';
 import type { PlanFlags } from '../run-plan.js';
 import { addCommand, addWritingFlags, EXIT, NO_COST, type Session } from '../session.js';
 import { out, printJson } from '../terminal.js';
+import { say } from '../../formats/voice.js';
+import { helpOf } from '../help.js';
 
 type Flags = PlanFlags & { list?: boolean };
 
 const PATHS_SHOWN = 20;
 
-const HELP = `
-It restores every byte, and refuses once a broker has run on the repaired store.
-
-Examples:
+const HELP = helpOf(
+  say(
+    `It restores every byte, and refuses once a broker has run on the repaired store.`,
+    `逐字节还原。Broker 在修复后的存储上运行过之后，会拒绝执行。`,
+  ),
+  `
   mqstore undo /data/store --list
-  mqstore undo /data/store`;
+  mqstore undo /data/store`,
+);
 
 export function addUndo(program: Command, session: Session): void {
-  addWritingFlags(addCommand(program, 'undo', 'take the last repair back'))
-    .option('--list', 'show past repairs and the space they hold')
-    .option('--conf <file>', "the broker's broker.conf, for the store and its log folders")
-    .option('--log-dir <dir>', 'another folder of log files, or a linked one to write to (repeatable)', collect)
+  addWritingFlags(addCommand(program, 'undo', say('take the last repair back', '撤销最近一次修复')))
+    .option('--list', say('show past repairs and the space they hold', '显示过去的修复及其占用的空间'))
+    .option(
+      '--conf <file>',
+      say(
+        "the broker's broker.conf, for the store and its log folders",
+        'Broker 的 broker.conf，用于得知存储目录和 CommitLog 目录',
+      ),
+    )
+    .option(
+      '--log-dir <dir>',
+      say(
+        'another folder of log files, or a linked one to write to (repeatable)',
+        '另一个 CommitLog 目录，或允许写入的链接目录（可重复）',
+      ),
+      collect,
+    )
     .addHelpText('after', HELP)
     .action(async (given: string | undefined, { list, dryRun = false, brokerIsStopped, conf, logDir, tz }: Flags) => {
       const zone = parseZone(tz);
@@ -45,33 +63,69 @@ export function addUndo(program: Command, session: Session): void {
 function renderList(repairs: PastRepair[], zone: Zone): void {
   out.blank();
   if (repairs.length === 0) {
-    out.line('No repair has run on this store.');
+    out.line(say('No repair has run on this store.', '这份存储没有执行过修复。'));
     return;
   }
   const rows = repairs.map(({ id, createdAt, command, state, cost, bytes }) => {
     return [id, formatTime(createdAt, zone), command, state, number(cost.recovered), number(cost.skipped), size(bytes)];
   });
-  out.table(['Repair', 'When', 'Command', 'State', 'Recovered', 'Skipped', 'Space'], rows, [0, 1, 2, 3]);
+  out.table(
+    [
+      say('Repair', '修复'),
+      say('When', '时间'),
+      say('Command', '命令'),
+      say('State', '状态'),
+      say('Recovered', '找回'),
+      say('Skipped', '跳过'),
+      say('Space', '空间'),
+    ],
+    rows,
+    [0, 1, 2, 3],
+  );
   out.blank();
   out.text(
-    "To free the space of a repair that you will not undo, remove its folder in the store's .mqstore, and in its --backup-dir.",
+    say(
+      "To free the space of a repair that you will not undo, remove its folder in the store's .mqstore, and in its --backup-dir.",
+      '如果不打算撤销某次修复，可以删除它在存储的 .mqstore 中及其 --backup-dir 中的目录，以释放空间。',
+    ),
   );
 }
 
 function renderUndo({ id, applied, provisional, restored, problems, notes }: UndoResult): void {
   out.blank();
   if (id === undefined) {
-    out.line('Nothing to undo.', 'green');
+    out.line(say('Nothing to undo.', '没有可撤销的修复。'), 'green');
     return;
   }
   out.line(
-    `${applied ? 'Took' : 'Would take'} back repair ${id}${restored.length > 0 ? ':' : ', which had changed nothing yet.'}`,
+    say(
+      `${applied ? 'Took' : 'Would take'} back repair ${id}${restored.length > 0 ? ':' : ', which had changed nothing yet.'}`,
+      `${applied ? '已' : '将'}撤销修复 ${id}${restored.length > 0 ? '：' : '，它还没有做任何修改。'}`,
+    ),
   );
   for (const file of restored.slice(0, PATHS_SHOWN)) out.line(`  ${file}`);
-  if (restored.length > PATHS_SHOWN) out.line(`  and ${count(restored.length - PATHS_SHOWN, 'more path')}`);
+  if (restored.length > PATHS_SHOWN)
+    out.line(
+      say(
+        `  and ${count(restored.length - PATHS_SHOWN, 'more path')}`,
+        `  另有 ${number(restored.length - PATHS_SHOWN)} 个路径`,
+      ),
+    );
   for (const problem of problems) out.line(problem, 'red');
-  if (!applied) out.line(`Dry run${provisional ? ', provisional since the store is live' : ''}: nothing was written.`);
+  if (!applied)
+    out.line(
+      say(
+        `Dry run${provisional ? ', provisional since the store is live' : ''}: nothing was written.`,
+        `试运行${provisional ? '（存储正在使用，结果仅供参考）' : ''}：没有写入任何内容。`,
+      ),
+    );
   else if (problems.length === 0)
-    out.line('The store is as it was before that repair, with the faults it had then.', 'green');
+    out.line(
+      say(
+        'The store is as it was before that repair, with the faults it had then.',
+        '存储已回到那次修复之前的状态，当时的问题也都还在。',
+      ),
+      'green',
+    );
   out.notes(...notes);
 }

@@ -1,4 +1,5 @@
 import { listUnder } from '../../formats/lists.js';
+import { say } from '../../formats/voice.js';
 
 /** In order of first appearance. An item with several keys is in the group of each. */
 export function groupBy<T>(items: readonly T[], keysOf: (item: T) => string | string[]): Map<string, T[]> {
@@ -12,3 +13,5 @@ export function loggedSpan(first: string, last: string): string {
   if (first === last) return first;
   return `${first} to ${last.startsWith(first.slice(0, 10)) ? last.slice(11) : last}`;
 }
+
+export const SEVERITIES = { error: say('error', '错误'), warning: say('warning', '警告'), info: say('info', '提示') };

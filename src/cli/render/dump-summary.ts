@@ -12,6 +12,13 @@ export const SOURCES = {
   queue: { title: 'Queue file', noun: 'unit' },
   index: { title: 'Index file', noun: 'indexed key' },
   checkpoint: { title: 'Checkpoint file', noun: 'field' },
+  'timer log': { title: 'Timer log file', noun: 'unit' },
+  'timer wheel': { title: 'Timer wheel', noun: 'used slot' },
+  'timer checkpoint': { title: 'Timer checkpoint', noun: 'checkpoint' },
+  'DLedger index': { title: 'DLedger index file', noun: 'unit' },
+  'batch queue': { title: 'Batch queue file', noun: 'unit' },
+  ext: { title: 'Ext file', noun: 'unit' },
+  epoch: { title: 'Epoch file', noun: 'epoch' },
 };
 
 const TOPICS_SHOWN = 20;

@@ -98,6 +98,18 @@ export class DumpTable {
           'Confirm offset': `${entry.confirmOffset}`,
         }).map(([Field, Value]) => ({ Field, Value }));
       }
+      default: {
+        const cells = Object.entries(entry).flatMap(([name, value]: [string, unknown]) => {
+          const heading = name.replace(/^.|[A-Z]/g, (letter, at) =>
+            at === 0 ? letter.toUpperCase() : ` ${letter.toLowerCase()}`,
+          );
+          if (value instanceof Uint8Array) return [[heading, Buffer.from(value).toString('hex') || '-']];
+          return name === 'kind'
+            ? []
+            : [[heading, /(Time|Timestamp|At)$/.test(name) ? this.time(value as number) : value]];
+        });
+        return [Object.fromEntries(cells) as Row];
+      }
     }
   }
 
@@ -147,8 +159,13 @@ export function jsonLine(entry: DumpEntry, hasBody = true): string {
       const { keyHash, physicalOffset, storeTimestamp, previous } = entry;
       return stringify({ entry: entry.entry, keyHash, commitLogOffset: physicalOffset, storeTimestamp, previous });
     }
-    case 'checkpoint':
-      return stringify({ ...entry, kind: undefined });
+    default: {
+      const named = Object.entries(entry).map(([name, value]) => [
+        name.replace('physicalOffset', 'commitLogOffset'),
+        value as unknown,
+      ]);
+      return toExactJson({ ...(Object.fromEntries(named) as object), kind: undefined });
+    }
   }
 }
 

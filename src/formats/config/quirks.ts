@@ -12,7 +12,7 @@ export type JsonReader =
   | 'fastjson2.0.63';
 
 /** A rejected file makes the broker fall back on its `.bak`. One that it reads as empty does not. */
-type Outcome = 'read' | 'empty' | 'rejected';
+export type Outcome = 'read' | 'empty' | 'rejected';
 
 export type Outcomes = Record<JsonReader, Outcome>;
 

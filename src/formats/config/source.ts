@@ -1,5 +1,6 @@
 import { decodeText } from '../bytes.js';
 import { charsetOf } from '../charset.js';
+import type { FormatErrorCode } from '../error-codes.js';
 import { FormatError } from '../errors.js';
 import { READERS, type ConfigQuirk, type Outcomes } from './quirks.js';
 import { lineAndColumn, quote } from './text.js';
@@ -46,7 +47,7 @@ export class Source {
     }
   }
 
-  error(code: string, cause: string, position: number): FormatError {
+  error(code: FormatErrorCode, cause: string, position: number): FormatError {
     return new FormatError(code, this.locate(cause, position), position);
   }
 

@@ -4,7 +4,7 @@ export const TIMER_TOPIC = 'rmq_sys_wheel_timer';
 export const TIMER_CHECKPOINT_SIZE = 4096;
 
 /** The start of `config/timercheck` (`TimerCheckpoint`, since 5.0.0): four i64 in this order. A `dataVersion` follows. */
-export interface TimerCheckpoint {
+export interface TimerCheckpointFields {
   /** The next slot of the wheel to be delivered, in Unix milliseconds. */
   readTime: number;
   logFlushedTo: number;
@@ -15,13 +15,13 @@ export interface TimerCheckpoint {
 
 const CHECKPOINT_FIELDS = ['readTime', 'logFlushedTo', 'queueOffset', 'masterQueueOffset'] as const;
 
-export function decodeTimerCheckpoint(bytes: Uint8Array): TimerCheckpoint {
+export function readTimerCheckpointFields(bytes: Uint8Array): TimerCheckpointFields {
   const fields = CHECKPOINT_FIELDS.map((field, i) => [field, getInt64(viewOf(bytes), i * 8)]);
-  return Object.fromEntries(fields) as TimerCheckpoint;
+  return Object.fromEntries(fields) as TimerCheckpointFields;
 }
 
 /** The rest of `template` carries over. */
-export function encodeTimerCheckpoint(checkpoint: TimerCheckpoint, template: Uint8Array): Uint8Array {
+export function encodeTimerCheckpoint(checkpoint: TimerCheckpointFields, template: Uint8Array): Uint8Array {
   const bytes = Uint8Array.from(template);
   CHECKPOINT_FIELDS.forEach((field, i) => viewOf(bytes).setBigInt64(i * 8, BigInt(checkpoint[field])));
   return bytes;

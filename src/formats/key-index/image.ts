@@ -1,6 +1,6 @@
 import { viewOf } from '../bytes.js';
 import {
-  decodeIndexHeader,
+  readIndexHeaderFields,
   encodeIndexHeader,
   entryPosition,
   INDEX_ENTRY_SIZE,
@@ -10,16 +10,16 @@ import {
   readIndexEntry,
   slotPosition,
   writeIndexEntry,
-  type IndexEntry,
+  type IndexEntryFields,
   type IndexGeometry,
-  type IndexHeader,
+  type IndexHeaderFields,
 } from './layout.js';
 
 /** Slots, or entries, in one page. */
 const PER_PAGE = 1024;
 const MAX_INT = 0x7fffffff;
 const SIGN = 0x80;
-const NO_ENTRY: IndexEntry = { keyHash: 0, physicalOffset: 0, timeDiff: 0, previous: 0 };
+const NO_ENTRY: IndexEntryFields = { keyHash: 0, physicalOffset: 0, timeDiff: 0, previous: 0 };
 
 type Read = (position: number, length: number) => Uint8Array;
 
@@ -109,9 +109,9 @@ class Table {
 
 /** An index file to read, and to change as the broker would. Changes stay in memory. Without `read`, the file is new. */
 export class IndexImage {
-  readonly header: IndexHeader;
+  readonly header: IndexHeaderFields;
   readonly size: number;
-  private readonly original: IndexHeader;
+  private readonly original: IndexHeaderFields;
   private readonly slots: Table;
   private readonly entries: Table;
 
@@ -121,7 +121,7 @@ export class IndexImage {
   ) {
     const { maxHashSlotNum, maxIndexNum } = geometry;
     this.size = indexFileSize(geometry);
-    this.original = decodeIndexHeader(read(0, INDEX_HEADER_SIZE));
+    this.original = readIndexHeaderFields(read(0, INDEX_HEADER_SIZE));
     this.header = { ...this.original };
     this.slots = new Table(read, slotPosition(0), INDEX_SLOT_SIZE, maxHashSlotNum);
     this.entries = new Table(read, entryPosition(maxHashSlotNum, 0), INDEX_ENTRY_SIZE, maxIndexNum);
@@ -140,7 +140,7 @@ export class IndexImage {
     return this.slots.pageOf(slot).getInt32((slot % PER_PAGE) * INDEX_SLOT_SIZE);
   }
 
-  entry(number: number): IndexEntry {
+  entry(number: number): IndexEntryFields {
     return readIndexEntry(this.entries.pageOf(number), (number % PER_PAGE) * INDEX_ENTRY_SIZE);
   }
 
@@ -191,7 +191,7 @@ export class IndexImage {
     this.slots.pageOf(slot, true).setInt32((slot % PER_PAGE) * INDEX_SLOT_SIZE, number);
   }
 
-  private setEntry(number: number, entry: IndexEntry): void {
+  private setEntry(number: number, entry: IndexEntryFields): void {
     writeIndexEntry(this.entries.pageOf(number, true), (number % PER_PAGE) * INDEX_ENTRY_SIZE, entry);
   }
 }

@@ -17,7 +17,7 @@ export interface IndexGeometry {
 export const DEFAULT_GEOMETRY: IndexGeometry = { maxHashSlotNum: 5_000_000, maxIndexNum: 20_000_000 };
 
 /** As `IndexHeader` writes it. Times and physical offsets are those of the first and the last entry's record. */
-export interface IndexHeader {
+export interface IndexHeaderFields {
   beginTimestamp: number;
   endTimestamp: number;
   beginPhyOffset: number;
@@ -29,7 +29,7 @@ export interface IndexHeader {
 }
 
 /** As `IndexFile.putKey` writes it. */
-export interface IndexEntry {
+export interface IndexEntryFields {
   keyHash: number;
   physicalOffset: number;
   /** Whole seconds since `beginTimestamp`. */
@@ -50,7 +50,7 @@ export function indexFileSize({ maxHashSlotNum, maxIndexNum }: IndexGeometry): n
   return entryPosition(maxHashSlotNum, maxIndexNum);
 }
 
-export function decodeIndexHeader(bytes: Uint8Array): IndexHeader {
+export function readIndexHeaderFields(bytes: Uint8Array): IndexHeaderFields {
   requireBytes(bytes, 0, INDEX_HEADER_SIZE, 'An index header');
   const view = viewOf(bytes);
   return {
@@ -64,7 +64,7 @@ export function decodeIndexHeader(bytes: Uint8Array): IndexHeader {
   };
 }
 
-export function encodeIndexHeader(header: IndexHeader): Uint8Array {
+export function encodeIndexHeader(header: IndexHeaderFields): Uint8Array {
   const view = new DataView(new ArrayBuffer(INDEX_HEADER_SIZE));
   setInt64(view, 0, header.beginTimestamp);
   setInt64(view, 8, header.endTimestamp);
@@ -75,7 +75,7 @@ export function encodeIndexHeader(header: IndexHeader): Uint8Array {
   return new Uint8Array(view.buffer);
 }
 
-export function readIndexEntry(view: DataView, at: number): IndexEntry {
+export function readIndexEntry(view: DataView, at: number): IndexEntryFields {
   return {
     keyHash: view.getInt32(at),
     physicalOffset: getInt64(view, at + 4),
@@ -84,7 +84,7 @@ export function readIndexEntry(view: DataView, at: number): IndexEntry {
   };
 }
 
-export function writeIndexEntry(view: DataView, at: number, entry: IndexEntry): void {
+export function writeIndexEntry(view: DataView, at: number, entry: IndexEntryFields): void {
   view.setInt32(at, entry.keyHash);
   setInt64(view, at + 4, entry.physicalOffset);
   view.setInt32(at + 12, entry.timeDiff);

@@ -1,3 +1,4 @@
+import type { ErrorCode } from '../error-codes.js';
 import { MqstoreError } from '../errors.js';
 
 /** Why a database cannot be read. `reason` is a clause that can follow the file's name. */
@@ -6,7 +7,7 @@ export abstract class DatabaseError extends MqstoreError {
   file = '';
 
   constructor(
-    code: string,
+    code: ErrorCode,
     readonly reason: string,
   ) {
     super(code, reason);

@@ -7,7 +7,7 @@ export interface Handle {
 }
 
 /** `bound` is at or after the block's last key, and not after the next block's first. */
-export interface IndexEntry extends Handle {
+export interface IndexEntryFields extends Handle {
   bound: Uint8Array;
 }
 
@@ -20,7 +20,7 @@ export class TableIndex {
   private readonly cells: Float64Array;
   private readonly bounds: Uint8Array;
 
-  constructor(entries: Iterable<IndexEntry>) {
+  constructor(entries: Iterable<IndexEntryFields>) {
     const cells = [];
     let bounds = new Uint8Array(256);
     let end = 0;

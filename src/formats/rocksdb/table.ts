@@ -9,7 +9,7 @@ import { maskedCrc32c } from './checksum.js';
 import { DatabaseDamaged, DatabaseError, DatabaseUnsupported } from './errors.js';
 import { Fields, uint32At } from './fields.js';
 import { KEY_TRAILER, NO_KEY, sequenceAt, type Tombstone } from './keys.js';
-import { TableIndex, type Handle, type IndexEntry } from './table-index.js';
+import { TableIndex, type Handle, type IndexEntryFields } from './table-index.js';
 
 // A block-based table (`table/format.cc`): data blocks, blocks that describe them, and a footer that leads to those.
 
@@ -97,7 +97,7 @@ export function readIndex(outline: TableOutline, read: ReadBlock): TableIndex {
   return new TableIndex(outline.indexKind === PARTITIONED ? ofPartitions() : top);
 }
 
-function* decodeIndexBlock(block: Block, outline: TableOutline): Generator<IndexEntry> {
+function* decodeIndexBlock(block: Block, outline: TableOutline): Generator<IndexEntryFields> {
   const { indexKind, indexHasTrailers, indexHasDeltas } = outline;
   let handle: Handle = { position: 0, size: 0 };
   let key = NO_KEY;

@@ -20,6 +20,7 @@ import type { ComparedSide, CompareReport, GroupReport, RecordSpan } from './rep
 import { findWaysBack, nameOf, openSide, otherName, readSide, recordsOf, type CompareSide } from './sides.js';
 import { differingEntries, tableProblems } from './tables.js';
 import { judge } from './verdict.js';
+import { say } from '../../formats/voice.js';
 
 /** `onProgress` counts through one store's log, and then through the other's. */
 export type CompareOptions = ScanOptions;
@@ -106,7 +107,10 @@ function reportOn(
   };
   if (isRelated) judgement.problems.push(...promotionProblems(logs), ...tableProblems(tables));
   if (areTwins(...logs))
-    judgement.summary += " Both have one id, so one is a copy of the other's store. They cannot run side by side.";
+    judgement.summary += say(
+      " Both have one id, so one is a copy of the other's store. They cannot run side by side.",
+      '两者的 id 相同，所以其中一份是另一份的拷贝。它们不能同时运行。',
+    );
   const fork = isRelated ? found.fork : undefined;
   const kept = judgement.keep;
   const past =

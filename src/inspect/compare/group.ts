@@ -1,4 +1,5 @@
 // One verdict on all the replicas of a broker. Each is held against the one that has got furthest.
+import { say } from '../../formats/voice.js';
 import type { ScanOptions } from '../../store/scan/options.js';
 import { otherSide, SIDES } from '../../subjects/log/replicas/align.js';
 import { compareLogs } from '../../subjects/log/replicas/compare-logs.js';
@@ -6,7 +7,7 @@ import { sideThatWentOn, type Differences } from '../../subjects/log/replicas/di
 import { readPastFork } from '../../subjects/log/replicas/read-past-fork.js';
 import { commandOn, endOf, termOf, type Replica } from '../../subjects/log/replicas/replica.js';
 import { shellWord } from '../../text/commands.js';
-import { count, joinWithAnd } from '../../text/wording.js';
+import { count, joinWithAnd, number, sayList, sayRecords } from '../../text/wording.js';
 import { judgeRejoin } from './rejoin.js';
 import type { CompareStep, CompareVerdict, GroupProblem, GroupReport } from './report.js';
 import { findWaysBack, nameOf, recordsOf } from './sides.js';
@@ -68,7 +69,10 @@ export async function judgeGroup(
     };
     const twin = nodes.slice(0, node.index).find(({ log }) => areTwins(log, node.log));
     if (twin) {
-      const message = `${node.name} has the same id as ${twin.name}, so one is a copy of the other's store. They cannot run side by side.`;
+      const message = say(
+        `${node.name} has the same id as ${twin.name}, so one is a copy of the other's store. They cannot run side by side.`,
+        `${node.name} 与 ${twin.name} 的 id 相同，所以其中一份是另一份的拷贝。它们不能同时运行。`,
+      );
       problems.push({ code: 'cannot-sync', severity: 'warning', node: node.index, message });
     }
     if (node !== lead) {
@@ -87,7 +91,10 @@ export async function judgeGroup(
       note(
         'needs-repair',
         'repair',
-        `${node.name} has ${errors.length > 1 ? 'the errors' : 'the error'} ${joinWithAnd(errors)}.`,
+        say(
+          `${node.name} has ${errors.length > 1 ? 'the errors' : 'the error'} ${joinWithAnd(errors)}.`,
+          `${node.name} 有错误：${errors.join('、')}。`,
+        ),
       );
     // A crashed node may have lost entries that it had acknowledged, and nothing on it would show that.
     else if (needsRepair || (hasCrashed && isRaft(node.log) && node.verdict === 'lagging')) node.cure ??= 'repair';
@@ -95,14 +102,25 @@ export async function judgeGroup(
 
   const size = logs.find(({ node }) => node?.groupSize)?.node!.groupSize ?? nodes.length;
   if (size > nodes.length) {
-    const message = `The group has ${size} nodes, and only ${nodes.length} were compared. Another may have more, so give all of them.`;
+    const message = say(
+      `The group has ${size} nodes, and only ${nodes.length} were compared. Another may have more, so give all of them.`,
+      `副本组有 ${size} 个节点，但只对比了 ${nodes.length} 个。其他节点可能有更多数据，请把所有节点都给出。`,
+    );
     problems.push({ code: 'not-compared', severity: 'warning', message });
   }
   const startOrder = orderOfStarts(nodes, lead, size);
   const isReady = nodes.every(({ cure }) => !cure);
   const last = isReady
     ? stepToStart(nodes, startOrder)
-    : [{ text: 'Then compare again, for the order in which to start them.', commands: [] }];
+    : [
+        {
+          text: say(
+            'Then compare again, for the order in which to start them.',
+            '然后再次运行 compare，以得到启动顺序。',
+          ),
+          commands: [],
+        },
+      ];
   return {
     ok: problems.every(({ severity }) => severity !== 'error'),
     summary: summarise(nodes, lead),
@@ -132,7 +150,7 @@ function holdAgainst(node: Node, lead: Node, found: Differences, note: Note): nu
   const fork = found.isRelated
     ? (found.fork?.first ?? (has('rejoin-cuts') ? found.only[side].after?.first : undefined))
     : undefined;
-  const own = count((found.only[side].forked?.records ?? 0) + (found.only[side].after?.records ?? 0), 'record');
+  const own = sayRecords((found.only[side].forked?.records ?? 0) + (found.only[side].after?.records ?? 0));
   node.verdict = verdict;
   // A new replica copies all that it needs. One that has lost its whole log must first become such a one.
   if (log.pieces.length === 0) {
@@ -144,14 +162,20 @@ function holdAgainst(node: Node, lead: Node, found: Differences, note: Note): nu
     const lacked = found.only[otherSide(at)].damaged?.records;
     if (!lacked || !holed.log.isFilled) continue;
     holed.undos ??= waysBack[at].givenUp?.undos;
-    const message = `${holed.name} has placeholders for ${count(lacked, 'record')} that ${whole.name} has. Do not start it.`;
+    const message = say(
+      `${holed.name} has placeholders for ${count(lacked, 'record')} that ${whole.name} has. Do not start it.`,
+      `${holed.name} 用占位消息代替了 ${number(lacked)} 条记录，而 ${whole.name} 有这些记录。不要启动它。`,
+    );
     note('replica-damaged', holed.undos ? 'repair' : 'empty', message, holed);
   }
   if (endOf(lead.log) < Math.min(endOf(log), log.node?.committedEnd ?? 0) && fork === undefined)
     note(
       'needs-repair',
       'repair',
-      `${other} has the latest term, and lacks entries that ${name} knows to be committed.`,
+      say(
+        `${other} has the latest term, and lacks entries that ${name} knows to be committed.`,
+        `${other} 的任期最新，却缺少 ${name} 已知提交的条目。`,
+      ),
       lead,
     );
 
@@ -160,45 +184,85 @@ function holdAgainst(node: Node, lead: Node, found: Differences, note: Note): nu
     note(
       'cannot-sync',
       'empty',
-      `The log files of ${name} are not of the size of ${other}'s, so it cannot follow ${other}. Give it the same mappedFileSizeCommitLog.`,
+      say(
+        `The log files of ${name} are not of the size of ${other}'s, so it cannot follow ${other}. Give it the same mappedFileSizeCommitLog.`,
+        `${name} 的日志文件大小与 ${other} 的不同，所以无法跟随 ${other}。请给它设置相同的 mappedFileSizeCommitLog。`,
+      ),
     );
   else if (!log.elected) {
     if (problems.some(({ severity }) => severity === 'error'))
-      note('logs-differ', 'compare', `The logs of ${name} and ${other} are ${verdict}.`);
+      note(
+        'logs-differ',
+        'compare',
+        say(`The logs of ${name} and ${other} are ${verdict}.`, `${name} 与 ${other} 的日志不一致（${verdict}）。`),
+      );
   } else if (verdict === 'unrelated')
-    note('logs-differ', 'compare', `${name} has other records than ${other} at the same offsets, and none in common.`);
+    note(
+      'logs-differ',
+      'compare',
+      say(
+        `${name} has other records than ${other} at the same offsets, and none in common.`,
+        `${name} 与 ${other} 在相同偏移量上的记录不同，且没有共同的记录。`,
+      ),
+    );
   else if (!found.isRelated)
     note(
       'cannot-sync',
       'empty',
-      `${name} has no record in common with ${other}. If both are of this group, it cannot catch up as it is.`,
+      say(
+        `${name} has no record in common with ${other}. If both are of this group, it cannot catch up as it is.`,
+        `${name} 与 ${other} 没有共同的记录。如果两者同属这个副本组，它按现状无法追平。`,
+      ),
     );
   else if (!isRaft(log) && !log.epochs?.length && lead.log.epochs?.length) {
     const isNewer = fork !== undefined && sideThatWentOn(found) !== otherSide(side);
     const risk = isNewer
-      ? ` Its own ${own} may be the newer ones, so put that file back from a backup if you can.`
+      ? say(
+          ` Its own ${own} may be the newer ones, so put that file back from a backup if you can.`,
+          `它独有的 ${own}可能才是较新的，所以请尽量从备份恢复该文件。`,
+        )
       : '';
-    note('cannot-sync', isNewer ? 'empty' : 'repair', `${name} has no epoch file that can be read.${risk}`);
+    note(
+      'cannot-sync',
+      isNewer ? 'empty' : 'repair',
+      say(`${name} has no epoch file that can be read.${risk}`, `${name} 没有可读的 epoch 文件。${risk}`),
+    );
   } else if (has('rejoin-fails') && !log.node?.errors.some((code) => code.startsWith('epoch-file-')))
     note(
       'cannot-sync',
       'empty',
-      `The epochs of ${name} do not show where to cut its log, so it cannot follow ${other}.`,
+      say(
+        `The epochs of ${name} do not show where to cut its log, so it cannot follow ${other}.`,
+        `从 ${name} 的 epoch 看不出该在哪里截断 CommitLog，所以它无法跟随 ${other}。`,
+      ),
     );
   else if (has('rejoin-cuts'))
     note(
       'rejoin-cuts',
       'repair',
-      `${name} has ${own} that ${other} lacks, and cuts them as it rejoins. A repair exports them first.`,
+      say(
+        `${name} has ${own} that ${other} lacks, and cuts them as it rejoins. A repair exports them first.`,
+        `${name} 有 ${own}是 ${other} 没有的，重新加入时会被截掉。修复会先导出它们。`,
+      ),
     );
   else if (fork !== undefined && fork < (log.node?.committedEnd ?? 0))
     note(
       'logs-forked',
       'repair',
-      `From offset ${fork} on, ${name} has ${own} that it takes for committed, and ${other} has others. Its queues would then lead to the wrong messages.`,
+      say(
+        `From offset ${fork} on, ${name} has ${own} that it takes for committed, and ${other} has others. Its queues would then lead to the wrong messages.`,
+        `从偏移量 ${fork} 起，${name} 有 ${own}被它视为已提交，而 ${other} 在那里是别的记录。它的队列会因此指向错误的消息。`,
+      ),
     );
   else if (found.altered)
-    note('records-altered', 'compare', `Some records of ${name} and ${other} differ in a field that no CRC covers.`);
+    note(
+      'records-altered',
+      'compare',
+      say(
+        `Some records of ${name} and ${other} differ in a field that no CRC covers.`,
+        `${name} 与 ${other} 的部分记录在没有 CRC 保护的字段上不同。`,
+      ),
+    );
   return fork;
 }
 
@@ -208,13 +272,21 @@ function* cures(nodes: readonly Node[], lead: Node): Generator<CompareStep> {
     nodes.flatMap((peer) => (peer === node ? [] : ['--peer', pathOf(peer)]));
   const isHere = nodes.every(({ log }) => log.layout);
   const needing = (cure: Node['cure']) => nodes.filter((node) => node.cure === cure);
-  const names = (some: readonly Node[]) => joinWithAnd(some.map(({ name }) => name));
+  const names = (some: readonly Node[]) => sayList(some.map(({ name }) => name));
 
   if (needing('repair').length > 0) {
-    const copies = isHere ? '' : " COPY-OF-X is a mount or a copy of X's store, on the host of the repair.";
+    const copies = isHere
+      ? ''
+      : say(
+          " COPY-OF-X is a mount or a copy of X's store, on the host of the repair.",
+          'COPY-OF-X 是 X 的存储在执行修复的主机上的挂载或拷贝。',
+        );
     const pathOf = ({ log, name }: Node) => (isHere ? log.store : `COPY-OF-${name}`);
     yield {
-      text: `Stop ${names(needing('repair'))}, and repair each from the others, in any order.${copies}`,
+      text: say(
+        `Stop ${names(needing('repair'))}, and repair each from the others, in any order.${copies}`,
+        `停掉 ${names(needing('repair'))}，分别用其他节点修复，顺序不限。${copies}`,
+      ),
       commands: needing('repair').flatMap((node) => [
         ...Array.from({ length: node.undos ?? 0 }, () => commandOn(node.log, 'undo')),
         commandOn(node.log, 'repair', ...withPeers(node, pathOf), '--dry-run'),
@@ -222,17 +294,20 @@ function* cures(nodes: readonly Node[], lead: Node): Generator<CompareStep> {
     };
   }
   for (const node of needing('empty').slice(0, 1)) {
-    const digests = isHere ? '' : ' Each digest must be new.';
+    const digests = isHere ? '' : say(' Each digest must be new.', '每份摘要都必须是新生成的。');
     const role = lead.log.elected ? [] : ['--role', 'slave'];
     const peers = withPeers(node, ({ log, name }) => (isHere ? log.store : `${name}.digest`));
     yield {
-      text: `Stop ${node.name}, and have it copy the log anew.${digests}`,
+      text: say(
+        `Stop ${node.name}, and have it copy the log anew.${digests}`,
+        `停掉 ${node.name}，让它重新全量同步。${digests}`,
+      ),
       commands: [commandOn(node.log, 'repair', ...role, '--empty', ...peers, '--dry-run')],
     };
   }
   for (const node of needing('compare'))
     yield {
-      text: `See what to do about ${node.name}.`,
+      text: say(`See what to do about ${node.name}.`, `查看该如何处理 ${node.name}。`),
       commands: [`mqstore compare ${shellWord(lead.path)} ${shellWord(node.path)}`],
     };
 }
@@ -251,13 +326,19 @@ function orderOfStarts(nodes: readonly Node[], lead: Node, size: number): number
 
 function stepToStart(nodes: readonly Node[], [early = [], late]: number[][]): CompareStep[] {
   if (nodes.some(({ log }) => log.node?.isLive !== false)) return [];
-  const names = (batch: number[]) => joinWithAnd(batch.map(nameOf));
+  const names = (batch: number[]) => sayList(batch.map(nameOf));
   const text = late
-    ? `Start ${names(early)} first, and ${names(late)} only once there is a master.`
-    : 'Start them in any order.';
+    ? say(
+        `Start ${names(early)} first, and ${names(late)} only once there is a master.`,
+        `先启动 ${names(early)}，等选出 Master 之后再启动 ${names(late)}。`,
+      )
+    : say('Start them in any order.', '按任意顺序启动它们。');
   if (!late || !nodes.every(({ log }) => log.elected && !isRaft(log))) return [{ text, commands: [] }];
   // No store shows the controller's sync-state set.
-  const unclean = `If there is none after a minute, the controller waits for ${names(late)}, which would cost what only ${names(early)} has. Run mqadmin updateControllerConfig -a CONTROLLER -k enableElectUncleanMaster -v true. That holds for all its groups, so set it back to false as soon as there is a master.`;
+  const unclean = say(
+    `If there is none after a minute, the controller waits for ${names(late)}, which would cost what only ${names(early)} has. Run mqadmin updateControllerConfig -a CONTROLLER -k enableElectUncleanMaster -v true. That holds for all its groups, so set it back to false as soon as there is a master.`,
+    `如果一分钟后仍没有 Master，说明 Controller 在等待 ${names(late)}，而那样会丢掉只有 ${names(early)} 才有的消息。请运行 mqadmin updateControllerConfig -a CONTROLLER -k enableElectUncleanMaster -v true。它对该 Controller 的所有副本组都生效，所以一选出 Master 就要改回 false。`,
+  );
   return [text, unclean].map((each) => ({ text: each, commands: [] }));
 }
 
@@ -265,8 +346,14 @@ function summarise(nodes: readonly Node[], lead: Node): string {
   const damaged = nodes.filter(({ log }) => !isSound(log)).map(({ name }) => name);
   const soundness =
     damaged.length === 0
-      ? 'All logs are sound.'
-      : `The ${damaged.length > 1 ? 'logs' : 'log'} of ${joinWithAnd(damaged)} ${damaged.length > 1 ? 'are' : 'is'} damaged.`;
+      ? say('All logs are sound.', '所有节点的日志都完好。')
+      : say(
+          `The ${damaged.length > 1 ? 'logs' : 'log'} of ${joinWithAnd(damaged)} ${damaged.length > 1 ? 'are' : 'is'} damaged.`,
+          `${damaged.join('、')} 的日志已损坏。`,
+        );
   const isLevel = nodes.every(({ log }) => endOf(log) === endOf(lead.log) && termOf(log) === termOf(lead.log));
-  return `${soundness} ${isLevel ? 'All have got equally far.' : `${lead.name} has got furthest.`}`;
+  return say(
+    `${soundness} ${isLevel ? 'All have got equally far.' : `${lead.name} has got furthest.`}`,
+    `${soundness}${isLevel ? '各节点进度相同。' : `${lead.name} 的进度最靠前。`}`,
+  );
 }

@@ -21,6 +21,7 @@ import type { Differences } from '../../subjects/log/replicas/differences.js';
 import { readReplica, type Replica } from '../../subjects/log/replicas/replica.js';
 import { isComplete, roleOf, type Role, type Survey, type SurveyOptions } from '../../survey/survey.js';
 import { runChecks } from '../../verify/run-checks.js';
+import { option } from '../../formats/voice.js';
 
 /** A store with what its files cannot tell, or a digest's file. */
 export interface CompareSide extends StoreOptions {
@@ -50,7 +51,7 @@ export function openSide(side: CompareSide): StoreLayout | Digest {
     if (stats.size > MAX_DIGEST_BYTES) throw new FormatError('not-a-digest', 'It is not a digest.', 0);
     const digest = decodeDigest(onFile(file, () => fs.readFileSync(file)));
     if (side.conf !== undefined || side.logDirs?.length) {
-      const message = `${file} is a digest. Give --conf and --log-dir when it is made, not when it is compared.`;
+      const message = `${file} is a digest. Give ${option('--conf')} and ${option('--log-dir')} when it is made, not when it is compared.`;
       throw badOption(message);
     }
     return { ...digest, role: role ?? digest.role };

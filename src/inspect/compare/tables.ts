@@ -1,4 +1,5 @@
 import type { Digest, DigestTable } from '../../formats/digest/digest.js';
+import { say } from '../../formats/voice.js';
 import { SIDES, type Pair, type Side } from '../../subjects/log/replicas/align.js';
 import { countNamed, isUserGroup } from '../../survey/config/names.js';
 import { joinWithAnd } from '../../text/wording.js';
@@ -45,11 +46,21 @@ export function* tableProblems(tables: Tables): Generator<CompareProblem> {
       yield {
         ...problem,
         side,
-        message: `${nameOf(side)} lacks what ${otherName(side)}'s tables have: ${joinWithAnd(lacked)}.`,
+        message: say(
+          `${nameOf(side)} lacks what ${otherName(side)}'s tables have: ${joinWithAnd(lacked)}.`,
+          `${nameOf(side)} 缺少 ${otherName(side)} 的配置表中的这些条目：${joinWithAnd(lacked)}。`,
+        ),
       };
   }
   const changed = (rows: EntryDifference[] | null) =>
     (rows ?? []).flatMap(({ name, values }) => (values.every(Boolean) ? name : []));
   const unlike = both(changed(tables.topics), changed(tables.groups));
-  if (unlike.length > 0) yield { ...problem, message: `The two sides have other settings for ${joinWithAnd(unlike)}.` };
+  if (unlike.length > 0)
+    yield {
+      ...problem,
+      message: say(
+        `The two sides have other settings for ${joinWithAnd(unlike)}.`,
+        `两边的配置不同：${joinWithAnd(unlike)}。`,
+      ),
+    };
 }

@@ -1,10 +1,12 @@
 import { explain } from '../../store/errors.js';
 import { readLayout, type StoreLayout } from '../../store/layout.js';
+import { LogFollower } from '../../store/log/follower.js';
 import type { OnDamage } from '../../store/log/part-reader.js';
 import { identifyFile, layoutAround, type LoneFile } from '../../store/lone-file.js';
 import { Turns } from '../../store/turns.js';
 import { duplicatesIn } from './duplicates.js';
 import type { DumpEntry } from './entries.js';
+import { FURTHER_FILES } from './further-files.js';
 import { readGroupOffsets } from './group-offsets.js';
 import { doubtAboutOffset, whyNothing } from './hints.js';
 import { LogRoute } from './log-route.js';
@@ -21,7 +23,7 @@ type Runs = AsyncIterable<Iterable<DumpEntry | undefined>> | Iterable<DumpEntry 
 const [BATCH_BYTES, ENTRY_BYTES] = [1 << 16, 128];
 
 /**
- * The records of a store or of one log file, in log order, or the entries of a queue, index or checkpoint file.
+ * The records of a store or of one log file, in log order, or the entries of another of its files.
  * It reads only as fast as the loop asks, steps over damage, and holds no file once the loop has ended.
  */
 export async function* dump(storeOrFile: string, options: DumpOptions = {}): AsyncIterable<DumpEntry> {
@@ -40,7 +42,7 @@ export async function* dumpBatches(storeOrFile: string, options: DumpOptions): A
     const file = identifyFile(storeOrFile);
     checkOptions(options, file?.kind ?? 'store');
     if (file && file.kind !== 'log') {
-      const read = { queue: unitsIn, index: indexEntriesIn, checkpoint: checkpointIn }[file.kind];
+      const read = { queue: unitsIn, index: indexEntriesIn, checkpoint: checkpointIn, ...FURTHER_FILES }[file.kind];
       yield* inBatches([read(file, options)], options);
     } else yield* dumpLog(file ? layoutAround(file) : readLayout(storeOrFile, options), file, options);
   } catch (error) {
@@ -70,12 +72,32 @@ async function* dumpLog(
     ? [await undeliveredIn(layout, selection, onDamage)]
     : options.duplicates
       ? duplicatesIn(layout, selection, onDamage)
-      : new LogRoute(layout, selection, onDamage).runs();
+      : options.follow
+        ? following(layout, selection, onDamage)
+        : new LogRoute(layout, selection, onDamage).runs();
   const found = yield* inBatches(runs, options);
   if (found > 0 || options.limit === 0) return;
   const isUnseen = file && options.topic !== undefined;
   const hint = 'Nothing in this file matches. Without --topic it shows the topics that it has.';
   note((await whyNothing(layout, options)) ?? (isUnseen ? hint : undefined));
+}
+
+/** The files that the broker has done with are read as fast as ever. */
+async function* following(
+  layout: StoreLayout,
+  selection: Selection,
+  onDamage: OnDamage,
+): AsyncGenerator<Iterable<DumpEntry | undefined>> {
+  const { options } = selection;
+  const follower = new LogFollower(
+    layout,
+    Number(options.fromOffset ?? 0),
+    () => readLayout(layout.root, options, layout.conf),
+    onDamage,
+  );
+  yield* new LogRoute(layout, selection, onDamage, follower.start).runs();
+  for await (const records of follower.batches(options.signal))
+    yield records.map((record) => (selection.passes(record) ? { kind: 'record', record } : undefined));
 }
 
 /** Returns how many entries there were. */

@@ -1,6 +1,11 @@
+import type { BatchUnit } from '../../formats/batch-unit.js';
 import type { Checkpoint } from '../../formats/checkpoint.js';
 import type { CommitLogRecord } from '../../formats/commit-log/record.js';
+import type { Epoch } from '../../formats/controller.js';
+import type { DLedgerUnit } from '../../formats/dledger-files.js';
+import type { ExtUnit } from '../../formats/ext-unit.js';
 import type { QueueUnitFields } from '../../formats/queue-unit.js';
+import type { TimerUnit, TimerSlot, TimerCheckpoint } from '../../formats/timer/decode.js';
 
 /** A store or a log file gives records. Each other kind of file has a kind of its own. Times are Unix milliseconds. */
 export type DumpEntry =
@@ -22,7 +27,14 @@ export type DumpEntry =
       /** The entry before it in its hash slot; 0 for none. */
       previous: number;
     }
-  | ({ kind: 'checkpoint' } & Checkpoint);
+  | ({ kind: 'checkpoint' } & Checkpoint)
+  | ({ kind: 'timer-unit'; filePosition: number } & TimerUnit)
+  | ({ kind: 'timer-slot'; filePosition: number } & TimerSlot)
+  | ({ kind: 'timer-checkpoint' } & TimerCheckpoint)
+  | ({ kind: 'dledger-unit'; filePosition: number } & DLedgerUnit)
+  | ({ kind: 'batch-unit'; filePosition: number } & BatchUnit)
+  | ({ kind: 'ext-unit'; filePosition: number } & ExtUnit)
+  | ({ kind: 'epoch' } & Epoch);
 
 /** What is known of a parked message that has no copy. */
 export interface Undelivered {

@@ -1,5 +1,6 @@
 import { offsetsByGroup } from '../../formats/config/consumer-offsets.js';
 import { badOption, MqstoreError } from '../../formats/errors.js';
+import { option } from '../../formats/voice.js';
 import { readConfig } from '../../store/config/files.js';
 import { filesOf, type StoreLayout } from '../../store/layout.js';
 import { readerOf } from '../../store/queues/batch-reader.js';
@@ -19,7 +20,7 @@ export async function readGroupOffsets(
   /** Those that it reads by other evidence. */
   further: readonly string[] = [],
 ): Promise<GroupOffsets> {
-  const flag = options.owedTo === undefined ? '--unconsumed-by' : '--owed-to';
+  const flag = option(options.owedTo === undefined ? '--unconsumed-by' : '--owed-to');
   const { topic, onNote } = options;
   const stored = await readConfig(layout);
   const tables = judgeTables({ layout, config: stored, role: options.role });
@@ -30,7 +31,7 @@ export async function readGroupOffsets(
   const seeVerify = `See \`${commandLine('verify', layout.root, options)}\`.`;
   const { kept, config } = tables.offsets;
   if (!kept && (topic === undefined || options.owedTo === undefined)) {
-    const instead = options.owedTo === undefined ? '' : ' With --topic, all of that topic counts as owed.';
+    const instead = options.owedTo === undefined ? '' : ` With ${option('--topic')}, all of that topic counts as owed.`;
     throw badOption(
       `${flag} needs the offsets in ${config.file}, which is absent, wiped or unreadable. ${seeVerify}${instead}`,
     );
@@ -45,7 +46,7 @@ export async function readGroupOffsets(
     throw badOption(describeUnknown('group', group, groups, [...groups].filter(isUserGroup)));
   if (topic === undefined && topics.size + further.length === 0) {
     throw badOption(
-      `Group ${excerpt(group)} has saved no offsets, so the store does not show what it reads. Add --topic.`,
+      `Group ${excerpt(group)} has saved no offsets, so the store does not show what it reads. Add ${option('--topic')}.`,
     );
   }
   if (topic !== undefined && !topics.has(topic) && options.owedTo === undefined) {

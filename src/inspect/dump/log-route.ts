@@ -42,11 +42,12 @@ export class LogRoute {
     private readonly layout: StoreLayout,
     private readonly selection: Selection,
     private readonly onDamage: OnDamage,
+    end = Infinity,
   ) {
     const { since, until, fromOffset = 0n, maxRate } = selection.options;
     const span = seekTimes(layout, since?.getTime(), until?.getTime());
     this.from = Math.max(span.from, Number(fromOffset), layout.log.segments[0]?.start ?? 0);
-    this.until = span.until;
+    this.until = Math.min(span.until, end);
     this.pace = createPacer(maxRate);
     this.reader = new PartReader(layout, onDamage, this.pace);
     this.segments = layout.log.segments.filter(

@@ -5,7 +5,7 @@ import { viewOf } from '../../formats/bytes.js';
 import { CHECKPOINT_DECODED_SIZE, CHECKPOINT_SIZE, decodeCheckpoint } from '../../formats/checkpoint.js';
 import { badOption } from '../../formats/errors.js';
 import {
-  decodeIndexHeader,
+  readIndexHeaderFields,
   entryPosition,
   INDEX_ENTRY_SIZE,
   INDEX_HEADER_SIZE,
@@ -19,6 +19,7 @@ import type { LoneFile } from '../../store/lone-file.js';
 import { isAllZeros, readBytes } from '../../store/read.js';
 import type { DumpEntry } from './entries.js';
 import type { DumpOptions } from './options.js';
+import { option } from '../../formats/voice.js';
 
 type Entries = Generator<DumpEntry | undefined>;
 
@@ -30,7 +31,8 @@ export function* unitsIn({ path, size, start }: LoneFile, options: DumpOptions):
   const firstOffset = start === undefined ? undefined : start / QUEUE_UNIT_SIZE;
   if (firstOffset === undefined) {
     const cause = "Only a queue file's name, of 20 digits, tells its first queue offset, and this one has lost it.";
-    if (fromQueueOffset !== undefined) throw badOption(`${cause} Put the digits back to use --from-queue-offset.`);
+    if (fromQueueOffset !== undefined)
+      throw badOption(`${cause} Put the digits back to use ${option('--from-queue-offset')}.`);
     onNote?.(`${cause} Each record in the log has its own.`);
   }
   const from = Math.max(0, Number(fromQueueOffset ?? 0) - (firstOffset ?? 0)) * QUEUE_UNIT_SIZE;
@@ -66,7 +68,7 @@ export function* unitsIn({ path, size, start }: LoneFile, options: DumpOptions):
 
 export function* indexEntriesIn({ path, size }: LoneFile, options: DumpOptions): Entries {
   const { topic, key, since, until, fromOffset = 0n, conf, onNote } = options;
-  const header = decodeIndexHeader(readBytes(path, 0, INDEX_HEADER_SIZE));
+  const header = readIndexHeaderFields(readBytes(path, 0, INDEX_HEADER_SIZE));
   const slots =
     inferGeometry({ name: '', path, size, header }).maxHashSlotNum ??
     (conf === undefined ? undefined : readConf(conf).settings.maxHashSlotNum);
@@ -74,7 +76,7 @@ export function* indexEntriesIn({ path, size }: LoneFile, options: DumpOptions):
   if (slots === undefined) {
     if (counted === 0) return;
     throw badOption(
-      `The header of ${path} counts ${number(counted)} entries, but the file does not show where they begin. It may end before them. If not, give the broker's --conf, for its maxHashSlotNum.`,
+      `The header of ${path} counts ${number(counted)} entries, but the file does not show where they begin. It may end before them. If not, give the broker's ${option('--conf')}, for its maxHashSlotNum.`,
     );
   }
   const keyHash = key === undefined ? undefined : Math.abs(hashTags(`${topic!}#${key}`)) & 0x7fffffff;

@@ -1,9 +1,12 @@
+import type { FindingCode } from '../../findings/codes.js';
 import { badOption, MqstoreError } from '../../formats/errors.js';
-import { explained } from '../../store/errors.js';
+import { option } from '../../formats/voice.js';
+import { explained, ifPossible } from '../../store/errors.js';
 import { readLayout, type StoreOptions } from '../../store/layout.js';
 import { recordAt } from '../../store/log/log-reader.js';
+import { statOf } from '../../store/read.js';
 import { TextLines, type TextOptions, type TextSource } from '../../store/text/text-lines.js';
-import { CATALOGUE, type FindingCode } from '../../subjects/index.js';
+import { CATALOGUE } from '../../subjects/index.js';
 import { roleOf, type Role } from '../../survey/survey.js';
 import { excerpt } from '../../text/wording.js';
 import { parseZone } from '../../text/zone.js';
@@ -40,7 +43,7 @@ export function explain(
     options.signal?.throwIfAborted();
     parseZone(options.timeZone);
     if (options.store === undefined && (options.conf !== undefined || options.logDirs?.length)) {
-      throw badOption('A conf and log folders describe a store. Name the store too, with --store.');
+      throw badOption(`A conf and log folders describe a store. Name the store too, with ${option('--store')}.`);
     }
     const layout = options.store === undefined ? undefined : readLayout(options.store, options);
     const tally = new Tally(roleOf(layout, options) === 'slave');
@@ -87,7 +90,17 @@ async function read(input: ExplainInput, tally: Tally, options: TextOptions): Pr
   tally.end();
   if (typeof input === 'string' && /^\s*[\w-]+\s*$/.test(input) && tally.lines.explained === before)
     throw unknownCode(input);
+  if (typeof input === 'string' && tally.lines.explained === before && mayBePath(input))
+    return [
+      `"${excerpt(input)}" was read as the text of a log line. To read the file of that name, give { path: ${JSON.stringify(excerpt(input))} }.`,
+    ];
   return log.incomplete === undefined ? [] : [`${typeof source === 'string' ? `${source}: ` : ''}${log.incomplete}`];
+}
+
+function mayBePath(text: string): boolean {
+  return (
+    /^\S*([/\\]|\.(log|gz)\b)\S*$/.test(text) || (!/[\n\0]/.test(text) && ifPossible(() => statOf(text)) !== undefined)
+  );
 }
 
 function sourceOf(input: ExplainInput): TextSource {

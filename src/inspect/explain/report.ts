@@ -1,5 +1,5 @@
+import type { FindingCode } from '../../findings/codes.js';
 import type { Place, Severity } from '../../findings/finding.js';
-import type { FindingCode } from '../../subjects/index.js';
 
 export type Verdict = 'needs-action' | 'depends' | 'harmless';
 

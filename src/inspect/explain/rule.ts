@@ -1,6 +1,7 @@
 import type { Place } from '../../findings/finding.js';
 import type { LogLine } from '../../formats/broker-log.js';
 import { QUEUE_UNIT_SIZE } from '../../formats/queue-unit.js';
+import type { Said } from '../../formats/voice.js';
 import { number } from '../../text/wording.js';
 import type { Verdict } from './report.js';
 import type { Next, StoreFacts, Tie } from './store-facts.js';
@@ -37,7 +38,7 @@ export class Sighting {
    * Puts the fields into a sentence: `<:name>` as it is, `<#name>` as a number, `<#a-b>` as a difference, `<@name>` as
    * the queue offset of that byte, and `<%name>` as a percentage. A part in braces is left out if it lacks a field.
    */
-  fill(sentence: string): string {
+  fill<Text extends string>(sentence: Text): Text {
     return sentence
       .replace(/\{([^{}]*)\}/g, (_, part: string) => (this.canFill(part) ? part : ''))
       .replace(FIELD, (_, sign: string, name: string, less?: string) => {
@@ -45,7 +46,7 @@ export class Sighting {
         if (sign === '%') return `${Math.round(Number(this.text(name)) * 100)}%`;
         const value = this.int(name) - (less ? this.int(less) : 0n);
         return number(sign === '@' ? value / BigInt(QUEUE_UNIT_SIZE) : value);
-      });
+      }) as Text;
   }
 
   /** Undefined if the line came without its thread. */
@@ -62,8 +63,8 @@ export interface Case {
   when?: (line: Sighting) => boolean;
   verdict?: Verdict;
   /** A string has its fields filled in. */
-  meaning?: string | ((line: Sighting) => string);
-  advice?: string;
+  meaning?: Said | ((line: Sighting) => Said);
+  advice?: Said;
   /** Has its fields filled in. `verify` if it is absent or lacks a field, and null if no command helps. */
   next?: Next | null;
   /** A kind whose lines, at about the same time, say nothing more. They are counted with these. */
@@ -86,9 +87,9 @@ export interface Rule extends Case {
   /** A line or an exception that has one of these phrases is of this kind. `phrases.ts` has their form. */
   lines: string;
   verdict: Verdict;
-  meaning: string;
+  meaning: Said;
   /** Goes before the advice, also where that comes from the exception. */
-  caution?: string;
+  caution?: Said;
   /** Sees the line, and below it the lines of its exceptions. */
   pattern?: RegExp;
   /** The first of these that applies. */

@@ -1,4 +1,5 @@
 import { findLikelyRelease } from '../../broker/possible-releases.js';
+import type { FindingCode } from '../../findings/codes.js';
 import { isAbsent } from '../../store/config/config-file.js';
 import { readControllerFiles } from '../../store/controller-files.js';
 import { measureDiskUse, volumesOf } from '../../store/disk-use.js';
@@ -207,7 +208,8 @@ function offsetsObstacle(survey: Survey): string | undefined {
 /** What is wrong, in a line each, as `verify` judges it. `verifyCommand` serves where a finding has no command. */
 function listProblems(survey: Survey, levels: Level[], findings: Finding[], verifyCommand: string) {
   const problems: InfoReport['problems'] = [];
-  const report = (message: string, command = verifyCommand) => problems.push({ message, command });
+  const report = (code: FindingCode, messages: number | undefined, message: string, command = verifyCommand) =>
+    problems.push({ code, messages: messages ?? null, message, command });
   const errors = findings.filter(({ severity }) => severity === 'error');
   const skips = findings.filter(({ code }) => code === 'delay-messages-skipped');
   const stalls = errors.filter(({ code }) => code === 'delay-offset-beyond-queue');
@@ -216,21 +218,35 @@ function listProblems(survey: Survey, levels: Level[], findings: Finding[], veri
     const total = affected.reduce((sum, level) => sum + level[fate], 0);
     if (total === 0) return;
     const where = `${affected.length === 1 ? 'level' : 'levels'} ${affected.map(({ level }) => level).join(', ')}`;
-    report(`${count(total, 'delayed message')} ${fate} at ${where}.`, cause?.command);
+    const code = fate === 'skipped' ? 'delay-messages-skipped' : (cause ?? errors[0])?.code;
+    report(
+      code ?? 'delay-level-blocked',
+      total,
+      `${count(total, 'delayed message')} ${fate} at ${where}.`,
+      cause?.command,
+    );
   };
   add('stuck', stalls);
   if (skips.length > 0) add('skipped', skips);
   const passed = findings.find(({ code }) => code === 'timer-messages-skipped');
-  if (passed) report(passed.message, passed.command);
+  if (passed) report(passed.code, passed.messages, passed.message, passed.command);
 
   const told = new Set([...skips, ...stalls.filter(({ messages }) => messages)]);
   const others = errors.filter((error) => !told.has(error));
   const holes = logDamage(survey).reduce((sum, { places }) => sum + places, absentLog(survey).length);
   if (holes > 0) {
-    report(`The log cannot be read in ${count(holes, 'place')}. The figures are of the rest.`);
+    report(
+      logDamage(survey).length > 0 ? 'commitlog-damaged' : 'commitlog-file-missing',
+      undefined,
+      `The log cannot be read in ${count(holes, 'place')}. The figures are of the rest.`,
+    );
   } else if (others.length > 0) {
     const total = others.reduce((sum, { standsFor = 1 }) => sum + standsFor, 0);
-    report(`${others[0]!.message}${total > 1 ? ` That is one of ${number(total)} errors.` : ''}`);
+    report(
+      others[0]!.code,
+      others[0]!.messages,
+      `${others[0]!.message}${total > 1 ? ` That is one of ${number(total)} errors.` : ''}`,
+    );
   }
   return problems;
 }

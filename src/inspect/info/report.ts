@@ -1,6 +1,7 @@
 // What `info` answers. Times are Unix milliseconds, and ages count back from the store's own clock, `log.lastTime`.
 
 import type { LikelyRelease } from '../../broker/possible-releases.js';
+import type { FindingCode } from '../../findings/codes.js';
 import type { BrokerIdentity, Epoch } from '../../formats/controller.js';
 import type { RepairCost, GivenUpTopic } from '../../formats/journal.js';
 import type { DiskUse } from '../../store/disk-use.js';
@@ -61,7 +62,7 @@ export interface InfoReport {
   /** Null if nothing waits for any record, or if it is left out. */
   oldestNeeded: NeededFile | null;
   /** What `verify` would say more about. */
-  problems: { message: string; command: string }[];
+  problems: { code: FindingCode; messages: number | null; message: string; command: string }[];
   leftOut: { part: string; reason: string }[];
 }
 

@@ -1,7 +1,7 @@
 // An index cannot show what it lacks. A broker leaves a gap between two files when it crashes, and one inside a file
 // while its index is switched off. This finds the ranges of the log that have to be read besides the index.
 
-import type { IndexEntry } from '../../formats/key-index/layout.js';
+import type { IndexEntryFields } from '../../formats/key-index/layout.js';
 import { bisect } from '../../store/bisect.js';
 import type { IndexReader } from '../../store/index-reader.js';
 import type { StoreLayout } from '../../store/layout.js';
@@ -20,7 +20,7 @@ export type Doubt = LogRange & { isIndexed: boolean };
 export function rangesInDoubt(layout: StoreLayout, files: readonly IndexReader[]): Doubt[] {
   const logStart = layout.log.segments[0]!.start;
   const ranges: Doubt[] = [];
-  const startOf = ({ physicalOffset }: IndexEntry) => entryStartOf(layout, physicalOffset);
+  const startOf = ({ physicalOffset }: IndexEntryFields) => entryStartOf(layout, physicalOffset);
   let reached = logStart;
   for (const index of files) {
     const { indexCount, beginPhyOffset, endPhyOffset } = index.file.header;
@@ -55,13 +55,13 @@ function widestStep(index: IndexReader, low: number, high: number): number {
 }
 
 /** It fails for a file that is read with the wrong geometry, or is of another log. */
-function soundEntry(layout: StoreLayout, index: IndexReader, number: number): IndexEntry {
+function soundEntry(layout: StoreLayout, index: IndexReader, number: number): IndexEntryFields {
   const entry = index.entry(number);
   if (index.headOf(entry.keyHash) < number || !isBorneOut(layout, entry)) throw new NeedsScan('damage');
   return entry;
 }
 
 /** Whether the entry leads to a sound record that has a key of its hash. */
-export function isBorneOut(layout: StoreLayout, { keyHash, physicalOffset }: IndexEntry): boolean {
+export function isBorneOut(layout: StoreLayout, { keyHash, physicalOffset }: IndexEntryFields): boolean {
   return [...keysInLog(layout, physicalOffset, physicalOffset + 1, true)].some((key) => key.keyHash === keyHash);
 }

@@ -36,7 +36,7 @@ export interface TraceOptions extends SurveyOptions {
   scan?: boolean;
 }
 
-const MAX_LIMIT = 100;
+export const MAX_LIMIT = 100;
 
 /**
  * Tells what happened to a message. `query` is either kind of message id, a key or a physical offset; a `bigint` is only

@@ -2,6 +2,7 @@ import { checkBrokerVersion } from '../../releases/spans.js';
 import type { SurveyOptions } from '../../survey/survey.js';
 import { badOption } from '../../formats/errors.js';
 import { checkTimeSpan, type TimeSpan } from '../time-span.js';
+import { option } from '../../formats/voice.js';
 
 export interface TrafficOptions extends SurveyOptions, TimeSpan {
   /** Report on this consumer group alone. */
@@ -12,6 +13,6 @@ export function checkOptions({ since, until, group, brokerVersion }: TrafficOpti
   checkBrokerVersion(brokerVersion);
   checkTimeSpan({ since, until });
   if (group !== undefined && (typeof group !== 'string' || group === '')) {
-    throw badOption("--group needs a consumer group's name.");
+    throw badOption(`${option('--group')} needs a consumer group's name.`);
   }
 }

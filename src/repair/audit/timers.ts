@@ -2,7 +2,7 @@
 
 import { LOST_MARK } from '../../formats/commit-log/layout.js';
 import {
-  decodeTimerCheckpoint,
+  readTimerCheckpointFields,
   TIMER_CHECKPOINT_SIZE,
   TIMER_TOPIC,
   TIMER_UNIT_SIZE,
@@ -92,7 +92,7 @@ export async function auditTimers(scene: Scene): Promise<void> {
 /** A start goes from the last unit of each slot back along its links, and reads the queue on from the last unit's record. */
 function wheelOf(side: Side) {
   const saved = Buffer.concat([side.read(TIMER_CHECKPOINT_FILE) ?? new Uint8Array(0)], TIMER_CHECKPOINT_SIZE);
-  const { readTime, queueOffset, masterQueueOffset } = decodeTimerCheckpoint(saved);
+  const { readTime, queueOffset, masterQueueOffset } = readTimerCheckpointFields(saved);
   const units = new Map<number, { previous: number; physicalOffset: number; size: number }>();
   const lasts = new Map<number, number>();
   let lastRecord: number | undefined;

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { JOURNAL_VERSION } from '../../formats/journal.js';
 import { exportLines, type Loss } from '../../plan/loss.js';
-import { RefusalError, storeChanged } from '../../plan/refusal.js';
+import { refusal, storeChanged } from '../../plan/refusal.js';
 import { explained, ifPossible } from '../../store/errors.js';
 import { PROBE_SIZE, signOfBroker } from '../../store/fingerprint.js';
 import { EXPORT_FILE, findUnfinished, readRepairs } from '../../store/journals.js';
@@ -14,7 +14,8 @@ import { Disk } from './disk.js';
 import { Guard, refuseUnderBroker, type GuardOptions } from './guard.js';
 import { requireNamedDirs } from './outside.js';
 import { RepairFolder, resolveBackupDir } from './repair-folder.js';
-import { setAside, transition, withOutcome } from './transition.js';
+import { outcomeOf, setAside, transition, withOutcome, type RepairFault } from './transition.js';
+import { option, say } from '../../formats/voice.js';
 
 export interface ApplyOptions extends GuardOptions {
   /** Allows a plan that has `losses`. */
@@ -35,9 +36,14 @@ export interface RepairResult {
   exportFile?: string;
   /** What is still wrong within the repair's scope, going by its own check. */
   problems: string[];
+  /** The same, as data. */
+  faults: RepairFault[];
 }
 
-const STILL_TO_DO = 'The config files are back as they were, but the store is not repaired. Run the command again.';
+const STILL_TO_DO = say(
+  'The config files are back as they were, but the store is not repaired. Run the command again.',
+  '配置文件已恢复原样，但存储尚未修复。请再运行一次该命令。',
+);
 
 /** Carries out a plan: journal first, copies next, and only then the store. */
 export function applyRepair(plan: RepairPlan, options: ApplyOptions = {}): Promise<RepairResult> {
@@ -46,19 +52,25 @@ export function applyRepair(plan: RepairPlan, options: ApplyOptions = {}): Promi
     const { layout } = work;
     const backupDir = options.backupDir === undefined ? undefined : resolveBackupDir(layout, options.backupDir);
     if (work.live)
-      throw new RefusalError(
+      throw refusal(
         'broker-running',
-        'A broker was running while the store was read. Stop it, then try again.',
+        say(
+          'A broker was running while the store was read. Stop it, then try again.',
+          '读取存储时有 Broker 在运行。请停掉它，再试一次。',
+        ),
       );
     if (!work.change && !work.unfinished) {
       refuseUnderBroker(layout);
-      return { applied: false, problems: [] };
+      return { applied: false, ...outcomeOf([]) };
     }
     requireNamedDirs(layout, writesOf(work), work.command);
     const losses = work.change?.losses.map(({ what }) => what) ?? [];
     if (losses.length > 0 && !options.acceptLoss) {
-      const message = `This gives up ${losses.join('; ')}. To go ahead, add --accept-loss: all of it is exported first.`;
-      throw new RefusalError('loss-not-accepted', message);
+      const message = say(
+        `This gives up ${losses.join('; ')}. To go ahead, add ${option('--accept-loss')}: all of it is exported first.`,
+        `这会放弃：${losses.join('; ')}。要继续，请加上 --accept-loss：这些内容都会先被导出。`,
+      );
+      throw refusal('loss-not-accepted', message);
     }
     const disk = new Disk(layout.root);
     return Guard.hold(layout, disk, options, async (guard) => {
@@ -68,9 +80,11 @@ export function applyRepair(plan: RepairPlan, options: ApplyOptions = {}): Promi
         return commit(unfinished, guard, work);
       }
       const restoresConfig = unfinished && hasConfigToRestore(layout.root, unfinished.repair);
-      if (restoresConfig && work.change) throw storeChanged('a blocked start has rewritten config files');
+      if (restoresConfig && work.change)
+        throw storeChanged(say('a blocked start has rewritten config files', '一次被阻止的启动改写了配置文件'));
       if (unfinished) setAside(unfinished, guard);
-      if (!work.change) return { applied: true, problems: restoresConfig ? [STILL_TO_DO] : [] };
+      if (!work.change)
+        return { applied: true, ...outcomeOf(restoresConfig ? [{ code: 'not-repaired', message: STILL_TO_DO }] : []) };
       const folder = RepairFolder.create(layout.root, disk, {
         formatVersion: JOURNAL_VERSION,
         command: work.command,
@@ -89,7 +103,7 @@ export function applyRepair(plan: RepairPlan, options: ApplyOptions = {}): Promi
         await prepare(folder, guard, work.change, options.signal);
       } catch (error) {
         ifPossible(() => setAside(folder, guard));
-        throw withOutcome(error, 'Nothing was changed.', backupDir === undefined);
+        throw withOutcome(error, say('Nothing was changed.', '没有做任何修改。'), backupDir === undefined);
       }
       return commit(folder, guard, work);
     });
@@ -100,7 +114,7 @@ export function applyRepair(plan: RepairPlan, options: ApplyOptions = {}): Promi
 function findSame({ layout: { root }, unfinished }: Work, disk: Disk): RepairFolder | undefined {
   const repair = findUnfinished(readRepairs(root));
   if (repair?.id !== unfinished?.id || repair?.journal.state !== unfinished?.journal.state)
-    throw storeChanged('another repair has run');
+    throw storeChanged(say('another repair has run', '另一次修复已经运行过'));
   return repair && new RepairFolder(root, disk, repair);
 }
 
@@ -159,8 +173,8 @@ function writeExport(disk: Disk, file: string, losses: readonly Loss[]): void {
 }
 
 async function commit(folder: RepairFolder, guard: Guard, work: Work): Promise<RepairResult> {
-  const problems = await transition(folder, guard, 'after', work.change?.check);
+  const outcome = await transition(folder, guard, 'after', work.change?.check);
   const backup = folder.copies.dir;
   const exportFile = statOf(path.join(backup, EXPORT_FILE)) && path.join(backup, EXPORT_FILE);
-  return { applied: true, id: folder.repair.id, backup, exportFile, problems };
+  return { applied: true, id: folder.repair.id, backup, exportFile, ...outcome };
 }

@@ -10,6 +10,7 @@ import { copiesDir, type StoredRepair } from '../../store/journals.js';
 import { readBytes, statOf } from '../../store/read.js';
 import { applyPatches, patchOf } from '../../store/segment-set.js';
 import type { Disk, OpenFile } from './disk.js';
+import { say } from '../../formats/voice.js';
 
 const PACK_FILE = 'pack';
 
@@ -41,7 +42,12 @@ export class Copies {
         const { after } = change;
         const made = after.type === 'file' ? { ...after, ...pack.add(blocks!()) } : after;
         if (after.type === 'file' && after.sha256 !== NOT_MADE_YET && !hasSameContent(made, after))
-          throw storeChanged(`what was to go into ${change.path}, from this store or its peer, is not what it was`);
+          throw storeChanged(
+            say(
+              `what was to go into ${change.path}, from this store or its peer, is not what it was`,
+              `要写入 ${change.path} 的内容（来自这份存储或对端）已经变了`,
+            ),
+          );
         changes.push({ ...change, before, after: made });
       }
       this.disk.sync(pack.file);
@@ -78,7 +84,10 @@ export class Copies {
       const stats = statOf(file);
       const isThere = stats?.isFile() && (state.packed !== undefined || stats.size === state.size);
       if (!isThere || digestOf(this.blocks(change, side)) !== state.sha256) {
-        const message = `The copy ${file} is absent or has changed. Put it back, then try again.`;
+        const message = say(
+          `The copy ${file} is absent or has changed. Put it back, then try again.`,
+          `备份 ${file} 不见了或已被改动。请把它放回去，再试一次。`,
+        );
         throw new MqstoreError('backup-damaged', message);
       }
     }
@@ -110,7 +119,8 @@ export class Copies {
       this.disk.writeFile(copy, stats.size, digesting(readBlocks(file, [[0, stats.size]]), digest), before);
       kept = { ...before, size: stats.size, sha256: digest.end() };
     }
-    if (!hasSameContent(kept, before)) throw storeChanged(`${change.path} is not what it was`);
+    if (!hasSameContent(kept, before))
+      throw storeChanged(say(`${change.path} is not what it was`, `${change.path} 已经变了`));
     return kept;
   }
 

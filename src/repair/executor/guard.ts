@@ -10,7 +10,8 @@ import { isDirectory, listNames, statOf } from '../../store/read.js';
 import { isDiskFull, type Disk } from './disk.js';
 import { tryLock } from './file-lock.js';
 import { lstatOf } from '../../plan/path-state.js';
-import { RefusalError } from '../../plan/refusal.js';
+import { refusal, RefusalError } from '../../plan/refusal.js';
+import { option, say, type Said } from '../../formats/voice.js';
 
 export interface GuardOptions {
   /** Your word that no broker runs, for where nothing can tell. It never overrides a broker that we can see. */
@@ -19,8 +20,14 @@ export interface GuardOptions {
 
 const { O_CREAT, O_NOFOLLOW, O_RDWR } = fs.constants;
 
-const STOP_IT = 'Stop the broker and whatever restarts it, then try again. --dry-run works meanwhile.';
-const VOUCH = 'Make sure that no broker runs or is starting on this store, then add --broker-is-stopped.';
+const STOP_IT = say(
+  `Stop the broker and whatever restarts it, then try again. ${option('--dry-run')} works meanwhile.`,
+  '请停掉 Broker 和会自动拉起它的守护程序，再试一次。在此期间可以使用 --dry-run。',
+);
+const VOUCH = say(
+  `Make sure that no broker runs or is starting on this store, then add ${option('--broker-is-stopped')}.`,
+  '请确认没有 Broker 在这份存储上运行或启动，然后加上 --broker-is-stopped。',
+);
 
 /** The file that a broker would have open: `lock`, or the one that an interrupted repair has moved aside. */
 function findLockFile(root: string): string {
@@ -31,19 +38,30 @@ function findLockFile(root: string): string {
 }
 
 /** What the user must be told where a broker that is starting could not be seen. */
-export function doubtAboutBroker({ root }: StoreLayout): string | undefined {
+export function doubtAboutBroker({ root }: StoreLayout): Said | undefined {
   const reason = whyBrokerMayHide(findLockFile(root));
-  return reason && `A broker that is starting cannot be seen here: ${reason}. ${VOUCH}`;
+  return reason === undefined
+    ? undefined
+    : say(
+        `A broker that is starting cannot be seen here: ${reason}. ${VOUCH}`,
+        `在这里无法发现正在启动的 Broker：${reason}。${VOUCH}`,
+      );
 }
 
 /** Refuses if a broker can be seen. It takes no lock and writes nothing. */
 export function refuseUnderBroker(layout: StoreLayout, ownFd?: number): void {
   const broker = findAnyBroker(layout, findLockFile(layout.root), ownFd);
   if (!broker) return;
-  const who = broker.pid === undefined ? 'a process, perhaps in another container,' : `process ${broker.pid}`;
-  throw new RefusalError(
+  const who =
+    broker.pid === undefined
+      ? say('a process, perhaps in another container,', '某个进程（可能在另一个容器中）')
+      : say(`process ${broker.pid}`, `进程 ${broker.pid}`);
+  throw refusal(
     'broker-running',
-    `A broker is running or starting on this store: ${who} ${broker.evidence}. ${STOP_IT}`,
+    say(
+      `A broker is running or starting on this store: ${who} ${broker.evidence}. ${STOP_IT}`,
+      `有 Broker 正在这份存储上运行或启动：${who} ${broker.evidence}。${STOP_IT}`,
+    ),
   );
 }
 
@@ -100,7 +118,13 @@ export class Guard {
     } catch (error) {
       // It has made a new file, or has the old one open, which Windows then does not move.
       if (!['EEXIST', 'EBUSY'].includes(errnoOf(error) ?? '')) throw error;
-      throw new RefusalError('broker-running', `A broker began to start on this store just now. ${STOP_IT}`);
+      throw refusal(
+        'broker-running',
+        say(
+          `A broker began to start on this store just now. ${STOP_IT}`,
+          `刚刚有 Broker 开始在这份存储上启动。${STOP_IT}`,
+        ),
+      );
     }
     disk.flush(this.layout.root);
     // One that opened the file since we last looked has it open still.
@@ -137,10 +161,13 @@ export class Guard {
       // A shared lock refuses the broker's just as well, and with a descriptor for writing we would pass for a broker.
       this.lockFd = fs.openSync(this.lockFile, 'r');
       if (this.test(this.lockFd, true) === 'busy')
-        throw new RefusalError('broker-running', `A broker holds the lock of this store. ${STOP_IT}`);
+        throw refusal(
+          'broker-running',
+          say(`A broker holds the lock of this store. ${STOP_IT}`, `有 Broker 持有这份存储的锁。${STOP_IT}`),
+        );
     }
     const doubt = this.options.brokerIsStopped ? undefined : doubtAboutBroker(this.layout);
-    if (doubt !== undefined) throw new RefusalError('lock-untestable', doubt);
+    if (doubt !== undefined) throw refusal('lock-untestable', doubt);
   }
 
   /** The file stays empty, so that it takes no block. Where there are no locks, its size is the holder's pid. */
@@ -166,7 +193,10 @@ export class Guard {
     } catch (cause) {
       if (!isDiskFull(cause)) throw cause;
       // XFS sets aside a few hundred KiB for any new name, and without one we cannot keep a broker out.
-      const message = `The disk of ${this.layout.root} is too full even for an empty file. Free 1 MiB there, or an inode, then run the command again. Nothing was changed.`;
+      const message = say(
+        `The disk of ${this.layout.root} is too full even for an empty file. Free 1 MiB there, or an inode, then run the command again. Nothing was changed.`,
+        `${this.layout.root} 所在的磁盘太满，连空文件都无法创建。请腾出 1 MiB 空间或一个 inode，再运行一次该命令。没有做任何修改。`,
+      );
       throw new MqstoreError('disk-full', message, { cause });
     }
   }
@@ -176,7 +206,10 @@ export class Guard {
     if (outcome === 'taken' || outcome === 'busy') return outcome;
     // Whoever holds the lock has the file open, and `takeLock` deals with those. lsof knows nothing of a network disk.
     if (this.options.brokerIsStopped || (outcome === 'unsupported' && !isMac())) return 'untested';
-    throw new RefusalError('lock-untestable', `The broker's lock cannot be tested here. ${VOUCH}`);
+    throw refusal(
+      'lock-untestable',
+      say(`The broker's lock cannot be tested here. ${VOUCH}`, `在这里无法检测 Broker 的锁。${VOUCH}`),
+    );
   }
 
   private release(): void {
@@ -189,7 +222,13 @@ export class Guard {
 }
 
 function repairRunning(): RefusalError {
-  return new RefusalError('repair-running', 'Another repair or undo is running on this store. Wait for it to end.');
+  return refusal(
+    'repair-running',
+    say(
+      'Another repair or undo is running on this store. Wait for it to end.',
+      '另一次修复或撤销正在这份存储上运行。请等它结束。',
+    ),
+  );
 }
 
 function isRunning(pid: number): boolean {

@@ -16,6 +16,7 @@ import { isDiskFull, TEMP_NAME, type Disk } from './disk.js';
 import { SavedConfig } from './saved-config.js';
 import { Sides } from './sides.js';
 import { freeSpace, requireSpace } from './space.js';
+import { option, say } from '../../formats/voice.js';
 
 /** With less than this free, a journal that has somewhere else to go leaves the rest to the store. */
 const NEARLY_FULL = 1 << 20;
@@ -74,7 +75,10 @@ export class RepairFolder {
     }
     if (!marker && freeSpace(this.root) >= NEARLY_FULL && this.writeIfRoom('preparing')) return;
     if (Buffer.byteLength(encodeMarker({ id, state: 'preparing', backupDir })) > MAX_NAME_BYTES) {
-      const message = `The store's disk is full, and the path ${backupDir} is too long to note there. Give a shorter --backup-dir.`;
+      const message = say(
+        `The store's disk is full, and the path ${backupDir} is too long to note there. Give a shorter ${option('--backup-dir')}.`,
+        `存储所在的磁盘已满，路径 ${backupDir} 太长，无法记录在那里。请给 --backup-dir 一个更短的路径。`,
+      );
       throw badOption(message);
     }
     this.repair.dir = path.join(backupDir, id);

@@ -6,6 +6,7 @@ import { explain } from '../../store/errors.js';
 import { REPAIRS_DIR } from '../../store/journals.js';
 import { isDirectory, statOf } from '../../store/read.js';
 import { isPatch, lstatOf } from '../../plan/path-state.js';
+import { say } from '../../formats/voice.js';
 
 /** Fails unless we may write to every folder and patched file that is to change. */
 export function requireRights(root: string, changes: readonly PathChange[]): void {
@@ -27,7 +28,7 @@ export function noteOnRights(root: string, changes: readonly PathChange[], copie
   } catch (error) {
     const known = explain(error);
     if (!(known instanceof MqstoreError)) throw error;
-    return `The real run would fail. ${known.message}`;
+    return say(`The real run would fail. ${known.message}`, `实际执行会失败。${known.message}`);
   }
 }
 

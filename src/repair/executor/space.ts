@@ -9,6 +9,7 @@ import { isWindows } from '../../store/platform.js';
 import { size } from '../../text/wording.js';
 import type { Copies } from './copies.js';
 import { nearestFolder } from './rights.js';
+import { say } from '../../formats/voice.js';
 
 /** ext4 counts up to this many blocks as free that not even root may use. */
 const KEPT_BACK = 4096;
@@ -37,7 +38,10 @@ export function requireSpace(root: string, changes: readonly PathChange[], copie
     if (sum((change, file) => atMost(change, file, side)) <= free) continue;
     const needed = sum((change, file) => growth(change, file, side, copies));
     if (needed > free) {
-      const message = `This needs ${size(needed)} of new space on the disk of ${dir}, which has ${size(free)} free. Free ${size(needed - free)} there, then run the command again.`;
+      const message = say(
+        `This needs ${size(needed)} of new space on the disk of ${dir}, which has ${size(free)} free. Free ${size(needed - free)} there, then run the command again.`,
+        `这需要 ${dir} 所在磁盘的 ${size(needed)} 空间，而它只剩 ${size(free)}。请再腾出 ${size(needed - free)}，然后重新运行该命令。`,
+      );
       throw new MqstoreError('disk-full', message);
     }
   }

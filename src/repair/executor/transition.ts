@@ -7,6 +7,7 @@ import type { Guard } from './guard.js';
 import type { Side } from '../../plan/path-state.js';
 import { RefusalError } from '../../plan/refusal.js';
 import type { RepairFolder } from './repair-folder.js';
+import { option, say } from '../../formats/voice.js';
 
 /** Takes the store to one side of a repair while starts are blocked, checks the result, and lets the broker back in. */
 export async function transition(folder: RepairFolder, guard: Guard, side: Side, check?: () => Promise<string[]>) {
@@ -15,19 +16,23 @@ export async function transition(folder: RepairFolder, guard: Guard, side: Side,
   try {
     if (repair.journal.state !== 'preparing') getReady(folder, side);
   } catch (error) {
-    throw withOutcome(error, wasWhole ? 'Nothing was changed.' : whatNext(guard.layout));
+    throw withOutcome(error, wasWhole ? say('Nothing was changed.', '没有做任何修改。') : whatNext(guard.layout));
   }
   try {
     folder.record(side === 'after' ? 'applying' : 'undoing');
     blockStarts(folder, guard, wasWhole);
     sides.converge(side);
     config.restore(disk, folder.copies);
-    const problems = sides.differences(side).map((change) => `${change.path} does not hold what was written to it.`);
-    problems.push(...((await check?.()) ?? []));
+    const faults = sides.differences(side).map(({ path: file }): RepairFault => ({
+      code: 'file-differs',
+      file,
+      message: `${file} does not hold what was written to it.`,
+    }));
+    for (const message of (await check?.()) ?? []) faults.push({ code: 'check-failed', message });
     guard.allowStarts(repair.id);
     config.drop(disk);
     folder.record(side === 'after' ? 'applied' : 'undone');
-    return problems;
+    return outcomeOf(faults);
   } catch (error) {
     if (error instanceof RefusalError && repair.journal.state === 'applied') throw error;
     const failure = withOutcome(error, whatNext(guard.layout));
@@ -72,7 +77,10 @@ function isShortOfSpace(error: unknown): boolean {
 
 function whatNext({ root, confFile, namedDirs }: StoreLayout): string {
   const undo = commandLine('undo', root, { conf: confFile, logDirs: namedDirs });
-  return `The work is unfinished, and the broker may not start until you finish it with the same command, or take the repair back with \`${undo}\`.`;
+  return say(
+    `The work is unfinished, and the broker may not start until you finish it with the same command, or take the repair back with \`${undo}\`.`,
+    `工作尚未完成。在你用同一条命令完成它，或用 \`${undo}\` 撤销之前，Broker 可能无法启动。`,
+  );
 }
 
 /** Gets a repair out of the way that had changed nothing yet, or that a broker has overtaken. */
@@ -90,7 +98,23 @@ export function setAside(folder: RepairFolder, guard: Guard): void {
 export function withOutcome(error: unknown, outcome: string, couldMoveCopies = false): unknown {
   const known = explain(error);
   if (!(known instanceof MqstoreError) || known instanceof RefusalError) return known;
-  if (couldMoveCopies && isShortOfSpace(known)) known.message += ' Or give --backup-dir a folder on another disk.';
+  if (couldMoveCopies && isShortOfSpace(known))
+    known.message += say(
+      ` Or give ${option('--backup-dir')} a folder on another disk.`,
+      '或者用 --backup-dir 指定另一块磁盘上的目录。',
+    );
   known.message += ` ${outcome}`;
   return known;
+}
+
+/** Something that is wrong after a repair or an undo. */
+export interface RepairFault {
+  /** A file is not as it was written; the repair's own check fails; or the repair has yet to be run. */
+  code: 'file-differs' | 'check-failed' | 'not-repaired';
+  file?: string;
+  message: string;
+}
+
+export function outcomeOf(faults: RepairFault[]): { problems: string[]; faults: RepairFault[] } {
+  return { problems: faults.map(({ message }) => message), faults };
 }

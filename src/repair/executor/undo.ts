@@ -3,7 +3,7 @@ import { decodeConfig, MAX_CONFIG_BYTES, type ConfigValue } from '../../formats/
 import { ifWellFormed } from '../../formats/errors.js';
 import type { PathChange, RepairCost } from '../../formats/journal.js';
 import { lstatOf } from '../../plan/path-state.js';
-import { RefusalError } from '../../plan/refusal.js';
+import { refusal } from '../../plan/refusal.js';
 import { findRunningBroker } from '../../store/broker-presence.js';
 import { explained } from '../../store/errors.js';
 import { signSince } from '../../store/fingerprint.js';
@@ -17,7 +17,8 @@ import { Guard, refuseUnderBroker, type GuardOptions } from './guard.js';
 import { notesOnOutside, requireNamedDirs } from './outside.js';
 import { RepairFolder } from './repair-folder.js';
 import { noteOnRights } from './rights.js';
-import { setAside, transition } from './transition.js';
+import { outcomeOf, setAside, transition, type RepairFault } from './transition.js';
+import { say } from '../../formats/voice.js';
 
 /** `conf` and `logDirs` are needed where the repair changed a folder outside the store. */
 export interface UndoOptions extends GuardOptions, StoreOptions {
@@ -39,6 +40,8 @@ export interface UndoResult {
   restored: string[];
   /** The paths that still differ from their old state afterwards. */
   problems: string[];
+  /** The same, as data. */
+  faults: RepairFault[];
   /** Folders outside the store, earlier repairs that stay in place, and in a dry run, a lack of access. */
   notes: string[];
 }
@@ -60,7 +63,7 @@ export function undoRepair(store: string, options: UndoOptions = {}): Promise<Un
         folder && folder.repair.journal.state !== 'preparing'
           ? folder.sides.differences('before').map((c) => c.path)
           : [],
-      problems: [],
+      ...outcomeOf([]),
       notes: folder ? [...notesOnOutside(layout, writesOf(folder.repair)), ...notesOn(folder, options.dryRun)] : [],
     });
     const preview = resultFor(findUndoable(layout, disk));
@@ -71,7 +74,7 @@ export function undoRepair(store: string, options: UndoOptions = {}): Promise<Un
       const folder = findUndoable(layout, disk);
       const result = { ...resultFor(folder), applied: folder !== undefined };
       if (folder?.repair.journal.state === 'preparing') setAside(folder, guard);
-      else if (folder) result.problems = await transition(folder, guard, 'before');
+      else if (folder) Object.assign(result, await transition(folder, guard, 'before'));
       return result;
     });
   });
@@ -80,10 +83,19 @@ export function undoRepair(store: string, options: UndoOptions = {}): Promise<Un
 function notesOn({ root, repair }: RepairFolder, isDryRun = false): string[] {
   const others = readRepairs(root).filter(({ id, journal }) => id !== repair.id && journal.state === 'applied');
   const last = others.at(-1);
-  const more = others.length > 1 ? `, as ${others.length === 2 ? 'is' : 'are'} ${others.length - 1} before it` : '';
+  const more =
+    others.length > 1
+      ? say(
+          `, as ${others.length === 2 ? 'is' : 'are'} ${others.length - 1} before it`,
+          `，在它之前的 ${others.length - 1} 次也是`,
+        )
+      : '';
   return [
     last &&
-      `The earlier repair ${last.id} is still in place${more}. Another undo takes it back, unless a broker has run since.`,
+      say(
+        `The earlier repair ${last.id} is still in place${more}. Another undo takes it back, unless a broker has run since.`,
+        `更早的修复 ${last.id} 仍然生效${more}。只要此后 Broker 没有运行过，再执行一次 undo 就能撤销它。`,
+      ),
     isDryRun && noteOnRights(root, repair.journal.changes, copiesDir(repair)),
   ].filter((note) => typeof note === 'string');
 }
@@ -104,19 +116,25 @@ function findUndoable(layout: StoreLayout, disk: Disk): RepairFolder | undefined
     return folder;
   }
 
-  const originals = `The originals are in ${copiesDir(repair)}.`;
+  const originals = say(`The originals are in ${copiesDir(repair)}.`, `原始文件在 ${copiesDir(repair)}。`);
   const sign = journal.state === 'abandoned' ? 'it was found interrupted afterwards' : signSince(root, repair);
   if (sign) {
-    const message = `A broker has run since repair ${id}: ${sign}. The old files would not fit the log any more. ${originals}`;
-    throw new RefusalError('broker-has-run', message);
+    const message = say(
+      `A broker has run since repair ${id}: ${sign}. The old files would not fit the log any more. ${originals}`,
+      `修复 ${id} 之后 Broker 已经运行过（${sign}）。旧文件与现在的 CommitLog 不再匹配。${originals}`,
+    );
+    throw refusal('broker-has-run', message);
   }
   requireNamedDirs(layout, writesOf(repair), 'undo');
   const differences = journal.state === 'applied' ? folder.sides.differences('after') : [];
   const changed = differences.find((change) => !isResaved(folder, change));
   if (changed) {
-    throw new RefusalError(
+    throw refusal(
       'store-changed',
-      `${changed.path} has changed since repair ${id}, and an undo would overwrite that. ${originals}`,
+      say(
+        `${changed.path} has changed since repair ${id}, and an undo would overwrite that. ${originals}`,
+        `${changed.path} 在修复 ${id} 之后被改动过，撤销会覆盖这些改动。${originals}`,
+      ),
     );
   }
   folder.copies.require('before');

@@ -2,6 +2,7 @@ import { viewOf } from '../../formats/bytes.js';
 import { BLANK_HEADER_SIZE, MAX_HEADER_SIZE } from '../../formats/commit-log/layout.js';
 import { RecordView } from '../../formats/commit-log/record-view.js';
 import { decodeRecord, type CommitLogRecord } from '../../formats/commit-log/record.js';
+import type { FormatErrorCode } from '../../formats/error-codes.js';
 import { FormatError } from '../../formats/errors.js';
 import type { StoreLayout } from '../layout.js';
 import { NO_FILE, readSegment, segmentAt } from '../segment-set.js';
@@ -34,8 +35,8 @@ export function requireRecord(layout: StoreLayout, physicalOffset: number): Comm
 export function recordOrCause(
   layout: StoreLayout,
   physicalOffset: number,
-): CommitLogRecord | { code: string; cause: string } {
-  const failure = (code: string, cause: string) => ({ code, cause });
+): CommitLogRecord | { code: FormatErrorCode; cause: string } {
+  const failure = (code: FormatErrorCode, cause: string) => ({ code, cause });
   const segment = segmentAt(layout.log, physicalOffset, layout.logFileSize);
   if (!segment) return failure('bad-position', NO_FILE);
   const position = physicalOffset - segment.start;

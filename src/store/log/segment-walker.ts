@@ -67,7 +67,7 @@ const ENTRY_BLANK_MAGIC = Buffer.from([0xff, 0xff, 0xff, 0xff]);
 const HEADER_COMPARED = 64;
 const SEARCH_STEP = 1 << 16;
 /** No broker restarts faster than this, and store times that step back do so by less. */
-const RESTART_MS = 1000;
+export const RESTART_MS = 1000;
 
 /**
  * Steps through the sound records of one log file, finding the next one after any damage. Positions are those of

@@ -1,4 +1,4 @@
-import { BATCH_UNIT_SIZE, decodeBatchUnit, type BatchUnit } from '../../formats/batch-unit.js';
+import { BATCH_UNIT_SIZE, readBatchUnitFields, type BatchUnitFields } from '../../formats/batch-unit.js';
 import { setInt64, viewOf } from '../../formats/bytes.js';
 import { QUEUE_UNIT_SIZE } from '../../formats/queue-unit.js';
 import { bisect } from '../bisect.js';
@@ -30,7 +30,7 @@ export class BatchQueue {
     this.indexLimit = segments.length * this.perFile;
   }
 
-  unitAt(index: number): BatchUnit | undefined {
+  unitAt(index: number): BatchUnitFields | undefined {
     if (index < 0 || index >= this.indexLimit) return undefined;
     if (index < this.windowStart || index >= this.windowEnd) {
       const inFile = index % this.perFile;
@@ -39,7 +39,7 @@ export class BatchQueue {
       this.windowStart = index - inFile + first;
       this.windowEnd = this.windowStart + Math.min(WINDOW_UNITS, this.perFile - first);
     }
-    return decodeBatchUnit(this.view, (index - this.windowStart) * BATCH_UNIT_SIZE);
+    return readBatchUnitFields(this.view, (index - this.windowStart) * BATCH_UNIT_SIZE);
   }
 
   get firstQueueOffset(): number {
@@ -109,6 +109,6 @@ export class BatchQueue {
   }
 }
 
-function overlaps(first: BatchUnit | undefined, second: BatchUnit | undefined): boolean {
+function overlaps(first: BatchUnitFields | undefined, second: BatchUnitFields | undefined): boolean {
   return first !== undefined && second !== undefined && first.base + first.count > second.base;
 }

@@ -1,10 +1,9 @@
 import { getInt64, viewOf } from '../../formats/bytes.js';
+import { EXT_AT, EXT_HEADER_SIZE, extSizeAt } from '../../formats/ext-unit.js';
 import { QUEUE_UNIT_SIZE } from '../../formats/queue-unit.js';
 import { readInto } from '../read.js';
 import { listSegments, type Segment } from '../segment-set.js';
 
-/** An ext unit (`CqExtUnit`) is its size, the tags code, the store time, the length of its bitmap, and the bitmap. */
-const [TAGS_CODE_AT, STORE_TIME_AT, BITMAP_LENGTH_AT, HEADER_SIZE] = [2, 10, 18, 20];
 const WINDOW_SIZE = 32 << 10;
 /** Only an address that a real file could reach counts as one: its top 16 bits are these. */
 const ADDRESS_MARK = 0x8000;
@@ -36,9 +35,9 @@ export class ExtReader {
       this.reached = size > 0 ? address + size : Infinity;
       if (size === 0) continue;
       const at = address - this.windowStart;
-      view.setInt32(code, this.view.getInt32(at + TAGS_CODE_AT));
-      view.setInt32(code + 4, this.view.getInt32(at + TAGS_CODE_AT + 4));
-      if (times) times[i] = getInt64(this.view, at + STORE_TIME_AT);
+      view.setInt32(code, this.view.getInt32(at + EXT_AT.tagsCode));
+      view.setInt32(code + 4, this.view.getInt32(at + EXT_AT.tagsCode + 4));
+      if (times) times[i] = getInt64(this.view, at + EXT_AT.storeTimestamp);
     }
   }
 
@@ -55,17 +54,15 @@ export class ExtReader {
 
   /** The size of the sound ext unit at an address, whose header is then in the window. Else 0. */
   private sizeAt(address: number): number {
-    if (address < this.windowStart || address + HEADER_SIZE > this.windowEnd) {
+    if (address < this.windowStart || address + EXT_HEADER_SIZE > this.windowEnd) {
       const segment = this.segmentOf(address);
       const length = segment ? Math.min(WINDOW_SIZE, segment.start + segment.size - address) : 0;
-      if (!segment || length < HEADER_SIZE) return 0;
+      if (!segment || length < EXT_HEADER_SIZE) return 0;
       readInto(segment.path, this.window.subarray(0, length), address - segment.start);
       [this.windowStart, this.windowEnd] = [address, address + length];
       this.bytesRead += length;
     }
-    const at = address - this.windowStart;
-    const size = this.view.getInt16(at);
-    return size >= HEADER_SIZE && size === HEADER_SIZE + this.view.getInt16(at + BITMAP_LENGTH_AT) ? size : 0;
+    return extSizeAt(this.view, address - this.windowStart);
   }
 
   /** Listed after the units were read, so that a live broker's newest file is among them. */

@@ -7,7 +7,7 @@ import { DatabaseDamaged, DatabaseUnsupported } from '../../formats/rocksdb/erro
 import { compareKeys, KEY_TRAILER, keyAfter, NO_KEY } from '../../formats/rocksdb/keys.js';
 import { remainingRecords } from '../../formats/rocksdb/log-records.js';
 import type { Manifest, TableEntry } from '../../formats/rocksdb/manifest.js';
-import { TableIndex, type Handle, type IndexEntry } from '../../formats/rocksdb/table-index.js';
+import { TableIndex, type Handle, type IndexEntryFields } from '../../formats/rocksdb/table-index.js';
 import { decodeStoredBlock, LARGEST_BLOCK } from '../../formats/rocksdb/table.js';
 import { decodeWriteBatch, type Write } from '../../formats/rocksdb/write-batch.js';
 import { Family } from './family.js';
@@ -190,7 +190,7 @@ class RemainingTable implements Table {
   }
 
   /** The index is at the end of a file. Without it, the checksum after each block shows where the next begins. */
-  private *findBlocks(): Generator<IndexEntry> {
+  private *findBlocks(): Generator<IndexEntryFields> {
     const read = () => this.cache.folder.read(this.name, (file) => file.read(0, Math.min(file.size, LARGEST_BLOCK)));
     const bytes = unlessDamaged(read) ?? NO_KEY;
     let bound = NO_KEY;

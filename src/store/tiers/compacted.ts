@@ -2,7 +2,7 @@
 // with the layout of a batch queue's. A log file and the file of its units have the same name.
 
 import path from 'node:path';
-import { BATCH_UNIT_SIZE, decodeBatchUnit, type BatchUnit } from '../../formats/batch-unit.js';
+import { BATCH_UNIT_SIZE, readBatchUnitFields, type BatchUnitFields } from '../../formats/batch-unit.js';
 import { viewOf } from '../../formats/bytes.js';
 import { bisect } from '../bisect.js';
 import type { StoreLayout } from '../layout.js';
@@ -71,12 +71,12 @@ export class CompactedQueue {
     return bisect(0, this.length, (i) => (this.unitAt(i)?.base ?? Infinity) >= queueOffset);
   }
 
-  private unitAt(index: number): BatchUnit | undefined {
+  private unitAt(index: number): BatchUnitFields | undefined {
     const at = index < 0 ? -1 : this.files.findIndex(({ end }) => index < end);
     return at < 0 ? undefined : unitIn(this.files[at]!.segment, index - (this.files[at - 1]?.end ?? 0));
   }
 }
 
-function unitIn(segment: Segment, index: number): BatchUnit | undefined {
-  return decodeBatchUnit(viewOf(readSegment(segment, index * BATCH_UNIT_SIZE, BATCH_UNIT_SIZE)), 0);
+function unitIn(segment: Segment, index: number): BatchUnitFields | undefined {
+  return readBatchUnitFields(viewOf(readSegment(segment, index * BATCH_UNIT_SIZE, BATCH_UNIT_SIZE)), 0);
 }

@@ -13,6 +13,7 @@ import type { RepairContext } from '../subject.js';
 import { limitOn } from '../why-not.js';
 import { checkpointFault } from './check.js';
 import { plannedTimes, setCheckpointTimes } from './checkpoint-file.js';
+import { say } from '../../formats/voice.js';
 
 /** Whether the plan will write a checkpoint if the rest of the store allows it. */
 export function wantsCheckpoint({ survey, wants }: RepairContext): boolean {
@@ -28,7 +29,11 @@ export function planCheckpoint(context: RepairContext): PlanPart {
   const { layout } = survey;
   if (limitOn('write-checkpoint', layout) || !wantsCheckpoint(context)) return { steps: [] };
   const obstacle = findObstacle(context);
-  if (obstacle) return { steps: [], notes: [`The checkpoint is left as it is: ${obstacle}.`] };
+  if (obstacle)
+    return {
+      steps: [],
+      notes: [say(`The checkpoint is left as it is: ${obstacle}.`, `checkpoint 保持原样：${obstacle}。`)],
+    };
   const last = survey.log.lastTimestamp!;
   const indexFlushedAt = plannedTimes(edits).indexFlushedAt ?? indexTime(context, last);
   setCheckpointTimes(edits, layout, { logFlushedAt: last, queuesFlushedAt: last, indexFlushedAt });
@@ -43,22 +48,42 @@ export function planCheckpoint(context: RepairContext): PlanPart {
 /** A checkpoint tells recovery what it need not replay. So whatever a replay would repair must be repaired already. */
 function findObstacle({ survey, audits, remaining }: RepairContext): string | undefined {
   const { layout } = survey;
-  if (remaining().some(({ severity }) => severity === 'error')) return 'the store still has errors';
+  if (remaining().some(({ severity }) => severity === 'error'))
+    return say('the store still has errors', '存储仍有错误');
 
   const deleted = seeminglyDeleted(survey);
   const isBehind = [...audits.values()].some((queue) => hasFault(queue, ...UNREACHABLE) && !deleted.has(queue.topic));
-  if (isBehind) return 'some queues are behind the log, and the next start must replay it for them';
-  if (hasAcceleratedRecovery(layout)) return 'enableAcceleratedRecovery needs a field that only the broker writes';
+  if (isBehind)
+    return say(
+      'some queues are behind the log, and the next start must replay it for them',
+      '部分队列落后于 CommitLog，下次启动必须为它们重放',
+    );
+  if (hasAcceleratedRecovery(layout))
+    return say(
+      'enableAcceleratedRecovery needs a field that only the broker writes',
+      'enableAcceleratedRecovery 需要一个只有 Broker 才会写的字段',
+    );
   if (!layout.aborted) return undefined;
   if (layout.logKind.awaitsCommit)
-    return 'after a crash, a DLedger broker may have to replay entries that are not yet committed';
+    return say(
+      'after a crash, a DLedger broker may have to replay entries that are not yet committed',
+      '崩溃之后，DLedger Broker 可能需要重放尚未提交的条目',
+    );
   const index = readIndexFolder(layout);
   if (index.exists && (!geometryForRebuild(layout, index) || isMisconfigured(index))) {
-    return 'the next start must rebuild the index, whose maxHashSlotNum and maxIndexNum are in doubt';
+    return say(
+      'the next start must rebuild the index, whose maxHashSlotNum and maxIndexNum are in doubt',
+      '下次启动必须重建 IndexFile，而其 maxHashSlotNum 和 maxIndexNum 无法确定',
+    );
   }
   const hasUnread =
     awaitsReplicas(layout) || listOwnNames(path.join(layout.root, 'compaction/compactionLog')).length > 0;
-  return hasUnread ? 'the next start may have to repair parts that mqstore does not read' : undefined;
+  return hasUnread
+    ? say(
+        'the next start may have to repair parts that mqstore does not read',
+        '下次启动可能需要修复 mqstore 不读取的部分',
+      )
+    : undefined;
 }
 
 /**

@@ -9,6 +9,7 @@ import { isBoundary } from '../../survey/log/confirm-offset.js';
 import { absentLog, unitsAhead, type Survey } from '../../survey/survey.js';
 import { excerpt } from '../../text/wording.js';
 import { finding } from './findings.js';
+import { say } from '../../formats/voice.js';
 
 export function* checkController(context: Survey): Generator<DraftFinding> {
   const files = readControllerFiles(context.layout);
@@ -54,8 +55,8 @@ function* checkCopies(
     yield finding('epoch-file-unreadable', `${backup.file} ${problemOf(backup)}.`, {
       file: backup.file,
       severity: 'warning',
-      consequence: 'The broker has no copy to fall back on.',
-      remedy: 'Write it anew from the file.',
+      consequence: say('The broker has no copy to fall back on.', 'Broker 没有可回退的备份。'),
+      remedy: say('Write it anew from the file.', '根据该文件重写它。'),
       ...byRepair('use-log'),
     });
   } else if (loaded) {
@@ -63,12 +64,14 @@ function* checkCopies(
     yield finding('epoch-file-unreadable', message, {
       file,
       severity: 'warning',
-      consequence:
+      consequence: say(
         'The .bak is one save old. If it lacks an epoch, a slave cuts its log back to that point or further.',
+        '.bak 早一次保存。如果它缺少某个 epoch，Slave 会把 CommitLog 截断到那里，甚至更早。',
+      ),
     });
   } else if (main.state !== 'absent' || backup.state !== 'absent') {
     const throws = [main, backup].some((copy) => copy.state === 'rejected' && copy.throws);
-    const consequence = throws ? 'The broker does not start.' : undefined;
+    const consequence = throws ? say('The broker does not start.', 'Broker 无法启动。') : undefined;
     yield finding('epoch-file-unreadable', `${file} ${problemOf(main)}.`, { file, consequence });
   } else if (identity && log.records > 0) {
     const doubt = !layout.conf
@@ -101,7 +104,7 @@ function* checkIdentity(survey: Survey, files: ControllerFiles): Generator<Draft
   const { file, value } = identity;
   if (!value) {
     const advice = identityLeft(survey, files) && {
-      remedy: 'The store still has the id. Write the file anew.',
+      remedy: say('The store still has the id. Write the file anew.', '存储中还保留着该 id。重写该文件。'),
       ...byRepair('use-log'),
     };
     yield finding('broker-identity-invalid', `${file} is not <cluster>#<brokerName>#<brokerId>.`, { file, ...advice });
@@ -111,8 +114,10 @@ function* checkIdentity(survey: Survey, files: ControllerFiles): Generator<Draft
   const brokerName = conf?.properties.get('brokerName')?.trim() ?? value.brokerName;
   if (cluster === value.cluster && brokerName === value.brokerName) return;
   const message = `${file} is that of ${excerpt(value.brokerName)} in ${excerpt(value.cluster)}, but broker.conf names ${excerpt(brokerName)} in ${excerpt(cluster)}.`;
-  const remedy =
-    "If the store is this broker's own, give brokerClusterName and brokerName in broker.conf the values of that file. If it is another's, do not start on it.";
+  const remedy = say(
+    "If the store is this broker's own, give brokerClusterName and brokerName in broker.conf the values of that file. If it is another's, do not start on it.",
+    '如果这份存储属于这个 Broker，请把 broker.conf 中的 brokerClusterName 和 brokerName 改成该文件中的值。如果属于别的 Broker，不要在它上面启动。',
+  );
   yield finding('broker-identity-invalid', message, { file, remedy });
 }
 

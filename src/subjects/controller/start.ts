@@ -3,7 +3,7 @@
 import path from 'node:path';
 import { erasOfStart } from '../../broker/possible-releases.js';
 import { LogRecoverer } from '../../broker/recover-log.js';
-import { amount, type StartEffect, type UnknownOfStart } from '../../broker/report.js';
+import { amount, type StartEffect } from '../../broker/report.js';
 import type { Start } from '../../broker/start-model.js';
 import { EMPTY_IT } from '../../findings/manual-steps.js';
 import { NOT_QUEUED } from '../../formats/commit-log/layout.js';
@@ -19,8 +19,10 @@ import { commandFor } from '../../text/commands.js';
 import { count, excerpt } from '../../text/wording.js';
 import { unknownUntilFixed } from '../subject.js';
 import { checkController, endOf } from './check.js';
+import { say, sentences } from '../../formats/voice.js';
+import type { Doubt } from '../../findings/finding.js';
 
-export function* unknownsOfReplica(survey: Survey): Generator<UnknownOfStart> {
+export function* unknownsOfReplica(survey: Survey): Generator<Doubt> {
   const { layout, log, broker } = survey;
   const files = readControllerFiles(layout);
   if (!files) return;
@@ -31,19 +33,28 @@ export function* unknownsOfReplica(survey: Survey): Generator<UnknownOfStart> {
   if (!files.identity && files.main.state === 'absent' && files.backup.state === 'absent' && log.records > 0) {
     yield {
       what: 'Whether it can join its group. It has a log and no epochs, so as a slave it cannot find where to go on.',
-      toSettle: `If the group is new to controller mode, start its old master first. ${EMPTY_IT}`,
+      toSettle: say(
+        `If the group is new to controller mode, start its old master first. ${EMPTY_IT}`,
+        `如果副本组刚切换到 Controller 模式，请先启动原来的 Master。${EMPTY_IT}`,
+      ),
     };
   }
   // Releases that save a confirm offset have an identity too.
   if (!files.identity && files.loaded && files.confirmOffset > 0) {
     yield {
       what: 'Whether the group can elect a master. Without brokerIdentity this broker gets a new id, which is not in the sync-state set.',
-      toSettle: `If storePathBrokerIdentity puts that file elsewhere, give --conf. ${EMPTY_IT}`,
+      toSettle: say(
+        `If storePathBrokerIdentity puts that file elsewhere, give --conf. ${EMPTY_IT}`,
+        `如果 storePathBrokerIdentity 把该文件放在了别处，请加上 --conf。${EMPTY_IT}`,
+      ),
     };
   }
   if (broker) return;
 
-  const compare = `Run \`${commandFor(survey, 'compare', 'OTHER-STORE')}\` with the store of the master, or if none runs, of each other replica.`;
+  const compare = say(
+    `Run \`${commandFor(survey, 'compare', 'OTHER-STORE')}\` with the store of the master, or if none runs, of each other replica.`,
+    `运行 \`${commandFor(survey, 'compare', 'OTHER-STORE')}\`，指定 Master 的存储；如果没有 Master 在运行，则逐个指定其他副本的存储。`,
+  );
   if (files.confirmOffset > endOf(survey) || unitsShowLostTail(survey)) {
     yield {
       what: `Whether other replicas cut messages. This log has lost its tail from offset ${log.end} on, and if it is elected, they cut theirs there.`,
@@ -65,15 +76,23 @@ export function* unknownsOfReplica(survey: Survey): Generator<UnknownOfStart> {
   if (skipped && !layout.settings.allAckInSyncStateSet) {
     yield {
       what: `Whether consumers get the message at offset ${skipped.physicalOffset}. It was not confirmed, so this replica passes over it, but its sender may have been told that it is stored.`,
-      toSettle: `${layout.conf ? '' : 'If the broker has allAckInSyncStateSet=true, give --conf. '}If another replica is master, that one serves it. Otherwise keep it with \`${commandFor(survey, 'dump', '--from-offset', String(skipped.physicalOffset), '--limit', '1', '--json')}\`.`,
+      toSettle: say(
+        `${layout.conf ? '' : 'If the broker has allAckInSyncStateSet=true, give --conf. '}If another replica is master, that one serves it. Otherwise keep it with \`${commandFor(survey, 'dump', '--from-offset', String(skipped.physicalOffset), '--limit', '1', '--json')}\`.`,
+        `${layout.conf ? '' : '如果 Broker 设置了 allAckInSyncStateSet=true，请加上 --conf。'}如果另一个副本是 Master，会由它提供该消息。否则请用 \`${commandFor(survey, 'dump', '--from-offset', String(skipped.physicalOffset), '--limit', '1', '--json')}\` 保存它。`,
+      ),
     };
   }
   const tail = unconfirmedTail(survey);
   if (!tail?.mayBeAcknowledged) return;
-  const unless = layout.conf ? '' : ' If the broker has allAckInSyncStateSet=true, give --conf.';
+  const unless = layout.conf
+    ? ''
+    : say(
+        'If the broker has allAckInSyncStateSet=true, give --conf.',
+        '如果 Broker 设置了 allAckInSyncStateSet=true，请加上 --conf。',
+      );
   yield {
     what: `Whether it cuts its log as it rejoins. It has crashed, and does not know the other replicas to have ${tail.which}.`,
-    toSettle: `${compare}${unless}`,
+    toSettle: sentences(compare, unless || undefined),
   };
 }
 

@@ -1,6 +1,7 @@
 import { byRepair, byRepairDelay, choice, type DraftFinding, type Run } from '../../findings/finding.js';
 import { BACKUP_OR_REPLICA, byHand } from '../../findings/manual-steps.js';
 import { SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
+import { say } from '../../formats/voice.js';
 import { describeBehaviour } from '../../releases/eras.js';
 import { DELAY_OFFSET_FILE } from '../../store/config/files.js';
 import { recordAt } from '../../store/log/log-reader.js';
@@ -34,8 +35,10 @@ export function* checkDelay(context: CheckContext): Generator<DraftFinding> {
       const where = cursor === undefined ? 'has no cursor' : `has its cursor at ${number(cursor)}`;
       const message = `Level ${level.level} ${where}, but it has delivered up to ${number(level.history.afterDelivered!)}: ${count(repeats, 'message')} would repeat.`;
       const isRepairable = level.derived || level.rightCursor !== Number(cursor);
-      const remedy =
-        'Undelivered messages lie before them, and one cursor cannot deliver those without repeating these.';
+      const remedy = say(
+        'Undelivered messages lie before them, and one cursor cannot deliver those without repeating these.',
+        '它们之前还有未投递的消息，仅靠一个投递位点无法既投递那些、又不重复这些。',
+      );
       yield finding('delay-offset-behind', message, {
         ...place,
         messages: repeats,
@@ -66,7 +69,10 @@ export function* checkDelay(context: CheckContext): Generator<DraftFinding> {
       const advice =
         context.role === 'slave'
           ? {
-              remedy: 'Recover them on the master, with repair-delay --recover-skipped.',
+              remedy: say(
+                'Recover them on the master, with repair-delay --recover-skipped.',
+                '在 Master 上用 repair-delay --recover-skipped 找回它们。',
+              ),
               needs: ['append-log'] as const,
             }
           : { run: (preview ??= recoveryChoice(context)) };
@@ -84,8 +90,14 @@ function wiped(context: CheckContext): DraftFinding {
   return configFinding('config-wiped', `${DELAY_OFFSET_FILE} ${found}. A start that fails leaves that.`, {
     file: DELAY_OFFSET_FILE,
     messages,
-    consequence: `Every delay level starts from its oldest message: ${count(messages, 'message')} would repeat.`,
-    remedy: `Stop the supervisor, and restore the cursors from ${saved ? 'the .bak' : 'the log'}.`,
+    consequence: say(
+      `Every delay level starts from its oldest message: ${count(messages, 'message')} would repeat.`,
+      `每个延迟级别都会从最早的消息开始：将有 ${number(messages)} 条消息重复。`,
+    ),
+    remedy: say(
+      `Stop the supervisor, and restore the cursors from ${saved ? 'the .bak' : 'the log'}.`,
+      `停掉守护程序，从 ${saved ? '.bak' : 'CommitLog'} 恢复投递位点。`,
+    ),
     ...byRepair('use-log'),
     otherwise: byHand(BACKUP_OR_REPLICA),
   });
@@ -95,14 +107,19 @@ function beyondQueue(context: CheckContext, level: Level, place: Partial<DraftFi
   const end = level.queue?.hasFiles ? `its queue ends at ${number(level.max)}` : 'it has no queue';
   const message = `Level ${level.level} has its cursor at ${number(level.cursor!)}, but ${end}`;
   const consequence = describeBehaviour('cursorBeyondQueue', context.brokerVersion, (behaviour) =>
-    behaviour === 'stalls' ? 'delivers nothing at this level' : 'skips the backlog for good at its next start',
+    behaviour === 'stalls'
+      ? say('delivers nothing at this level', '不会投递该级别的任何消息')
+      : say('skips the backlog for good at its next start', '会在下次启动时永久跳过堆积的消息'),
   );
   if (context.role === 'slave') {
     return finding('delay-offset-beyond-queue', `${message}. A slave copies its master's cursors.`, {
       ...place,
       severity: 'warning',
-      consequence: `The danger is promotion. ${consequence}`,
-      remedy: 'Before you start this broker as a master, run repair-delay on it with --role master.',
+      consequence: say(`The danger is promotion. ${consequence}`, `危险在于提升为 Master。${consequence}`),
+      remedy: say(
+        'Before you start this broker as a master, run repair-delay on it with --role master.',
+        '把这个 Broker 作为 Master 启动之前，请对它运行 repair-delay，并加上 --role master。',
+      ),
     });
   }
   return finding(

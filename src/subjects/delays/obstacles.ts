@@ -8,19 +8,28 @@ import { readBytes, statOf } from '../../store/read.js';
 import { furthestUnitsEnd, hasFault, UNREACHABLE, type QueueAudit } from '../../survey/queues/queue-state.js';
 import { awaitsDispatch, copiesMayBeElsewhere, unitsShowLostTail, type Survey } from '../../survey/survey.js';
 import { commandFor } from '../../text/commands.js';
-import { count, duration, excerpt } from '../../text/wording.js';
+import { count, duration, excerpt, number } from '../../text/wording.js';
 import { cutByStart } from '../log/obstacles.js';
 import { cursorsAreKnown, isCursorFileFaulty, type Level } from './levels.js';
 import { mayHideCopies } from './uncertain-skips.js';
+import { say } from '../../formats/voice.js';
 
 /** `repair` goes on with them by itself. */
 export const otherLevels = ({ isForRepair }: Pick<Survey, 'isForRepair'>) =>
-  isForRepair ? '' : ' --level repairs the other levels one by one.';
+  isForRepair ? '' : say(' --level repairs the other levels one by one.', '可用 --level 逐个修复其他级别。');
 
 export const ON_A_SLAVE = {
   code: 'store-is-slave',
-  why: "This broker is a slave: its cursors are overwritten with its master's.",
-  instead: { remedy: 'Repair the master. If you are about to promote this one, say so with --role master.' },
+  why: say(
+    "This broker is a slave: its cursors are overwritten with its master's.",
+    '这个 Broker 是 Slave：它的投递位点会被 Master 的覆盖。',
+  ),
+  instead: {
+    remedy: say(
+      'Repair the master. If you are about to promote this one, say so with --role master.',
+      '请修复 Master。如果即将把这个副本提升为 Master，请用 --role master 声明。',
+    ),
+  },
 } satisfies Obstacle;
 
 export function cursorsOfSlave(survey: Survey, levels: readonly Level[]): Obstacle | undefined {
@@ -32,7 +41,10 @@ export function cursorsOfSlave(survey: Survey, levels: readonly Level[]): Obstac
 export function droppedTail(survey: Survey, rebuilt: readonly Level[]): Obstacle | undefined {
   const lost = rebuilt.reduce((sum, { queue }) => sum + (queue?.ahead?.count ?? 0), 0);
   if (lost === 0 || !unitsShowLostTail(survey)) return undefined;
-  const why = `The log has lost its tail, with ${count(lost, 'delayed message')}. Once their units are dropped, no replica can give the tail back.`;
+  const why = say(
+    `The log has lost its tail, with ${count(lost, 'delayed message')}. Once their units are dropped, no replica can give the tail back.`,
+    `CommitLog 丢了尾部，其中有 ${number(lost)} 条延迟消息。它们的队列条目一旦被丢弃，就无法再从副本找回尾部。`,
+  );
   return { code: 'log-incomplete', why, first: 'restore-tail' };
 }
 
@@ -51,9 +63,11 @@ export function strandedRecords(survey: Survey, rebuilt: readonly Level[]): Obst
     return missing && !isReplayed && recordsEnd > oldEnd && Math.max(missing.physicalOffset, oldEnd) < newEnd;
   });
   if (stranded[0]) {
-    const why =
-      `Units are also missing from ${count(stranded.length, 'other queue')}, such as ${excerpt(stranded[0].topic)}/${stranded[0].queueId}. ` +
-      'With the schedule queues alone put back, the broker would never rebuild those.';
+    const example = `${excerpt(stranded[0].topic)}/${stranded[0].queueId}`;
+    const why = say(
+      `Units are also missing from ${count(stranded.length, 'other queue')}, such as ${example}. With the schedule queues alone put back, the broker would never rebuild those.`,
+      `另有 ${number(stranded.length)} 个队列也缺少条目，例如 ${example}。如果只恢复延迟队列，Broker 永远不会重建那些队列。`,
+    );
     return { code: 'other-queues-lack-units', why, first: 'rebuild-queue' };
   }
   // Dropping wrong units can move that point back, and with it the start of the broker's check of the log.
@@ -69,15 +83,21 @@ function hasDoubtfulOffsets({ queue, history }: Level): boolean {
 /** All that is still waiting would then look skipped, and recovering that would deliver it twice. */
 export function doubtfulQueueOffsets(level: Level): Obstacle | undefined {
   if (!hasDoubtfulOffsets(level)) return undefined;
-  const why = `A record of level ${level.level} has a damaged header, so the log does not show which messages were skipped.${otherLevels({ isForRepair: false })}`;
+  const why = say(
+    `A record of level ${level.level} has a damaged header, so the log does not show which messages were skipped.${otherLevels({ isForRepair: false })}`,
+    `延迟级别 ${level.level} 有一条记录的记录头已损坏，所以无法从 CommitLog 判断哪些消息被跳过。${otherLevels({ isForRepair: false })}`,
+  );
   return { code: 'log-incomplete', why, first: 'patch-log' };
 }
 
 export function unsafeRebuild(level: Level, survey: Survey): Obstacle | undefined {
   const { history, queue, delay } = level;
-  const needs = `Level ${level.level}'s queue needs a rebuild, but`;
+  const needs = say(`Level ${level.level}'s queue needs a rebuild, but`, `延迟级别 ${level.level} 的队列需要重建，但`);
   if (history.hasGaps || hasFault(queue, 'records-unreadable') || hasDoubtfulOffsets(level)) {
-    const why = `${needs} the log does not have a sound record for each of its queue offsets.${otherLevels(survey)}`;
+    const why = say(
+      `${needs} the log does not have a sound record for each of its queue offsets.${otherLevels(survey)}`,
+      `${needs}并非每个位点在 CommitLog 中都有完好的记录。${otherLevels(survey)}`,
+    );
     return { code: 'log-incomplete', why, first: 'patch-log' };
   }
   const [waiting] = history.undeliveredFrom(level.rightCursor);
@@ -87,9 +107,15 @@ export function unsafeRebuild(level: Level, survey: Survey): Obstacle | undefine
   if (delay && !(wasWorking && lastSeenRunning(survey) > waiting.storeTimestamp + delay.ms + DELIVERY_SLACK_MS))
     return undefined;
   const doubt = delay
-    ? `, and the default of ${duration(delay.ms)} does not fit, since they would have been delivered`
+    ? say(
+        `, and the default of ${duration(delay.ms)} does not fit, since they would have been delivered`,
+        `，而默认值 ${duration(delay.ms)} 也不对，否则它们早已投递`,
+      )
     : '';
-  const why = `${needs} nothing in the store shows how long its messages must wait${doubt}. A guess could deliver them early.`;
+  const why = say(
+    `${needs} nothing in the store shows how long its messages must wait${doubt}. A guess could deliver them early.`,
+    `${needs}存储中没有任何信息能表明其消息要等待多久${doubt}。靠猜测可能提前投递。`,
+  );
   return askForConf('delay-unknown', why);
 }
 
@@ -114,9 +140,12 @@ export function unknownCursor(level: Level, survey: Survey): Obstacle | undefine
   const lacksRecord = history.placeholdersIn(rightCursor, nextQueueOffset) !== nextQueueOffset - rightCursor;
   const mayHideCopy = next !== undefined && mayHideCopies(survey, new Set([target]), next.physicalOffset);
   const doubt = copiesMayBeElsewhere(survey.layout)
-    ? 'with enableRemoteEscape, another broker may have delivered more'
+    ? say(
+        'with enableRemoteEscape, another broker may have delivered more',
+        '开启了 enableRemoteEscape，另一个 Broker 可能投递了更多',
+      )
     : isDoubtful || lacksRecord || mayHideCopy
-      ? 'damage in the log may hide further deliveries'
+      ? say('damage in the log may hide further deliveries', 'CommitLog 的损坏处可能还藏着其他投递记录')
       : undefined;
   if (!doubt) return undefined;
   const flags = (...value: string[]) => ['--level', `${level.level}`, '--set', ...value];
@@ -124,15 +153,21 @@ export function unknownCursor(level: Level, survey: Survey): Obstacle | undefine
   const rest = count(soundRange.max - rightCursor, 'message');
   return {
     code: 'cursor-unknown',
-    why: `The log shows level ${level.level} delivered up to ${rightCursor}, but ${doubt}.`,
+    why: say(
+      `The log shows level ${level.level} delivered up to ${rightCursor}, but ${doubt}.`,
+      `CommitLog 显示延迟级别 ${level.level} 已投递到 ${rightCursor}，但 ${doubt}。`,
+    ),
     instead: {
-      remedy: `The choice is yours: ${set(`${rightCursor}`)} loses nothing and may repeat up to ${rest}; ${set('end', '--accept-loss')} repeats nothing and may lose as many.`,
+      remedy: say(
+        `The choice is yours: ${set(`${rightCursor}`)} loses nothing and may repeat up to ${rest}; ${set('end', '--accept-loss')} repeats nothing and may lose as many.`,
+        `请自行选择：${set(`${rightCursor}`)} 不丢消息，但最多可能重复 ${rest}；${set('end', '--accept-loss')} 不会重复，但可能丢失同样多。`,
+      ),
       run: choice('repair-delay', flags(`${rightCursor}`)),
     },
   };
 }
 
-const APPENDING = 'Recovering these messages takes appending to the log';
+const APPENDING = say('Recovering these messages takes appending to the log', '找回这些消息需要向 CommitLog 追加记录');
 
 /** Replicas follow their master's log byte for byte, so only a broker that leads for certain may add to it. */
 export function savedBySlave({ layout, role }: Survey): Obstacle | undefined {
@@ -140,9 +175,15 @@ export function savedBySlave({ layout, role }: Survey): Obstacle | undefined {
   if (role !== undefined || !files.some(isInSlaveLayout)) return undefined;
   return {
     code: 'would-fork-log',
-    why: `${APPENDING}, but ${DELAY_OFFSET_FILE} is on one line, as a slave saves it, and a slave's log must stay a copy of its master's.`,
+    why: say(
+      `${APPENDING}, but ${DELAY_OFFSET_FILE} is on one line, as a slave saves it, and a slave's log must stay a copy of its master's.`,
+      `${APPENDING}，但 ${DELAY_OFFSET_FILE} 只有一行，这是 Slave 的保存格式，而 Slave 的 CommitLog 必须与 Master 的保持一致。`,
+    ),
     instead: {
-      remedy: 'Run this on the master. If this broker is one, or is about to become one, say so with --role master.',
+      remedy: say(
+        'Run this on the master. If this broker is one, or is about to become one, say so with --role master.',
+        '请在 Master 上运行。如果这个 Broker 就是或即将成为 Master，请用 --role master 声明。',
+      ),
     },
     asksForOption: true,
   };
@@ -173,6 +214,9 @@ export function unsettledQueue(
     return isFaulty && (targets?.includes(audit) ?? survey.delays.targets.includes(audit.topic));
   });
   if (!unsettled) return undefined;
-  const why = `${APPENDING}, but queue ${excerpt(unsettled.topic)}/${unsettled.queueId} does not agree with it.`;
+  const why = say(
+    `${APPENDING}, but queue ${excerpt(unsettled.topic)}/${unsettled.queueId} does not agree with it.`,
+    `${APPENDING}，但队列 ${excerpt(unsettled.topic)}/${unsettled.queueId} 与它不一致。`,
+  );
   return { code: 'queues-disagree', why, first: unsettled.ahead ? 'restore-tail' : 'rebuild-queue' };
 }

@@ -1,6 +1,7 @@
 import { types } from 'node:util';
 import type { SurveyOptions } from '../../survey/survey.js';
 import { badOption } from '../../formats/errors.js';
+import { option } from '../../formats/voice.js';
 
 export interface DelayRepairOptions extends SurveyOptions {
   /** Repair this delay level only. */
@@ -20,13 +21,15 @@ export function checkCursorOptions(options: DelayRepairOptions): void {
   if (level !== undefined && !(Number.isInteger(level) && level >= 1))
     throw badOption(`${level} is not a delay level: they count from 1.`);
   if (set !== undefined) {
-    if (level === undefined) throw badOption('--set needs --level, to say which cursor.');
-    if (skipOlderThan !== undefined) throw badOption('Give either --set or --skip-older-than, not both.');
-    if (recoverSkipped) throw badOption('Give either --set or --recover-skipped, not both.');
+    if (level === undefined) throw badOption(`${option('--set')} needs ${option('--level')}, to say which cursor.`);
+    if (skipOlderThan !== undefined)
+      throw badOption(`Give either ${option('--set')} or ${option('--skip-older-than')}, not both.`);
+    if (recoverSkipped) throw badOption(`Give either ${option('--set')} or ${option('--recover-skipped')}, not both.`);
     if (typeof set !== 'bigint' && !['start', 'end'].includes(set))
       throw badOption("The cursor to set must be a bigint, 'start' or 'end'.");
   }
-  if (acceptDuplicates && !recoverSkipped) throw badOption('--accept-duplicates goes with --recover-skipped.');
+  if (acceptDuplicates && !recoverSkipped)
+    throw badOption(`${option('--accept-duplicates')} goes with ${option('--recover-skipped')}.`);
   if (skipOlderThan !== undefined && !(types.isDate(skipOlderThan) && Number.isFinite(skipOlderThan.getTime()))) {
     throw badOption('The time to skip up to is not a valid Date.');
   }

@@ -1,6 +1,7 @@
 import { entryFaults } from '../../broker/recover-dledger.js';
 import { byRepair, type DraftFinding } from '../../findings/finding.js';
 import { encodeSegmentName } from '../../formats/segment-name.js';
+import { say, type Said } from '../../formats/voice.js';
 import { describeSpans } from '../../releases/spans.js';
 import { placeOfUnit } from '../../store/dledger/entry-index.js';
 import { storePath } from '../../store/layout.js';
@@ -53,7 +54,10 @@ function* checkCrashRecovery(context: CheckContext): Generator<DraftFinding> {
   const cut = context.compared ? findCrashCut(context) : undefined;
   if (!cut) return;
   const { physicalOffset, messages, eras, isCertain, isRedone } = cut;
-  const start = `A start of ${describeSpans(eras.map(({ span }) => span))} drops the units of ${count(messages, 'message')}`;
+  const start = say(
+    `A start of ${describeSpans(eras.map(({ span }) => span))} drops the units of ${count(messages, 'message')}`,
+    `启动 ${describeSpans(eras.map(({ span }) => span))} 会丢弃 ${number(messages)} 条消息的队列条目`,
+  );
   const message = `This node has crashed, and DLedger's recovery would take offset ${physicalOffset} for the end of the log, not ${context.log.end}.`;
   yield finding('dledger-start-cuts-queues', message, {
     ...placeInLog(context, physicalOffset),
@@ -61,8 +65,14 @@ function* checkCrashRecovery(context: CheckContext): Generator<DraftFinding> {
     ...byRepair([]),
     severity: isCertain && !isRedone ? undefined : 'warning',
     consequence: isRedone
-      ? `${start} for a while. Delayed messages and timers among them can be delivered twice.`
-      : `${start}. Consumers cannot reach them, and new messages get their offsets.`,
+      ? say(
+          `${start} for a while. Delayed messages and timers among them can be delivered twice.`,
+          `${start}，过一会儿才恢复。其中的延迟消息和定时消息可能重复投递。`,
+        )
+      : say(
+          `${start}. Consumers cannot reach them, and new messages get their offsets.`,
+          `${start}。消费者读不到它们，新消息会占用它们的位点。`,
+        ),
   });
 }
 
@@ -70,7 +80,11 @@ function* checkIndex(context: CheckContext, { index, entries }: DLedgerSurvey, a
   const { root } = context.layout;
   const live = context.broker !== undefined;
   const advice = byRepair([]);
-  const fatal = { severity: 'error', consequence: 'The broker does not start.', ...advice } as const;
+  const fatal = {
+    severity: 'error',
+    consequence: say('The broker does not start.', 'Broker 无法启动。'),
+    ...advice,
+  } as const;
   const about = (path: string, what: string) => {
     const file = storePath(root, path);
     return finding('dledger-index-damaged', `${excerpt(file)} ${what}.`, { file, ...fatal });
@@ -116,11 +130,18 @@ export function restateForDLedger(
   return consequence === undefined ? undefined : { consequence };
 }
 
-const CONSEQUENCES: Partial<Record<string, string>> = {
-  'commitlog-damaged':
+const CONSEQUENCES: Partial<Record<string, Said>> = {
+  'commitlog-damaged': say(
     'Consumers cannot read those messages. If the header of an entry in the last three data files is harmed too, the next start ends the log there or fails.',
-  'commitlog-file-missing':
+    '消费者读不到这些消息。如果最后三个数据文件中还有条目头损坏，下次启动会把日志截断在那里，或者失败。',
+  ),
+  'commitlog-file-missing': say(
     'Its messages cannot be read. With a gap between its data files, the broker does not start.',
-  'record-checksum-mismatch': 'Consumers get it altered.',
-  'checkpoint-lost': 'After a crash, releases since 5.2.0 read the whole log again.',
+    '其中的消息无法读取。数据文件之间有缺口时，Broker 无法启动。',
+  ),
+  'record-checksum-mismatch': say('Consumers get it altered.', '消费者收到的是被改动过的消息。'),
+  'checkpoint-lost': say(
+    'After a crash, releases since 5.2.0 read the whole log again.',
+    '崩溃之后，5.2.0 及以后的版本会重新读取整个 CommitLog。',
+  ),
 };

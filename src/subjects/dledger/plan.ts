@@ -1,10 +1,11 @@
 import { encodeDLedgerCheckpoint } from '../../formats/dledger-files.js';
+import { say } from '../../formats/voice.js';
 import type { PlanPart } from '../../plan/part.js';
 import { entryBefore } from '../../store/dledger/state.js';
 import { storePath } from '../../store/layout.js';
 import { groupSizeOf } from '../../store/replication.js';
 import { isLogPatched, type Survey } from '../../survey/survey.js';
-import { count } from '../../text/wording.js';
+import { count, number } from '../../text/wording.js';
 import type { Planned, RepairContext } from '../subject.js';
 import { analyseTimers } from '../timers/analyse.js';
 import { timerFaults } from '../timers/plan/plan-timers.js';
@@ -72,6 +73,9 @@ function noteUnseenNodes({ survey }: RepairContext): PlanPart {
   const seen = new Set([layout, ...peers].flatMap(({ dledger }) => dledger?.selfId ?? []));
   const unseen = (groupSizeOf(layout) ?? 3) - seen.size;
   const givesUp = peers.length > 0 && (filled.length > 0 || dispatchedEnd > log.end);
-  const note = `If the group has ${count(unseen, 'further node')}, do not go ahead: give each with another --peer. What this node gives up can then be lost on all.`;
+  const note = say(
+    `If the group has ${count(unseen, 'further node')}, do not go ahead: give each with another --peer. What this node gives up can then be lost on all.`,
+    `如果副本组还有另外 ${number(unseen)} 个节点，请不要继续：把每个节点都用 --peer 指定。否则这个节点放弃的消息可能在所有节点上丢失。`,
+  );
   return { steps: [], notes: givesUp && unseen > 0 ? [note] : [] };
 }

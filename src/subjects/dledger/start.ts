@@ -4,9 +4,10 @@
 import { queueEnd } from '../../broker/offset-finder.js';
 import { erasOfStart } from '../../broker/possible-releases.js';
 import { entriesCheckedFrom, splitLog } from '../../broker/recover-dledger.js';
-import type { UnknownOfStart } from '../../broker/report.js';
 import { StartModel } from '../../broker/start-model.js';
+import type { Doubt } from '../../findings/finding.js';
 import { ASK_THE_GROUP } from '../../findings/manual-steps.js';
+import { say } from '../../formats/voice.js';
 import type { Era } from '../../releases/eras.js';
 import { groupSizeOf } from '../../store/replication.js';
 import { wrongSized } from '../../store/segment-set.js';
@@ -54,7 +55,7 @@ export function findCrashCut(survey: Survey): CrashCut | undefined {
   return messages > 0 ? { physicalOffset, messages, eras, isCertain, isRedone } : undefined;
 }
 
-export function* unknownsUnderDLedger(survey: Survey): Generator<UnknownOfStart> {
+export function* unknownsUnderDLedger(survey: Survey): Generator<Doubt> {
   const { dledger, layout, log, broker, zeroedTail } = survey;
   if (!dledger) return;
   if (hasLostTail(survey) && !broker) {
@@ -66,27 +67,27 @@ export function* unknownsUnderDLedger(survey: Survey): Generator<UnknownOfStart>
   if (keepsTornEntry(survey) || zeroedTail) {
     yield {
       what: 'What the group serves after the last entry. Its record is not whole, and DLedger keeps it and can pass it on.',
-      toSettle: 'Follow the finding commitlog-torn-tail first.',
+      toSettle: say('Follow the finding commitlog-torn-tail first.', '请先按诊断项 commitlog-torn-tail 处理。'),
     };
   }
   const { readFrom = 0 } = survey;
   if (readFrom > 0 && hasDataFile(survey) && entriesCheckedFrom(survey) < readFrom) {
     yield {
       what: `Whether the start cuts the log. DLedger's index is damaged, so it checks files before offset ${readFrom} too.`,
-      toSettle: 'Run verify without --quick.',
+      toSettle: say('Run verify without --quick.', '请去掉 --quick 再运行 verify。'),
     };
   }
   const { plain } = splitLog(layout);
   if (hasDataFile(survey) && plain.strays.length + wrongSized(plain.segments, layout.logFileSize, false).length > 0) {
     yield {
       what: "Which of the plain files before DLedger's a broker serves, if it starts.",
-      toSettle: 'Follow the findings about those files first.',
+      toSettle: say('Follow the findings about those files first.', '请先按关于这些文件的诊断项处理。'),
     };
   }
   if (dledger.savedEnd < log.end && [...dledger.entries.badUnits.values()].some(isAt(dledger.savedEnd, survey))) {
     yield {
       what: "Whether the broker starts: DLedger's index may not lead to the last entry that its checkpoint calls committed.",
-      toSettle: `Run \`${commandFor(survey, 'repair')}\` first.`,
+      toSettle: say(`Run \`${commandFor(survey, 'repair')}\` first.`, `请先运行 \`${commandFor(survey, 'repair')}\`。`),
     };
   }
 
@@ -99,7 +100,10 @@ export function* unknownsUnderDLedger(survey: Survey): Generator<UnknownOfStart>
   if (records === 0) return;
   yield {
     what: `Whether the group keeps ${count(records, 'record')} from offset ${dledger.committedEnd} on. Crash recovery gives them units, and if another leader writes over them, those units hide its messages.`,
-    toSettle: `Run \`${commandFor(survey, 'repair')}\` first, which does that recovery's work.`,
+    toSettle: say(
+      `Run \`${commandFor(survey, 'repair')}\` first, which does that recovery's work.`,
+      `请先运行 \`${commandFor(survey, 'repair')}\`，由它代为完成恢复。`,
+    ),
   };
 }
 

@@ -7,6 +7,7 @@ import { signSince } from '../../store/fingerprint.js';
 import { commandFor } from '../../text/commands.js';
 import type { CheckContext } from '../subject.js';
 import { finding } from './findings.js';
+import { say } from '../../formats/voice.js';
 
 export const unreadableJournal = (message: string) => finding('repair-journal-unreadable', message);
 
@@ -35,13 +36,19 @@ export function* checkRepairs(context: CheckContext): Generator<DraftFinding> {
     yield finding('repair-interrupted', `${message} A broker has run since.`, {
       ...place,
       severity: 'warning',
-      consequence: 'It can no longer be finished or undone.',
-      remedy: 'The next repair sets it aside, and works from the store as it is now.',
+      consequence: say('It can no longer be finished or undone.', '它已无法完成，也无法撤销。'),
+      remedy: say(
+        'The next repair sets it aside, and works from the store as it is now.',
+        '下一次修复会把它搁置，按存储的现状处理。',
+      ),
     });
   } else {
     yield finding('repair-interrupted', message, {
       ...place,
-      remedy: `Take it back with \`${commandFor(context, 'undo', ...dirs)}\`, or finish it.`,
+      remedy: say(
+        `Take it back with \`${commandFor(context, 'undo', ...dirs)}\`, or finish it.`,
+        `用 \`${commandFor(context, 'undo', ...dirs)}\` 撤销它，或者完成它。`,
+      ),
     });
   }
 }

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import type { IndexImage, IndexKey } from '../../formats/key-index/image.js';
-import { DEFAULT_GEOMETRY, type IndexGeometry, type IndexHeader } from '../../formats/key-index/layout.js';
+import { DEFAULT_GEOMETRY, type IndexGeometry, type IndexHeaderFields } from '../../formats/key-index/layout.js';
 import { replayStart } from '../../releases/scan-start.js';
 import { readCheckpoint } from '../../store/checkpoint.js';
 import { ifPresent } from '../../store/errors.js';
@@ -58,7 +58,7 @@ export function auditFiles(survey: Survey, folder: IndexFolder): AuditedFile[] {
   });
 }
 
-function isAhead({ layout, log, broker }: Survey, { indexCount, endPhyOffset }: IndexHeader): boolean {
+function isAhead({ layout, log, broker }: Survey, { indexCount, endPhyOffset }: IndexHeaderFields): boolean {
   if (endPhyOffset < log.end || (indexCount === 1 && endPhyOffset === log.end)) return false;
   // A live log has grown since the scan.
   return !broker || !recordAt({ ...layout, log: listLog(layout) }, endPhyOffset);

@@ -1,4 +1,5 @@
 import { byRepair, type DraftFinding } from '../../findings/finding.js';
+import { say } from '../../formats/voice.js';
 import { readIndexFolder, type IndexFolder } from '../../store/index-files.js';
 import { absentLog } from '../../survey/survey.js';
 import { excerpt, number } from '../../text/wording.js';
@@ -25,7 +26,9 @@ export function* checkIndex(context: CheckContext): Generator<DraftFinding> {
   if (isMisconfigured(folder)) {
     const slots = folder.seen.maxHashSlotNum!;
     const message = `broker.conf sets maxHashSlotNum to ${folder.geometry!.maxHashSlotNum}, but the index files have ${slots} slots.`;
-    yield finding('index-size-setting', message, { remedy: `Set maxHashSlotNum=${slots} in broker.conf.` });
+    yield finding('index-size-setting', message, {
+      remedy: say(`Set maxHashSlotNum=${slots} in broker.conf.`, `在 broker.conf 中设置 maxHashSlotNum=${slots}。`),
+    });
     return;
   }
 
@@ -57,13 +60,19 @@ export function* checkIndex(context: CheckContext): Generator<DraftFinding> {
 
 const NEEDS_CONF: Partial<DraftFinding> = {
   needs: ['rebuild-index'],
-  remedy: 'Run repair with --conf: nothing else tells maxHashSlotNum and maxIndexNum.',
+  remedy: say(
+    'Run repair with --conf: nothing else tells maxHashSlotNum and maxIndexNum.',
+    '运行 repair 时加上 --conf：否则无从得知 maxHashSlotNum 和 maxIndexNum。',
+  ),
 };
 
 const LEFT_BY_CRASH = {
   severity: 'info',
-  consequence: 'A crash can leave the newest files so. The next start deletes them, whatever they hold.',
-  remedy: 'None is needed.',
+  consequence: say(
+    'A crash can leave the newest files so. The next start deletes them, whatever they hold.',
+    '崩溃可能让最新的文件变成这样。下次启动会删除它们，不论其内容。',
+  ),
+  remedy: say('None is needed.', '无需处理。'),
 } as const;
 
 function* checkStrays(context: CheckContext, { strays }: IndexFolder): Generator<DraftFinding> {
@@ -73,7 +82,9 @@ function* checkStrays(context: CheckContext, { strays }: IndexFolder): Generator
     yield finding('index-stray-file', message, {
       file: `index/${name}`,
       severity: isLoaded && !isFile ? 'error' : 'warning',
-      consequence: isLoaded ? undefined : 'The broker logs an error for it at every start.',
+      consequence: isLoaded
+        ? undefined
+        : say('The broker logs an error for it at every start.', 'Broker 每次启动都会为它打印一条错误。'),
       ...quarantining(context.layout, `index/${name}`),
     });
   }

@@ -4,7 +4,7 @@ import {
   INDEX_HEADER_SIZE,
   indexFileSize,
   slotPosition,
-  type IndexHeader,
+  type IndexHeaderFields,
 } from '../../formats/key-index/layout.js';
 import type { IndexFile, IndexFolder } from '../../store/index-files.js';
 import type { StoreLayout } from '../../store/layout.js';
@@ -56,7 +56,7 @@ export function outwardFault({ size, header }: IndexFile, { geometry, seen }: In
   return beginTimestamp > 0 && endTimestamp > 0 ? undefined : 'has a header that lacks its times';
 }
 
-export function isReadInFull({ indexCount, beginPhyOffset, endPhyOffset }: IndexHeader): boolean {
+export function isReadInFull({ indexCount, beginPhyOffset, endPhyOffset }: IndexHeaderFields): boolean {
   return indexCount - 1 <= READ_IN_FULL.entries && endPhyOffset - beginPhyOffset <= READ_IN_FULL.logBytes;
 }
 

@@ -14,9 +14,12 @@ import { keepsTornEntry } from '../dledger/faults.js';
 import { placeInLog, type CheckContext } from '../subject.js';
 import { finding } from './findings.js';
 import { repairAt } from './obstacles.js';
+import { say } from '../../formats/voice.js';
 
-const CUT_TAIL =
-  'Stop the supervisor. Restore the bytes from a replica with --peer, or else cut the log there with --accept-loss.';
+const CUT_TAIL = say(
+  'Stop the supervisor. Restore the bytes from a replica with --peer, or else cut the log there with --accept-loss.',
+  '停掉守护程序。用 --peer 从副本恢复这些字节，或者用 --accept-loss 把 CommitLog 截断在那里。',
+);
 
 /** No tail is cut while a hole stays. */
 const CUTTING = ['patch-log', 'use-log'] as const;
@@ -97,14 +100,20 @@ function* checkDamage(context: CheckContext, damages: Damage[], messages: number
     const extent = places > 1 ? `in ${count(places, 'place')} from` : `for ${count(end - start, 'byte')} from`;
     const consequence =
       cut && start >= cut.start
-        ? `The next start can end the log at offset ${cut.start}, and drop the ${count(Math.max(log.end, end) - cut.start, 'byte')} from there on.`
-        : 'The next start does not stop there. A later one can, and then drops the rest of the log.';
+        ? say(
+            `The next start can end the log at offset ${cut.start}, and drop the ${count(Math.max(log.end, end) - cut.start, 'byte')} from there on.`,
+            `下次启动可能把 CommitLog 截断在偏移量 ${cut.start}，丢弃从那里起的 ${number(Math.max(log.end, end) - cut.start)} 字节。`,
+          )
+        : say(
+            'The next start does not stop there. A later one can, and then drops the rest of the log.',
+            '下次启动不会停在那里。之后的某次启动可能会，并丢弃 CommitLog 的其余部分。',
+          );
     yield finding('commitlog-damaged', `The log is unreadable ${extent} offset ${start}: ${cause}.`, {
       ...placeInLog(context, start),
       messages,
       consequence,
       remedy: start === log.tail?.start ? CUT_TAIL : undefined,
-      anyway: 'Stop the supervisor.',
+      anyway: say('Stop the supervisor.', '停掉守护程序。'),
       ...byRepair(start === log.tail?.start ? CUTTING : repairAt(context, start)),
     });
   }
@@ -126,8 +135,13 @@ function* checkAbsentFiles(context: CheckContext, absent: LogRange[], messages?:
       file: isAll ? folder : `${folder}/${encodeSegmentName(start)}`,
       physicalOffset: BigInt(start),
       messages,
-      consequence: isAll ? 'A broker that finds no log file deletes every queue.' : undefined,
-      anyway: `Stop the supervisor. ${NAME_OTHER_FOLDER}`,
+      consequence: isAll
+        ? say(
+            'A broker that finds no log file deletes every queue.',
+            'Broker 找不到任何 CommitLog 文件时，会删除所有队列。',
+          )
+        : undefined,
+      anyway: say(`Stop the supervisor. ${NAME_OTHER_FOLDER}`, `停掉守护程序。${NAME_OTHER_FOLDER}`),
       ...(isAll ? { needs: ['patch-log'] } : byRepair(repairAt(context, start))),
     });
   }
@@ -141,15 +155,20 @@ function* checkTail(context: CheckContext, damages: Damage[]): Generator<DraftFi
     const place = placeInLog(context, tail.start);
     if (keepsTornEntry(context)) {
       const message = `The last entry, at offset ${tail.start}, has a whole header but a torn record: ${tail.cause}.`;
-      const consequence =
-        'A start keeps it, since DLedger checks no record. If this node leads, the others get it too.';
+      const consequence = say(
+        'A start keeps it, since DLedger checks no record. If this node leads, the others get it too.',
+        '启动时会保留它，因为 DLedger 不校验记录。如果这个节点成为 Leader，其他节点也会得到它。',
+      );
       yield finding('commitlog-torn-tail', message, { ...place, consequence, ...byRepair(CUTTING) });
     } else if (tail.torn && tail.oldRecords === 0) {
       yield finding('commitlog-torn-tail', `The last record, at offset ${tail.start}, is torn: ${tail.cause}.`, {
         ...place,
         severity: 'warning',
-        consequence: 'The broker drops it at the next start. No consumer can have seen it.',
-        remedy: 'None is needed.',
+        consequence: say(
+          'The broker drops it at the next start. No consumer can have seen it.',
+          'Broker 下次启动时会丢弃它。消费者不可能读到过它。',
+        ),
+        remedy: say('None is needed.', '无需处理。'),
       });
     } else {
       const records = tail.oldRecords > 0 ? `, with ${count(tail.oldRecords, 'whole record')} among them` : '';

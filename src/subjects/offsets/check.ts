@@ -1,6 +1,7 @@
 import { byRepair, choice, type DraftFinding } from '../../findings/finding.js';
 import { groupsIn } from '../../formats/config/consumer-offsets.js';
 import { isReviveCursor } from '../../formats/pop.js';
+import { say } from '../../formats/voice.js';
 import { describeBehaviour } from '../../releases/eras.js';
 import { finderOf } from '../../store/queues/queue-finder.js';
 import { ServedQueue } from '../../store/tiers/served.js';
@@ -18,8 +19,8 @@ export function* checkConsumerOffsets(context: CheckContext): Generator<DraftFin
   const { config, audits } = context;
   const consequence = describeBehaviour('offsetBeyondQueue', context.brokerVersion, (behaviour) =>
     behaviour === 'skips'
-      ? 'moves it to the end, past what is unread'
-      : 'moves it to the end, or to 0 if the queue starts there',
+      ? say('moves it to the end, past what is unread', '会把它移到末尾，跳过未消费的消息')
+      : say('moves it to the end, or to 0 if the queue starts there', '会把它移到末尾；如果队列从 0 开始，则移到 0'),
   );
   const placeOffset = offsetPlacer(context);
   const auditOf = finderOf(audits.values(), (audit) => audit);
@@ -42,7 +43,10 @@ export function* checkConsumerOffsets(context: CheckContext): Generator<DraftFin
       const advice = placeOffset(entry, { min, max })
         ? byRepair('set-offsets')
         : {
-            remedy: 'The store does not show what the group has read. Choose with --to-time, or --to start|end.',
+            remedy: say(
+              'The store does not show what the group has read. Choose with --to-time, or --to start|end.',
+              '从存储看不出该消费组读到了哪里。请用 --to-time 或 --to start|end 选择。',
+            ),
             needs: ['reset-offsets'] as const,
             run: choice('reset-offsets', [...queue, '--to', 'start'], []),
           };
@@ -69,7 +73,10 @@ function* checkGroupsWithoutOffsets(context: CheckContext): Generator<DraftFindi
     yield finding('consumer-offsets-absent', `There are no offsets for ${countNamed(groups, 'group')}${proof}.`, {
       ...(groups === lost && {
         severity: 'warning',
-        consequence: 'Each begins where its client chooses, by default at the end.',
+        consequence: say(
+          'Each begins where its client chooses, by default at the end.',
+          '它们会各自从客户端配置的位置开始，默认是队列末尾。',
+        ),
       }),
       file: context.config.consumerOffsets?.file,
       run: choice('reset-offsets', ['--group', groups[0]!, '--to', 'start']),

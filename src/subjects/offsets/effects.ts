@@ -1,9 +1,11 @@
 import { loadConfig } from '../../broker/load-files.js';
 import { queueEnd } from '../../broker/offset-finder.js';
-import { amount, Tally, type StartEffect, type UnknownOfStart } from '../../broker/report.js';
+import { amount, Tally, type StartEffect } from '../../broker/report.js';
 import type { Start } from '../../broker/start-model.js';
+import type { Doubt } from '../../findings/finding.js';
 import type { ConsumerOffset } from '../../formats/config/index.js';
 import { isReviveCursor } from '../../formats/pop.js';
+import { say } from '../../formats/voice.js';
 import { isAbsent } from '../../store/config/config-file.js';
 import { finderOf } from '../../store/queues/queue-finder.js';
 import { countNamed } from '../../survey/config/names.js';
@@ -20,12 +22,12 @@ export function consumerEffects(start: Start, survey: Survey): StartEffect[] {
   ]);
 }
 
-export function* consumerUnknowns(survey: Survey): Generator<UnknownOfStart> {
+export function* consumerUnknowns(survey: Survey): Generator<Doubt> {
   const { lost } = groupsWithoutOffsets(survey);
   if (lost.length === 0) return;
   yield {
     what: `What is skipped for ${countNamed(lost, 'group')} whose offsets are gone.`,
-    toSettle: 'Choose where each resumes, with reset-offsets.',
+    toSettle: say('Choose where each resumes, with reset-offsets.', '请用 reset-offsets 为它们选择继续消费的位置。'),
   };
 }
 

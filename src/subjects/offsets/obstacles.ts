@@ -3,6 +3,7 @@
 import type { Obstacle } from '../../findings/finding.js';
 import type { CommitLogRecord } from '../../formats/commit-log/record.js';
 import { takesOffset } from '../../formats/further-offsets.js';
+import { say } from '../../formats/voice.js';
 import { fileSizeOf, filesOf, queueKey, type StoreLayout } from '../../store/layout.js';
 import { recordFrom } from '../../store/log/log-reader.js';
 import { QueueMessages } from '../../store/queues/queue-messages.js';
@@ -14,10 +15,13 @@ import { hasFault, MISLEADING, type QueueAudit } from '../../survey/queues/queue
 import type { Survey } from '../../survey/survey.js';
 import { excerpt } from '../../text/wording.js';
 
-export const LACKS_UNITS = 'lacks units for messages that the log holds';
+export const LACKS_UNITS = say('lacks units for messages that the log holds', '缺少 CommitLog 中某些消息的条目');
 
 export function whyMisleading({ topic, queueId }: { topic: string; queueId: number }, fault: string): Obstacle {
-  const why = `Queue ${excerpt(topic)}/${queueId} ${fault}, so its offsets cannot be told.`;
+  const why = say(
+    `Queue ${excerpt(topic)}/${queueId} ${fault}, so its offsets cannot be told.`,
+    `队列 ${excerpt(topic)}/${queueId} ${fault}，所以无法确定其位点。`,
+  );
   return { code: 'queue-damaged', why, first: 'rebuild-queue' };
 }
 
@@ -26,11 +30,12 @@ export function findFault(layout: StoreLayout, queue: QueueMessages): string | u
   const { topic, queueId, min, max } = queue;
   const files = filesOf(layout, topic, queueId);
   if (files && hasBadFiles(files, fileSizeOf(layout, files), layout.aborted))
-    return 'lacks a file, or has one of the wrong size';
-  if (min < max && !ownRecordAt(queue, max - 1)) return 'ends in a unit that does not lead to its record';
+    return say('lacks a file, or has one of the wrong size', '缺少文件，或有文件大小不对');
+  if (min < max && !ownRecordAt(queue, max - 1))
+    return say('ends in a unit that does not lead to its record', '的最后一个条目指不到对应的记录');
   if (hasAnyQueue(layout)) return undefined;
   const hasRecords = recordFrom(layout, layout.log.segments[0]?.start ?? 0) !== undefined;
-  return hasRecords ? 'is gone, like every other' : undefined;
+  return hasRecords ? say('is gone, like every other', '和其他所有队列一样不见了') : undefined;
 }
 
 /** After a scan, only the faulty queues need that search. One that is wholly lost misleads only a group that has read it. */

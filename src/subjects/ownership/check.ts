@@ -9,6 +9,7 @@ import { ownerAndMode } from '../../store/owners.js';
 import { count, excerpt } from '../../text/wording.js';
 import type { CheckContext } from '../subject.js';
 import { finding } from './findings.js';
+import { say } from '../../formats/voice.js';
 
 const NAMED_ONE_BY_ONE = 3;
 
@@ -36,7 +37,12 @@ export function* checkOwnership(context: CheckContext): Generator<DraftFinding> 
   yield finding('store-not-writable', `The store is that of uid ${user.uid}, who may not write to ${what}.${doubt}`, {
     file,
     severity: mayRunAsRoot || isConfigOnly || context.broker ? 'warning' : 'error',
-    consequence: isConfigOnly ? 'The broker can fail to save its offsets, topics or groups.' : undefined,
+    consequence: isConfigOnly
+      ? say(
+          'The broker can fail to save its offsets, topics or groups.',
+          'Broker 可能无法保存消费位点、Topic 或消费组。',
+        )
+      : undefined,
     shell: commands,
   });
 }

@@ -1,7 +1,8 @@
-import type { StartEffect, UnknownOfStart } from '../../broker/report.js';
+import type { StartEffect } from '../../broker/report.js';
 import type { Start } from '../../broker/start-model.js';
-import { byRepair, type DraftFinding } from '../../findings/finding.js';
+import { byRepair, type Doubt, type DraftFinding } from '../../findings/finding.js';
 import { REVIVE_GROUP } from '../../formats/pop.js';
+import { say } from '../../formats/voice.js';
 import { isSound, judgeTables } from '../../survey/config/tables.js';
 import type { Survey } from '../../survey/survey.js';
 import { count, duration } from '../../text/wording.js';
@@ -32,9 +33,14 @@ export function* checkPop(survey: Survey): Generator<DraftFinding> {
       const message = `${where}. The next checkpoint has been due for ${duration(overdue)}, and ${count(waiting, 'message')} must wait for it.`;
       yield finding('pop-revive-stuck', message, {
         ...{ ...place, messages: waiting, severity: 'warning' },
-        consequence: 'A broker that was down will get to them. Otherwise its revive is blocked.',
-        remedy:
+        consequence: say(
+          'A broker that was down will get to them. Otherwise its revive is blocked.',
+          '如果 Broker 之前停机了，它启动后会处理。否则说明 Revive 被阻塞了。',
+        ),
+        remedy: say(
           'Look for errors in pop.log, and check that timerWheelEnable is true. dump --owed-to exports the messages.',
+          '请在 pop.log 中查找错误，并确认 timerWheelEnable 为 true。dump --owed-to 可以导出这些消息。',
+        ),
       });
     }
   }
@@ -65,9 +71,9 @@ export function* popEffects({ era }: Start, survey: Survey): Generator<StartEffe
     };
 }
 
-export function popUnknowns(survey: Survey): UnknownOfStart[] {
+export function popUnknowns(survey: Survey): Doubt[] {
   return (analysePop(survey)?.unread ?? []).map((what) => ({
     what,
-    toSettle: 'Try the start on a copy of the store.',
+    toSettle: say('Try the start on a copy of the store.', '请在存储的拷贝上试着启动一次。'),
   }));
 }

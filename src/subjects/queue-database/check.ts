@@ -1,6 +1,6 @@
 import { possibleEras } from '../../broker/possible-releases.js';
-import type { UnknownOfStart } from '../../broker/report.js';
-import { byRepair, type DraftFinding } from '../../findings/finding.js';
+import { byRepair, type Doubt, type DraftFinding } from '../../findings/finding.js';
+import { say } from '../../formats/voice.js';
 import { EXTRA_FILES, filesInReach, ScanStarts } from '../../releases/scan-start.js';
 import { describeSpans } from '../../releases/spans.js';
 import { unopenableQueuesOf } from '../../store/dispatch.js';
@@ -9,7 +9,7 @@ import { databaseOf } from '../../store/queues/queue-home.js';
 import { QueueReader } from '../../store/queues/queue-reader.js';
 import { ownsRecords } from '../../store/queues/storage.js';
 import type { Survey } from '../../survey/survey.js';
-import { count, excerpt } from '../../text/wording.js';
+import { count, excerpt, number } from '../../text/wording.js';
 import { unknownUntilFixed, type CheckContext } from '../subject.js';
 import { finding } from './findings.js';
 
@@ -21,7 +21,7 @@ export function* checkQueueDatabase(context: CheckContext): Generator<DraftFindi
   if (!queueDatabase.fault && !context.broker) yield* checkReplay(context, storePath(root, queueDatabase.dir));
 }
 
-export function* unknownsOfDatabase(survey: Survey): Generator<UnknownOfStart> {
+export function* unknownsOfDatabase(survey: Survey): Generator<Doubt> {
   const { layout, broker } = survey;
   const [{ root }, queueDatabase] = [layout, databaseOf(layout)];
   if (!queueDatabase || (!broker && unopenableQueuesOf(layout))) return;
@@ -29,14 +29,20 @@ export function* unknownsOfDatabase(survey: Survey): Generator<UnknownOfStart> {
   if (mayRefuseToSwitch(survey)) {
     yield {
       what: 'Whether the broker starts. Under double write it serves from RocksDB only if that can catch up with the files.',
-      toSettle: 'Set combineCQPreferCQType=default in broker.conf, and verify again.',
+      toSettle: say(
+        'Set combineCQPreferCQType=default in broker.conf, and verify again.',
+        '请在 broker.conf 中设置 combineCQPreferCQType=default，再运行 verify。',
+      ),
     };
   }
   const { fault } = queueDatabase;
   if (!fault || fault.isDamage) return;
   yield {
     what: `What the start does to the queues. They cannot be read from ${storePath(root, fault.file)}: ${fault.reason}.`,
-    toSettle: 'Only a broker can tell, so keep a copy of the store before the start.',
+    toSettle: say(
+      'Only a broker can tell, so keep a copy of the store before the start.',
+      '只有 Broker 才能给出答案，所以启动之前请保留一份存储的拷贝。',
+    ),
   };
 }
 
@@ -94,7 +100,10 @@ function* checkReplay(context: CheckContext, file: string): Generator<DraftFindi
   }
   const messages = missedBy(short[0]);
   if (isPassedOver) {
-    const consequence = `A start replays only the end of the log, and leaves ${count(messages, 'message')} in no light queue.`;
+    const consequence = say(
+      `A start replays only the end of the log, and leaves ${count(messages, 'message')} in no light queue.`,
+      `启动时只重放 CommitLog 的末尾，会有 ${number(messages)} 条消息不在任何轻量队列（LMQ）中。`,
+    );
     yield finding('queue-replay-too-short', `${behind}.`, {
       ...place,
       messages,
@@ -108,7 +117,10 @@ function* checkReplay(context: CheckContext, file: string): Generator<DraftFindi
     ...place,
     messages,
     severity: short.length < eras.length ? 'warning' : undefined,
-    consequence: `A start of ${describeSpans(short.map(({ span }) => span))} replays only the last ${count(filesInReach(layout, short[0]).length, 'log file')}, and leaves ${count(messages, 'message')} in no queue.`,
+    consequence: say(
+      `A start of ${describeSpans(short.map(({ span }) => span))} replays only the last ${count(filesInReach(layout, short[0]).length, 'log file')}, and leaves ${count(messages, 'message')} in no queue.`,
+      `启动 ${describeSpans(short.map(({ span }) => span))} 时只重放最后 ${number(filesInReach(layout, short[0]).length)} 个 CommitLog 文件，会有 ${number(messages)} 条消息不在任何队列中。`,
+    ),
     ...byRepair('rebuild-queue'),
   });
 }

@@ -3,6 +3,7 @@ import { byRepair, choice, type DraftFinding, type Place } from '../../findings/
 import { SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
 import { decodeQueueUnit, QUEUE_UNIT_SIZE } from '../../formats/queue-unit.js';
 import { encodeSegmentName } from '../../formats/segment-name.js';
+import { say } from '../../formats/voice.js';
 import { behavioursOf } from '../../releases/eras.js';
 import { fileSizeOf, type StoreLayout } from '../../store/layout.js';
 import { readerOf } from '../../store/queues/batch-reader.js';
@@ -93,8 +94,10 @@ function* checkQueue(context: CheckContext, audit: QueueAudit): Generator<DraftF
   }
   if (revived && topic === SCHEDULE_TOPIC) {
     const message = `Queue ${name} has ${count(revived.count, 'old unit')} after its last record, at ${offsetRange(revived)}: it was once cut there.`;
-    const consequence =
-      'The next start takes them for new, and delivers their messages, also those that it delivered before.';
+    const consequence = say(
+      'The next start takes them for new, and delivers their messages, also those that it delivered before.',
+      '下次启动会把它们当作新条目并投递其消息，包括以前投递过的。',
+    );
     yield finding('queue-units-wrong', message, { ...about(revived), consequence });
   }
   if (displaced && topic !== SCHEDULE_TOPIC) {

@@ -1,6 +1,8 @@
 import { loadConfig } from '../../broker/load-files.js';
-import { amount, Tally, type StartEffect, type UnknownOfStart } from '../../broker/report.js';
+import { amount, Tally, type StartEffect } from '../../broker/report.js';
 import type { Start } from '../../broker/start-model.js';
+import type { Doubt } from '../../findings/finding.js';
+import { say } from '../../formats/voice.js';
 import { isAbsent } from '../../store/config/config-file.js';
 import { isElected } from '../../store/replication.js';
 import { countNamed, listSome } from '../../survey/config/names.js';
@@ -57,13 +59,16 @@ export function reachEffects({ era, log, once }: Start, survey: Survey): StartEf
 }
 
 /** The entries that may be lost, or may have been deleted or never saved. */
-export function* reachUnknowns(survey: Survey): Generator<UnknownOfStart> {
+export function* reachUnknowns(survey: Survey): Generator<Doubt> {
   const doubts = findBarriers(survey).filter(({ severity }) => severity === 'warning');
   const lost = doubts.find(({ cause }) => cause === 'topics-lost');
   if (lost) {
     yield {
       what: `Whether consumers can reach ${count(lost.messages, 'message')}, with no table of topics.`,
-      toSettle: `A master needs one, and a slave copies it: give ${isElected(survey.layout) ? '--role master if this replica may be elected' : '--conf or --role'}.`,
+      toSettle: say(
+        `A master needs one, and a slave copies it: give ${isElected(survey.layout) ? '--role master if this replica may be elected' : '--conf or --role'}.`,
+        `Master 必须有这张表，Slave 则会同步它：${isElected(survey.layout) ? '如果这个副本可能当选，请加上 --role master' : '请加上 --conf 或 --role'}。`,
+      ),
     };
   }
   const entries = doubts.filter(
@@ -76,6 +81,9 @@ export function* reachUnknowns(survey: Survey): Generator<UnknownOfStart> {
   );
   yield {
     what: `Whether ${unread} should be served: the tables lack ${listSome(entries.map(({ group, topic }) => group ?? topic!))}.`,
-    toSettle: "Find out whether that was a deletion. compare shows if a replica's tables differ.",
+    toSettle: say(
+      "Find out whether that was a deletion. compare shows if a replica's tables differ.",
+      '请查明那是不是一次删除。compare 可以显示副本的配置表是否不同。',
+    ),
   };
 }

@@ -2,6 +2,7 @@ import { lackingSizeSettings } from '../../broker/load-files.js';
 import { possibleEras } from '../../broker/possible-releases.js';
 import { unusedQueueFiles } from '../../broker/unused-files.js';
 import { byRepair, type DraftFinding } from '../../findings/finding.js';
+import { say } from '../../formats/voice.js';
 import { describeBehaviour } from '../../releases/eras.js';
 import { allQueues, fileSizeOf, queueKey, storePath } from '../../store/layout.js';
 import { isUniform, wrongSized, type SegmentSet } from '../../store/segment-set.js';
@@ -14,13 +15,20 @@ import { finding } from './findings.js';
 export function* checkSegments(context: CheckContext): Generator<DraftFinding> {
   const { layout, audits } = context;
   const consequence = describeBehaviour('wrongSizeFile', context.brokerVersion, (behaviour) =>
-    behaviour === 'fails' ? 'does not start' : 'starts without it and all later files',
+    behaviour === 'fails'
+      ? say('does not start', '无法启动')
+      : say('starts without it and all later files', '会启动，但不加载它和之后的所有文件'),
   );
-  const ofLog = layout.logKind.recoversItself ? 'The broker does not start.' : consequence;
+  const ofLog = layout.logKind.recoversItself ? say('The broker does not start.', 'Broker 无法启动。') : consequence;
   yield* checkSet(context, layout.log, layout.logFileSize, { consequence: ofLog, ...byRepair('patch-log') });
   for (const { file, original, isEmpty } of findDuplicates(layout)) {
     const message = `${file} has the name of ${original}, and ${isEmpty ? 'holds only zeros' : 'both hold data'}.`;
-    const advice = isEmpty ? { remedy: 'Quarantine it before the next start.', ...quarantining(layout, file) } : {};
+    const advice = isEmpty
+      ? {
+          remedy: say('Quarantine it before the next start.', '在下次启动之前把它移入隔离区。'),
+          ...quarantining(layout, file),
+        }
+      : {};
     yield finding('segment-duplicate', message, { file, ...advice });
   }
   for (const files of allQueues(layout)) {
@@ -53,8 +61,8 @@ export function* checkSegments(context: CheckContext): Generator<DraftFinding> {
 
 const DELETED_AT_START = {
   severity: 'warning',
-  consequence: 'The next start deletes it.',
-  otherwise: { remedy: 'None is needed.' },
+  consequence: say('The next start deletes it.', '下次启动会删除它。'),
+  otherwise: { remedy: say('None is needed.', '无需处理。') },
 } as const;
 
 function* checkSet(context: CheckContext, set: SegmentSet, fileSize: number, details: Partial<DraftFinding>) {

@@ -1,7 +1,6 @@
 import path from 'node:path';
 import { lackingSizeSettings } from '../../broker/load-files.js';
-import type { UnknownOfStart } from '../../broker/report.js';
-import type { DraftFinding } from '../../findings/finding.js';
+import type { Doubt, DraftFinding } from '../../findings/finding.js';
 import { OLD_KEYS } from '../../formats/broker-settings.js';
 import { decodeSegmentName } from '../../formats/segment-name.js';
 import type { PlanPart } from '../../plan/part.js';
@@ -9,6 +8,7 @@ import { storePath, type StoreLayout } from '../../store/layout.js';
 import { holdsOnlyZeros } from '../../store/read.js';
 import type { Survey } from '../../survey/survey.js';
 import { finding } from './findings.js';
+import { say } from '../../formats/voice.js';
 
 export function sizeSettingFindings(layout: StoreLayout): DraftFinding[] {
   const sizes = {
@@ -24,14 +24,18 @@ export function sizeSettingFindings(layout: StoreLayout): DraftFinding[] {
     // Releases read one spelling or the other, and some start without the files whose size they do not expect.
     const old = OLD_KEYS.find((each) => each.key === key && layout.conf?.properties.has(each.old))?.old;
     const lines = [key, ...(old ? [old] : [])].map((name) => `${name}=${sizes[key]}`);
-    return finding('segment-size-setting', message, { remedy: `Set ${lines.join(' and ')} in broker.conf.` });
+    return finding('segment-size-setting', message, {
+      remedy: say(`Set ${lines.join(' and ')} in broker.conf.`, `在 broker.conf 中设置 ${lines.join(' 和 ')}。`),
+    });
   });
 }
 
 export function noteLackingSizes({ survey }: { survey: Survey }): PlanPart {
-  const notes = lackingSizeSettings(survey.layout).map(
-    ({ line }) =>
+  const notes = lackingSizeSettings(survey.layout).map(({ line }) =>
+    say(
       `This broker.conf lacks ${line}. Do not start the broker without that line: its files have that size.`,
+      `这份 broker.conf 缺少 ${line}。没有这一行不要启动 Broker：它的文件就是这个大小。`,
+    ),
   );
   return { steps: [], notes };
 }
@@ -45,10 +49,10 @@ interface Duplicate {
 }
 
 /** What a broker does with a duplicate depends on the order in which it happens to load the folders. */
-export function unknownDuplicates({ layout }: Survey): UnknownOfStart[] {
+export function unknownDuplicates({ layout }: Survey): Doubt[] {
   return layout.log.duplicates.map((file) => ({
     what: `Whether the start cuts the log at ${storePath(layout.root, file)}, which has the name of another log file.`,
-    toSettle: 'Follow the finding segment-duplicate first.',
+    toSettle: say('Follow the finding segment-duplicate first.', '请先按诊断项 segment-duplicate 处理。'),
   }));
 }
 

@@ -15,12 +15,13 @@ import { ServedQueue } from '../../store/tiers/served.js';
 import { readTier } from '../../store/tiers/tiered.js';
 import type { Survey } from '../../survey/survey.js';
 import { countUnread, firstUnreadBy } from '../../survey/unread.js';
-import { count, excerpt } from '../../text/wording.js';
+import { count, excerpt, number } from '../../text/wording.js';
 import { analyseTimers } from '../timers/analyse.js';
 import { timerQueueOf } from '../timers/obstacles.js';
 import type { Broker, Mismatch } from './mismatch.js';
 import { REVIVE_PREFIX, POP_DATABASE } from '../../formats/pop.js';
 import { reckon, countOfTimers } from '../timers/reckon.js';
+import { say } from '../../formats/voice.js';
 
 const DEFAULT_REVIVE_QUEUES = 8;
 const DEFAULT_PRECISION_MS = 1000;
@@ -37,27 +38,45 @@ export function* featureMismatches(survey: Survey, broker: Broker): Generator<Mi
     const messages = countUnread(survey, ({ topic, queueId }) =>
       layout.special.batch.queues.has(queueKey(topic, queueId)),
     );
-    const harm = `Serves no batch queue, and they have ${count(messages, 'unread message')}.`;
+    const harm = say(
+      `Serves no batch queue, and they have ${count(messages, 'unread message')}.`,
+      `不提供批量队列，而其中有 ${number(messages)} 条未消费的消息。`,
+    );
     const key = 'mapperFileSizeBatchConsumeQueue';
     yield { key, lines: undefined, found: 'it has batch queues', harm, ...unserved('queues', messages) };
   }
   if (!eraOfRelease(release).earlyConfig.includes('topicQueueMapping') && hasStaticTopics(layout)) {
-    const harm = 'Serves their queues under other ids and offsets than the clients know.';
-    const toSettle = 'Let the consumers of those topics read to the end first.';
+    const harm = say(
+      'Serves their queues under other ids and offsets than the clients know.',
+      '提供这些队列时，使用的编号和位点与客户端所知的不同。',
+    );
+    const toSettle = say(
+      'Let the consumers of those topics read to the end first.',
+      '请先让这些 Topic 的消费者消费完。',
+    );
     yield { key: 'topicQueueMapping', since: '5.0.0', lines: undefined, found: 'it has static topics', harm, toSettle };
   }
   // A broker that has left controller mode keeps its files. `enableControllerMode=false` says that it has.
   if (!settings.enableControllerMode && isControlled(layout)) {
-    const harm = 'Takes its role from brokerRole, so that the group can have two masters, whose logs then fork.';
-    const toSettle = 'If the group has left controller mode, say so with enableControllerMode=false.';
+    const harm = say(
+      'Takes its role from brokerRole, so that the group can have two masters, whose logs then fork.',
+      '按 brokerRole 决定角色，副本组可能出现两个 Master，CommitLog 随之分叉。',
+    );
+    const toSettle = say(
+      'If the group has left controller mode, say so with enableControllerMode=false.',
+      '如果副本组已退出 Controller 模式，请用 enableControllerMode=false 声明。',
+    );
     yield { ...needs('enableControllerMode', 'true'), found: 'it has the files of controller mode', harm, toSettle };
   }
   if (
     !settings.transRocksDBEnable &&
     countUnread(survey, ({ topic }) => topic === 'RMQ_SYS_ROCKSDB_TRANS_HALF_TOPIC') > 0
   ) {
-    const harm = 'Never checks those that are still open.';
-    const toSettle = 'Keep the line until the producers have ended them, and retention has taken their records.';
+    const harm = say('Never checks those that are still open.', '永远不会回查尚未结束的事务。');
+    const toSettle = say(
+      'Keep the line until the producers have ended them, and retention has taken their records.',
+      '请保留这一行，直到生产者结束了这些事务，且其记录已被过期清理删除。',
+    );
     yield { ...needs('transRocksDBEnable', 'true'), found: 'it has transactions that RocksDB tracks', harm, toSettle };
   }
 }
@@ -82,7 +101,10 @@ function* lightMismatches(survey: Survey, { settings }: Broker): Generator<Misma
   const isRead = new Set(survey.config.consumerOffsets?.loaded?.offsets.map(({ topic }) => topic));
   const messages = countUnread(survey, ({ topic }) => !ownsRecords(topic) && isRead.has(topic));
   if (messages === 0) return;
-  const harm = `Serves none of the ${count(messages, 'unread message')} of the light queues.`;
+  const harm = say(
+    `Serves none of the ${count(messages, 'unread message')} of the light queues.`,
+    `轻量队列（LMQ）中的 ${number(messages)} 条未消费消息都不再提供。`,
+  );
   const found = `it has light queues${lightDatabase ? ' in RocksDB' : ''}`;
   const lines = lightDatabase ? ['rocksdbCQDoubleWriteEnable=true', 'combineCQUseRocksdbForLmq=true'] : [];
   const line = settings.enableLmq ? { key: 'combineCQUseRocksdbForLmq', lines } : needs('enableLmq', 'true');
@@ -94,7 +116,7 @@ function* tierMismatches(survey: Survey, { release, settings }: Broker): Generat
   const isTooOld = !eraOfRelease(release).hasCompaction;
   const found = 'it has messages in a compaction log or a tier';
   if (isTooOld && /tiered/i.test(settings.messageStorePlugIn ?? '')) {
-    const harm = 'it has no plug-in for tiered storage';
+    const harm = say('it has no plug-in for tiered storage', '它没有分级存储插件');
     yield { key: 'messageStorePlugIn', since: '5.1.0', lines: undefined, found, harm, isFatal: true };
   } else if (isTooOld || settings.enableCompaction === false) {
     const layout = { ...survey.layout, settings: { ...survey.layout.settings, enableCompaction: true } };
@@ -106,7 +128,10 @@ function* tierMismatches(survey: Survey, { release, settings }: Broker): Generat
       if (isTooOld || !served.tiered)
         messages += served.countFrom(firstUnread({ ...queue, min: served.min }), queue.min);
     }
-    const harm = `Serves only what its log holds, and not ${count(messages, 'older unread message')}.`;
+    const harm = say(
+      `Serves only what its log holds, and not ${count(messages, 'older unread message')}.`,
+      `只提供 CommitLog 中的消息，不提供更早的 ${number(messages)} 条未消费消息。`,
+    );
     if (messages > 0) yield { key: 'enableCompaction', lines: [], found, harm, ...unserved('queues', messages) };
   }
 }
@@ -121,15 +146,18 @@ function* timerMismatches(survey: Survey, { release, settings }: Broker): Genera
   const found = `it has ${text} waiting`;
   const none = {
     found,
-    harm: `Delivers none of ${text}.`,
+    harm: say(`Delivers none of ${text}.`, `不会投递这些消息：${text}。`),
     ...unserved('timers', messages, precision),
   };
 
   if (!readsKey(release, 'timerWheelEnable')) {
     yield { key: 'timerWheelEnable', lines: undefined, ...none };
   } else if (survey.timers.tracker.isRunByRocksDb && !settings.timerRocksDBEnable) {
-    const harm = 'Delivers none of those that are still pending.';
-    const toSettle = 'Keep the line until they are delivered, and retention has taken their records.';
+    const harm = say('Delivers none of those that are still pending.', '不会投递仍在等待的那些消息。');
+    const toSettle = say(
+      'Keep the line until they are delivered, and retention has taken their records.',
+      '请保留这一行，直到它们投递完毕，且其记录已被过期清理删除。',
+    );
     yield { ...needs('timerRocksDBEnable', 'true'), found: 'it has timers that RocksDB runs', harm, toSettle };
   } else if (
     timers &&
@@ -140,7 +168,7 @@ function* timerMismatches(survey: Survey, { release, settings }: Broker): Genera
     yield {
       ...needs('timerPrecisionMs', String(timers.precisionMs)),
       found: `its timer wheel has slots of ${timers.precisionMs} ms`,
-      harm: 'Looks for the timers in other slots.',
+      harm: say('Looks for the timers in other slots.', '到别的槽位中查找定时消息。'),
       elsewhere: { settings: { timerPrecisionMs: DEFAULT_PRECISION_MS } },
     };
   }
@@ -157,8 +185,11 @@ function* popMismatches(survey: Survey, { release, settings }: Broker): Generato
     const cursor = cursors.find((each) => each.topic === topic && each.queueId === queueId)?.offset ?? -1n;
     return Math.max(min, Number(cursor) + 1) < max;
   });
-  const harm = 'Never hands out again those that were not acknowledged.';
-  const toSettle = 'Stop the POP consumers, and let the broker run as it was until their messages are visible again.';
+  const harm = say('Never hands out again those that were not acknowledged.', '不会重新投递未 ACK 的消息。');
+  const toSettle = say(
+    'Stop the POP consumers, and let the broker run as it was until their messages are visible again.',
+    '停掉 POP 消费者，让 Broker 按原样运行，直到它们的消息重新可见。',
+  );
   const inFlight = { found: 'it may have POP messages in flight', harm, toSettle };
   const cluster = layout.conf && (layout.conf.properties.get('brokerClusterName')?.trim() ?? 'DefaultCluster');
   const renamed = waiting.find(({ topic }) => cluster !== undefined && topic !== REVIVE_PREFIX + cluster);
@@ -176,6 +207,9 @@ function* popMismatches(survey: Survey, { release, settings }: Broker): Generato
     yield {
       ...needs('popConsumerKVServiceInit', 'true'),
       ...inFlight,
-      toSettle: 'If none is, say so with popConsumerKVServiceInit=false.',
+      toSettle: say(
+        'If none is, say so with popConsumerKVServiceInit=false.',
+        '如果没有，请用 popConsumerKVServiceInit=false 声明。',
+      ),
     };
 }

@@ -2,6 +2,7 @@
 
 import type { StartEffect } from '../../broker/report.js';
 import type { BrokerSettings } from '../../formats/broker-settings.js';
+import type { Said } from '../../formats/voice.js';
 import type { ConfigFile } from '../../store/config/config-file.js';
 import type { Elsewhere } from '../../store/layout.js';
 
@@ -24,7 +25,7 @@ export interface Mismatch {
   /** What the start does about it, as in "Loads none of them." */
   harm: string;
   /** The store cannot show whether that costs anything. This says how to find out, or to avoid it. */
-  toSettle?: string;
+  toSettle?: Said;
   /** The start ends here. */
   isFatal?: boolean;
   /** The messages that it leaves unserved. Without this, the model of the start counts them, on `elsewhere`. */

@@ -17,6 +17,7 @@ import { isDirectory } from '../../store/read.js';
 import type { Survey } from '../../survey/survey.js';
 import { excerpt, listed, number } from '../../text/wording.js';
 import type { Broker, Mismatch } from './mismatch.js';
+import { say } from '../../formats/voice.js';
 
 export function* logMismatches(survey: Survey, broker: Broker): Generator<Mismatch> {
   const { layout } = survey;
@@ -28,17 +29,25 @@ export function* logMismatches(survey: Survey, broker: Broker): Generator<Mismat
 
   if (isOn && enableControllerMode) {
     const key = hasEntries ? 'enableControllerMode' : 'enableDLegerCommitLog';
-    const harm = 'it cannot run under DLedger and a controller at once';
+    const harm = say(
+      'it cannot run under DLedger and a controller at once',
+      '它不能同时运行在 DLedger 和 Controller 模式下',
+    );
     yield { key, lines: [], found: hasEntries ? found : 'its log is a plain one', harm, isFatal: true };
   } else if (dledger && hasEntries && !isOn) {
     const lines = ['enableDLegerCommitLog=true', ownId, "the group's dLegerGroup and dLegerPeers"];
-    const harm = 'Opens only the plain log, and deletes the units of all other messages.';
+    const harm = say(
+      'Opens only the plain log, and deletes the units of all other messages.',
+      '只打开普通的 CommitLog，并删除其他所有消息的队列条目。',
+    );
     yield { key: 'enableDLegerCommitLog', lines, found, harm, elsewhere: { dledger: null } };
   } else if (dledger && hasEntries && id !== '' && id !== dledger.selfId) {
     const dir = path.join(root, `dledger-${id.replaceAll(/[\\/]/g, '_')}`);
     const dataDirs = broker.settings.storePathDLedgerCommitLog ? dledger.dataDirs : [];
-    const harm =
-      "Takes itself for another node, opens an empty log, and deletes the queues. This may be that node's conf.";
+    const harm = say(
+      "Takes itself for another node, opens an empty log, and deletes the queues. This may be that node's conf.",
+      '把自己当作另一个节点，打开空的日志，并删除队列。这可能是那个节点的配置文件。',
+    );
     const elsewhere = { dledger: { dir, selfId: id, dataDirs, passedOver: [] } };
     yield { key: 'dLegerSelfId', lines: [ownId], found, harm, elsewhere };
   } else {
@@ -56,7 +65,11 @@ function* groupMismatches(
 ): Generator<Mismatch> {
   const [group, peers, id] = ['dLegerGroup', 'dLegerPeers', 'dLegerSelfId'].map((key) => conf.get(key)?.trim());
   const found = 'it is to run under DLedger';
-  const noAddress = { found, harm: 'DLedger finds no address of its own in dLegerPeers', isFatal: true };
+  const noAddress = {
+    found,
+    harm: say('DLedger finds no address of its own in dLegerPeers', 'DLedger 在 dLegerPeers 中找不到自己的地址'),
+    isFatal: true,
+  };
   if (!id || (id !== conf.get('dLegerSelfId') && !eraOfRelease(release).trimsValues)) {
     const line = ownId === undefined ? "this node's dLegerSelfId" : `dLegerSelfId=${excerpt(ownId)}`;
     yield { key: 'dLegerSelfId', lines: [id ? `${line}, with no space after it,` : line], ...noAddress };
@@ -65,7 +78,10 @@ function* groupMismatches(
     yield { key: 'dLegerPeers', lines: ["the group's dLegerPeers, this node among them,"], ...noAddress };
   if (group === undefined) {
     const unserved = { part: 'log', messages: 0, precision: 'at-least' } as const;
-    const harm = 'Takes no message, since DLedger refuses every request.';
+    const harm = say(
+      'Takes no message, since DLedger refuses every request.',
+      '不接收任何消息，因为 DLedger 会拒绝所有请求。',
+    );
     yield { key: 'dLegerGroup', lines: ["the group's dLegerGroup"], found, harm, unserved };
   }
 }
@@ -87,7 +103,7 @@ function* folderMismatches(survey: Survey, { release, settings }: Broker, hasEnt
   const { defaultLogFolder, logFolders } = eraOfRelease(release);
 
   if (!hasEntries && used.length > 0 && named.length + (conf ? 0 : used.length) > 1 && logFolders === 'one') {
-    const harm = 'Takes the list of folders for the name of one.';
+    const harm = say('Takes the list of folders for the name of one.', '把目录列表当作一个目录名。');
     yield { key, since: '4.9.2', lines: undefined, found, harm, elsewhere: opening([]) };
   }
   // With no root, a conf may have been written for mqstore, and its paths say nothing of this store.
@@ -101,7 +117,10 @@ function* folderMismatches(survey: Survey, { release, settings }: Broker, hasEnt
   if (missed.length === 0) return;
 
   const where = goesHome ? '~/store/commitlog' : listed((named.length > 0 ? named : [usual]).map(excerpt));
-  const harm = `Looks for the log in ${where}, and drops the units of what is not there.`;
+  const harm = say(
+    `Looks for the log in ${where}, and drops the units of what is not there.`,
+    `到 ${where} 查找 CommitLog，并丢弃不在那里的消息的队列条目。`,
+  );
   if (goesHome) {
     // The broker's home folder may be one that we do not know, and a link may lead from there to anywhere.
     const [mayBeHome, hasRunHere] = [!isAmong(missed, usual), rank(findLikelyRelease(survey).from) <= rank(release)];
@@ -109,12 +128,25 @@ function* folderMismatches(survey: Survey, { release, settings }: Broker, hasEnt
     if (survey.brokerVersion === undefined) return;
     const isSure = path.basename(settings.storePathRootDir) !== 'store' && (isOwnConf || !hasRunHere);
     if (isSure) yield { key, lines, found, harm, elsewhere: opening([]) };
-    else yield { key, lines: undefined, found, harm, toSettle: `To be safe, set ${key}=${value} in broker.conf.` };
+    else
+      yield {
+        key,
+        lines: undefined,
+        found,
+        harm,
+        toSettle: say(
+          `To be safe, set ${key}=${value} in broker.conf.`,
+          `为稳妥起见，请在 broker.conf 中设置 ${key}=${value}。`,
+        ),
+      };
   } else if (isOwnConf) {
     yield { key, lines, found, harm, elsewhere: opening(sought.filter(isDirectory)) };
   } else if (named.length === 0 || named.every((dir) => isInside(settings.storePathRootDir!, dir))) {
     // The log of a copy may have been put anywhere.
-    const toSettle = `Name the broker's log folders with ${key} in broker.conf.`;
+    const toSettle = say(
+      `Name the broker's log folders with ${key} in broker.conf.`,
+      `请在 broker.conf 中用 ${key} 指定 Broker 的 CommitLog 目录。`,
+    );
     yield { key, lines: undefined, found, harm, toSettle };
   }
 }
@@ -129,11 +161,17 @@ export function* queueMismatches({ layout, log }: Survey, { release, settings }:
   if (queues.size === 0 || log.records === 0) return;
 
   if (!isOfType && !isPreferred && queueDatabase && !doubleWrite) {
-    const harm = 'Opens no queue, and has to build them anew from the log.';
+    const harm = say(
+      'Opens no queue, and has to build them anew from the log.',
+      '不打开任何队列，只能根据 CommitLog 重新构建。',
+    );
     const elsewhere = { queueFolder: null };
     yield { key: 'storeType', since: '5.2.0', lines: ['storeType=defaultRocksDB'], found, harm, elsewhere };
   } else if ((isOfType || isPreferred) && !queueDatabase) {
-    const harm = 'Opens a RocksDB database that lacks them, and has to build them anew from the log.';
+    const harm = say(
+      'Opens a RocksDB database that lacks them, and has to build them anew from the log.',
+      '打开一个没有这些队列的 RocksDB 数据库，只能根据 CommitLog 重新构建。',
+    );
     const [key, elsewhere] = [isOfType ? 'storeType' : 'combineCQPreferCQType', { queueFolder: folder }];
     yield { key, lines: [], found: 'its queues are files', harm, elsewhere };
   } else if (
@@ -144,9 +182,21 @@ export function* queueMismatches({ layout, log }: Survey, { release, settings }:
     const key = 'useSeparateStorePathForRocksdbCQ';
     const lines = settings[key] ? [] : [`${key}=true`];
     if (readsKey(release, key))
-      yield { key, lines, found, harm: `it expects the database in ${folder}`, isFatal: true };
+      yield {
+        key,
+        lines,
+        found,
+        harm: say(`it expects the database in ${folder}`, `它要求数据库位于 ${folder}`),
+        isFatal: true,
+      };
     else if (queueDatabase)
-      yield { key, lines, found, harm: `Opens an empty database in ${folder}.`, elsewhere: { queueFolder: folder } };
+      yield {
+        key,
+        lines,
+        found,
+        harm: say(`Opens an empty database in ${folder}.`, `在 ${folder} 打开一个空数据库。`),
+        elsewhere: { queueFolder: folder },
+      };
   }
 }
 
@@ -156,7 +206,10 @@ export function* spellingMismatches({ layout }: Survey, { release, settings }: B
     const size = layout.settings[key];
     if (!layout.conf || size === undefined || size === (settings[key] ?? byDefault)) continue;
     const read = readsKey(release, key) ? key : old;
-    const harm = `Ignores ${read === key ? old : key}, and expects ${number(byDefault)} bytes.`;
+    const harm = say(
+      `Ignores ${read === key ? old : key}, and expects ${number(byDefault)} bytes.`,
+      `忽略 ${read === key ? old : key}，并要求文件为 ${number(byDefault)} 字节。`,
+    );
     yield { key: read, lines: [`${read}=${size}`], found: `its files have ${number(size)} bytes`, harm };
   }
 }

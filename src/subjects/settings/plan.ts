@@ -4,6 +4,7 @@ import { LIGHT_TABLE } from '../../formats/config/consumer-offsets.js';
 import type { DataVersion } from '../../formats/config/document.js';
 import { draftGroups, draftTopics, encodeConsumerOffsets, encodeTable } from '../../formats/config/drafts.js';
 import type { ConfigValue } from '../../formats/config/values.js';
+import { say } from '../../formats/voice.js';
 import { mergeParts, type PlanPart } from '../../plan/part.js';
 import type { ConfigFile } from '../../store/config/config-file.js';
 import { LMQ_OFFSET_FILE } from '../../store/config/files.js';
@@ -25,7 +26,15 @@ export function planCarry({ survey, edits, wants }: RepairContext): PlanPart {
       offsets: survey.config.consumerOffsets!,
     };
     if (carries.some(({ table, to }) => edits.has(tables[table].file) || edits.has(to)))
-      return { steps: [], notes: ['Run repair again before the start: it then carries the repaired tables over.'] };
+      return {
+        steps: [],
+        notes: [
+          say(
+            'Run repair again before the start: it then carries the repaired tables over.',
+            '启动之前请再运行一次 repair：它会迁移修复好的配置表。',
+          ),
+        ],
+      };
     const steps = carries.map((carry) => {
       const { table, to, own } = carry;
       const { file, loaded } = tables[table];

@@ -2,6 +2,7 @@
 
 import { amount } from '../../broker/report.js';
 import type { DataVersion } from '../../formats/config/document.js';
+import { say } from '../../formats/voice.js';
 import { eraOfRelease } from '../../releases/eras.js';
 import type { ConfigFile, Decoded } from '../../store/config/config-file.js';
 import { CONSUMER_OFFSET_FILE, GROUPS_FILE, LMQ_OFFSET_FILE, TOPICS_FILE } from '../../store/config/files.js';
@@ -11,7 +12,7 @@ import { queueKey } from '../../store/layout.js';
 import { countNamed, isUserGroup } from '../../survey/config/names.js';
 import type { Survey } from '../../survey/survey.js';
 import { countUnread } from '../../survey/unread.js';
-import { count } from '../../text/wording.js';
+import { count, number } from '../../text/wording.js';
 import type { Broker, Mismatch } from './mismatch.js';
 import { queueMismatches } from './places.js';
 
@@ -37,7 +38,10 @@ function* lackedTables(survey: Survey, broker: Broker): Generator<Mismatch> {
   if (ofTopics) {
     const names = new Set(ofTopics.lacking);
     const messages = countUnread(survey, ({ topic }) => names.has(topic));
-    const harm = `Lacks ${countNamed(names, 'topic')}, with ${count(messages, 'unread message')}.`;
+    const harm = say(
+      `Lacks ${countNamed(names, 'topic')}, with ${count(messages, 'unread message')}.`,
+      `缺少 ${countNamed(names, 'topic')}，其中有 ${number(messages)} 条未消费的消息。`,
+    );
     yield { ...ofTopics.mismatch, harm, unserved: { part: 'consumers', messages, precision: 'exact' } };
   }
   // v2 does not save the groups that the broker made on first use.
@@ -47,7 +51,10 @@ function* lackedTables(survey: Survey, broker: Broker): Generator<Mismatch> {
     [...new Set([...groupsLeft(own, groups), ...(own ? [] : reading)])].filter(isUserGroup),
   );
   if (ofGroups) {
-    const harm = `Lacks ${countNamed(ofGroups.lacking, 'group')}.`;
+    const harm = say(
+      `Lacks ${countNamed(ofGroups.lacking, 'group')}.`,
+      `缺少 ${countNamed(ofGroups.lacking, 'group')}。`,
+    );
     yield { ...ofGroups.mismatch, harm, unserved: { part: 'consumers', messages: 0, precision: 'at-least' } };
   }
   const ofOffsets = mismatchOf('offsets', consumerOffsets, broker, (own) => offsetsLeft(layout, own, consumerOffsets));
@@ -59,7 +66,10 @@ function* lackedTables(survey: Survey, broker: Broker): Generator<Mismatch> {
       messages += Math.max(0, max - Math.max(min, Number(offset)));
     }
     const whose = countNamed(new Set(lacking.map(({ group }) => group)), 'group');
-    const harm = `Lacks the consumer offsets of ${whose}, which then read again what they had, or begin at the end${messages > 0 ? ` and skip ${amount(messages, 'at-most')}` : ''}.`;
+    const harm = say(
+      `Lacks the consumer offsets of ${whose}, which then read again what they had, or begin at the end${messages > 0 ? ` and skip ${amount(messages, 'at-most')}` : ''}.`,
+      `缺少 ${whose} 的消费位点，它们会重复消费，或从末尾开始${messages > 0 ? `，最多跳过 ${number(messages)} 条消息` : ''}。`,
+    );
     yield { ...mismatch, harm, unserved: { part: 'consumers', messages, precision: 'at-most' } };
   }
 }

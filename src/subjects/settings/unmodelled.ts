@@ -3,7 +3,6 @@
 
 import path from 'node:path';
 import { possibleEras } from '../../broker/possible-releases.js';
-import type { UnknownOfStart } from '../../broker/report.js';
 import type { Era } from '../../releases/eras.js';
 import { readsKey } from '../../releases/settings.js';
 import { rank } from '../../releases/spans.js';
@@ -14,6 +13,8 @@ import type { StoreLayout } from '../../store/layout.js';
 import { isDirectory, listNames } from '../../store/read.js';
 import type { Survey } from '../../survey/survey.js';
 import { joinWithAnd } from '../../text/wording.js';
+import { say } from '../../formats/voice.js';
+import type { Doubt } from '../../findings/finding.js';
 
 /** The newest release whose source and brokers the model was held to. */
 export const NEWEST_RELEASE = '5.5.1';
@@ -86,20 +87,35 @@ export function foreignFolders({ root, logDirs, conf }: StoreLayout): string[] {
   });
 }
 
-export function* unmodelledUnknowns(survey: Survey): Generator<UnknownOfStart> {
+export function* unmodelledUnknowns(survey: Survey): Generator<Doubt> {
   const { layout, broker, brokerVersion } = survey;
   if (brokerVersion !== undefined && Math.floor(rank(brokerVersion) / 100) > Math.floor(rank(NEWEST_RELEASE) / 100)) {
     const what = `What ${brokerVersion} does otherwise than ${NEWEST_RELEASE}, the newest release that mqstore knows.`;
-    yield { what, toSettle: 'Try the start on a copy of the store, or update mqstore.' };
+    yield {
+      what,
+      toSettle: say(
+        'Try the start on a copy of the store, or update mqstore.',
+        '请在存储的拷贝上试着启动一次，或更新 mqstore。',
+      ),
+    };
   }
   const keys = unmodelledSettings(survey).flatMap(({ key, recovers }) => (recovers ? key : []));
   if (layout.aborted && !broker && keys.length > 0) {
     const what = `What crash recovery does with ${joinWithAnd(keys)}.`;
-    yield { what, toSettle: 'Keep a copy of the store before the start, and run verify on both afterwards.' };
+    yield {
+      what,
+      toSettle: say(
+        'Keep a copy of the store before the start, and run verify on both afterwards.',
+        '启动之前请保留一份存储的拷贝，之后对两份都运行 verify。',
+      ),
+    };
   }
   if (layout.configInRocksDb && !findConfigHome(layout)) {
     const what = 'Whether the broker finds its topics, groups and offsets: config/ has them in more than one form.';
-    yield { what, toSettle: 'Give --conf, which says which is in use.' };
+    yield {
+      what,
+      toSettle: say('Give --conf, which says which is in use.', '请加上 --conf，它会表明使用的是哪一种。'),
+    };
   }
   const root = layout.conf?.properties.get('storePathRootDir');
   const isTrimmed = ({ trimsValues }: Era) => trimsValues;
@@ -110,6 +126,6 @@ export function* unmodelledUnknowns(survey: Survey): Generator<UnknownOfStart> {
   ) {
     const what =
       'Whether the broker opens this store: before 5.2.0, the space after storePathRootDir names another folder.';
-    yield { what, toSettle: 'Remove that space.' };
+    yield { what, toSettle: say('Remove that space.', '请删掉这个空格。') };
   }
 }

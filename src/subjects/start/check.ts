@@ -4,7 +4,9 @@ import type { Objection } from '../../broker/record-checks.js';
 import { amount } from '../../broker/report.js';
 import { StartModel } from '../../broker/start-model.js';
 import { byRepairDelay, type DraftFinding } from '../../findings/finding.js';
+import { say } from '../../formats/voice.js';
 import { describeSpans, type ReleaseSpan } from '../../releases/spans.js';
+import { number } from '../../text/wording.js';
 import { placeInLog, type CheckContext } from '../subject.js';
 import { checkClock } from './clock.js';
 import { finding } from './findings.js';
@@ -36,8 +38,11 @@ export function* checkStart(context: CheckContext): Generator<DraftFinding> {
     yield finding('start-cuts-sound-log', `The record at offset ${end} ${reason}.`, {
       ...placeInLog(context, end),
       messages,
-      consequence: `A start of ${describeSpans(releases)} takes such a record for the end of the log, and destroys up to ${amount(messages, 'exact', 'good message')}.`,
-      remedy: `Stop the supervisor. ${remedy}`,
+      consequence: say(
+        `A start of ${describeSpans(releases)} takes such a record for the end of the log, and destroys up to ${amount(messages, 'exact', 'good message')}.`,
+        `启动 ${describeSpans(releases)} 会把这样的记录当作 CommitLog 的末尾，最多毁掉 ${number(messages)} 条完好的消息。`,
+      ),
+      remedy: say(`Stop the supervisor. ${remedy}`, `停掉守护程序。${remedy}`),
     });
   }
 }

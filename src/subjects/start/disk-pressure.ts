@@ -3,9 +3,9 @@
 import fs from 'node:fs';
 import { OffsetFinder } from '../../broker/offset-finder.js';
 import { possibleEras } from '../../broker/possible-releases.js';
-import { amount, Tally, type Precision, type StartEffect, type UnknownOfStart } from '../../broker/report.js';
+import { amount, Tally, type Precision, type StartEffect } from '../../broker/report.js';
 import type { Start } from '../../broker/start-model.js';
-import type { DraftFinding } from '../../findings/finding.js';
+import type { Doubt, DraftFinding } from '../../findings/finding.js';
 import type { Era } from '../../releases/eras.js';
 import { readsKey, settingsIn } from '../../releases/settings.js';
 import { isCopy } from '../../store/conf.js';
@@ -16,10 +16,11 @@ import { isSystemTopic } from '../../survey/queues/audit.js';
 import { withoutLight } from '../../survey/queues/light-queues.js';
 import { isComplete, type Survey } from '../../survey/survey.js';
 import { firstUnreadBy } from '../../survey/unread.js';
-import { count, excerpt, joinWithAnd, listed } from '../../text/wording.js';
+import { count, excerpt, joinWithAnd, listed, number } from '../../text/wording.js';
 import type { CheckContext, Context } from '../subject.js';
 import { finding } from './findings.js';
 import { expiringFiles, parkedBefore } from './retention.js';
+import { say, sentences } from '../../formats/voice.js';
 
 const clamp = (value: number, least: number, most: number) => Math.min(most, Math.max(least, value));
 
@@ -125,14 +126,34 @@ export function* checkDisk(context: CheckContext): Generator<DraftFinding> {
   if (!pressure) return;
   const { dir, percent, isForced, refusesSends, files, unread } = pressure;
   if (unread.total === 0 && !refusesSends && !(isForced && files > 0)) return;
-  const harms = [files > 0 ? `deletes ${describe(pressure)}` : [], refusesSends ? 'refuses sends' : []].flat();
+  const deletes = say(
+    `deletes ${describe(pressure)}`,
+    `删除 ${number(files)} 个 CommitLog 文件，其中未消费的消息约有 ${number(unread.total)} 条`,
+  );
+  const harms = [files > 0 ? deletes : [], refusesSends ? say('refuses sends', '拒绝发送') : []].flat();
   const when = context.broker ? 'The broker' : 'About a minute after its start, the broker';
   const isOther = isCopy(context.layout);
   yield finding('disk-nearly-full', `The disk of ${excerpt(dir)} is ${Math.ceil(percent)}% full.`, {
     severity: isOther ? 'info' : unread.total > 0 ? 'error' : 'warning',
     messages: unread.total || undefined,
-    consequence: `${isOther ? "broker.conf names another folder, so this may not be the broker's disk. If it is: " : ''}${when} ${joinWithAnd(harms)}.`,
-    remedy: unread.total > 0 ? undefined : 'Free space on that disk, but delete nothing in the store.',
+    consequence: sentences(
+      isOther &&
+        say(
+          "broker.conf names another folder, so this may not be the broker's disk. If it is:",
+          'broker.conf 指定的是另一个目录，所以这可能不是 Broker 的磁盘。如果是：',
+        ),
+      say(
+        `${when} ${joinWithAnd(harms)}.`,
+        `${context.broker ? '' : '启动约一分钟后，'}Broker 会${harms.join('，并')}。`,
+      ),
+    ),
+    remedy:
+      unread.total > 0
+        ? undefined
+        : say(
+            'Free space on that disk, but delete nothing in the store.',
+            '请在该磁盘上腾出空间，但不要删除存储目录中的任何内容。',
+          ),
   });
 }
 
@@ -144,9 +165,17 @@ export function diskEffects({ era }: Start, survey: Context): StartEffect[] {
   return [{ fate: 'cut', part: 'disk', messages: unread.total, precision, message }];
 }
 
-export function diskUnknowns(survey: Context): UnknownOfStart[] {
+export function diskUnknowns(survey: Context): Doubt[] {
   const pressure = isCopy(survey.layout) ? pressureOn(survey) : undefined;
   if (!pressure?.isForced || pressure.unread.total === 0) return [];
   const what = `Whether the broker's disk is as full as this one, where it would delete ${describe(pressure)}.`;
-  return [{ what, toSettle: 'Run verify where the store has the path that broker.conf gives it.' }];
+  return [
+    {
+      what,
+      toSettle: say(
+        'Run verify where the store has the path that broker.conf gives it.',
+        '请在存储位于 broker.conf 所给路径的机器上运行 verify。',
+      ),
+    },
+  ];
 }

@@ -2,6 +2,7 @@ import { amount, type StartEffect } from '../../broker/report.js';
 import type { Start } from '../../broker/start-model.js';
 import type { DraftFinding } from '../../findings/finding.js';
 import { moveStray } from '../../findings/manual-steps.js';
+import { say } from '../../formats/voice.js';
 import { queueKey, storePath } from '../../store/layout.js';
 import { COMPACTION_LOG_DIR } from '../../store/tiers/compacted.js';
 import { ServedQueue } from '../../store/tiers/served.js';
@@ -41,9 +42,13 @@ function* checkCompacted(survey: Survey, audit: CompactionAudit): Generator<Draf
       {
         ...place,
         file,
-        consequence: isFatal ? 'The broker does not start.' : 'The broker starts, but serves nothing of that queue.',
+        consequence: isFatal
+          ? say('The broker does not start.', 'Broker 无法启动。')
+          : say('The broker starts, but serves nothing of that queue.', 'Broker 能启动，但不提供该队列的任何消息。'),
         ...(isStray && moveStray(root, file)),
-        ...(lines && { remedy: `Set ${lines.join(' and ')} in broker.conf.` }),
+        ...(lines && {
+          remedy: say(`Set ${lines.join(' and ')} in broker.conf.`, `在 broker.conf 中设置 ${lines.join(' 和 ')}。`),
+        }),
       },
     );
   }

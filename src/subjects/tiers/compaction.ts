@@ -2,7 +2,7 @@
 
 import { loadCompaction, type LoadedCompaction } from '../../broker/load-compaction.js';
 import { possibleEras } from '../../broker/possible-releases.js';
-import { BATCH_UNIT_SIZE, decodeBatchUnit } from '../../formats/batch-unit.js';
+import { BATCH_UNIT_SIZE, readBatchUnitFields } from '../../formats/batch-unit.js';
 import { viewOf } from '../../formats/bytes.js';
 import { RecordView } from '../../formats/commit-log/record-view.js';
 import { isCompacted } from '../../formats/config/topics.js';
@@ -73,7 +73,11 @@ function findDamage({ layout, readFrom }: Survey, { topic, queueId, queue }: Loa
       const view = viewOf(readSegment(units, 0, units.size));
       let end = 0;
       let at = 0;
-      for (let unit; at + BATCH_UNIT_SIZE <= units.size && (unit = decodeBatchUnit(view, at)); at += BATCH_UNIT_SIZE) {
+      for (
+        let unit;
+        at + BATCH_UNIT_SIZE <= units.size && (unit = readBatchUnitFields(view, at));
+        at += BATCH_UNIT_SIZE
+      ) {
         const position = unit.physicalOffset - file.start;
         const place = isRecordAt(position) && record.totalSize === unit.size ? record.place : undefined;
         if (place?.topic !== topic || place.queueId !== queueId || place.queueOffset !== unit.base) note(file, end);

@@ -2,6 +2,7 @@ import { possibleEras } from '../../broker/possible-releases.js';
 import { byRepairDelay, choice, type DraftFinding } from '../../findings/finding.js';
 import { TIMER_TOPIC } from '../../formats/config/timers.js';
 import { encodeSegmentName } from '../../formats/segment-name.js';
+import { say } from '../../formats/voice.js';
 import { describeBehaviour } from '../../releases/eras.js';
 import { TIMER_CHECKPOINT_FILE } from '../../store/timer-files.js';
 import { KEY_FORM } from '../../survey/scheduled/timers.js';
@@ -82,8 +83,11 @@ function* mildLead({ broker, role }: Context, timers: TimerAnalysis): Generator<
   if (broker || timers.checkpoint.readTime < Date.now() + UNNOTICED_MS) return;
   const remedy =
     role === 'slave'
-      ? 'Verify the master, from which a slave takes it.'
-      : "If the broker's clock was set back, wait that long before the start.";
+      ? say('Verify the master, from which a slave takes it.', '请校验 Master，Slave 的这个值来自 Master。')
+      : say(
+          "If the broker's clock was set back, wait that long before the start.",
+          '如果 Broker 的时钟被回拨过，请等待同样长的时间再启动。',
+        );
   yield finding('timer-read-time-ahead', describeLead(timers), {
     file: TIMER_CHECKPOINT_FILE,
     severity: 'info',
@@ -105,9 +109,15 @@ function* ignoredRecalls(context: Context, timers: TimerAnalysis): Generator<Dra
   const message = `The cancellations of ${count(messages, 'timer')} have a key ${hasTopic ? 'with' : 'without'} the topic. The last is due at time ${lastDue}.`;
   const remedy =
     shared === 0
-      ? 'Others have the other form, and no broker acts on both. Have the consumers drop these: dump --undelivered lists them.'
+      ? say(
+          'Others have the other form, and no broker acts on both. Have the consumers drop these: dump --undelivered lists them.',
+          '另一些使用的是另一种格式，没有哪个 Broker 能同时处理两种。请让消费者丢弃这些消息：dump --undelivered 可以列出它们。',
+        )
       : possibleEras(context).every(({ cancelKey }) => cancelKey === 'by-setting')
-        ? `Set appendTopicForTimerDeleteKey=${hasTopic} in broker.conf before the start.`
+        ? say(
+            `Set appendTopicForTimerDeleteKey=${hasTopic} in broker.conf before the start.`,
+            `启动之前，请在 broker.conf 中设置 appendTopicForTimerDeleteKey=${hasTopic}。`,
+          )
         : undefined;
   yield finding('timer-recall-ignored', message, { ...QUEUE, messages, remedy });
 }
@@ -116,14 +126,19 @@ function* faultsOfFiles(context: Context, timers: TimerAnalysis): Generator<Draf
   const { checkpoint, queue, resume, timerLog, wheel, precisionMs } = timers;
   const { all, messages, text } = reckon(timers, undefined, 'upcoming');
   const cost = all > 0 ? ` The next start skips ${text}.` : '';
-  const mild = { severity: 'warning', consequence: 'No timer in the log is lost by it.' } as const;
+  const mild = {
+    severity: 'warning',
+    consequence: say('No timer in the log is lost by it.', 'CommitLog 中的定时消息不会因此丢失。'),
+  } as const;
   const stakes = all > 0 ? { messages } : mild;
 
   // A log that is cut under the timer log leaves the cursor beyond the queue too.
   if (checkpoint.queueOffset > queue.max && !(timerLog.dangling && all === 0)) {
     const message = `The timer cursor is ${number(checkpoint.queueOffset)}, but its queue ends at ${number(queue.max)}.`;
     const consequence = describeBehaviour('timerCursorBeyondQueue', context.brokerVersion, (behaviour) =>
-      behaviour === 'stays' ? 'ignores new timers until the queue has grown that far' : 'moves the cursor to the end',
+      behaviour === 'stays'
+        ? say('ignores new timers until the queue has grown that far', '会忽略新的定时消息，直到队列增长到那里')
+        : say('moves the cursor to the end', '会把位点移到末尾'),
     );
     yield finding('timer-offset-beyond-queue', message + cost, {
       file: TIMER_CHECKPOINT_FILE,
@@ -133,7 +148,10 @@ function* faultsOfFiles(context: Context, timers: TimerAnalysis): Generator<Draf
         ? { messages, consequence }
         : {
             ...mild,
-            consequence: `The broker goes by the last unit of timerlog/, and reads on at queue offset ${resume.queueOffset}.`,
+            consequence: say(
+              `The broker goes by the last unit of timerlog/, and reads on at queue offset ${resume.queueOffset}.`,
+              `Broker 以 timerlog/ 的最后一个条目为准，从位点 ${resume.queueOffset} 继续读取。`,
+            ),
           }),
     });
   }
@@ -150,8 +168,14 @@ function* faultsOfFiles(context: Context, timers: TimerAnalysis): Generator<Draf
   if (wheel.file === 'absent' && timerLog.units > 0) {
     const rebuilt = {
       ...mild,
-      consequence: 'The next start builds it anew from the end of timerlog/, which is enough.',
-      remedy: 'None is needed. A repair would build it now, from the whole log.',
+      consequence: say(
+        'The next start builds it anew from the end of timerlog/, which is enough.',
+        '下次启动会根据 timerlog/ 的末尾重建它，这样就够了。',
+      ),
+      remedy: say(
+        'None is needed. A repair would build it now, from the whole log.',
+        '无需处理。如果现在修复，会根据整个 CommitLog 重建它。',
+      ),
     };
     const harm = all > 0 ? { messages } : rebuilt;
     yield finding('timer-wheel-damaged', `timerwheel is absent or empty.${cost}`, { file: 'timerwheel', ...harm });
@@ -188,12 +212,17 @@ function blocked(context: Context, timers: TimerAnalysis, blocker: TimerBlocker)
     ...(cause === 'too-large'
       ? {
           consequence: describeBehaviour('oversizeTimer', context.brokerVersion, (behaviour) =>
-            behaviour === 'blocks' ? 'stops at it, and the timers behind it wait' : 'skips it',
+            behaviour === 'blocks'
+              ? say('stops at it, and the timers behind it wait', '会停在它那里，后面的定时消息都要等待')
+              : say('skips it', '会跳过它'),
           ),
-          remedy: `Set maxMessageSize=${size} or more in broker.conf before the next start.`,
+          remedy: say(
+            `Set maxMessageSize=${size} or more in broker.conf before the next start.`,
+            `下次启动之前，请在 broker.conf 中把 maxMessageSize 设为 ${size} 或更大。`,
+          ),
         }
       : {
-          remedy: 'Give that record up; it is exported first.',
+          remedy: say('Give that record up; it is exported first.', '放弃该记录；它会先被导出。'),
           needs: REBUILD.needs,
           run: choice('repair-delay', []),
         }),

@@ -1,4 +1,4 @@
-import type { TimerCheckpoint } from '../../formats/config/timers.js';
+import type { TimerCheckpointFields } from '../../formats/config/timers.js';
 
 /** What becomes of an unfinished timer if a broker starts on the store as it is. */
 export type TimerFate =
@@ -95,7 +95,7 @@ export interface TimerAnalysis {
   /** Its last record, finished or not. */
   last: { physicalOffset: number; size: number } | undefined;
   /** All zeros if the file is absent. */
-  checkpoint: TimerCheckpoint;
+  checkpoint: TimerCheckpointFields;
   /** A failed start has zeroed the read time, or the file is gone. */
   isPositionLost: boolean;
   /** The read time is ahead of this machine's clock, by more than two hosts differ. */

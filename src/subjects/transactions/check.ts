@@ -1,5 +1,6 @@
 import { byRepair, choice, type DraftFinding } from '../../findings/finding.js';
 import { RAISE_SIZE_LIMIT } from '../../findings/manual-steps.js';
+import { say } from '../../formats/voice.js';
 import { behavioursOf, describeBehaviour } from '../../releases/eras.js';
 import { isSound, judgeTables } from '../../survey/config/tables.js';
 import type { Survey } from '../../survey/survey.js';
@@ -67,8 +68,14 @@ function blockedByHalf(context: Survey, { open }: Backlog, { queueOffset, record
   return finding('transaction-check-blocked', message, {
     ...place,
     severity: 'info',
-    consequence: 'A broker that was down, or is set to check late, will get to it. Otherwise the check is blocked.',
-    remedy: 'Give --conf, to have its size compared with maxMessageSize, and look for errors in transaction.log.',
+    consequence: say(
+      'A broker that was down, or is set to check late, will get to it. Otherwise the check is blocked.',
+      '如果 Broker 之前停机了，或配置了较晚回查，它之后会处理。否则说明回查被阻塞了。',
+    ),
+    remedy: say(
+      'Give --conf, to have its size compared with maxMessageSize, and look for errors in transaction.log.',
+      '请加上 --conf，以便把它的大小与 maxMessageSize 比较，并在 transaction.log 中查找错误。',
+    ),
   });
 }
 
@@ -84,11 +91,24 @@ function blockedByFlag(context: Survey, { open }: Backlog, { queueOffset, record
     ...placeInLog(context, Number(record.physicalOffset)),
     ...{ topic: HALF_TOPIC, queueId: 0, queueOffset: BigInt(queueOffset), messages: open.length },
     consequence: describeBehaviour('inflatesHalves', context.brokerVersion, (inflates) =>
-      inflates ? 'checks no transaction back from there on' : 'gets past it',
+      inflates
+        ? say('checks no transaction back from there on', '不会再回查此后的任何事务')
+        : say('gets past it', '能越过它'),
     ),
     ...(canClear
-      ? { remedy: 'Clear the flag, on each replica. Nothing is lost.', ...byRepair('patch-log') }
-      : { remedy: `Run ${firstThatPasses()} or later, which gets past it.` }),
+      ? {
+          remedy: say(
+            'Clear the flag, on each replica. Nothing is lost.',
+            '在每个副本上清除该标志。不会丢失任何内容。',
+          ),
+          ...byRepair('patch-log'),
+        }
+      : {
+          remedy: say(
+            `Run ${firstThatPasses()} or later, which gets past it.`,
+            `请运行 ${firstThatPasses()} 或更高版本，它能越过这条记录。`,
+          ),
+        }),
   });
 }
 
@@ -101,10 +121,20 @@ function blockedByOp(context: CheckContext, backlog: Backlog, queueOffset: numbe
     ...{ topic: OP_TOPIC, queueId: 0, queueOffset: BigInt(queueOffset), messages: backlog.open.length },
     severity: isCertain ? 'error' : 'warning',
     consequence: describeBehaviour('opWithoutBody', brokerVersion, (behaviour) =>
-      behaviour === 'ends-the-round' ? 'checks no transaction back from there on' : 'passes over it',
+      behaviour === 'ends-the-round'
+        ? say('checks no transaction back from there on', '不会再回查此后的任何事务')
+        : say('passes over it', '会跳过它'),
     ),
     ...(canPass
-      ? { remedy: 'Move the op cursor past it. Nothing is lost.', ...MOVE_CURSORS }
-      : { remedy: 'Op records before it are still needed, so no cursor can pass it. 5.1.0 and later pass over it.' }),
+      ? {
+          remedy: say('Move the op cursor past it. Nothing is lost.', '把 Op 队列的位点移到它之后。不会丢失任何内容。'),
+          ...MOVE_CURSORS,
+        }
+      : {
+          remedy: say(
+            'Op records before it are still needed, so no cursor can pass it. 5.1.0 and later pass over it.',
+            '它之前的 Op 消息仍然需要，所以位点不能越过它。5.1.0 及以后的版本会跳过它。',
+          ),
+        }),
   });
 }

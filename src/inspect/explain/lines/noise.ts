@@ -1,3 +1,4 @@
+import { say } from '../../../formats/voice.js';
 import type { Rules } from '../rule.js';
 
 /** Warnings that healthy brokers log. They are known so that they do not bury the lines that are not. */
@@ -10,7 +11,10 @@ export const NOISE_RULES: Rules = {
       VM warning: Option | VM warning: ignoring option | INFO in org.apache.rocketmq.*logging | INFO in ch.qos.logback
       <level> element is deprecated`,
     verdict: 'harmless',
-    meaning: 'A starting broker, or its JVM or logger, says how it is set up.',
+    meaning: say(
+      'A starting broker, or its JVM or logger, says how it is set up.',
+      '正在启动的 Broker，或其 JVM、日志组件，在打印自己的配置。',
+    ),
   },
   'shutdown-notice': {
     lines: `has shutdown, so get | has shutdown, so appendTo | RuntimeException: message store has shutdown
@@ -23,18 +27,26 @@ export const NOISE_RULES: Rules = {
       AcceptSocketService shutdown exception | ^release file lock error | ^lock file close error
       Failed to properly close the channel | ^Failed to close file channel`,
     verdict: 'harmless',
-    meaning:
+    meaning: say(
       'A thread was interrupted or a handle was closed while in use, as happens when the broker or a connection stops.',
+      '线程被中断，或句柄在使用中被关闭。Broker 停机或连接断开时会这样。',
+    ),
   },
   'index-file-full': {
     lines: 'is full, trying to create another one | Over index file capacity',
     verdict: 'harmless',
-    meaning: 'An index file filled up, and the broker began the next.',
+    meaning: say(
+      'An index file filled up, and the broker began the next.',
+      '一个 IndexFile 写满了，Broker 开始写下一个。',
+    ),
   },
   'file-creation-time': {
     lines: 'create mappedFile spent time',
     verdict: 'harmless',
-    meaning: 'Creating a log file took over 10 ms. The broker creates them ahead of need.',
+    meaning: say(
+      'Creating a log file took over 10 ms. The broker creates them ahead of need.',
+      '创建 CommitLog 文件耗时超过 10 ms。Broker 会提前创建这些文件。',
+    ),
   },
   'routine-warning': {
     lines: `maybe ConsumeQueue was created just now | queryMessage hash duplicate | The max pull size is too large
@@ -43,7 +55,10 @@ export const NOISE_RULES: Rules = {
       remove lmq entry that was never | Skip update committed index | [SystemConfigFileHelper] update
       Query data version from name server * OK`,
     verdict: 'harmless',
-    meaning: 'The broker met a normal case that it logs as a warning, and went on.',
+    meaning: say(
+      'The broker met a normal case that it logs as a warning, and went on.',
+      'Broker 遇到一种正常情况，把它记为警告，然后继续运行。',
+    ),
   },
   'statistics-failed': {
     lines: `schedule record error | failed to record broker stats | printWaterMark error
@@ -56,6 +71,9 @@ export const NOISE_RULES: Rules = {
       calculateFileSizeInPath error | will not export metrics | metrics label is not valid
       metricsGrpcExporterHeader is not valid | Error occurred in TransactionFlushService`,
     verdict: 'harmless',
-    meaning: 'The broker could not keep or print a statistic. Messages are not affected.',
+    meaning: say(
+      'The broker could not keep or print a statistic. Messages are not affected.',
+      'Broker 无法记录或打印某项统计。消息不受影响。',
+    ),
   },
 };

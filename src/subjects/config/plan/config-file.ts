@@ -10,6 +10,7 @@ import type { StoreLayout } from '../../../store/layout.js';
 import type { Table } from '../../../survey/config/tables.js';
 import type { Survey } from '../../../survey/survey.js';
 import { writeToDatabase } from './write-database.js';
+import { say } from '../../../formats/voice.js';
 
 export type ConfigStep = Extract<RepairStep, { kind: 'write-config' }> & { values: ConfigValueOrigin[] };
 
@@ -30,7 +31,10 @@ export const SOURCE_NAMES = {
 };
 
 export function backupNote(file: string): string {
-  return `The .bak of ${file} is one save old, and may lack the last change that was made.`;
+  return say(
+    `The .bak of ${file} is one save old, and may lack the last change that was made.`,
+    `${file} 的 .bak 早一次保存，可能缺少最后一次修改。`,
+  );
 }
 
 /** The store's own better copy, or else the peer's. */

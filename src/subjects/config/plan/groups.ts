@@ -1,5 +1,6 @@
 import { draftGroups } from '../../../formats/config/drafts.js';
 import type { ConsumerOffset, SubscriptionGroups } from '../../../formats/config/index.js';
+import { say } from '../../../formats/voice.js';
 import type { ConfigValueOrigin, PlanPart } from '../../../plan/part.js';
 import { GROUPS_FILE } from '../../../store/config/files.js';
 import { countNamed, groupsNamedBy, isUserGroup } from '../../../survey/config/names.js';
@@ -10,8 +11,10 @@ import type { RepairContext } from '../../subject.js';
 import { backupNote, rewrite, SOURCE_NAMES, tableBytes, type Source } from './config-file.js';
 import { newGroup } from './entries.js';
 
-export const UNTRACED_GROUPS =
-  'With both the groups and their offsets lost, some groups may have left no trace. Give each of those its offsets with reset-offsets --group <name> --new-group, or it begins where its client chooses.';
+export const UNTRACED_GROUPS = say(
+  'With both the groups and their offsets lost, some groups may have left no trace. Give each of those its offsets with reset-offsets --group <name> --new-group, or it begins where its client chooses.',
+  '消费组和消费位点都丢了，有些消费组可能没有留下痕迹。请用 reset-offsets --group <name> --new-group 为它们逐个设置位点，否则它们会从客户端配置的位置开始。',
+);
 
 /** Writes `subscriptionGroup.json` from the best copy, and adds the groups that the store shows it to lack. */
 export function planGroups(

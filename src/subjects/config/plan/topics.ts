@@ -1,6 +1,7 @@
 import type { Found } from '../../../findings/finding.js';
 import { draftTopics } from '../../../formats/config/drafts.js';
 import type { ConsumerOffset, Topics } from '../../../formats/config/index.js';
+import { say } from '../../../formats/voice.js';
 import type { ConfigValueOrigin, PlanPart } from '../../../plan/part.js';
 import { TOPICS_FILE } from '../../../store/config/files.js';
 import { countNamed, DEAD_LETTER_PREFIX, isUserTopic, listSome, RETRY_PREFIX } from '../../../survey/config/names.js';
@@ -91,5 +92,7 @@ function describe(source: Source<Topics> | undefined, added: number, sizes: read
     .join(' ');
 }
 
-const REBUILT =
-  "Topics and queues that were never used leave no trace, nor do permissions and message types. If there is a replica, add --peer instead: once this broker starts, its slaves' copies are overwritten.";
+const REBUILT = say(
+  "Topics and queues that were never used leave no trace, nor do permissions and message types. If there is a replica, add --peer instead: once this broker starts, its slaves' copies are overwritten.",
+  '从未使用过的 Topic 和队列不会留下痕迹，权限和消息类型也不会。如果有副本，请改用 --peer：这个 Broker 一旦启动，Slave 上的那份就会被覆盖。',
+);

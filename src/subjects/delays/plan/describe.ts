@@ -1,4 +1,5 @@
 import { SCHEDULE_TOPIC } from '../../../formats/commit-log/layout.js';
+import { say } from '../../../formats/voice.js';
 import { addRelease, type ReleasedMessages, type RepairStep } from '../../../plan/part.js';
 import { ordinaryQueuesAhead, unitsAhead, type Survey } from '../../../survey/survey.js';
 import { count, duration, number, size } from '../../../text/wording.js';
@@ -42,17 +43,29 @@ export function tallyLevels(plans: readonly LevelPlan[], survey: Survey) {
 }
 
 export function noteOnDefaultDelay(level: number): string {
-  return `Level ${level}'s delay is taken to be the default. If the broker sets messageDelayLevel, give its config with --conf.`;
+  return say(
+    `Level ${level}'s delay is taken to be the default. If the broker sets messageDelayLevel, give its config with --conf.`,
+    `延迟级别 ${level} 的延迟按默认值计算。如果 Broker 设置了 messageDelayLevel，请用 --conf 指定其配置文件。`,
+  );
 }
 
 function noteOnLevel({ rebuilds, cursor, min, max, appendedFor, ...plan }: LevelPlan): string | undefined {
   const { level, delay, blocker, resetByHand, unconfigured, stuck } = plan.level;
   if (resetByHand && !appendedFor)
-    return `Level ${level} has neither queue nor cursor, so it was reset by hand. It is left as it is.`;
+    return say(
+      `Level ${level} has neither queue nor cursor, so it was reset by hand. It is left as it is.`,
+      `延迟级别 ${level} 既没有队列也没有投递位点，说明被手工重置过。它保持原样。`,
+    );
   if (unconfigured && stuck > 0)
-    return `Level ${level} is not in messageDelayLevel. Add it, or the broker will not deliver it.`;
+    return say(
+      `Level ${level} is not in messageDelayLevel. Add it, or the broker will not deliver it.`,
+      `延迟级别 ${level} 不在 messageDelayLevel 中。请加上它，否则 Broker 不会投递。`,
+    );
   if (blocker && cursor <= blocker.queueOffset)
-    return `Level ${level} waits at queue offset ${blocker.queueOffset}, for a message that the broker could not deliver. verify shows it.`;
+    return say(
+      `Level ${level} waits at queue offset ${blocker.queueOffset}, for a message that the broker could not deliver. verify shows it.`,
+      `延迟级别 ${level} 停在位点 ${blocker.queueOffset}，等待一条 Broker 无法投递的消息。verify 会显示它。`,
+    );
   return rebuilds && min < max && delay?.source === 'default' ? noteOnDefaultDelay(level) : undefined;
 }
 
@@ -61,12 +74,18 @@ export function notesOn(plans: readonly LevelPlan[], survey: Survey): string[] {
   const notes = plans.flatMap((plan) => noteOnLevel(plan) ?? []);
   if (ordinaryQueuesAhead(survey).length > 0) {
     notes.push(
-      `The log has lost its last ${count(unitsAhead(survey), 'record')}. A delivery among them counts as not made, although a consumer may have read it.`,
+      say(
+        `The log has lost its last ${count(unitsAhead(survey), 'record')}. A delivery among them counts as not made, although a consumer may have read it.`,
+        `CommitLog 丢了最后 ${number(unitsAhead(survey))} 条记录。其中的投递按未发生计算，尽管消费者可能已经读到。`,
+      ),
     );
   }
   if (readFrom !== undefined) {
     notes.push(
-      `The last ${size(log.end - readFrom)} of the log were enough for this. Only verify shows faults further back.`,
+      say(
+        `The last ${size(log.end - readFrom)} of the log were enough for this. Only verify shows faults further back.`,
+        `这次只需读取 CommitLog 的最后 ${size(log.end - readFrom)}。更早的问题只有 verify 才能发现。`,
+      ),
     );
   }
   return [...(layout.conf?.problems ?? []).map(({ cause }) => `broker.conf: ${cause}`), ...notes];

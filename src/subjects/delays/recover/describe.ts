@@ -1,7 +1,8 @@
+import { say } from '../../../formats/voice.js';
 import type { RepairStep } from '../../../plan/part.js';
 import type { Survey } from '../../../survey/survey.js';
 import { commandFor } from '../../../text/commands.js';
-import { count, duration, excerpt, size } from '../../../text/wording.js';
+import { count, duration, excerpt, number, size } from '../../../text/wording.js';
 import { wayOut } from '../../way-out.js';
 import { firstOf, limitOn, whyNot } from '../../why-not.js';
 import { analyseLevels } from '../levels.js';
@@ -19,8 +20,15 @@ export function hintAtRecovery(survey: Survey): string {
       ? limitOn(action, survey.layout)
       : whyNot(action, survey, { levels }),
   );
-  if (obstacle) return `Some messages were skipped. ${obstacle.why} ${wayOut(obstacle, survey).remedy}`;
-  return `\`${commandFor(survey, command, ...flags)}\` shows how to deliver the skipped messages.`;
+  if (obstacle)
+    return say(
+      `Some messages were skipped. ${obstacle.why} ${wayOut(obstacle, survey).remedy}`,
+      `有消息被跳过了。${obstacle.why}${wayOut(obstacle, survey).remedy}`,
+    );
+  return say(
+    `\`${commandFor(survey, command, ...flags)}\` shows how to deliver the skipped messages.`,
+    `\`${commandFor(survey, command, ...flags)}\` 会显示如何投递被跳过的消息。`,
+  );
 }
 
 export function appendSteps({ plan, copied, waiting, delegated, lateness }: LevelRecovery): RepairStep[] {
@@ -66,11 +74,19 @@ export function notesOnAppending({ role, log }: Survey, recoveries: readonly Lev
   return [
     ...(role
       ? []
-      : ['Only a master may have its log appended to; its slaves then follow. Do not apply this to a slave.']),
+      : [
+          say(
+            'Only a master may have its log appended to; its slaves then follow. Do not apply this to a slave.',
+            '只有 Master 的 CommitLog 可以追加，Slave 随后会同步。不要对 Slave 执行该计划。',
+          ),
+        ]),
     ...guessed.map(({ plan }) => noteOnDefaultDelay(plan.level.level)),
     ...(oldRecords > 0
       ? [
-          `This clears ${count(oldRecords, 'old record')} that a broker had cut off the log's end. The backup keeps them.`,
+          say(
+            `This clears ${count(oldRecords, 'old record')} that a broker had cut off the log's end. The backup keeps them.`,
+            `这会清除 Broker 曾从 CommitLog 末尾截掉的 ${number(oldRecords)} 条旧记录。备份中会保留它们。`,
+          ),
         ]
       : []),
   ];

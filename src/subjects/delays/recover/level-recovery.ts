@@ -1,7 +1,8 @@
 import { frameOf } from '../../../formats/commit-log/record-view.js';
 import { hasBatchQueues } from '../../../formats/config/topics.js';
 import { isDueTime } from '../../../formats/tags-code.js';
-import { RefusalError } from '../../../plan/refusal.js';
+import { option, say } from '../../../formats/voice.js';
+import { refusal } from '../../../plan/refusal.js';
 import { bytesOfRecord, requireRecord } from '../../../store/log/log-reader.js';
 import { RecordCursor } from '../../../store/log/record-cursor.js';
 import { QueueReader } from '../../../store/queues/queue-reader.js';
@@ -125,8 +126,11 @@ export class LevelRecovery {
     const latest = parked.storeTimestamp + this.level.history.tracker.shortestWait;
     const dueAt = this.knownDueTime(parked) ?? (latest <= this.context.now ? latest : undefined);
     if (dueAt !== undefined) return dueAt;
-    const message = `Nothing in the store shows how long the messages of level ${this.level.level} must wait. A guess could deliver them early. Give the broker's config with --conf.`;
-    throw new RefusalError('delay-unknown', message);
+    const message = say(
+      `Nothing in the store shows how long the messages of level ${this.level.level} must wait. A guess could deliver them early. Give the broker's config with ${option('--conf')}.`,
+      `存储中没有任何信息能表明延迟级别 ${this.level.level} 的消息要等待多久。靠猜测可能提前投递。请用 --conf 指定 Broker 的配置文件。`,
+    );
+    throw refusal('delay-unknown', message);
   }
 }
 

@@ -1,5 +1,6 @@
 import type { IndexImage } from '../../../formats/key-index/image.js';
 import type { IndexGeometry } from '../../../formats/key-index/layout.js';
+import { say } from '../../../formats/voice.js';
 import type { PlanPart, RepairStep } from '../../../plan/part.js';
 import type { IndexDialect } from '../../../releases/table.js';
 import { bisect } from '../../../store/bisect.js';
@@ -62,7 +63,12 @@ function planFiles(context: RepairContext, folder: IndexFolder): PlanPart {
   let gaps = gapsToFill(context, folder, files);
   const isRebuilding = gaps.length > 0 || files.some(({ dropped, isOpen }) => dropped && !isOpen);
   if (!geometry) {
-    const notes = ['The index is left as it is: to rebuild it, give --conf, for maxHashSlotNum and maxIndexNum.'];
+    const notes = [
+      say(
+        'The index is left as it is: to rebuild it, give --conf, for maxHashSlotNum and maxIndexNum.',
+        'IndexFile 保持原样：要重建它，请加上 --conf，以提供 maxHashSlotNum 和 maxIndexNum。',
+      ),
+    ];
     return { steps: [], notes: isRebuilding || files.some(({ isAhead }) => isAhead) ? notes : [] };
   }
   // With `abort` present, a start deletes the newer files, and indexes only as much as it replays.
@@ -92,7 +98,14 @@ function planFiles(context: RepairContext, folder: IndexFolder): PlanPart {
   );
   return {
     steps,
-    notes: assumed ? ['The index gets the default maxHashSlotNum and maxIndexNum. If yours differ, give --conf.'] : [],
+    notes: assumed
+      ? [
+          say(
+            'The index gets the default maxHashSlotNum and maxIndexNum. If yours differ, give --conf.',
+            'IndexFile 将使用默认的 maxHashSlotNum 和 maxIndexNum。如果你的配置不同，请加上 --conf。',
+          ),
+        ]
+      : [],
     check: () => checkWrittenIndex(survey, geometry, written),
   };
 }

@@ -17,6 +17,7 @@ import type { Survey } from '../../../survey/survey.js';
 import { count, excerpt, number } from '../../../text/wording.js';
 import type { RepairContext } from '../../subject.js';
 import { addRestored, type LogPart } from './holes.js';
+import { say } from '../../../formats/voice.js';
 
 /** Takes files into quarantine, and with them the findings that name them. */
 export function quarantine({ survey, edits }: RepairContext, paths: readonly string[], why: string): PlanPart {
@@ -147,7 +148,10 @@ export function noteUnusedCopies({ layout, log }: Survey, copies: readonly Stray
       first = Math.min(first, record.physicalOffset);
     }
     if (records === 0) return [];
-    return `${name} holds ${count(records, 'sound record')} that the log will lack, from offset ${first} on. Nothing shows that they belong there, so they are not restored. \`mqstore dump\` reads that file, also in quarantine.`;
+    return say(
+      `${name} holds ${count(records, 'sound record')} that the log will lack, from offset ${first} on. Nothing shows that they belong there, so they are not restored. \`mqstore dump\` reads that file, also in quarantine.`,
+      `${name} 中有 ${number(records)} 条完好的记录（从偏移量 ${first} 起）不会出现在 CommitLog 中。无法证明它们属于那里，所以不予恢复。\`mqstore dump\` 可以读取该文件，在隔离区中也可以。`,
+    );
   });
   return { steps: [], notes };
 }

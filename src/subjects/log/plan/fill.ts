@@ -3,6 +3,7 @@ import { LOST_MARK, MIN_RECORD_SIZE } from '../../../formats/commit-log/layout.j
 import { decodeRecord } from '../../../formats/commit-log/record.js';
 import type { LightOffset } from '../../../formats/further-offsets.js';
 import { listUnder } from '../../../formats/lists.js';
+import { say } from '../../../formats/voice.js';
 import { countLost, nameLost, type Hole } from '../../../plan/loss.js';
 import { bisect } from '../../../store/bisect.js';
 import type { StoreLayout } from '../../../store/layout.js';
@@ -24,7 +25,12 @@ export function fillHoles(survey: Survey, peer: StoreLayout | undefined): LogPar
   const { layout } = survey;
   const ranges: ReturnType<typeof holesOf> = [...holesOf(survey), ...lostBeginnings(survey)];
   const limit = ranges.length > 0 ? whyNot('fill-log', survey) : undefined;
-  if (limit) return { steps: [], patches: [], notes: [`${limit.why} Restore it with --peer.`] };
+  if (limit)
+    return {
+      steps: [],
+      patches: [],
+      notes: [say(`${limit.why} Restore it with --peer.`, `${limit.why}请用 --peer 恢复它。`)],
+    };
   const part = { steps: [], patches: [], notes: [] } as LogPart & { notes: string[] };
   const filled: Hole[] = [];
   const withLightOffsets = lightOffsetFinder(survey);
@@ -33,7 +39,12 @@ export function fillHoles(survey: Survey, peer: StoreLayout | undefined): LogPar
     const patches = template && fillHole(withLightOffsets(hole), template, layout);
     const { start, end, lost } = hole;
     if (!patches) {
-      part.notes.push(`The hole at offset ${start} has no room for the records that it needs. Restore it with --peer.`);
+      part.notes.push(
+        say(
+          `The hole at offset ${start} has no room for the records that it needs. Restore it with --peer.`,
+          `偏移量 ${start} 处的空洞放不下所需的记录。请用 --peer 恢复它。`,
+        ),
+      );
       continue;
     }
     const content =
@@ -90,10 +101,16 @@ function templateFor(survey: Survey, hole: Hole): Template | undefined {
 function* notesOn({ missingFiles }: Survey, holes: readonly Hole[], peer: StoreLayout | undefined): Generator<string> {
   if (holes.length === 0) return;
   if (missingFiles.length > 0)
-    yield 'If the absent log files are in another folder, do not go ahead: name it with --conf or --log-dir.';
+    yield say(
+      'If the absent log files are in another folder, do not go ahead: name it with --conf or --log-dir.',
+      '如果缺失的 CommitLog 文件在其他目录，请不要继续：用 --conf 或 --log-dir 指定该目录。',
+    );
   yield* whereElse(peer, holes);
   if (holes.some(({ lost }) => lost.some(({ topic }) => !isSystemTopic(topic))))
-    yield `Consumers may get the placeholders, which have the tag ${LOST_MARK} and no keys. They must not fail on them.`;
+    yield say(
+      `Consumers may get the placeholders, which have the tag ${LOST_MARK} and no keys. They must not fail on them.`,
+      `消费者可能收到占位消息，其 Tag 为 ${LOST_MARK}，没有 Key。消费者遇到它们时不能出错。`,
+    );
 }
 
 /**

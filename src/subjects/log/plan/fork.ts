@@ -1,3 +1,4 @@
+import { say } from '../../../formats/voice.js';
 import { readControllerFiles } from '../../../store/controller-files.js';
 import { committedEndOf } from '../../../store/dledger/agreement.js';
 import type { StoreLayout } from '../../../store/layout.js';
@@ -28,7 +29,10 @@ export async function cutFork(context: RepairContext, peer: StoreLayout): Promis
   const obstacle = obstacleTo(context, peer, found, overruled !== undefined);
   if (obstacle !== undefined) {
     const compare = `${commandFor(survey, 'compare')} ${shellWord(peer.root)}`;
-    const note = `This log and the peer's part at offset ${fork?.first ?? start}, and the fork is left as it is. ${obstacle} See \`${compare}\`.`;
+    const note = say(
+      `This log and the peer's part at offset ${fork?.first ?? start}, and the fork is left as it is. ${obstacle} See \`${compare}\`.`,
+      `这份 CommitLog 与对端的在偏移量 ${fork?.first ?? start} 处分叉，分叉保持原样。${obstacle}请参见 \`${compare}\`。`,
+    );
     return { steps: [], patches: [], notes: [note] };
   }
 
@@ -48,7 +52,10 @@ export async function cutFork(context: RepairContext, peer: StoreLayout): Promis
     steps: [{ kind: 'cut-fork', physicalOffset: BigInt(start), length: end - start, description }],
     losses: [{ what, layout, records, holes }],
     notes: [
-      `${overruled === undefined ? 'Start this broker as a slave: it copies the rest from its master' : 'Start the peer first, and this broker once another is master'}. Send the exported messages again if they matter.`,
+      say(
+        `${overruled === undefined ? 'Start this broker as a slave: it copies the rest from its master' : 'Start the peer first, and this broker once another is master'}. Send the exported messages again if they matter.`,
+        `${overruled === undefined ? '请把这个 Broker 作为 Slave 启动：它会从 Master 同步其余数据' : '请先启动对端，等别的副本成为 Master 后再启动这个 Broker'}。如果导出的消息重要，请重新发送。`,
+      ),
       ...(past ? [`${past.problem.message} ${past.step.text}`, ...past.step.commands] : []),
     ],
   };
@@ -93,16 +100,38 @@ function obstacleTo(
 ): string | undefined {
   const wentOn = isOverruled ? 1 : sideThatWentOn(found);
   if (!isOverruled && (isElected(survey.layout) || isElected(peer)))
-    return 'The next election settles which side is kept.';
-  if (wentOn === 0) return 'This is the side that went on, so it is the peer that needs cutting.';
-  if (wentOn === undefined) return 'The store times do not show that the peer is the side that went on.';
+    return say('The next election settles which side is kept.', '保留哪一方由下次选举决定。');
+  if (wentOn === 0)
+    return say(
+      'This is the side that went on, so it is the peer that needs cutting.',
+      '继续写入的是这一方，所以需要截断的是对端。',
+    );
+  if (wentOn === undefined)
+    return say(
+      'The store times do not show that the peer is the side that went on.',
+      '从存储时间看不出继续写入的是对端。',
+    );
   if (limitOn('rebuild-queue', survey.layout))
-    return 'Queues under double write could not follow a cut. With --empty, it copies the log anew.';
+    return say(
+      'Queues under double write could not follow a cut. With --empty, it copies the log anew.',
+      '双写模式下的队列无法跟随截断。加上 --empty，它会重新全量同步。',
+    );
   if (hasTimers(survey) && timerObstacle(survey) !== undefined)
-    return 'Its timers are kept in RocksDB or in snapshots, and could not follow a cut. With --empty, it copies the log anew.';
+    return say(
+      'Its timers are kept in RocksDB or in snapshots, and could not follow a cut. With --empty, it copies the log anew.',
+      '它的定时消息保存在 RocksDB 或快照中，无法跟随截断。加上 --empty，它会重新全量同步。',
+    );
   if (!isOverruled && survey.role === 'master')
-    return 'This store is a master. If it is to follow the peer, give --role slave.';
+    return say(
+      'This store is a master. If it is to follow the peer, give --role slave.',
+      '这份存储是 Master。如果要让它跟随对端，请加上 --role slave。',
+    );
   if (!isOverruled && survey.role === undefined)
-    return 'If this store is the slave, give its --conf or --role slave to cut it back.';
-  return options.only ? 'Run the repair without --only to cut it back.' : undefined;
+    return say(
+      'If this store is the slave, give its --conf or --role slave to cut it back.',
+      '如果这份存储是 Slave，请加上它的 --conf 或 --role slave 来截断它。',
+    );
+  return options.only
+    ? say('Run the repair without --only to cut it back.', '请去掉 --only 再运行修复，以截断它。')
+    : undefined;
 }

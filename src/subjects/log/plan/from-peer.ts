@@ -23,6 +23,7 @@ import type { Survey } from '../../../survey/survey.js';
 import { count, size } from '../../../text/wording.js';
 import { lacksKnownEntries, provenEntriesEnd } from '../../dledger/entries.js';
 import { holesOf, lostBeginnings, type LogPart } from './holes.js';
+import { say } from '../../../formats/voice.js';
 
 /**
  * Copies from a replica, or from a copy of one file, what this log has lost: holes, altered records, and a tail that
@@ -45,16 +46,34 @@ export function restoreFromPeer(survey: Survey, peer: StoreLayout, name = 'the p
 
 /** Where the messages of these ranges, which are about to be given up, might still be had. */
 export function whereElse(peer: StoreLayout | undefined, ranges: readonly LogRange[]): string[] {
-  if (!peer) return ['A replica or a backup can give these messages back: name its store with --peer.'];
+  if (!peer)
+    return [
+      say(
+        'A replica or a backup can give these messages back: name its store with --peer.',
+        '副本或备份可以找回这些消息：请用 --peer 指定它的存储。',
+      ),
+    ];
   const first = peer.log.segments[0]?.start ?? 0;
   const why = ({ start, end }: LogRange) => {
-    if (end <= first) return `The peer's log does not reach back that far: it begins at offset ${first}.`;
+    if (end <= first)
+      return say(
+        `The peer's log does not reach back that far: it begins at offset ${first}.`,
+        `对端的 CommitLog 没有那么早的内容：它从偏移量 ${first} 开始。`,
+      );
     for (const each of walkLog(peer, start, end))
       if (isWhole(each))
-        return "The peer has records where messages are given up, but nothing shows them to be this log's.";
-    return 'The peer lacks the messages that are given up, too.';
+        return say(
+          "The peer has records where messages are given up, but nothing shows them to be this log's.",
+          '在被放弃消息的位置上，对端有记录，但无法证明它们属于这份 CommitLog。',
+        );
+    return say('The peer lacks the messages that are given up, too.', '对端同样缺少被放弃的消息。');
   };
-  return [`${[...new Set(ranges.map(why))].join(' ')} Another replica, or a backup, may have them.`];
+  return [
+    say(
+      `${[...new Set(ranges.map(why))].join(' ')} Another replica, or a backup, may have them.`,
+      `${[...new Set(ranges.map(why))].join(' ')}另一个副本或备份可能有它们。`,
+    ),
+  ];
 }
 
 /** The peer may have been repaired, or be torn, in the same place. */
@@ -86,18 +105,36 @@ export function noteUnusedPeer(survey: Survey, peer: StoreLayout, hadTornTail: b
   const { layout, log, role, altered, isCutBack, audits } = survey;
   const notes = altered.badProperties.slice(0, 3).map(({ record: { physicalOffset } }) => {
     const theirs = recordAt(peer, physicalOffset);
-    const why = theirs ? 'has no better copy of it' : 'has no sound record there';
-    return `The properties of the record at offset ${physicalOffset} stay damaged: the peer ${why}.`;
+    const why = theirs
+      ? say('has no better copy of it', '也没有更好的副本')
+      : say('has no sound record there', '在那里没有完好的记录');
+    return say(
+      `The properties of the record at offset ${physicalOffset} stay damaged: the peer ${why}.`,
+      `偏移量 ${physicalOffset} 处记录的属性仍是损坏的：对端${why}。`,
+    );
   });
   if ([...audits.values()].some(({ mayBeLost }) => mayBeLost))
-    notes.push("The peer cannot show whether a topic was deleted: a slave keeps a deleted topic's queues.");
+    notes.push(
+      say(
+        "The peer cannot show whether a topic was deleted: a slave keeps a deleted topic's queues.",
+        '从对端看不出 Topic 是否被删除过：Slave 会保留已删除 Topic 的队列。',
+      ),
+    );
   const [next] = isCutBack || (role === 'slave' && !hadTornTail) ? [] : walkLog(peer, log.end, Infinity);
   if (next) {
     const why =
       role === 'slave' || isElected(layout)
-        ? 'This store gets them by replication'
-        : 'Nothing shows that this store ever had them, so they are not copied. `mqstore compare` says how the two differ';
-    notes.push(`The peer has more records after offset ${log.end}, where this log ends. ${why}.`);
+        ? say('This store gets them by replication', '这份存储会通过主从复制得到它们')
+        : say(
+            'Nothing shows that this store ever had them, so they are not copied. `mqstore compare` says how the two differ',
+            '无法证明这份存储曾经有过它们，所以不会复制。`mqstore compare` 会说明两者的差异',
+          );
+    notes.push(
+      say(
+        `The peer has more records after offset ${log.end}, where this log ends. ${why}.`,
+        `这份 CommitLog 到偏移量 ${log.end} 为止，对端在此之后还有记录。${why}。`,
+      ),
+    );
   }
   return { steps: [], notes };
 }

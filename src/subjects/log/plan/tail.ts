@@ -1,4 +1,5 @@
 import { MIN_RECORD_SIZE } from '../../../formats/commit-log/layout.js';
+import { say } from '../../../formats/voice.js';
 import { countLost, nameLost, type Hole, type LostRun } from '../../../plan/loss.js';
 import type { PlanPart } from '../../../plan/part.js';
 import type { StoreLayout } from '../../../store/layout.js';
@@ -61,9 +62,19 @@ export function lostTail(torn: Survey, repaired: Survey, peer: StoreLayout | und
   const names = lost.length > 0 ? ` (${nameLost(torn, lost)})` : '';
   const notes = whereElse(peer, [range]);
   if (repaired.log.endsInBlank && !cut)
-    notes.unshift('If the absent log files are in another folder, do not go ahead: name it with --conf or --log-dir.');
+    notes.unshift(
+      say(
+        'If the absent log files are in another folder, do not go ahead: name it with --conf or --log-dir.',
+        '如果缺失的 CommitLog 文件在其他目录，请不要继续：用 --conf 或 --log-dir 指定该目录。',
+      ),
+    );
   if (repaired.role !== 'slave' && !isElected(repaired.layout))
-    notes.push('A slave that has these messages is ahead of this log afterwards, and must be synced anew.');
+    notes.push(
+      say(
+        'A slave that has these messages is ahead of this log afterwards, and must be synced anew.',
+        '拥有这些消息的 Slave 此后会领先于这份 CommitLog，必须重新同步。',
+      ),
+    );
   const what = `${count(skipped, 'message')} at the end of the log${names}`;
   const zeroed = cut && zeroedTail ? [Number(zeroedTail.physicalOffset)] : [];
   return { steps: [], losses: [{ what, layout: torn.layout, holes: [{ ...range, lost }], torn: zeroed }], notes };

@@ -1,5 +1,6 @@
 // A client keeps its offsets through a failover. If it had read what only the old master has, it passes over the
 // messages that the new one stores at those queue offsets.
+import { say } from '../../../formats/voice.js';
 import { bisect } from '../../../store/bisect.js';
 import { queueKey } from '../../../store/layout.js';
 import { QueueMessages } from '../../../store/queues/queue-messages.js';
@@ -50,7 +51,10 @@ export function readPastFork([kept, keptName]: [Replica, string], [stale, staleN
       '--dry-run',
     ),
   );
-  const text = `Keep these commands: once ${staleName} is cut back, nothing shows this. With ${keptName} and the consumers stopped, they move each group back to the fork. It then gets again what it has read since.`;
+  const text = say(
+    `Keep these commands: once ${staleName} is cut back, nothing shows this. With ${keptName} and the consumers stopped, they move each group back to the fork. It then gets again what it has read since.`,
+    `请保存这些命令：${staleName} 被截断之后，就再也看不出这个问题。停掉 ${keptName} 和消费者后执行它们，可把各消费组回拨到分叉处。之后已消费的消息会重复。`,
+  );
   return {
     problem: { code: 'read-past-fork', severity: 'error', messages, message } as const,
     step: { text, commands },

@@ -2,6 +2,7 @@ import type { Found } from '../../../findings/finding.js';
 import { encodeConsumerOffsets } from '../../../formats/config/drafts.js';
 import { decodeConsumerOffsets, type ConsumerOffset, type ConsumerOffsets } from '../../../formats/config/index.js';
 import { isReviveCursor } from '../../../formats/pop.js';
+import { say } from '../../../formats/voice.js';
 import { mergeParts, type PlanPart, type RepairStep } from '../../../plan/part.js';
 import { CONSUMER_OFFSET_FILE as FILE, hasLmqOffsets } from '../../../store/config/files.js';
 import { queueKey } from '../../../store/layout.js';
@@ -85,13 +86,18 @@ export async function planConsumerOffsets(
   const notes = forkNotes(moves.filter(({ cause }) => cause === 'fork').map(({ entry }) => entry));
   if (source.kind === 'remains') notes.push(FROM_THE_START);
   else if (restores && source.kind !== 'file')
-    notes.push('Consumers get again what they read after those offsets were saved.');
+    notes.push(
+      say('Consumers get again what they read after those offsets were saved.', '保存这些位点之后消费过的消息会重复。'),
+    );
   if (left[0]) {
     const { group, topic, queueId } = left[0];
     const queue = ['--group', group, '--topic', topic, '--queue', String(queueId)];
     const command = commandFor(context.survey, 'reset-offsets', ...queue, '--to', 'start', '--dry-run');
     notes.push(
-      `This leaves ${count(left.length, 'consumer offset')} above the end of the queue, as the store does not show what was read. Choose for each, as in \`${command}\`.`,
+      say(
+        `This leaves ${count(left.length, 'consumer offset')} above the end of the queue, as the store does not show what was read. Choose for each, as in \`${command}\`.`,
+        `仍有 ${number(left.length)} 个消费位点超出队列末尾，因为从存储看不出消费到了哪里。请逐个选择，例如 \`${command}\`。`,
+      ),
     );
   }
   const keyOf = ({ topic, group, queueId }: Partial<Found>) => `${topic ?? ''}@${group ?? ''}/${queueId ?? ''}`;
@@ -113,8 +119,10 @@ export async function planConsumerOffsets(
   };
 }
 
-const FROM_THE_START =
-  'Some consumer offsets may be lost or old. Where a group has none, it resumes at the start of each queue, which loses nothing. To choose another place, run reset-offsets before you start the broker.';
+const FROM_THE_START = say(
+  'Some consumer offsets may be lost or old. Where a group has none, it resumes at the start of each queue, which loses nothing. To choose another place, run reset-offsets before you start the broker.',
+  '部分消费位点可能已丢失或过时。没有位点的消费组会从每个队列的开头继续，不会丢消息。要选择其他位置，请在启动 Broker 之前运行 reset-offsets。',
+);
 
 /** What is left of the offsets, and the start of its queue for every other that a group may have had. */
 export function fromTheStart(
@@ -192,7 +200,10 @@ function stepForStart({ group, topic, queueId, offset }: ConsumerOffset): Repair
 function leaveToTheUser({ edits, survey }: RepairContext, { isCircumstantial, config }: OffsetTable): PlanPart {
   const reset = commandFor(survey, 'reset-offsets', '--all-groups', '--to', 'start', '--dry-run');
   const notes = [
-    `${config.database?.remains?.offsets.length ? 'Some' : 'The'} consumer offsets are lost, and cannot be derived. Before you start the broker, take a replica's with --peer, or choose where the groups resume, as in \`${reset}\`.`,
+    say(
+      `${config.database?.remains?.offsets.length ? 'Some' : 'The'} consumer offsets are lost, and cannot be derived. Before you start the broker, take a replica's with --peer, or choose where the groups resume, as in \`${reset}\`.`,
+      `${config.database?.remains?.offsets.length ? '部分' : ''}消费位点已丢失，且无法推算。启动 Broker 之前，请用 --peer 取副本的位点，或选择各消费组从哪里继续，例如 \`${reset}\`。`,
+    ),
   ];
   if (!isCircumstantial) return { steps: [], notes };
   // Once the other files are repaired, nothing would show that these two were ever anything but empty.

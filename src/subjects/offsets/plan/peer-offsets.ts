@@ -1,6 +1,7 @@
 // A peer's offset counts the peer's messages. Once a slave has been promoted, the same queue offsets hold others here.
 
 import type { ConsumerOffset } from '../../../formats/config/index.js';
+import { say } from '../../../formats/voice.js';
 import { bisect } from '../../../store/bisect.js';
 import type { StoreLayout } from '../../../store/layout.js';
 import { readLog } from '../../../store/log/log-reader.js';
@@ -37,7 +38,10 @@ export function forkNotes(stopped: readonly Pick<ConsumerOffset, 'topic' | 'queu
   if (stopped.length === 0) return [];
   const queues = listSome(new Set(stopped.map(({ topic, queueId }) => `${topic}/${queueId}`)));
   return [
-    `The peer's offsets pass messages that the two stores do not share, as after a failover, in ${queues}. They are taken only as far as both queues hold the same messages.`,
+    say(
+      `The peer's offsets pass messages that the two stores do not share, as after a failover, in ${queues}. They are taken only as far as both queues hold the same messages.`,
+      `对端的位点越过了两份存储不一致的消息（主从切换后会这样），涉及 ${queues}。只取到两个队列内容一致的位置为止。`,
+    ),
   ];
 }
 

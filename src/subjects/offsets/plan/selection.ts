@@ -3,6 +3,7 @@
 import type { ConsumerOffset } from '../../../formats/config/index.js';
 import { badOption } from '../../../formats/errors.js';
 import { isLightTopic } from '../../../formats/further-offsets.js';
+import { option, say } from '../../../formats/voice.js';
 import { LMQ_OFFSET_FILE } from '../../../store/config/files.js';
 import { allQueues, type StoreLayout } from '../../../store/layout.js';
 import {
@@ -71,13 +72,16 @@ export function selectPositions(
     }
     if (guessing.size > 0 && positions.length > MAX_GUESSED) {
       throw badOption(
-        `The store does not show which topics each group reads, and every group on every queue makes over ${number(MAX_GUESSED)} offsets. Name them with --group and --topic, which can be repeated.`,
+        `The store does not show which topics each group reads, and every group on every queue makes over ${number(MAX_GUESSED)} offsets. Name them with ${option('--group', 'groups')} and ${option('--topic', 'topics')}, which can be repeated.`,
       );
     }
   }
   if (guessing.size > 0) {
     notes.push(
-      `The store does not show which topics are read by ${countNamed(guessing, 'group')}, so those marked ? are guessed. An offset on a topic that a group does not read shows as lag, and does no other harm. To be exact, give --group with --topic.`,
+      say(
+        `The store does not show which topics are read by ${countNamed(guessing, 'group')}, so those marked ? are guessed. An offset on a topic that a group does not read shows as lag, and does no other harm. To be exact, give --group with --topic.`,
+        `从存储看不出这些消费组订阅了哪些 Topic：${countNamed(guessing, 'group')}，所以标有 ? 的是猜测。未订阅 Topic 上的位点只会显示为堆积，没有别的影响。要精确指定，请同时给出 --group 和 --topic。`,
+      ),
     );
   }
   return { positions, notes };
@@ -86,7 +90,9 @@ export function selectPositions(
 /** With `enableLmq`, a light group has one offset for a whole topic, which fits only a topic of one queue. */
 function checkLightGroup({ offsets }: Tables, group: string, topic: string): void {
   if (offsets.config.file !== LMQ_OFFSET_FILE || !isLightTopic(group) || isLightTopic(topic)) return;
-  throw badOption(`${excerpt(group)} is a light group, and can be placed only on light queues. Name one with --topic.`);
+  throw badOption(
+    `${excerpt(group)} is a light group, and can be placed only on light queues. Name one with ${option('--topic', 'topics')}.`,
+  );
 }
 
 /** More queues than this in `topics.json` are a slip, and no reason to write as many offsets. */
@@ -124,9 +130,14 @@ function checkGroup(
   if (!isValidName(group)) throw badOption(`"${excerpt(group)}" cannot be the name of a group.`);
   if (!newGroup && (tables.groups.kept ?? tables.offsets.kept)) {
     const message = describeUnknown('group', group, all, [...all].filter(isUserGroup));
-    throw badOption(`${message} If the name is right, add --new-group.`);
+    throw badOption(`${message} If the name is right, add ${option('--new-group')}.`);
   }
-  notes.push(`Nothing in the store names a group ${excerpt(group)}. Check its spelling.`);
+  notes.push(
+    say(
+      `Nothing in the store names a group ${excerpt(group)}. Check its spelling.`,
+      `存储中没有任何地方提到消费组 ${excerpt(group)}。请检查拼写。`,
+    ),
+  );
   return group;
 }
 
@@ -148,15 +159,21 @@ export interface OffsetResetOptions extends SurveyOptions {
 
 export function checkOptions({ groups = [], allGroups, topics = [], queueId, to, peer }: OffsetResetOptions): void {
   if (typeof groups === 'string' || typeof topics === 'string') throw badOption('groups and topics must be lists.');
-  if (groups.length > 0 === Boolean(allGroups)) throw badOption('Give either --group <name> or --all-groups.');
+  if (groups.length > 0 === Boolean(allGroups))
+    throw badOption(`Give either ${option('--group', 'groups')} <name> or ${option('--all-groups')}.`);
   if ((to === undefined) === (peer === undefined))
-    throw badOption('Give exactly one of --to start|end, --to-time, --to-offset and --peer.');
+    throw badOption(
+      `Give exactly one of ${option('--to start|end, --to-time, --to-offset', 'to')} and ${option('--peer')}.`,
+    );
   const isTarget =
     typeof to === 'bigint' || (to instanceof Date ? !Number.isNaN(to.getTime()) : /^(start|end)$/.test(String(to)));
   if (to !== undefined && !isTarget) throw badOption('"to" must be "start", "end", a Date or a bigint.');
   if (queueId !== undefined && !(Number.isInteger(queueId) && queueId >= 0))
     throw badOption('A queue id is a whole number from 0 up.');
-  if (queueId !== undefined && topics.length === 0) throw badOption('--queue needs --topic.');
+  if (queueId !== undefined && topics.length === 0)
+    throw badOption(`${option('--queue')} needs ${option('--topic', 'topics')}.`);
   if (typeof to === 'bigint' && topics.length === 0)
-    throw badOption('--to-offset needs --topic, and usually --queue: each queue counts its own offsets.');
+    throw badOption(
+      `${option('--to-offset', 'to')} needs ${option('--topic', 'topics')}, and usually ${option('--queue')}: each queue counts its own offsets.`,
+    );
 }

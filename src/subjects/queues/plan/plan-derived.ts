@@ -1,5 +1,6 @@
 import { unusedQueueFiles } from '../../../broker/unused-files.js';
 import { SCHEDULE_TOPIC } from '../../../formats/commit-log/layout.js';
+import { say } from '../../../formats/voice.js';
 import type { PlanPart, RepairStep } from '../../../plan/part.js';
 import { covering } from '../../../store/bisect.js';
 import { queuesLag } from '../../../store/dispatch.js';
@@ -43,8 +44,14 @@ export function planDerived(context: RepairContext): Planned {
   const audits = new Map(survey.audits);
   if (!context.isLogSound) {
     const note = mayRebuild
-      ? 'Queues, cursors and the index are left as they are until the log is repaired.'
-      : 'Cursors and config are left as they are until the log and the queues are sound.';
+      ? say(
+          'Queues, cursors and the index are left as they are until the log is repaired.',
+          'CommitLog 修复之前，队列、投递位点和 IndexFile 保持原样。',
+        )
+      : say(
+          'Cursors and config are left as they are until the log and the queues are sound.',
+          'CommitLog 和队列完好之前，投递位点和配置保持原样。',
+        );
     return { parts: [...parts, { steps: [], notes: [note] }], audits };
   }
 
@@ -55,7 +62,15 @@ export function planDerived(context: RepairContext): Planned {
   const rewound = rewoundIn(() => true);
   parts.push({ steps: [], mayRepeat: countRepeats(survey, rewound) });
   if (options.only?.includes('delay-messages-skipped'))
-    parts.push({ steps: [], notes: [`A late delivery is for you to decide on. ${hintAtRecovery(survey)}`] });
+    parts.push({
+      steps: [],
+      notes: [
+        say(
+          `A late delivery is for you to decide on. ${hintAtRecovery(survey)}`,
+          `是否补投由你决定。${hintAtRecovery(survey)}`,
+        ),
+      ],
+    });
   parts.push(noteRetired(context));
   const bad = mayRebuild ? chooseQueues(context, levels) : [];
   if (bad.length > 0) refuseUnless('rebuild-queue', survey, { queues: bad });
@@ -114,7 +129,10 @@ function noteRetired({ survey }: RepairContext): PlanPart {
   const retired = [...survey.audits.values()].filter(({ mayBeLost }) => mayBeLost !== undefined);
   const notes = retired.flatMap(({ topic, mayBeLost }) =>
     mayBeLost
-      ? `Topic ${excerpt(topic)} has records and no queue. If it was deleted and created again, nothing is to be done. If its queues were lost, \`${commandFor(survey, 'repair', '--revive', topic)}\` brings its messages back.`
+      ? say(
+          `Topic ${excerpt(topic)} has records and no queue. If it was deleted and created again, nothing is to be done. If its queues were lost, \`${commandFor(survey, 'repair', '--revive', topic)}\` brings its messages back.`,
+          `Topic ${excerpt(topic)} 有记录却没有队列。如果它被删除后重建过，无需处理。如果是队列丢了，\`${commandFor(survey, 'repair', '--revive', topic)}\` 可以找回它的消息。`,
+        )
       : [],
   );
   return { steps: [], notes, leftOut: retired.map(({ topic }) => topic) };

@@ -1,7 +1,8 @@
 import { SCHEDULE_TOPIC } from '../../../formats/commit-log/layout.js';
 import { QUEUE_UNIT_SIZE } from '../../../formats/queue-unit.js';
+import { say } from '../../../formats/voice.js';
 import type { PlanPart, RepairStep } from '../../../plan/part.js';
-import { RefusalError } from '../../../plan/refusal.js';
+import { refusal } from '../../../plan/refusal.js';
 import { queueKey } from '../../../store/layout.js';
 import { ownsRecords } from '../../../store/queues/storage.js';
 import { knownTopics } from '../../../survey/config/names.js';
@@ -78,8 +79,11 @@ export function planQueues(context: RepairContext, bad: readonly QueueAudit[], i
 }
 
 function refuseStranding(what: string): never {
-  const message = `mqstore cannot rebuild ${what}. With the other queues put back, the broker never would. Let it rebuild them all: see "Letting the broker rebuild" in the runbook.`;
-  throw new RefusalError('other-queues-lack-units', message);
+  const message = say(
+    `mqstore cannot rebuild ${what}. With the other queues put back, the broker never would. Let it rebuild them all: see "Letting the broker rebuild" in the runbook.`,
+    `mqstore 无法重建：${what}。如果只恢复其他队列，Broker 永远不会重建它。请让 Broker 全部重建：见应急手册中的“让 Broker 自己重建”。`,
+  );
+  throw refusal('other-queues-lack-units', message);
 }
 
 function stepOf(
@@ -116,11 +120,17 @@ function stepOf(
 function notesOnRevival({ survey }: RepairContext, plans: readonly QueuePlan[]): string[] {
   if (survey.dispatchedEnd === 0 && plans.length > 0 && !knownTopics(survey.config.topics))
     return [
-      'With topics.json and all queues lost, nothing shows which topics were deleted. Their messages come back too.',
+      say(
+        'With topics.json and all queues lost, nothing shows which topics were deleted. Their messages come back too.',
+        'topics.json 和所有队列都丢了，无法判断哪些 Topic 被删除过。它们的消息也会被找回。',
+      ),
     ];
   return plans.flatMap(({ topic, queueId, isInDoubt }) =>
     isInDoubt
-      ? `The last record of queue ${excerpt(topic)}/${queueId} has offset 0. If the topic was deleted and created again, this plan is right. If it never was, that offset is damaged, and \`${commandFor(survey, 'repair', '--revive', topic)}\` keeps all the messages.`
+      ? say(
+          `The last record of queue ${excerpt(topic)}/${queueId} has offset 0. If the topic was deleted and created again, this plan is right. If it never was, that offset is damaged, and \`${commandFor(survey, 'repair', '--revive', topic)}\` keeps all the messages.`,
+          `队列 ${excerpt(topic)}/${queueId} 最后一条记录的位点是 0。如果该 Topic 被删除后重建过，这份计划是对的。如果从未删除过，说明该位点已损坏，\`${commandFor(survey, 'repair', '--revive', topic)}\` 可以保住全部消息。`,
+        )
       : [],
   );
 }

@@ -1,4 +1,4 @@
-import type { BatchUnit } from '../../../formats/batch-unit.js';
+import type { BatchUnitFields } from '../../../formats/batch-unit.js';
 import { getInt64, viewOf } from '../../../formats/bytes.js';
 import { MIN_RECORD_SIZE } from '../../../formats/commit-log/layout.js';
 import { encodeQueueUnit, QUEUE_UNIT_SIZE } from '../../../formats/queue-unit.js';
@@ -206,9 +206,9 @@ export function planIdleQueues(survey: Survey): QueuePlan[] {
 }
 
 /** The units of expired records that a queue's files begin with, as far as they follow each other. */
-export function expiredBatchUnits(layout: StoreLayout, files: QueueFiles | undefined): BatchUnit[] {
+export function expiredBatchUnits(layout: StoreLayout, files: QueueFiles | undefined): BatchUnitFields[] {
   const queue = new BatchQueue(files?.segments ?? [], layout.special.batch.fileSize);
-  const units: BatchUnit[] = [];
+  const units: BatchUnitFields[] = [];
   for (let index = 0, unit; (unit = queue.unitAt(index)); index++) {
     const last = units.at(-1);
     if (unit.physicalOffset + unit.size > (layout.log.segments[0]?.start ?? 0)) break;

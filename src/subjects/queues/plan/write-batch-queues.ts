@@ -1,4 +1,4 @@
-import { BATCH_UNIT_SIZE, encodeBatchUnit, type BatchUnit } from '../../../formats/batch-unit.js';
+import { BATCH_UNIT_SIZE, encodeBatchUnit, type BatchUnitFields } from '../../../formats/batch-unit.js';
 import { NOT_QUEUED } from '../../../formats/commit-log/layout.js';
 import { decodeRecord } from '../../../formats/commit-log/record.js';
 import { offsetCountOf } from '../../../formats/further-offsets.js';
@@ -22,7 +22,7 @@ class BatchUnits {
   }
 
   /** It takes the place of the units whose queue offsets were handed out again. */
-  add(unit: BatchUnit): void {
+  add(unit: BatchUnitFields): void {
     while (this.length > 0 && this.buffer.readBigInt64BE(this.length - BATCH_UNIT_SIZE + 28) >= unit.base)
       this.length -= BATCH_UNIT_SIZE;
     if (this.length === this.buffer.length) this.buffer = Buffer.concat([this.buffer], 2 * this.length);

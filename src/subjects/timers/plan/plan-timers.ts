@@ -1,6 +1,7 @@
 import { unloadableTimerFiles } from '../../../broker/load-store.js';
 import type { Found } from '../../../findings/finding.js';
 import { isReviveTopic } from '../../../formats/pop.js';
+import { say } from '../../../formats/voice.js';
 import type { Edits } from '../../../plan/edits.js';
 import { addRelease, type PlanPart, type ReleasedMessages, type RepairStep } from '../../../plan/part.js';
 import { RefusalError } from '../../../plan/refusal.js';
@@ -103,7 +104,10 @@ function stepsFor(
 }
 
 function noteOnNotYetDue({ notYetDue }: TimerTally): string[] {
-  const note = `Not yet due among the releases: ${count(notYetDue, 'timer')}. A timer waits for its own time, whatever its age.`;
+  const note = say(
+    `Not yet due among the releases: ${count(notYetDue, 'timer')}. A timer waits for its own time, whatever its age.`,
+    `放行的消息中，有 ${number(notYetDue)} 条定时消息尚未到期。不论已存放多久，定时消息都会等到自己的时间。`,
+  );
   return notYetDue > 0 ? [note] : [];
 }
 
@@ -217,7 +221,10 @@ function orNote(context: TimerContext): PlanPart {
     return planTimers(context);
   } catch (error) {
     if (error instanceof RefusalError)
-      return { steps: [], notes: [`The timers are left as they are. ${error.message}`] };
+      return {
+        steps: [],
+        notes: [say(`The timers are left as they are. ${error.message}`, `定时消息保持原样。${error.message}`)],
+      };
     throw error;
   }
 }
