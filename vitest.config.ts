@@ -2,6 +2,10 @@ import fs from 'node:fs';
 import { defineConfig } from 'vitest/config';
 import { pageAssetsForVite } from './scripts/page-assets.js';
 
+// The tests expect English, whatever the locale of the machine.
+process.env.LC_MESSAGES = 'C';
+delete process.env.LC_ALL;
+
 /** Does for the sources what the build's `binary` loader does for the package. */
 const wasmAsBytes = {
   name: 'wasm-as-bytes',

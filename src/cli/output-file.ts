@@ -43,9 +43,11 @@ export class OutputFile {
       throw badOption(`${purpose.flag} needs the name of a file, such as ${purpose.example}.`);
     }
     this.path = path.resolve(given);
-    const layout = passingOverDenied(new Map(), () => readLayout(store, options));
+
     this.target = this.attempt(() => this.resolve(given));
-    const home = brokerFolderOver(path.dirname(this.target), layout);
+    const findHome = () => brokerFolderOver(path.dirname(this.target), readLayout(store, options));
+    // `verify` goes on past what it may not read.
+    const home = purpose.noun === 'metrics' ? passingOverDenied(new Map(), findHome) : findHome();
     if (home !== undefined) this.refuse(`it would be inside ${home}, and one stray file among a broker's can stop it`);
     this.attempt(() => {
       if (statOf(this.target)) fs.accessSync(this.target, fs.constants.W_OK);

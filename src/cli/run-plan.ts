@@ -26,6 +26,7 @@ import {
 } from './session.js';
 import { printJson } from './terminal.js';
 import { say } from '../formats/voice.js';
+import { isElected } from '../store/replication.js';
 
 export interface PlanFlags extends StoreFlags {
   dryRun?: boolean;
@@ -105,5 +106,13 @@ export async function runPlan<Plan extends RepairPlan>(
   ];
   const command = (name: string) => commandLine(name, store, options);
   if (session.json) printJson({ ok, dryRun, ...plan, ...result });
-  else renderOutcome(plan, result, { lacking, left, checksStore, lacksRights: Boolean(lacksRights), command });
+  else
+    renderOutcome(plan, result, {
+      lacking,
+      left,
+      checksStore,
+      isOfGroup: isElected(layout),
+      lacksRights: Boolean(lacksRights),
+      command,
+    });
 }

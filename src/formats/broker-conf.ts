@@ -20,6 +20,7 @@ export interface BrokerConf {
 
 const KEYS_BY_LOWER_CASE = new Map(SETTING_KEYS.map((key) => [key.toLowerCase(), key]));
 
+/** Reads `broker.conf` as the broker does. */
 export function decodeBrokerConf(bytes: Uint8Array): BrokerConf {
   assertText(bytes);
   const text = Buffer.from(bytes).toString('latin1');

@@ -24,6 +24,7 @@ const layout = new Parser()
   .int64be('masterFlushedOffset')
   .int64be('confirmOffset');
 
+/** Reads `checkpoint`. */
 export function decodeCheckpoint(bytes: Uint8Array): Checkpoint {
   requireBytes(bytes, 0, CHECKPOINT_DECODED_SIZE, 'A checkpoint');
   return layout.parse(bytes) as Checkpoint;

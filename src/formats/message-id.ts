@@ -44,6 +44,7 @@ export function decodeOffsetMessageId(id: string): OffsetMessageId {
   return { storeHost: decodeHost(bytes.subarray(0, hostSize)), physicalOffset: viewOf(bytes).getBigInt64(hostSize) };
 }
 
+/** Reads the Java client's `msgId`. */
 export function decodeUniqueKey(id: string): UniqueKey {
   const bytes = idBytes(id);
   const tail = uniqueKeyTail.parse(bytes.subarray(-UNIQUE_KEY_TAIL_SIZE)) as Omit<UniqueKey, 'clientAddress'>;

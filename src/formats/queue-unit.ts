@@ -29,6 +29,7 @@ export function unitKind(physicalOffset: number, size: number): QueueUnit['kind'
   return physicalOffset === 0 && size === FILLER_SIZE ? 'filler' : 'message';
 }
 
+/** Reads one ConsumeQueue unit. */
 export function decodeQueueUnit(bytes: Uint8Array, position = 0): QueueUnit {
   requireBytes(bytes, position, QUEUE_UNIT_SIZE, 'A queue unit');
   const fields = layout.parse(bytes.subarray(position, position + QUEUE_UNIT_SIZE)) as QueueUnitFields;
@@ -41,6 +42,7 @@ export function decodeQueueUnit(bytes: Uint8Array, position = 0): QueueUnit {
 const SCRATCH = new Uint8Array(QUEUE_UNIT_SIZE);
 const SCRATCH_VIEW = viewOf(SCRATCH);
 
+/** Gives the 20 bytes of a ConsumeQueue unit. */
 export function encodeQueueUnit({ physicalOffset, size, tagsCode }: QueueUnitFields): Uint8Array {
   SCRATCH_VIEW.setBigInt64(0, physicalOffset);
   SCRATCH_VIEW.setInt32(8, size);

@@ -149,7 +149,7 @@ async function whyNotEmpty(
   if (others.length <= size / 2)
     return say(
       `A majority of the group, without this node, must have sound logs, and that is shown for ${others.length} of ${size}. ${give}`,
-      `不算这个节点，副本组的多数节点必须有完好的日志，而 ${size} 个节点中只有 ${others.length} 个得到了证明。${give}`,
+      `不算这个节点，副本组的多数节点必须有完好的日志，而全组 ${size} 个节点中，目前只确认了 ${others.length} 个。${give}`,
     );
   for (const other of others.slice(1)) {
     const { isRelated, fork } = await compareLogs([others[0]!, other], scan);

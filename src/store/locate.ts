@@ -45,7 +45,7 @@ export function requireStore(given: string): string {
   if (below)
     fail(
       'not-a-store',
-      say(`${dir} is not a store, but there is one inside it.`, `${dir} 不是存储目录，但它里面有一个。`),
+      say(`${dir} is not a store, but there is one inside it.`, `${dir} 不是存储目录，但它的某个子目录是。`),
       below,
     );
   fail(

@@ -115,7 +115,7 @@ function assumptionsOf(survey: Survey): string[] {
         '副本组的其他节点完好，且保有已确认的消息',
       ),
     ],
-    [!isComplete(survey), say('cursors and consumer offsets are sound', '投递位点和消费位点完好')],
+    [!isComplete(survey), say('cursors and consumer offsets are sound', '未考虑投递位点和消费位点的问题')],
     [survey.config.unread !== undefined, say('the config in RocksDB is sound', 'RocksDB 中的配置完好')],
   ];
   return assumptions.filter(([applies]) => applies).map(([, text]) => text);

@@ -130,13 +130,13 @@ caseIf(true)('the 113 skipped messages arrive once on the running broker, and ve
   expect(traced.json.messages.map(({ state }) => state)).toEqual(['delivered']);
 });
 
-caseIf(false)('under DLedger, the way that the refusal names recovers skipped messages', async () => {
+caseIf(false)('under DLedger, the way that verify names recovers skipped messages', async () => {
   const node = open('dledger-4.9.7');
   editConfig(node, 'delayOffset.json', (text) =>
     text.replace(/,?18:0/, '').replace('"offsetTable":{', '"offsetTable":{18:9,'),
   );
-  const refusal = await mqstore('repair-delay', node, '--conf', node.conf, '--recover-skipped');
-  expect(refusal.json.error.message).toMatch(/mqstore resend .* --undelivered --fate skipped --json/);
+  const [{ remedy, command }] = (await mqstore('verify', node)).json.findings;
+  expect(`${remedy} ${command}`).toMatch(/mqstore resend .* --undelivered --fate skipped --json/);
   const broker = await startBroker('4.9.7', node);
   await broker.untilMaster();
   const { file, lines } = await exportOf(node, '--undelivered', '--fate', 'skipped');

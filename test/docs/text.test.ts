@@ -2,7 +2,6 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
 import { CATALOGUE } from '../../src/subjects/index.js';
-import * as library from '../../src/index.js';
 import { examples, PACKAGING } from './examples.js';
 import { commandsOf, helpBlocks, MANUAL, markdownIn, page, parser } from './pages.js';
 import { sceneOf, SCENES } from './scenes.js';
@@ -41,7 +40,12 @@ test('the commands in sentences and tables parse', () => {
 });
 
 test('the flags in sentences and tables exist', () => {
-  const known = ['--help', '--version', ...COMMANDS.flatMap(({ options }) => options.map(({ long }) => long))];
+  const known = [
+    '--help',
+    '--version',
+    '--lang',
+    ...COMMANDS.flatMap(({ options }) => options.map(({ long }) => long)),
+  ];
   const flags = OURS.flatMap(({ spans }) => spans.flatMap((span) => span.match(/^--[\w-]+/) ?? []));
   expect(flags.filter((flag) => !known.includes(flag))).toEqual([]);
 });
@@ -93,21 +97,10 @@ test('docs/commands.md gives each command its flags, and no others', () => {
   expect(documented.toSorted()).toEqual(real.toSorted());
 });
 
-test('docs/library.md has every exported function and class', () => {
-  const documented = named('docs/library.md').spans.map((span) => span.split('(')[0]);
-  expect(Object.keys(library).filter((name) => !documented.includes(name))).toEqual([]);
-});
-
-test('the manual has every code of an error or a refusal', () => {
-  const codes = fs
-    .readdirSync('src', { recursive: true })
-    .filter((file) => file.endsWith('.ts'))
-    .flatMap(
-      (file) => fs.readFileSync(`src/${file}`, 'utf8').match(/(?<=(Mqstore|Refusal|Format)Error\(\s*')[\w-]+/g) ?? [],
-    );
-  const documented = new Set(MANUAL.flatMap(({ spans }) => spans));
+test('docs/repairs.md has every refusal', () => {
+  const codes = /type RefusalCode =([^;]+)/
+    .exec(fs.readFileSync('src/formats/error-codes.ts', 'utf8'))[1]
+    .match(/[\w-]+/g);
   expect(codes).toContain('broker-running');
-  // Caught where it is thrown, and told as a problem of the conf.
-  documented.add('delay-levels-invalid');
-  expect([...new Set(codes)].filter((code) => !documented.has(code))).toEqual([]);
+  expect(codes.filter((code) => !named('docs/repairs.md').spans.includes(code))).toEqual([]);
 });

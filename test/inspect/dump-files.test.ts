@@ -44,7 +44,7 @@ test('a log file is read whatever its name, and wherever it was cut or damaged',
     const result = await read(loose(Buffer.from(bytes).fill(0, from, to)));
     expect(result).toMatchObject({ offsets: all.slice(1), said: [{ physicalOffset: 65536n }] });
   }
-  await expect(read(loose(bytes), { undelivered: true })).rejects.toThrow('--undelivered cannot apply to a log file');
+  await expect(read(loose(bytes), { undelivered: true })).rejects.toThrow('`undelivered` cannot apply to a log file');
 });
 
 test('a queue file gives its units', async () => {
@@ -73,7 +73,7 @@ test('a queue file gives its units', async () => {
     entries: [0, 40, 60].map((filePosition) => ({ queueOffset: null, filePosition })),
     said: ['has lost it', '1 unused unit', 'cut short'].map((text) => expect.stringContaining(text)),
   });
-  await expect(read(file, { key: 'plain-1' })).rejects.toThrow('--key cannot apply to a queue file');
+  await expect(read(file, { key: 'plain-1' })).rejects.toThrow('`key` cannot apply to a queue file');
 });
 
 test('a unit whose offset and size look like two times is no checkpoint', async () => {
@@ -95,7 +95,7 @@ test('an index file gives its entries, and finds a key', async () => {
   const cut = await read(loose(bytes.subarray(0, 8005)));
   expect(cut.said).toEqual([expect.stringContaining(`holds ${cut.entries.length} of its`)]);
   expect(cut.entries).toEqual(entries.slice(0, cut.entries.length));
-  await expect(read(loose(bytes), { key: 'plain-7' })).rejects.toThrow('Give both --topic and --key');
+  await expect(read(loose(bytes), { key: 'plain-7' })).rejects.toThrow('Give both `topic` and `key`');
 });
 
 test('a checkpoint is one entry, and other files are refused', async () => {
@@ -111,7 +111,6 @@ test('a checkpoint is one entry, and other files are refused', async () => {
   for (const file of [
     copy.conf,
     copy.file('config', 'topics.json'),
-    copy.file('config', 'timercheck'),
     loose(''),
     loose('x'.repeat(2000), '0'.repeat(20)),
   ]) {

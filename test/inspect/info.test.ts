@@ -218,7 +218,12 @@ describe('trouble', () => {
     expect(report.log).toMatchObject({ records: records.length - 1, firstTime: records[1].storeTimestamp });
     expect(lagOf(report, 'slow', records[0].topic).oldestUnreadTime).toBe(queue[1].storeTimestamp);
     expect(report.problems).toEqual([
-      { message: expect.stringContaining('1 place'), command: `mqstore verify ${copy.store}` },
+      {
+        code: 'commitlog-damaged',
+        messages: null,
+        message: expect.stringContaining('1 place'),
+        command: `mqstore verify ${copy.store}`,
+      },
     ]);
   });
 

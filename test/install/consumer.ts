@@ -29,13 +29,17 @@ void verify(process.argv[2]!, { maxRate: 1e9 }).then(({ findings }: VerifyReport
   console.log(typeof require, findings[0]?.code, formats.FormatError === FormatError);
 });`;
 
+export function compile(project, files) {
+  const types = ['--types', 'node', '--typeRoots', path.resolve('node_modules/@types')];
+  const options = ['--strict', '--module', 'node16', '--lib', 'es2022', '--target', 'es2022', ...types];
+  succeed([path.resolve('node_modules/.bin/tsc'), ...options, ...files], { cwd: project });
+}
+
 /** Compiles one program to ESM and to CommonJS against the installed types, and runs both. */
 export function expectTypedImports(host, project) {
   const files = ['main.mts', 'main.cts'];
   for (const file of files) fs.writeFileSync(path.join(project, file), PROGRAM);
-  const types = ['--types', 'node', '--typeRoots', path.resolve('node_modules/@types')];
-  const tsc = [path.resolve('node_modules/.bin/tsc'), '--strict', '--module', 'node16', '--lib', 'es2022', ...types];
-  succeed([...tsc, ...files], { cwd: project });
+  compile(project, files);
   const { store } = sampleOn(host, 'stalled-4.5.2');
   const run = (file) => succeed([process.execPath, file, store], { cwd: project });
   expect(run('main.mjs')).toBe('undefined delay-offset-beyond-queue true\n');

@@ -25,10 +25,11 @@ test.each(['index', 'formats'])('the types of %s', async (entry) => {
         reportFileName: entry,
         reportFolder: folder,
         reportTempFolder: path.join(folder, 'temp'),
-        // A type that an export uses is public, even if it has no name outside.
-        includeForgottenExports: true,
       },
-      messages: { extractorMessageReporting: { default: silent }, tsdocMessageReporting: { default: silent } },
+      messages: {
+        extractorMessageReporting: { default: silent, 'ae-forgotten-export': { ...silent, logLevel: 'error' } },
+        tsdocMessageReporting: { default: silent },
+      },
     },
   });
   const { succeeded } = Extractor.invoke(config, {

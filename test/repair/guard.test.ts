@@ -92,7 +92,7 @@ test("where the lock addon does not load, a repair needs the user's word", async
   tryLock.mockReturnValue('unknown');
   expect(await refusal(copy)).toMatchObject({
     code: 'lock-untestable',
-    message: expect.stringContaining('--broker-is-stopped'),
+    message: expect.stringContaining('`brokerIsStopped`'),
   });
   expect((await repair(copy, { brokerIsStopped: true })).applied).toBe(true);
 });
@@ -200,7 +200,7 @@ describe.runIf(process.platform === 'linux')('a broker that /proc does not show'
     const before = tree(copy.store);
     const { statfsSync } = fs;
     vi.spyOn(fs, 'statfsSync').mockImplementation((...args) => ({ ...statfsSync(...args), type: 0x6969 }));
-    const doubt = expect.stringMatching(/another host.*--broker-is-stopped/);
+    const doubt = expect.stringMatching(/another host.*`brokerIsStopped`/);
     expect((await runInProcess(['repair-delay', copy.store, '--dry-run', '--json'])).json.notes).toContainEqual(doubt);
     expect(await refusal(copy)).toMatchObject({ code: 'lock-untestable', message: doubt });
     await repair(copy, VOUCHED);

@@ -27,7 +27,7 @@ test('a disk that is too full for the copies suggests --backup-dir, and keeps no
   const restore = interceptWrites((_, name, file) => {
     if (name === 'writeSync' && file.endsWith('pack')) throw systemError('ENOSPC', name, file);
   });
-  await expect(finish(copy).finally(restore)).rejects.toThrow(/full.* --backup-dir .* Nothing was changed\.$/);
+  await expect(finish(copy).finally(restore)).rejects.toThrow(/full.* `backupDir` .* Nothing was changed\.$/);
   expect(tree(copy.store, { withRepairs: true })).toEqual(before);
 });
 

@@ -87,3 +87,13 @@ test("on a real store, lost cursors would repeat every revive, and POP's records
   );
   expect(message).toContain(`${messages} timers and 97 POP records`);
 });
+
+test('the ack of a pop does not end the checkpoint that a change of the invisible time made in that millisecond', async () => {
+  const builder = new PopBuilder();
+  builder.send('failed');
+  const first = builder.pop(0, 1, { it: 60_000 });
+  builder.pop(0, 1, { pt: first.pt, it: 120_000 });
+  builder.ack(first, 0);
+  const { pop } = await verify(builder.writeWith({ 'orders@popper': { 0: 1 } }).store);
+  expect(pop.inFlight).toMatchObject([{ group: 'popper', pending: 1, visibleAt: first.pt + 120_000 }]);
+});

@@ -234,3 +234,9 @@ test('after any history, what is served and what the cursor will reach is each m
   });
   await fc.assert(property, { numRuns: 20, seed: 5 });
 });
+
+test('where the log may not be appended to, the refusal names resend', async () => {
+  const copy = clamped((builder) => builder.park(1));
+  const planned = repair(copy, { ...RECOVER, ...withConf('enableControllerMode=true')(copy) });
+  await expect(planned).rejects.toThrow(/mqstore resend .* --undelivered --fate skipped --json/);
+});

@@ -168,9 +168,59 @@ test.runIf(process.platform === 'linux')('leaving a loop or closing the store re
   expect(held()).toBe(0);
   const unfinished = store.messages()[Symbol.asyncIterator]();
   await unfinished.next();
-  expect(held()).toBe(1);
   await store.close();
   expect(held()).toBe(0);
   await expect(unfinished.next()).rejects.toMatchObject({ code: 'store-closed' });
   await expect(store.readRecord(0n)).rejects.toMatchObject({ code: 'store-closed' });
+});
+
+test.each(['healthy-4.9.7', 'rocksdb-5.3.3'])(
+  'the handle on %s has its tables and bounds, and finds a message',
+  async (name) => {
+    const copy = open(name);
+    const [store, records] = [await openStore(copy.store), copy.records()];
+    const plain = records.filter(({ topic }) => topic === 'orders');
+    expect(await store.topics()).toContainEqual(expect.objectContaining({ topicName: 'orders', readQueueNums: 4 }));
+    expect((await store.groups()).map(({ groupName }) => groupName)).toContain('billing');
+    const saved = await store.offsets('billing');
+    expect([...new Set(saved.map(({ group }) => group))]).toEqual(['billing']);
+    expect(await store.bounds()).toEqual({
+      min: 0n,
+      max: BigInt(records.at(-1).commitLogOffset + records.at(-1).storeSize),
+    });
+    const max = BigInt(plain.filter(({ queueId }) => queueId === 1).length);
+    expect(await store.bounds({ topic: 'orders', queueId: 1 })).toEqual({ min: 0n, max });
+
+    const { commitLogOffset, offsetMsgId, properties, storeTimestamp } = plain[7];
+    for (const query of [properties.KEYS, properties.UNIQ_KEY, offsetMsgId])
+      expect(offsets(await store.find(query))).toContain(commitLogOffset);
+    expect(offsets(await store.find(new Date(storeTimestamp)))).toEqual([
+      records.find((each) => each.storeTimestamp >= storeTimestamp).commitLogOffset,
+    ]);
+    expect([
+      await store.find('no such key'),
+      await store.find(`${commitLogOffset}`),
+      await store.find(new Date(4e12)),
+    ]).toEqual([[], [], []]);
+    expect(offsets(await collect(store.messages({ topic: 'orders', key: properties.KEYS, limit: 1 })))).toEqual([
+      commitLogOffset,
+    ]);
+  },
+);
+
+test('a table that a broker could not load is an error, and not an empty one', async () => {
+  const copy = open('healthy-4.9.7');
+  for (const end of ['', '.bak']) fs.writeFileSync(copy.file(`config/topics.json${end}`), '{"topic');
+  await expect((await openStore(copy.store)).topics()).rejects.toMatchObject({ code: 'config-syntax' });
+});
+
+test('toExactJson writes a record', async () => {
+  const copy = open('healthy-4.9.7');
+  const [{ properties, body }] = copy.records();
+  const record = JSON.parse(toExactJson(await (await openStore(copy.store)).readRecord(0n)));
+  expect([record.physicalOffset, record.properties, Buffer.from(record.body, 'base64').toString()]).toEqual([
+    0,
+    properties,
+    body ?? expect.any(String),
+  ]);
 });

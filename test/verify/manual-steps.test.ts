@@ -24,6 +24,7 @@ const EXEMPT = {
 function stringsIn(file) {
   const found = [];
   (function visit(node) {
+    if (ts.isCallExpression(node) && node.expression.text === 'say') return visit(node.arguments[0]);
     if (ts.isStringLiteralLike(node)) found.push(node.text);
     if (ts.isTemplateExpression(node))
       found.push([node.head, ...node.templateSpans.map(({ literal }) => literal)].map(({ text }) => text).join('0'));

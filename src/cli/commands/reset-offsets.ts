@@ -135,7 +135,7 @@ function renderMoves({ moves, steps, provisional, cost, notes }: OffsetResetPlan
     out.line(
       say(
         `For ${count(unknown, 'offset')}, what was read is not known: the table gives the most.`,
-        `有 ${number(unknown)} 个位点不知道消费到了哪里：表中给出的是上限。`,
+        `有 ${number(unknown)} 个原位点未知：表中的条数按上限估算。`,
       ),
       'bold',
     );
@@ -154,7 +154,7 @@ function rowOf(move: OffsetMove, zone: Zone): string[] {
   return [
     excerpt(group),
     `${excerpt(topic)}/${queueId}${move.guessed ? ' ?' : ''}`,
-    ...(from === null ? ['none', ''] : [number(from), when(from, move.fromTime)]),
+    ...(from === null ? [say('none', '无'), ''] : [number(from), when(from, move.fromTime)]),
     number(to),
     when(to, move.toTime),
     replayed === null ? atMost(maxOffset - to) : number(replayed),

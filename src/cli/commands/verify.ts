@@ -139,5 +139,5 @@ function render(report: VerifyReport, quick = false): void {
   );
   const warning = errors === 0 ? warnOfStart(forecast) : undefined;
   if (warning) out.line(say(`${summary}, but ${warning}.`, `${summary}，但${warning}。`), 'red');
-  else out.line(`${summary}.`, errors > 0 ? 'red' : warnings > 0 ? 'yellow' : 'green');
+  else out.line(summary + say('.', '。'), errors > 0 ? 'red' : warnings > 0 ? 'yellow' : 'green');
 }

@@ -73,12 +73,12 @@ export function renderGroup({ ok, summary, nodes, problems, next }: GroupReport)
       say('Node', '节点'),
       'Id',
       'Broker',
-      say('Log', '日志'),
-      say('To the furthest', '与最靠前者相比'),
+      say('Log', 'CommitLog'),
+      say('To the furthest', '与进度最新者相比'),
       say('Term', '任期'),
       say('Records', '记录数'),
-      say('Until', '末尾'),
-      say('Committed', '已提交'),
+      say('Until', '最大偏移量'),
+      say('Committed', '已提交偏移量'),
     ],
     rows,
     [0, 1, 2, 3, 4],
@@ -90,7 +90,7 @@ export function renderGroup({ ok, summary, nodes, problems, next }: GroupReport)
 function renderProblems(problems: GroupReport['problems']): void {
   if (problems.length > 0) out.blank();
   for (const { severity, message } of problems)
-    out.paragraph(`${SEVERITIES[severity]}: `, message, severity === 'error' ? 'red' : 'yellow');
+    out.paragraph(SEVERITIES[severity] + say(': ', '：'), message, severity === 'error' ? 'red' : 'yellow');
   out.blank();
 }
 
@@ -108,13 +108,13 @@ function choiceBetweenEquals({ topics, groups, offsets, cursors }: CompareReport
   if (differing.length > 0)
     return say(
       `The logs are the same, but the ${joinWithAnd(differing)} differ.`,
-      `两份日志相同，但这些不同：${joinWithAnd(differing)}。`,
+      `两边的 CommitLog 相同，但这些不同：${joinWithAnd(differing)}。`,
     );
   const unseen = tables.flatMap(([name, rows]) => (rows ? [] : name));
   return unseen.length > 0
     ? say(
         `The logs are the same. The ${joinWithAnd(unseen)} were not compared.`,
-        `两份日志相同。这些未作对比：${joinWithAnd(unseen)}。`,
+        `两边的 CommitLog 相同。这些未作对比：${joinWithAnd(unseen)}。`,
       )
     : say('Either will do.', '保留哪一个都可以。');
 }
@@ -157,10 +157,10 @@ function renderLogs({ sides, shared, commonRecords, lastCommon, fork, countsAreE
   ];
   out.table(
     [
-      say('Log', '日志'),
+      say('Log', 'CommitLog'),
       say('Records', '记录数'),
       say('From', '原位点'),
-      say('Until', '末尾'),
+      say('Until', '最大偏移量'),
       say('Last stored', '最后存储时间'),
     ],
     rows,

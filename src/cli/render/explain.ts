@@ -64,7 +64,7 @@ type Steps = (string | undefined)[];
 /** Entries of one kind share a heading, and give their advice once. So do two kinds that one event logs. */
 function renderKind(entries: LogExplanation[], previous: Steps | undefined): Steps {
   const { verdict, kind, advice } = entries[0]!;
-  out.line(`${VERDICTS[verdict]}: ${kind}`, verdict === 'needs-action' ? 'red' : 'yellow');
+  out.line(VERDICTS[verdict] + say(': ', '：') + kind, verdict === 'needs-action' ? 'red' : 'yellow');
   const shown = renderEntries(entries);
   const commands = [...new Set(shown.flatMap((entry) => entry.command ?? []))];
   const steps = [advice, ...commands];
@@ -84,7 +84,7 @@ function renderEntries(entries: LogExplanation[]): LogExplanation[] {
     out.paragraph('  - ', meaning);
     if (inStore !== undefined) out.paragraph(say('    In the store: ', '    存储中：'), inStore);
     const start = example.length > 72 ? `${example.slice(0, 69)}...` : example;
-    out.line(`    ${count(lines, 'line')}${span}: ${start}`, 'dim');
+    out.line(`    ${say(count(lines, 'line'), `${number(lines)} 行`)}${span}: ${start}`, 'dim');
   }
   const hidden = entries.reduce((sum, entry) => sum + (shown.includes(entry) ? 0 : entry.count), 0);
   if (hidden > 0)

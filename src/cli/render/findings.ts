@@ -18,11 +18,21 @@ export function countFindings(findings: readonly Finding[]): number {
 export function renderFirstStep(findings: readonly Finding[]): Printed {
   const first = findings.find(({ severity }) => severity === 'error');
   if (!first) return new Map();
-  const { code, remedy, command } = first;
-  out.paragraph(say('Do first: ', '第一步：'), say(`${remedy} (${code})`, `${remedy}（${code}）`), 'bold');
+  const { remedy, command } = first;
+  const served = findings.filter(
+    (each) => each === first || (each.severity === 'error' && command && each.command === command),
+  );
+  const codes = [...new Set(served.map(({ code }) => code))];
+  out.paragraph(
+    say('Do first: ', '第一步：'),
+    say(`${remedy} (${codes.join(', ')})`, `${remedy}（${codes.join('、')}）`),
+    'bold',
+  );
   if (command !== undefined) out.command(command);
   out.blank();
-  return new Map(command === undefined ? [] : [[command, say('  The command is at the top.', '  命令见开头。')]]);
+  return new Map(
+    command === undefined ? [] : [[command, say('  The command is at the top.', '  执行上方“第一步”给出的命令。')]],
+  );
 }
 
 /** Findings of one kind share a heading. Those with the same remedy say it once, and each command is printed once. */

@@ -3,6 +3,7 @@ import { say } from '../../formats/voice.js';
 import { describeSpans } from '../../releases/spans.js';
 import { count, duration, number, uncapitalise } from '../../text/wording.js';
 import { out } from '../terminal.js';
+import { amountInChinese, effectInChinese } from './chinese.js';
 import { groupBy } from './common.js';
 
 const releasesOf = (outcomes: readonly StartOutcome[]) => describeSpans(outcomes.flatMap(({ releases }) => releases));
@@ -16,7 +17,7 @@ export function renderAlarm({ outcomes, expiring }: Forecast, live: boolean, has
     const { messages, precision } = cuts[0]!;
     const loss = say(
       `${messages === cuts.at(-1)!.messages ? '' : 'up to '}${amount(messages, precision, 'good message')}`,
-      `${messages === cuts.at(-1)!.messages ? { exact: '', 'at-least': '至少', 'at-most': '最多', about: '约' }[precision] : '最多'} ${number(messages)} 条完好的消息`,
+      `${amountInChinese({ messages, precision: messages === cuts.at(-1)!.messages ? precision : 'at-most' })}完好的消息`,
     );
     dangers.push(
       say(
@@ -53,7 +54,7 @@ export function renderAlarm({ outcomes, expiring }: Forecast, live: boolean, has
     out.line(
       say(
         `DANGER: stop the supervisor, and ${live ? whileLive : 'do not start the broker'}.`,
-        `危险：请停掉守护程序，${live ? whileLive : '不要启动 Broker'}。`,
+        `危险：请停掉会自动拉起 Broker 的守护程序（如 systemd），${live ? whileLive : '不要启动 Broker'}。`,
       ),
       'red',
     );
@@ -121,8 +122,8 @@ function sentencesOf({ effects, wipes, startsOnRetry }: StartOutcome): string[] 
     ? [say('Starts at a second attempt, with what it has emptied lost.', '第二次启动会成功，但被清空的内容已丢失。')]
     : [];
   return [
-    ...effects.map(({ message }) => message),
-    ...wipes.map((file) => say(`Empties ${file} as it gives up.`, `放弃启动时会清空 ${file}。`)),
+    ...effects.map((effect) => say(effect.message, `${effectInChinese(effect)}（${effect.message}）`)),
+    ...wipes.map((file) => say(`Empties ${file} as it gives up.`, `启动失败时会清空 ${file}。`)),
     ...retry,
   ];
 }
@@ -137,6 +138,6 @@ function verdict(group: readonly StartOutcome[], isAll: boolean): string {
   const offsets = [...new Set(group.map(({ recoveryFrom }) => recoveryFrom))];
   return say(
     `starts, and checks the log from offset ${offsets.join(' or ')}.`,
-    `能启动，从偏移量 ${offsets.join(' 或 ')} 开始检查 CommitLog。`,
+    `${group.every(isHarmless) ? '能启动' : '启动会成功，但不安全'}，从偏移量 ${offsets.join(' 或 ')} 开始检查 CommitLog。`,
   );
 }

@@ -7,6 +7,7 @@ import { shellWord } from '../../text/commands.js';
 import { count, duration, excerpt, number } from '../../text/wording.js';
 import { formatTime, type Zone } from '../../text/zone.js';
 import { out } from '../terminal.js';
+import { stepInChinese } from './chinese.js';
 import { countFindings, renderFindings } from './findings.js';
 
 const TOPICS_SHOWN = 10;
@@ -28,9 +29,9 @@ export function renderPlan(
       });
       out.table(
         [
-          say('Releases to topic', '放行到 Topic'),
+          say('Releases to topic', '启动后将投递到'),
           say('Messages', '消息数'),
-          say('Age', '已存放'),
+          say('Age', '已滞留'),
           say('Oldest stored', '最早存储时间'),
         ],
         rows,
@@ -92,7 +93,10 @@ function renderSteps(steps: readonly RepairStep[]): void {
   for (let first = 0, end = 0; first < steps.length; first = end) {
     while (steps[end]?.kind === steps[first]!.kind) end++;
     const until = end - first > STEPS_OF_A_KIND ? first + STEPS_OF_A_KIND - 2 : end;
-    for (let i = first; i < until; i++) out.paragraph(`  ${i + 1}. `, steps[i]!.description);
+    for (let i = first; i < until; i++) {
+      const step = steps[i]!;
+      out.paragraph(`  ${i + 1}. `, say(step.description, `${stepInChinese(step)}（${step.description}）`));
+    }
     if (until < end)
       out.line(
         say(
@@ -118,12 +122,14 @@ interface Outcome {
   lacking: string[];
   left: Finding[];
   checksStore: boolean;
+  /** Its master is elected, so the order of the starts matters. */
+  isOfGroup: boolean;
   lacksRights: boolean;
   command: (name: string) => string;
 }
 
 export function renderOutcome(plan: RepairPlan, result: RepairResult, outcome: Outcome): void {
-  const { lacking, left, checksStore, lacksRights, command } = outcome;
+  const { lacking, left, checksStore, isOfGroup, lacksRights, command } = outcome;
   out.blank();
   if (!plan.changesNeeded) {
     const doubt = plan.provisional
@@ -150,9 +156,9 @@ export function renderOutcome(plan: RepairPlan, result: RepairResult, outcome: O
     return;
   } else {
     out.line(say('Repaired, and checked.', '已修复，并已复核。'), 'green');
-    if (result.backup !== undefined) out.line(say(`  Originals: ${result.backup}`, `  原件：${result.backup}`));
+    if (result.backup !== undefined) out.line(say(`  Originals: ${result.backup}`, `  修复前的备份：${result.backup}`));
     if (result.exportFile !== undefined)
-      out.line(say(`  Lost:      ${result.exportFile}`, `  丢失：${result.exportFile}`));
+      out.line(say(`  Lost:      ${result.exportFile}`, `  丢失消息的残留内容已导出到：${result.exportFile}`));
     if (result.id !== undefined)
       out.line(
         say(
@@ -183,6 +189,13 @@ export function renderOutcome(plan: RepairPlan, result: RepairResult, outcome: O
       say(
         `The log was not checked. Before you start the broker, run \`${command('verify')}\`.`,
         `CommitLog 未经检查。启动 Broker 之前，请运行 \`${command('verify')}\`。`,
+      ),
+    );
+  } else if (result.applied && isOfGroup) {
+    out.text(
+      say(
+        'Repair the other replicas too, if there are any. Then `mqstore compare` on all their stores gives the order in which to start them.',
+        '先不要启动。如果还有其他副本，请先修复它们，再把所有副本的存储交给 `mqstore compare`，按它给出的顺序启动。',
       ),
     );
   } else if (result.applied) {

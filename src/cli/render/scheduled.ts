@@ -18,8 +18,8 @@ export function renderLevels(delayLevels: readonly DelayLevelStatus[]): void {
     ],
     delayLevels.map(({ level, cursor, minOffset, maxOffset, delivered, pending, stuck, skipped }) => [
       `${level}`,
-      cursor === null ? 'none' : number(cursor),
-      `${number(minOffset)} to ${number(maxOffset)}`,
+      cursor === null ? say('none', '无') : number(cursor),
+      `${number(minOffset)}${say(' to ', '~')}${number(maxOffset)}`,
       ...[delivered, pending, stuck, skipped].map(number),
     ]),
   );

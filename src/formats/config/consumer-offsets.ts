@@ -34,6 +34,7 @@ export const CONSUMER_OFFSET_FORMAT: TableFile<() => ConsumerOffset[]> = {
   whenBlank: outcomes('empty', 'rejected', 'rejected'),
 };
 
+/** Reads `consumerOffset.json`, or the offsets of light queues in `lmqConsumerOffset.json`. */
 export function decodeConsumerOffsets(bytes: Uint8Array): ConsumerOffsets {
   return { ...decodeOffsetsLazily(bytes) };
 }

@@ -20,6 +20,7 @@ export const DELAY_OFFSET_FORMAT: TableFile<Map<number, bigint>> = {
   alwaysVersioned: false,
 };
 
+/** Reads `delayOffset.json`. */
 export function decodeDelayOffsets(bytes: Uint8Array): DelayOffsets {
   const { table, common } = decodeTableFile(bytes, DELAY_OFFSET_FORMAT);
   return { offsetTable: table?.value ?? new Map<number, bigint>(), ...common };

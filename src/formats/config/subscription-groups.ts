@@ -40,6 +40,7 @@ export const GROUPS_FORMAT: TableFile<Map<string, SubscriptionGroup>> = {
   otherFields: ['forbiddenTable'],
 };
 
+/** Reads `subscriptionGroup.json`. */
 export function decodeSubscriptionGroups(bytes: Uint8Array): SubscriptionGroups {
   const { table, common } = decodeTableFile(bytes, GROUPS_FORMAT);
   const groups = table?.value ?? new Map<string, SubscriptionGroup>();

@@ -44,6 +44,7 @@ export const TOPICS_FORMAT: TableFile<Map<string, TopicConfig>> = {
   alwaysVersioned: true,
 };
 
+/** Reads `topics.json`. */
 export function decodeTopics(bytes: Uint8Array): Topics {
   const { table, common } = decodeTableFile(bytes, TOPICS_FORMAT);
   const topics = table?.value ?? new Map<string, TopicConfig>();

@@ -346,14 +346,14 @@ function summarise(nodes: readonly Node[], lead: Node): string {
   const damaged = nodes.filter(({ log }) => !isSound(log)).map(({ name }) => name);
   const soundness =
     damaged.length === 0
-      ? say('All logs are sound.', '所有节点的日志都完好。')
+      ? say('All logs are sound.', '所有节点的 CommitLog 都完好。')
       : say(
           `The ${damaged.length > 1 ? 'logs' : 'log'} of ${joinWithAnd(damaged)} ${damaged.length > 1 ? 'are' : 'is'} damaged.`,
-          `${damaged.join('、')} 的日志已损坏。`,
+          `${damaged.join('、')} 的 CommitLog 已损坏。`,
         );
   const isLevel = nodes.every(({ log }) => endOf(log) === endOf(lead.log) && termOf(log) === termOf(lead.log));
   return say(
     `${soundness} ${isLevel ? 'All have got equally far.' : `${lead.name} has got furthest.`}`,
-    `${soundness}${isLevel ? '各节点进度相同。' : `${lead.name} 的进度最靠前。`}`,
+    `${soundness}${isLevel ? '各节点进度相同。' : `${lead.name} 的进度最新。`}`,
   );
 }

@@ -15,7 +15,7 @@ export function judge(logs: Pair<Replica>, found: Differences, waysBack: Pair<Wa
   if (!isRelated && fork) {
     const summary = say(
       'The logs have no record in common where they overlap. They are of different broker groups, or parted before the later one begins.',
-      '两份日志在重叠的范围内没有共同的记录。它们属于不同的副本组，或在较晚的那份开始之前就已分叉。',
+      '两边的 CommitLog 在重叠的范围内没有共同的记录。它们属于不同的副本组，或在较晚的那份开始之前就已分叉。',
     );
     return failed('unrelated', 'logs-unrelated', summary, null);
   }
@@ -51,15 +51,18 @@ function judgeDisjoint(logs: Pair<Replica>, waysBack: Pair<WayBack>): Judgement 
   const isNext = gap >= 0 && adjoins(oldLog, newLog);
   const where =
     gap < 0
-      ? say('The logs overlap, but no record there could be compared.', '两份日志有重叠，但其中没有可对比的记录。')
+      ? say(
+          'The logs overlap, but no record there could be compared.',
+          '两边的 CommitLog 有重叠，但其中没有可对比的记录。',
+        )
       : isNext
         ? say(
             `The logs do not overlap: ${name} begins just where ${older}'s last file ends.`,
-            `两份日志没有重叠：${name} 恰好从 ${older} 最后一个文件的末尾开始。`,
+            `两边的 CommitLog 没有重叠：${name} 恰好从 ${older} 最后一个文件的末尾开始。`,
           )
         : say(
             `The logs do not overlap: ${older} ends ${size(gap)} before ${name} begins.`,
-            `两份日志没有重叠：${older} 的末尾比 ${name} 的起点早 ${size(gap)}。`,
+            `两边的 CommitLog 没有重叠：${older} 的末尾比 ${name} 的起点早 ${size(gap)}。`,
           );
   const loser = SIDES.find((side) => waysBack[side].hasLostPart || waysBack[side].givenUp);
   if (loser !== undefined) {
@@ -125,7 +128,7 @@ function judgeFork(fork: Fork, found: Differences): Judgement {
   return failed(
     'forked',
     'logs-forked',
-    say(`The logs fork ${where}. ${story}`, `两份日志${where}分叉。${story}`),
+    say(`The logs fork ${where}. ${story}`, `两边的 CommitLog ${where}分叉。${story}`),
     wentOn ?? null,
   );
 }
@@ -168,8 +171,8 @@ function judgeOneLog(logs: Pair<Replica>, { only, altered, unsure }: Differences
   }
   const lead =
     unsure.length > 0
-      ? say('The logs are consistent as far as they could be compared.', '在可对比的范围内，两份日志一致。')
-      : say('The logs are consistent.', '两份日志一致。');
+      ? say('The logs are consistent as far as they could be compared.', '在可对比的范围内，两边的 CommitLog 一致。')
+      : say('The logs are consistent.', '两边的 CommitLog 一致。');
   const verdict = ahead !== undefined ? 'lagging' : earlier !== undefined ? 'late-joiner' : 'same';
   const summary = [
     lead,

@@ -16,6 +16,7 @@ import { requireNamedDirs } from './outside.js';
 import { RepairFolder, resolveBackupDir } from './repair-folder.js';
 import { outcomeOf, setAside, transition, withOutcome, type RepairFault } from './transition.js';
 import { option, say } from '../../formats/voice.js';
+import { number } from '../../text/wording.js';
 
 export interface ApplyOptions extends GuardOptions {
   /** Allows a plan that has `losses`. */
@@ -68,7 +69,7 @@ export function applyRepair(plan: RepairPlan, options: ApplyOptions = {}): Promi
     if (losses.length > 0 && !options.acceptLoss) {
       const message = say(
         `This gives up ${losses.join('; ')}. To go ahead, add ${option('--accept-loss')}: all of it is exported first.`,
-        `这会放弃：${losses.join('; ')}。要继续，请加上 --accept-loss：这些内容都会先被导出。`,
+        `继续修复将丢失${plan.atLeast.skipped ? '至少' : ''} ${number(plan.cost.skipped)} 条消息（${losses.join('; ')}）。确认后请加上 --accept-loss：残留的内容会先导出，但其中无法读取的消息找不回来。`,
       );
       throw refusal('loss-not-accepted', message);
     }

@@ -48,7 +48,7 @@ export function* checkConfig(context: CheckContext): Generator<DraftFinding> {
       ),
       remedy: say(
         'Stop the supervisor. Work the time out from the copies in the log.',
-        '停掉守护程序。根据 CommitLog 中已投递的消息推算该时间。',
+        '停掉 systemd 等守护程序。根据 CommitLog 中已投递的消息推算该时间。',
       ),
       ...byRepairDelay('rebuild-timers'),
     });
@@ -104,7 +104,7 @@ export function* checkTables(context: FileContext): Generator<DraftFinding> {
 const REBUILD = {
   remedy: say(
     "Stop the supervisor. Take a replica's copy with --peer, or else rebuild it from queues and log.",
-    '停掉守护程序。用 --peer 取副本的那一份，或者根据队列和 CommitLog 重建。',
+    '停掉 systemd 等守护程序。用 --peer 取副本的那一份，或者根据队列和 CommitLog 重建。',
   ),
   ...WRITE,
 };
@@ -113,7 +113,7 @@ const CHOOSE_OFFSETS = {
   needs: ['reset-offsets'] as const,
   remedy: say(
     "Stop the supervisor. Offsets cannot be derived: take a replica's with --peer, or choose where the groups resume, with --to-time or --to start|end.",
-    '停掉守护程序。消费位点无法推算：用 --peer 取副本的位点，或用 --to-time、--to start|end 选择各消费组从哪里继续。',
+    '停掉 systemd 等守护程序。消费位点无法推算：用 --peer 取副本的位点，或用 --to-time、--to start|end 选择各消费组从哪里继续。',
   ),
   run: choice('reset-offsets', ['--all-groups', '--to', 'start'], []),
 };

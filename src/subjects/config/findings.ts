@@ -11,7 +11,7 @@ export const { FINDINGS, finding } = defineFindings({
     ),
     remedy: say(
       "Stop the supervisor. Take a replica's copy, or else rebuild the file.",
-      '停掉守护程序。取副本的那一份，或者重建该文件。',
+      '停掉 systemd 等守护程序。取副本的那一份，或者重建该文件。',
     ),
   },
   'config-falls-back': {
@@ -19,7 +19,7 @@ export const { FINDINGS, finding } = defineFindings({
     meaning: say('A config file cannot be loaded, but its .bak can.', '某个配置文件无法加载，但它的 .bak 可以。'),
     consequence: say(
       'The broker starts from the .bak, which is one save older, and may then overwrite it with the bad file.',
-      'Broker 会从 .bak 启动，其内容早一次保存；之后还可能用坏文件覆盖它。',
+      'Broker 会从 .bak 启动，那是上一次保存的版本；之后还可能用坏文件覆盖它。',
     ),
     remedy: say('Restore the file from its .bak.', '从 .bak 恢复该文件。'),
   },
@@ -51,7 +51,7 @@ export const { FINDINGS, finding } = defineFindings({
     severity: 'error',
     meaning: say(
       'The file of topics, groups or consumer offsets is absent, as is its .bak, from a store that has used it. If the broker may never have saved it, or makes the groups again, this is a warning.',
-      '存储用过的 Topic、消费组或消费位点文件连同 .bak 都不见了。如果 Broker 可能从未保存过它，或会自动重建消费组，则为警告。',
+      '保存 Topic、消费组或消费位点的文件（连同 .bak）丢失了。只有当 Broker 可能从未保存过它，或会自动重建消费组时，才降为警告。',
     ),
     consequence: say('The broker starts with an empty table.', 'Broker 会以空表启动。'),
     remedy: say("Take a replica's copy, or else rebuild the file.", '取副本的那一份，或者重建该文件。'),
@@ -98,7 +98,7 @@ export const { FINDINGS, finding } = defineFindings({
     ),
     remedy: say(
       'Stop the supervisor, and move the file and its .bak out of the store.',
-      '停掉守护程序，把该文件及其 .bak 移出存储目录。',
+      '停掉 systemd 等守护程序，把该文件及其 .bak 移出存储目录。',
     ),
   },
   'conf-misread': {
@@ -120,6 +120,9 @@ export const { FINDINGS, finding } = defineFindings({
       'The next start loads it as it is and overwrites the .bak. Messages are then repeated or skipped.',
       '下次启动会原样加载它，并覆盖 .bak。之后消息会重复或被跳过。',
     ),
-    remedy: say('Stop the supervisor, and restore the table from the .bak.', '停掉守护程序，从 .bak 恢复这张表。'),
+    remedy: say(
+      'Stop the supervisor, and restore the table from the .bak.',
+      '停掉 systemd 等守护程序，从 .bak 恢复这张表。',
+    ),
   },
 });

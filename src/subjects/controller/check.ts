@@ -66,7 +66,7 @@ function* checkCopies(
       severity: 'warning',
       consequence: say(
         'The .bak is one save old. If it lacks an epoch, a slave cuts its log back to that point or further.',
-        '.bak 早一次保存。如果它缺少某个 epoch，Slave 会把 CommitLog 截断到那里，甚至更早。',
+        '.bak 是上一次保存的版本。如果它缺少某个 epoch，Slave 会把 CommitLog 截断到那里，甚至更早。',
       ),
     });
   } else if (main.state !== 'absent' || backup.state !== 'absent') {

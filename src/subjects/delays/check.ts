@@ -96,7 +96,7 @@ function wiped(context: CheckContext): DraftFinding {
     ),
     remedy: say(
       `Stop the supervisor, and restore the cursors from ${saved ? 'the .bak' : 'the log'}.`,
-      `停掉守护程序，从 ${saved ? '.bak' : 'CommitLog'} 恢复投递位点。`,
+      `停掉 systemd 等守护程序，从 ${saved ? '.bak' : 'CommitLog'} 恢复投递位点。`,
     ),
     ...byRepair('use-log'),
     otherwise: byHand(BACKUP_OR_REPLICA),

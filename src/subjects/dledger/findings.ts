@@ -65,7 +65,7 @@ export const { FINDINGS, finding } = defineFindings({
     ),
     remedy: say(
       "Stop the supervisor, and let repair do that recovery's work.",
-      '停掉守护程序，让 repair 代替它完成恢复。',
+      '停掉 systemd 等守护程序，让 repair 代替它完成恢复。',
     ),
   },
   'dledger-uncommitted': {

@@ -18,7 +18,7 @@ import { say } from '../../formats/voice.js';
 
 const CUT_TAIL = say(
   'Stop the supervisor. Restore the bytes from a replica with --peer, or else cut the log there with --accept-loss.',
-  '停掉守护程序。用 --peer 从副本恢复这些字节，或者用 --accept-loss 把 CommitLog 截断在那里。',
+  '停掉 systemd 等守护程序。用 --peer 从副本恢复这些字节，或者用 --accept-loss 把 CommitLog 截断在那里。',
 );
 
 /** No tail is cut while a hole stays. */
@@ -113,7 +113,7 @@ function* checkDamage(context: CheckContext, damages: Damage[], messages: number
       messages,
       consequence,
       remedy: start === log.tail?.start ? CUT_TAIL : undefined,
-      anyway: say('Stop the supervisor.', '停掉守护程序。'),
+      anyway: say('Stop the supervisor.', '停掉 systemd 等守护程序。'),
       ...byRepair(start === log.tail?.start ? CUTTING : repairAt(context, start)),
     });
   }
@@ -141,7 +141,7 @@ function* checkAbsentFiles(context: CheckContext, absent: LogRange[], messages?:
             'Broker 找不到任何 CommitLog 文件时，会删除所有队列。',
           )
         : undefined,
-      anyway: say(`Stop the supervisor. ${NAME_OTHER_FOLDER}`, `停掉守护程序。${NAME_OTHER_FOLDER}`),
+      anyway: say(`Stop the supervisor. ${NAME_OTHER_FOLDER}`, `停掉 systemd 等守护程序。${NAME_OTHER_FOLDER}`),
       ...(isAll ? { needs: ['patch-log'] } : byRepair(repairAt(context, start))),
     });
   }

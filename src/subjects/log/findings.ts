@@ -6,7 +6,7 @@ export const { FINDINGS, finding } = defineFindings({
     severity: 'error',
     meaning: say(
       'A range of the log holds no sound record, although a record was written there.',
-      'CommitLog 中有一段写入过记录，现在却没有完好的记录。',
+      'CommitLog 中有一段数据已损坏，无法解析。',
     ),
     consequence: say(
       "The messages there cannot be read. If the broker's recovery meets it, it drops the rest of the log.",
@@ -14,7 +14,7 @@ export const { FINDINGS, finding } = defineFindings({
     ),
     remedy: say(
       'Stop the supervisor. Restore the bytes from a replica with --peer, or else fill the hole with --accept-loss.',
-      '停掉守护程序。用 --peer 从副本恢复这些字节，或者用 --accept-loss 填补空洞。',
+      '停掉 systemd 等守护程序。用 --peer 从副本恢复这些字节，或者用 --accept-loss 填补空洞。',
     ),
   },
   'commitlog-torn-tail': {

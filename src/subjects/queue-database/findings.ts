@@ -59,7 +59,7 @@ export const { FINDINGS, finding } = defineFindings({
     ),
     remedy: say(
       'Stop the supervisor, and write the missing units before the start.',
-      '停掉守护程序，在启动之前补写缺少的条目。',
+      '停掉 systemd 等守护程序，在启动之前补写缺少的条目。',
     ),
   },
 });

@@ -4,7 +4,7 @@ import { say } from '../../formats/voice.js';
 export const { FINDINGS, finding } = defineFindings({
   'queue-units-missing': {
     severity: 'error',
-    meaning: say('Records have no unit in their queue.', '有记录在其队列中没有条目。'),
+    meaning: say('Records have no unit in their queue.', '部分消息在 ConsumeQueue 中缺少索引条目。'),
     consequence: say(
       'Consumers cannot reach those messages, and the broker may hand their offsets out again.',
       '消费者读不到这些消息，Broker 还可能把它们的位点再分配出去。',

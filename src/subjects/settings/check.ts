@@ -74,7 +74,7 @@ function remedyFor(cause: Cause, isSure: boolean): Said {
     if (settle.length > 0) return sentences(...settle);
     const keep = say(
       `Stop the supervisor, and leave ${key} as it is: the queues fit it.`,
-      `停掉守护程序，${key} 保持不变：队列与它相符。`,
+      `停掉 systemd 等守护程序，${key} 保持不变：队列与它相符。`,
     );
     return canCarry(cause)
       ? say(`${keep} Let repair carry the tables over.`, `${keep}让 repair 迁移配置表。`)
@@ -84,7 +84,7 @@ function remedyFor(cause: Cause, isSure: boolean): Said {
         );
   }
   const when = isSure
-    ? say('Stop the supervisor, and', '停掉守护程序，')
+    ? say('Stop the supervisor, and', '停掉 systemd 等守护程序，')
     : isCertain
       ? say('To be safe,', '为稳妥起见，')
       : say('Before such a start,', '在这样启动之前，');

@@ -14,7 +14,7 @@ export const { FINDINGS, finding } = defineFindings({
     ),
     remedy: say(
       'Stop the supervisor, and correct the line. To keep it, let repair carry the tables over where it can.',
-      '停掉守护程序，改正这一行。如果要保留它，可以让 repair 尽量迁移配置表。',
+      '停掉 systemd 等守护程序，改正这一行。如果要保留它，可以让 repair 尽量迁移配置表。',
     ),
   },
   'release-too-old': {

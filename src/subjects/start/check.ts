@@ -42,7 +42,7 @@ export function* checkStart(context: CheckContext): Generator<DraftFinding> {
         `A start of ${describeSpans(releases)} takes such a record for the end of the log, and destroys up to ${amount(messages, 'exact', 'good message')}.`,
         `启动 ${describeSpans(releases)} 会把这样的记录当作 CommitLog 的末尾，最多毁掉 ${number(messages)} 条完好的消息。`,
       ),
-      remedy: say(`Stop the supervisor. ${remedy}`, `停掉守护程序。${remedy}`),
+      remedy: say(`Stop the supervisor. ${remedy}`, `停掉 systemd 等守护程序。${remedy}`),
     });
   }
 }

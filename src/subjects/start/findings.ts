@@ -12,7 +12,10 @@ export const { FINDINGS, finding } = defineFindings({
       'The next start ends the log there, and deletes the later log files.',
       '下次启动会把 CommitLog 截断在那里，并删除之后的 CommitLog 文件。',
     ),
-    remedy: say('Stop the supervisor, and change the setting or the release.', '停掉守护程序，修改配置或更换版本。'),
+    remedy: say(
+      'Stop the supervisor, and change the setting or the release.',
+      '停掉 systemd 等守护程序，修改配置或更换版本。',
+    ),
   },
   'clock-behind-log': {
     severity: 'warning',
@@ -56,7 +59,7 @@ export const { FINDINGS, finding } = defineFindings({
     ),
     remedy: say(
       'Stop the supervisor. Rebuild the timer files from the log.',
-      '停掉守护程序。根据 CommitLog 重建定时消息的文件。',
+      '停掉 systemd 等守护程序。根据 CommitLog 重建定时消息的文件。',
     ),
   },
 });

@@ -33,7 +33,7 @@ export const SOURCE_NAMES = {
 export function backupNote(file: string): string {
   return say(
     `The .bak of ${file} is one save old, and may lack the last change that was made.`,
-    `${file} 的 .bak 早一次保存，可能缺少最后一次修改。`,
+    `${file} 的 .bak 是上一次保存的版本，可能缺少最后一次修改。`,
   );
 }
 

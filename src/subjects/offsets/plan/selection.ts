@@ -163,7 +163,10 @@ export function checkOptions({ groups = [], allGroups, topics = [], queueId, to,
     throw badOption(`Give either ${option('--group', 'groups')} <name> or ${option('--all-groups')}.`);
   if ((to === undefined) === (peer === undefined))
     throw badOption(
-      `Give exactly one of ${option('--to start|end, --to-time, --to-offset', 'to')} and ${option('--peer')}.`,
+      say(
+        `Give exactly one of ${option('--to start|end, --to-time, --to-offset', 'to')} and ${option('--peer')}.`,
+        '--to start|end、--to-time、--to-offset 和 --peer 必须且只能指定一个。',
+      ),
     );
   const isTarget =
     typeof to === 'bigint' || (to instanceof Date ? !Number.isNaN(to.getTime()) : /^(start|end)$/.test(String(to)));
