@@ -39,17 +39,21 @@ export interface Store extends AsyncDisposable {
   readRecord(physicalOffset: bigint): Promise<CommitLogRecord>;
   /** In log order, the records of up to 100 messages with this key or id. For a time, the first record stored since. */
   find(query: string | Date, options?: { signal?: AbortSignal }): Promise<CommitLogRecord[]>;
-  /** As a broker would load them. These three reject if it could not. */
+  /** The topics as a broker would load them. It rejects if a broker could not, and so do `groups` and `offsets`. */
   topics(): Promise<TopicConfig[]>;
+  /** The consumer groups. */
   groups(): Promise<SubscriptionGroup[]>;
-  /** Those of one group, or of all. A broker saves them every few seconds. */
+  /** The consumer offsets of one group, or of all. A broker saves them every few seconds. */
   offsets(group?: string): Promise<ConsumerOffset[]>;
+  /** Every queue that the store has. */
   queues(): { topic: string; queueId: number }[];
   /** The first live offset and the next free one: of the log, or of a queue. */
   bounds(queue?: { topic: string; queueId: number }): Promise<{ min: bigint; max: bigint }>;
   /** A queue's units, up to where the broker would take it to end. A batch queue gives one for each message. */
   units(topic: string, queueId: number, options?: UnitsOptions): AsyncIterable<QueueUnit & { queueOffset: bigint }>;
+  /** Where an offset lies with respect to the log. */
   checkPhysicalOffset(physicalOffset: bigint): Promise<OffsetCheck>;
+  /** Where an offset lies with respect to a queue. */
   checkQueueOffset(topic: string, queueId: number, queueOffset: bigint): Promise<OffsetCheck>;
   /** Releases the files of unfinished loops. After it, those loops and every call fail with `store-closed`. */
   close(): Promise<void>;

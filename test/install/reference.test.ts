@@ -31,7 +31,7 @@ const names = (list) => list.map(({ name }) => `\`${name}\``).join(', ');
 function callOf({ name, node, text }) {
   const parameters = node.parameters.map(
     (each) =>
-      `${ts.isIdentifier(each.name) ? each.name.text : each.type.getText().endsWith('Options') ? 'options' : 'value'}${each.questionToken ? '?' : ''}`,
+      `${ts.isIdentifier(each.name) ? each.name.text : each.type.getText().endsWith('Options') ? 'options' : each.name.getText().replace(/\s+/g, ' ').replace(/,? }/, ' }')}${each.questionToken ? '?' : ''}`,
   );
   return [`\`${name}(${parameters.join(', ')})\``, `\`${node.type.getText().replace(/\s+/g, ' ')}\``, text];
 }
