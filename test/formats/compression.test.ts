@@ -62,7 +62,9 @@ describe.each(['orders.zlib', 'orders.lz4', 'orders.sums.lz4', 'orders.zst', 'or
   test('when mutated, inflates within the limit or throws a FormatError', () => {
     const property = fc.property(mutated(body), (input) => {
       try {
-        return inflate(input, 65_536).buffer.byteLength <= 65_536;
+        // A small result may lie in Node's shared pool, whose size depends on the release.
+        const { length, buffer } = inflate(input, 65_536);
+        return length <= 65_536 && buffer.byteLength <= Math.max(65_536, Buffer.allocUnsafe(1).buffer.byteLength);
       } catch (error) {
         return error instanceof FormatError && error.position <= input.length;
       }
