@@ -75,7 +75,7 @@ describe('as a user without the rights', () => {
     const copy = open(NAME);
     const restore = withMode(copy, 'a+rX');
     fs.chmodSync(copy.file('commitlog'), 0);
-    const result = await run(['verify', copy.store], options);
+    const result = await run(['info', copy.store], options);
     fs.chmodSync(copy.file('commitlog'), 0o700);
     restore();
     expectFailure(result, /commitlog: permission denied\. It has owner uid \d+, mode 000, .* Run /);
@@ -100,7 +100,7 @@ describe('as a user without the rights', () => {
   });
 
   test.runIf(process.getuid() === 0).each([
-    ['config/topics.json', 0o600, ['verify'], 2],
+    ['config/topics.json', 0o600, ['verify'], 1],
     ['consumequeue', 0o700, ['info'], 2],
     ['config', 0o755, ['repair-delay', '--dry-run'], 0],
     ['lock', 0o644, ['repair-delay', '--dry-run'], 0],

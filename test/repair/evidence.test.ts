@@ -80,7 +80,7 @@ test.each([
   const { findings } = await verify(copy.store, { conf: copy.conf });
   expect(findings.find(({ code }) => code === 'delay-messages-skipped').message).toMatch(/may have had copies/);
   const options = { conf: copy.conf, recoverSkipped: true };
-  await expect(planDelayRepair(copy.store, options)).rejects.toThrow('--accept-duplicates');
+  await expect(planDelayRepair(copy.store, options)).rejects.toThrow('`acceptDuplicates`');
   expect((await planDelayRepair(copy.store, { ...options, acceptDuplicates: true })).cost.duplicated).toBe(1);
 });
 

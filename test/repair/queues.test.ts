@@ -123,7 +123,7 @@ describe('custom delay levels', () => {
   test('are not guessed where the default would have been delivered by now', async () => {
     const copy = open('retention-4.9.7');
     queueFaults.deleted(copy, 3);
-    expect(await refusal(copy)).toMatchObject({ code: 'delay-unknown', message: expect.stringContaining('--conf') });
+    expect(await refusal(copy)).toMatchObject({ code: 'delay-unknown', message: expect.stringContaining('`conf`') });
   });
 
   test('nor where another level shows that the table is not the default', async () => {

@@ -12,7 +12,10 @@ export const { FINDINGS, finding } = defineFindings({
       'It is not checked, nor is anything that depends on it. A broker that may not read it either can fail to start.',
       '它和依赖它的内容都未经检查。如果 Broker 同样无权读取，可能无法启动。',
     ),
-    remedy: say("Run verify as the broker's user, or as root.", '请用 Broker 的用户或 root 运行 verify。'),
+    remedy: say(
+      'Get access as the finding says, or run verify as root.',
+      '请用 Broker 的用户或 root 运行 verify；如果是属主不对，请执行细节行给出的 chown。',
+    ),
   },
   'store-not-writable': {
     severity: 'error',
