@@ -227,7 +227,12 @@ for (const release of ['4.5.2', '5.5.0']) {
       const { clients, node, ...first } = await cluster(release);
       let { broker } = first;
       for (let round = 0; round < 6; round++) {
-        const { child, ended } = startResend(clients, file, ['--rate', '100', '--wait', '120']);
+        const { child, ended } = startResend(clients, file, [
+          '--rate',
+          round % 3 === 1 ? '20' : '100',
+          '--wait',
+          '120',
+        ]);
         const had = await broker.logEnd();
         await until('it sends', async () => (await broker.logEnd()) > had);
         await setTimeout(random.below(200));
@@ -235,10 +240,11 @@ for (const release of ['4.5.2', '5.5.0']) {
           await broker.kill();
           broker = await startBroker(release, node, { beside: clients });
           const restarted = await broker.logEnd();
-          await until('it goes on', async () => (await broker.logEnd()) > restarted);
+          await until('it goes on', async () => child.exitCode !== null || (await broker.logEnd()) > restarted);
         }
         child.kill('SIGKILL');
-        await ended;
+        const { status, output } = await ended;
+        expect(status, output).toBeNull();
       }
       const { possibleRepeats, sent, sentBefore } = await resend(clients, file);
       await broker.untilDispatched();
