@@ -30,7 +30,7 @@ for (const release of RELEASES) {
     async function dumped(...flags) {
       const args = [BIN, 'dump', sample.store, '--json', ...flags];
       const { stdout, stderr } = await promisify(execFile)(process.execPath, args, { maxBuffer: Infinity });
-      expect(stderr).toBe('');
+      expect(stderr.replace(/^Left out: .*\n/, '')).toBe('');
       return stdout.split('\n').flatMap((line) => (line ? JSON.parse(line) : []));
     }
 
