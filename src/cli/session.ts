@@ -76,20 +76,21 @@ export function addStoreFlags(command: Command): Command {
         'Broker 的 broker.conf，用于得知 CommitLog 目录、延迟级别和角色',
       ),
     )
-    .option(
-      '--log-dir <dir>',
-      say(
-        'another folder of log files, or a linked one to write to (repeatable)',
-        '另一个 CommitLog 目录，或允许写入的链接目录（可重复）',
-      ),
-      collect,
-    )
+    .addOption(logDirOption())
     .addOption(roleOption())
     .option(
       '--broker-version <release>',
       say('the release that will run on the store, such as 4.9.7', '将在这份存储上运行的版本，例如 4.9.7'),
     );
   return addScanFlags(command);
+}
+
+export function logDirOption(): Option {
+  const description = say(
+    'another folder of log files, or a linked one to write to (repeatable)',
+    '另一个 CommitLog 目录，或允许写入的链接目录（可重复）',
+  );
+  return new Option('--log-dir <dir>', description).argParser(collect);
 }
 
 export function roleOption(flag = '--role', description = say("the broker's role", 'Broker 的角色')): Option {

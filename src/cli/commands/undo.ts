@@ -2,9 +2,8 @@ import type { Command } from 'commander';
 import { listRepairs, undoRepair, type PastRepair, type UndoResult } from '../../repair/executor/undo.js';
 import { count, number, size } from '../../text/wording.js';
 import { formatTime, parseZone, type Zone } from '../../text/zone.js';
-import { collect } from '../numbers.js';
 import type { PlanFlags } from '../run-plan.js';
-import { addCommand, addWritingFlags, EXIT, NO_COST, type Session } from '../session.js';
+import { addCommand, addWritingFlags, EXIT, logDirOption, NO_COST, type Session } from '../session.js';
 import { out, printJson } from '../terminal.js';
 import { say } from '../../formats/voice.js';
 import { helpOf } from '../help.js';
@@ -33,14 +32,7 @@ export function addUndo(program: Command, session: Session): void {
         'Broker 的 broker.conf，用于得知存储目录和 CommitLog 目录',
       ),
     )
-    .option(
-      '--log-dir <dir>',
-      say(
-        'another folder of log files, or a linked one to write to (repeatable)',
-        '另一个 CommitLog 目录，或允许写入的链接目录（可重复）',
-      ),
-      collect,
-    )
+    .addOption(logDirOption())
     .addHelpText('after', HELP)
     .action(async (given: string | undefined, { list, dryRun = false, brokerIsStopped, conf, logDir, tz }: Flags) => {
       const zone = parseZone(tz);
