@@ -105,7 +105,7 @@ export default defineConfig(
   { files: [KERNEL], rules: { 'no-loss-of-precision': 'off' } },
   {
     files: ['bin/*.js'],
-    languageOptions: { sourceType: 'commonjs' },
+    languageOptions: { sourceType: 'commonjs', globals: { __dirname: 'readonly' } },
     rules: { '@typescript-eslint/no-require-imports': 'off' },
   },
   layerRules,

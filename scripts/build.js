@@ -1,5 +1,5 @@
 // Usage: npm run build [-- --no-dts]. Type declarations take most of the time, and the tests need none.
-import { exec, execSync } from 'node:child_process';
+import { exec, execFileSync, execSync } from 'node:child_process';
 import fs from 'node:fs';
 import { promisify } from 'node:util';
 
@@ -13,3 +13,4 @@ const kernels = ['asc', 'asc --enable simd --outFile src/store/scan/kernel/simd.
 const decoders = 'asc --config src/formats/compression/kernel/asconfig.json';
 await Promise.all([...kernels, decoders].map((command) => promisify(exec)(command)));
 run(`tsup --silent${process.argv.includes('--no-dts') ? ' --no-dts' : ''}`);
+execFileSync(process.execPath, ['bin/bundle.js'], { env: { ...process.env, NODE_OPTIONS: '' } });

@@ -22,6 +22,7 @@ function stage(root, scratch) {
   fs.cpSync('scripts/archive/mqstore', at('mqstore'));
   const app = addApp(at('app'));
   const runtimeLicences = addRuntime(at('runtime'), app.addons, scratch);
+  execFileSync(at('runtime/bin/node'), [at('app/bin/bundle.js')], { env: {} });
   const licences = [runtimeLicences, app.licences, fs.readFileSync(INLINED_LICENCES, 'utf8')];
   fs.writeFileSync(at('THIRD-PARTY-LICENSES.txt'), licences.join(''));
 }

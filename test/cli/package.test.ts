@@ -32,3 +32,9 @@ test('mqstore/formats needs no files, workers or addon', () => {
     'node:zlib',
   ]);
 });
+
+test('the CLI starts from the bytecode that the build left for this Node', () => {
+  const [bytecode] = fs.readdirSync('dist').filter((name) => name.startsWith(`cli-${process.version}-`));
+  const stdout = execFileSync(process.execPath, ['--profile-deserialization', 'bin/mqstore.js', '--version']);
+  expect(`${stdout}`).toContain(`Deserializing from ${fs.statSync(`dist/${bytecode}`).size} bytes took`);
+});

@@ -65,6 +65,11 @@ test('a copy of the launcher says why it cannot run', () => {
   expect(expectExit(2, exec([copy, '--version'])).stderr).toContain('instead of copying it');
 });
 
+test('it has the bytecode of the CLI for its own Node', () => {
+  const { size } = fs.statSync(path.join(home, 'runtime/bin/node'));
+  expect(fs.readdirSync(path.join(home, 'app/dist'))).toContainEqual(expect.stringContaining(`-${size}.bytecode`));
+});
+
 test('it has the manual and the licences', () => {
   const manual = ['README.md', 'README.zh-CN.md', 'LICENSE', 'docs', 'deploy'];
   expect(fs.readdirSync(home)).toEqual(expect.arrayContaining(manual));
