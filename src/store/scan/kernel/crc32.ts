@@ -44,8 +44,8 @@ function back(older: v128, newer: v128, by: i32): v128 {
   return newer;
 }
 
-/** What the four vectors before this one, the nearest first, fold into it. */
-function foldedFrom(a: v128, b: v128, c: v128, d: v128): v128 {
+/** A vector with what the four before it, the nearest first, fold into it. The nearest comes last, as all else waits for it. */
+function folded(own: v128, a: v128, b: v128, c: v128, d: v128): v128 {
   const far = v128.xor(
     v128.xor(
       v128.xor(inline.always(back(d, c, 10)), inline.always(back(d, c, 9))),
@@ -53,7 +53,10 @@ function foldedFrom(a: v128, b: v128, c: v128, d: v128): v128 {
     ),
     v128.xor(inline.always(back(v128.xor(d, c), v128.xor(c, b), 2)), inline.always(back(c, b, 12))),
   );
-  return v128.xor(v128.xor(far, a), v128.xor(inline.always(back(b, a, 5)), inline.always(back(b, a, 1))));
+  return v128.xor(
+    v128.xor(v128.xor(own, far), a),
+    v128.xor(inline.always(back(b, a, 5)), inline.always(back(b, a, 1))),
+  );
 }
 
 /** Read from byte 16 - n on: a mask that drops n bytes, and the four bytes after those, which a CRC inverts. */
@@ -74,23 +77,20 @@ function foldVectors(start: usize, end: usize): i32 {
   const own = ((end - start - 1) & 15) + 1;
   let at = start + own;
   let b = v128.xor(v128.and(v128.load(at - 16), v128.load(KEPT + own)), v128.load(INVERTED + own));
-  let a = v128.xor(
-    v128.xor(v128.load(at), v128.load(INVERTED + own, 16)),
-    inline.always(foldedFrom(b, zero, zero, zero)),
-  );
+  let a = inline.always(folded(v128.xor(v128.load(at), v128.load(INVERTED + own, 16)), b, zero, zero, zero));
   let c = zero;
   let d = zero;
   for (at += 16; at + 64 < end; at += 16) {
-    const next = v128.xor(v128.load(at), inline.always(foldedFrom(a, b, c, d)));
+    const next = inline.always(folded(v128.load(at), a, b, c, d));
     d = c;
     c = b;
     b = a;
     a = next;
   }
-  let crc = inline.always(stepVector(0, v128.xor(v128.load(at), inline.always(foldedFrom(a, b, c, d)))));
-  crc = inline.always(stepVector(crc, v128.xor(v128.load(at, 16), inline.always(foldedFrom(zero, a, b, c)))));
-  crc = inline.always(stepVector(crc, v128.xor(v128.load(at, 32), inline.always(foldedFrom(zero, zero, a, b)))));
-  crc = inline.always(stepVector(crc, v128.xor(v128.load(at, 48), inline.always(foldedFrom(zero, zero, zero, a)))));
+  let crc = inline.always(stepVector(0, inline.always(folded(v128.load(at), a, b, c, d))));
+  crc = inline.always(stepVector(crc, inline.always(folded(v128.load(at, 16), zero, a, b, c))));
+  crc = inline.always(stepVector(crc, inline.always(folded(v128.load(at, 32), zero, zero, a, b))));
+  crc = inline.always(stepVector(crc, inline.always(folded(v128.load(at, 48), zero, zero, zero, a))));
   return ~crc & 0x7fffffff;
 }
 
