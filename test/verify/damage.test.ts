@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { hashTags } from '../../src/formats/tags-code.js';
 import { verify } from '../../src/index.js';
 import { overwrite } from '../support/damage/common.js';
 import { faults, inLog, inQueue, open } from '../support/samples.js';
@@ -422,6 +423,15 @@ test('records beyond a long hole in a sparse file are found', async () => {
   );
   const report = await verify(copy.store);
   expect([faults(report), report.checked.records]).toEqual([['error commitlog-damaged'], 2]);
+});
+
+test('a hole that begins in the tags of a record is no fault of its queue', async () => {
+  const builder = new StoreBuilder();
+  const fields = { tagsCode: hashTags('a-long-tag'), properties: { KEYS: 'k', TAGS: 'a-long-tag' } };
+  const records = [0, 1, 2, 3].map(() => builder.put('orders', fields));
+  const copy = builder.write();
+  overwrite(copy.file('commitlog', '0'.repeat(20)), records[2].offset - 8, Buffer.alloc(60));
+  expect(faults(await verify(copy.store))).toEqual(['error commitlog-damaged']);
 });
 
 test('a report stays short however many queues are damaged', async () => {

@@ -34,9 +34,11 @@ export interface Alterations {
   badProperties: { record: CommitLogRecord; cause: string }[];
   /** The physical offsets of all that a replica's bytes would settle. */
   doubted: number[];
+  /** Those of records that have lost their tags to the damage which follows them. */
+  torn: number[];
 }
 
-export const NO_ALTERATIONS: Alterations = { records: [], badProperties: [], doubted: [] };
+export const NO_ALTERATIONS: Alterations = { records: [], badProperties: [], doubted: [], torn: [] };
 
 /** What a record says and what is true, each as a clause. */
 export function claimOf({ record, tags, storeTimestamp }: AlteredRecord): string {

@@ -17,7 +17,7 @@ import { delayOfLevel } from '../scheduled/level-delay.js';
 import type { Survey } from '../survey.js';
 import type { Alterations, AlteredRecord } from './alterations.js';
 import { findMisplaced } from './misplaced.js';
-import { areZerosInTags, propertiesFault, recordBefore, tagsByNeighbours } from './properties.js';
+import { areZerosInTags, endsInZeros, propertiesFault, recordBefore, tagsByNeighbours } from './properties.js';
 
 export function findAlterations(survey: Survey): Alterations {
   const { layout, log, audits, zeroedTail, settled } = survey;
@@ -38,20 +38,25 @@ export function findAlterations(survey: Survey): Alterations {
   }
 
   // A record that is torn at the log's end, or before a hole, is part of that damage.
-  const isTorn = ({ physicalOffset, totalSize }: CommitLogRecord) =>
-    physicalOffset === zeroedTail?.physicalOffset ||
-    log.damages.some(({ start }) => start === Number(physicalOffset) + totalSize);
+  const damageStarts = new Set(log.damages.map(({ start }) => start));
+  const precedesDamage = (record: CommitLogRecord) =>
+    damageStarts.has(Number(record.physicalOffset) + record.totalSize);
+  const isTorn = (record: CommitLogRecord) =>
+    record.physicalOffset === zeroedTail?.physicalOffset || precedesDamage(record);
   const badProperties = odd.flatMap((record) => {
     const bytes = bytesOfRecord(layout, record);
     const cause = propertiesFault(bytes);
     return cause === undefined || isTorn(record) || areZerosInTags(layout, record, bytes) ? [] : { record, cause };
   });
 
+  const torn = [];
   for (const audit of audits.values()) {
     const { topic, queueId, wrongTags } = audit;
     if (!wrongTags || wrongTags.count > 2) continue;
     for (const queueOffset of new Set([wrongTags.firstQueueOffset, wrongTags.lastQueueOffset])) {
       const record = new QueueMessages(layout, topic, queueId).at(queueOffset);
+      if (record && precedesDamage(record) && endsInZeros(bytesOfRecord(layout, record)))
+        torn.push(Number(record.physicalOffset));
       if (!record || isTorn(record) || record.flag === LOST_FLAG) continue;
       doubted.add(Number(record.physicalOffset));
       const isKnown = [...badProperties, ...records].some(
@@ -67,7 +72,7 @@ export function findAlterations(survey: Survey): Alterations {
     }
   }
   const known = [...records, ...badProperties].map(({ record }) => Number(record.physicalOffset));
-  return { records, badProperties, doubted: [...new Set([...doubted, ...known])] };
+  return { records, badProperties, doubted: [...new Set([...doubted, ...known])], torn };
 }
 
 /** The records whose store time is far from their own born time and from those of both neighbours, with a better one. */
@@ -129,7 +134,7 @@ function patchFor(
 }
 
 /** Marks the queues whose units must wait until these records are put right. `survey` has seen them as they were. */
-export function applyAlterations({ audits, layout }: Survey, { records, badProperties }: Alterations): void {
+export function applyAlterations({ audits, layout }: Survey, { records, badProperties, torn }: Alterations): void {
   for (const { record, place } of records.filter(({ storeTimestamp }) => storeTimestamp === undefined)) {
     for (const { topic, queueId } of [record, place ?? record]) {
       const audit = audits.get(queueKey(topic, queueId));
@@ -138,7 +143,7 @@ export function applyAlterations({ audits, layout }: Survey, { records, badPrope
     if (!place) audits.delete(queueKey(record.topic, record.queueId));
   }
   // Such a unit is the better evidence of the two.
-  const offsets = new Set(badProperties.map(({ record }) => Number(record.physicalOffset)));
+  const offsets = new Set([...badProperties.map(({ record }) => Number(record.physicalOffset)), ...torn]);
   for (const audit of offsets.size > 0 ? audits.values() : []) {
     const { count = 3, firstQueueOffset = 0, lastQueueOffset = 0 } = audit.wrongTags ?? {};
     const reader = readerOf(audit.files, layout.queueFileSize);
