@@ -282,10 +282,15 @@ function* cures(nodes: readonly Node[], lead: Node): Generator<CompareStep> {
           'COPY-OF-X 是 X 的存储在执行修复的主机上的挂载或拷贝。',
         );
     const pathOf = ({ log, name }: Node) => (isHere ? log.store : `COPY-OF-${name}`);
+    const damaged = names(needing('repair'));
+    // A leader that runs on would hand its old cursors and offsets back.
+    const stop = lead.log.elected
+      ? say('Stop the whole group', '停掉整个副本组')
+      : say(`Stop ${damaged}`, `停掉 ${damaged}`);
     yield {
       text: say(
-        `Stop ${names(needing('repair'))}, and repair each from the others, in any order.${copies}`,
-        `停掉 ${names(needing('repair'))}，分别用其他节点修复，顺序不限。${copies}`,
+        `${stop}. Repair ${damaged} from the other nodes, in any order.${copies}`,
+        `${stop}。用其他节点修复 ${damaged}，顺序不限。${copies}`,
       ),
       commands: needing('repair').flatMap((node) => [
         ...Array.from({ length: node.undos ?? 0 }, () => commandOn(node.log, 'undo')),
