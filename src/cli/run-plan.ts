@@ -55,6 +55,16 @@ interface PlanView<Plan> {
   checksStore?: boolean;
 }
 
+function tuneEngine(): void {
+  const { setFlagsFromString } = process.getBuiltinModule('node:v8');
+  // On a host with much memory, V8 lets garbage grow to several times what a large plan holds.
+  setFlagsFromString('--heap-growing-percent=20');
+  // A plan runs hundreds of functions a few thousand times each. Node 20 has only the slow compiler to optimize them
+  // with, which then takes more of two cores than the plan does.
+  if (process.versions.v8.startsWith('11.3.'))
+    setFlagsFromString('--interrupt-budget=300000 --max-inlined-bytecode-size-cumulative=200');
+}
+
 /** What every command that makes a plan does: plan, show, apply, and say what comes next. */
 export async function runPlan<Plan extends RepairPlan>(
   session: Session,
@@ -69,12 +79,12 @@ export async function runPlan<Plan extends RepairPlan>(
   const store = session.openWith(given, flags.conf, !dryRun);
   const options = surveyOptions(flags);
   // Applying checks these too, but only after a scan that can take minutes.
-  const layout = readLayout(store, options);
+  const layout = readLayout(store, { ...options, lazy: true });
   const copies = backupDir === undefined ? undefined : resolveBackupDir(layout, backupDir);
   if (!dryRun) refuseUnderBroker(layout);
 
-  // On a host with much memory, V8 lets garbage grow to several times what a large plan holds.
-  (await import('node:v8')).setFlagsFromString('--heap-growing-percent=20');
+  // Not at once: under other flags, V8 compiles anew all of Node that is yet to load, in each thread.
+  setTimeout(tuneEngine, 200).unref();
   const plan = await scanWith(flags, (scan) => makePlan(store, scan, zone));
   const { change, unfinished } = workOf(plan);
   const changes = change?.edits ?? unfinished?.journal.changes ?? [];

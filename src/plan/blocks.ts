@@ -1,7 +1,8 @@
 import fs from 'node:fs';
 import type { ByteRange } from '../formats/journal.js';
 import { ifPresent, onFile } from '../store/errors.js';
-import { isAllZeros, openForReading, readFully } from '../store/read.js';
+import { openForReading } from '../store/open-files.js';
+import { isAllZeros, readFully } from '../store/read.js';
 import { crypto } from '../store/fingerprint.js';
 
 export const PAGE = 4096;

@@ -123,9 +123,7 @@ class Overlay {
 
   /** What `compare` gives for a new file, as far as that can be told without making its bytes. */
   assume(): ReturnType<Overlay['compare']> {
-    const ranges: [number, number][] = [];
-    for (const [position, length] of this.touched(undefined)) addRange(ranges, position, length);
-    return { ranges, before: '', after: NOT_MADE_YET };
+    return { ranges: this.touched(undefined), before: '', after: NOT_MADE_YET };
   }
 
   /** The pages of a file that the patches change, and their digests. Without a file, they are laid over zeros. */
@@ -148,21 +146,23 @@ class Overlay {
     return { ranges, before: before.end(), after: after.end() };
   }
 
-  /** In each block, the pages from the first patched one to the last. Zeros that are laid over the last zeros are left out. */
+  /** The patched pages. Zeros that are laid over the last zeros are left out. */
   private touched(file: string | undefined): ByteRange[] {
     const written = endOf(this.all.filter(({ source }) => source));
     const zeroed = this.all.filter(({ position, length }) => position + length > written);
     const from = Math.max(written, startOf(zeroed));
     const data = file === undefined ? from : endOfData(file, from, endOf(zeroed));
     const limit = roundUpToPage(data > from ? data : written);
-    return [...this.byBlock]
-      .sort(([a], [b]) => a - b)
-      .flatMap(([index, patches]): ByteRange[] => {
-        const first = startOf(patches);
-        const start = Math.max(index * BLOCK, first - (first % PAGE));
-        const end = Math.min((index + 1) * BLOCK, roundUpToPage(endOf(patches)), limit);
-        return start < end ? [[start, end - start]] : [];
-      });
+    const ranges: [number, number][] = [];
+    let done = 0;
+    for (const { position, length } of this.all.toSorted((a, b) => a.position - b.position)) {
+      const [start, end] = [
+        Math.max(done, position - (position % PAGE)),
+        Math.min(roundUpToPage(position + length), limit),
+      ];
+      if (start < end) addRange(ranges, start, (done = end) - start);
+    }
+    return ranges;
   }
 
   private patched({ position, bytes }: Block, copy: (bytes: Uint8Array) => Uint8Array): Uint8Array {

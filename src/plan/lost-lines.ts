@@ -1,16 +1,31 @@
 // A lost log file takes millions of lines in the export. Made as bytes, they take a quarter of the time that strings do.
 
+import { viewOf } from '../formats/bytes.js';
 import { toExactJson } from '../formats/exact-json.js';
 import type { QueueReader } from '../store/queues/queue-reader.js';
 import type { LogRange } from '../store/segment-set.js';
 
-const LOST = Buffer.from('{"lost":true,');
-const OFFSET = Buffer.from('{"lost":true,"commitLogOffset":');
-const SIZE = Buffer.from(',"storeSize":');
-const [COMMA, CLOSE, LINE_FEED] = [0x2c, 0x7d, 0x0a];
+/** A closing brace and a line feed. */
+const CLOSE = 0x7d0a;
 const CHUNK = 256 << 10;
 /** A line takes no more than this, besides its queue's name. */
 const LONGEST_REST = 128;
+
+/** Text that is written four bytes at a time, the last of which may be too many. */
+interface Words {
+  words: Int32Array;
+  length: number;
+}
+
+function wordsOf(text: string): Words {
+  const bytes = Buffer.from(`${text}   `);
+  const words = Int32Array.from({ length: bytes.length >> 2 }, (_, i) => bytes.readInt32BE(4 * i));
+  return { words, length: bytes.length - 3 };
+}
+
+const LOST = wordsOf('{"lost":true');
+const OFFSET = wordsOf('{"lost":true,"commitLogOffset":');
+const SIZE = wordsOf(',"storeSize":');
 
 /** The lines for lost messages of which nothing can be read: where each was, if its unit still points into the hole. */
 export function* lostLines(
@@ -18,18 +33,19 @@ export function* lostLines(
   reader: QueueReader,
   { start, end }: LogRange,
 ): Generator<Uint8Array> {
-  const queue = Buffer.from(`"topic":${toExactJson(topic)},"queueId":${queueId},"queueOffset":`);
+  const queue = wordsOf(`,"topic":${toExactJson(topic)},"queueId":${queueId},"queueOffset":`);
   const longest = queue.length + LONGEST_REST;
   const bytes = Buffer.allocUnsafe(Math.min(CHUNK + longest, count * longest));
+  const view = viewOf(bytes);
   let at = 0;
   for (let queueOffset = first; queueOffset < first + count; queueOffset++) {
     if (reader.read(queueOffset) === 'message' && reader.physicalOffset >= start && reader.physicalOffset < end) {
-      at = putField(bytes, putField(bytes, at, OFFSET, reader.physicalOffset), SIZE, reader.size);
-      bytes[at++] = COMMA;
-    } else at += LOST.copy(bytes, at);
-    at = putField(bytes, at, queue, queueOffset);
-    bytes[at++] = CLOSE;
-    bytes[at++] = LINE_FEED;
+      at = putNumber(view, putText(view, at, OFFSET), reader.physicalOffset);
+      at = putNumber(view, putText(view, at, SIZE), reader.size);
+    } else at = putText(view, at, LOST);
+    at = putNumber(view, putText(view, at, queue), queueOffset);
+    view.setUint16(at, CLOSE);
+    at += 2;
     if (at < CHUNK) continue;
     yield bytes.subarray(0, at);
     at = 0;
@@ -37,21 +53,19 @@ export function* lostLines(
   yield bytes.subarray(0, at);
 }
 
-function putField(bytes: Buffer, start: number, name: Uint8Array, value: number): number {
-  bytes.set(name, start);
-  const at = start + name.length;
-  if (!(value >= 0 && value <= Number.MAX_SAFE_INTEGER)) return at + bytes.write(`${value}`, at);
-  const high = Math.floor(value / 1e9);
-  return high > 0
-    ? putDigits(bytes, putDigits(bytes, at, high, 1), value - high * 1e9, 9)
-    : putDigits(bytes, at, value, 1);
+function putText(view: DataView, at: number, { words, length }: Words): number {
+  for (let i = 0; i < words.length; i++) view.setInt32(at + 4 * i, words[i]!);
+  return at + length;
 }
 
-/** For a number below a billion, which divides as an integer. */
-function putDigits(bytes: Buffer, at: number, value: number, least: number): number {
-  let length = 1;
-  for (let power = 10; power <= value; power *= 10) length++;
-  const end = at + Math.max(length, least);
-  for (let i = end - 1, rest = value | 0; i >= at; i--, rest = (rest / 10) | 0) bytes[i] = 0x30 + (rest % 10);
-  return end;
+let fourDigits: Int32Array | undefined;
+
+function putNumber(view: DataView, start: number, value: number): number {
+  if (!(value >= 0 && value <= Number.MAX_SAFE_INTEGER)) return putText(view, start, wordsOf(`${value}`));
+  fourDigits ??= wordsOf(Array.from({ length: 1e4 }, (_, i) => `${i}`.padStart(4, '0')).join('')).words;
+  const high = Math.floor(value / 1e4);
+  const at = high > 0 ? putNumber(view, start, high) : start;
+  const length = value >= 1000 ? 4 : value >= 100 ? 3 : value >= 10 ? 2 : 1;
+  view.setInt32(at, fourDigits[value - high * 1e4]! << (32 - 8 * length));
+  return at + length;
 }

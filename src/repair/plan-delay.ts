@@ -2,10 +2,10 @@ import { badOption } from '../formats/errors.js';
 import { option, say } from '../formats/voice.js';
 import { Edits } from '../plan/edits.js';
 import { refusal } from '../plan/refusal.js';
-import { explained } from '../store/errors.js';
+
 import { readRepairs } from '../store/journals.js';
 import { readLayout } from '../store/layout.js';
-import { SummaryCache } from '../store/scan/summary-cache.js';
+
 import { hasSkips, type Level } from '../subjects/delays/levels.js';
 import { ON_A_SLAVE } from '../subjects/delays/obstacles.js';
 import { checkCursorOptions, type DelayRepairOptions } from '../subjects/delays/options.js';
@@ -19,7 +19,7 @@ import { limitOn, whyNot } from '../subjects/why-not.js';
 import { copiesMayBeElsewhere, type Survey } from '../survey/survey.js';
 import { count, number } from '../text/wording.js';
 import { runChecks } from '../verify/run-checks.js';
-import { basisOf, joinParts, planResumption, type RepairPlan } from './plan.js';
+import { basisOf, joinParts, planning, planResumption, type RepairPlan } from './plan.js';
 
 const COMMAND = 'repair-delay';
 
@@ -28,8 +28,7 @@ const COMMAND = 'repair-delay';
  * It rejects with a `RefusalError` where the store does not hold the evidence for a safe repair.
  */
 export function planDelayRepair(store: string, options: DelayRepairOptions = {}): Promise<RepairPlan> {
-  const cache = new SummaryCache();
-  return explained(async () => {
+  return planning(store, options, async (cache) => {
     checkCursorOptions(options);
     const layout = readLayout(store, options);
     const repairs = readRepairs(layout.root);
@@ -67,7 +66,7 @@ export function planDelayRepair(store: string, options: DelayRepairOptions = {})
     if ((part.hasUncertainSkips || timers.hasUncertainSkips) && !options.acceptDuplicates)
       refuseUncertainSkips(survey, plan);
     return plan;
-  }).finally(() => cache.threads.close());
+  });
 }
 
 /** For a plan that delivers skipped messages which may have been delivered before. It quotes that plan's own cost. */

@@ -4,12 +4,12 @@ import { option } from '../formats/voice.js';
 import { Edits } from '../plan/edits.js';
 import { mergeParts, type PlanPart } from '../plan/part.js';
 import { readConfig, readTopics } from '../store/config/files.js';
-import { explained } from '../store/errors.js';
+
 import { readRepairs } from '../store/journals.js';
 import { readLayout, storePath, type StoreLayout } from '../store/layout.js';
 import { databaseOf } from '../store/queues/queue-home.js';
 import { withOwnQueues } from '../store/queues/storage.js';
-import { SummaryCache } from '../store/scan/summary-cache.js';
+import type { SummaryCache } from '../store/scan/summary-cache.js';
 import type { Patch } from '../store/segment-set.js';
 import { peerWithTables } from '../subjects/config/plan/plan-config.js';
 import { takesOverRecovery } from '../subjects/dledger/plan.js';
@@ -30,7 +30,7 @@ import { excerpt } from '../text/wording.js';
 import { runChecks } from '../verify/run-checks.js';
 import { adviseUndo, openPeers } from './peer.js';
 import { planEmptying } from './plan-emptying.js';
-import { basisOf, joinParts, planResumption, type RepairPlan } from './plan.js';
+import { basisOf, joinParts, planning, planResumption, type RepairPlan } from './plan.js';
 
 export interface RepairOptions extends SurveyOptions {
   /** Repair only the findings with these codes, and what that entails. */
@@ -70,8 +70,7 @@ const OF_RECOVERY: FindingCode[] = [
  * works on a live store too. What the plan leaves is in its `otherErrors`.
  */
 export function planRepair(store: string, options: RepairOptions = {}): Promise<RepairPlan> {
-  const cache = new SummaryCache();
-  return explained(async () => {
+  return planning(store, options, async (cache) => {
     checkCodes(options.only ?? []);
     let layout = readLayout(store, options);
     const repairs = readRepairs(layout.root);
@@ -117,7 +116,7 @@ export function planRepair(store: string, options: RepairOptions = {}): Promise<
     planned ??= (await planFrom(await survey([])))!;
     const { edits, parts, findings } = planned;
     return joinParts({ ...basis, findings }, edits, [...parts, noteUndo(found)]);
-  }).finally(() => cache.threads.close());
+  });
 }
 
 /** Undefined once the plan has changed the log or the queues of a survey that has more units than RocksDB has saved. */

@@ -6,10 +6,14 @@ import type { Edit } from '../plan/file-draft.js';
 import { countListed } from '../plan/loss.js';
 import { mergeParts, type PlanPart, type ReleasedMessages, type RepairStep } from '../plan/part.js';
 import { refusal, RefusalError } from '../plan/refusal.js';
-import { ifPossible } from '../store/errors.js';
+import { explained, ifPossible } from '../store/errors.js';
 import { freshlyRepairedLevels, takeFingerprint } from '../store/fingerprint.js';
 import { findUnfinished, type StoredRepair } from '../store/journals.js';
 import type { StoreLayout } from '../store/layout.js';
+import { keepingFilesOpen } from '../store/open-files.js';
+import type { ScanOptions } from '../store/scan/options.js';
+import { withThreads } from '../store/scan/scan-log.js';
+import { SummaryCache } from '../store/scan/summary-cache.js';
 import type { Finding } from '../subjects/index.js';
 import { noteOnRedelivery } from '../subjects/queues/plan/lost-deliveries.js';
 import type { Survey } from '../survey/survey.js';
@@ -182,6 +186,17 @@ function failedAudit({ faults, faultCount }: Account): RefusalError {
     `该计划会造成它没有列出的后果：${faults.join('; ')}${more}。这是 mqstore 的缺陷，任何参数都不能绕过。没有做任何修改。请保留一份存储的拷贝，并连同 verify 的输出一起报告。加上 --peer 或 --only 或许能得到可以通过的计划。`,
   );
   return refusal('plan-failed-audit', message);
+}
+
+/** Runs the body of a function that makes a plan. Its scans share summaries and threads. */
+export function planning(
+  store: string,
+  options: ScanOptions,
+  work: (cache: SummaryCache) => Promise<RepairPlan>,
+): Promise<RepairPlan> {
+  return explained(() =>
+    keepingFilesOpen(() => withThreads(store, options, (threads) => work(new SummaryCache(threads)))),
+  );
 }
 
 export function workOf(plan: RepairPlan): Work {

@@ -10,7 +10,8 @@ import {
 } from '../formats/key-index/layout.js';
 import { onFile } from './errors.js';
 import type { IndexFile } from './index-files.js';
-import { openForReading, readFully } from './read.js';
+import { openForReading } from './open-files.js';
+import { readFully } from './read.js';
 
 /** Reads single slots and entries of an index file. For thousands of scattered ones, `IndexImage`'s pages cost too much. */
 export class IndexReader {

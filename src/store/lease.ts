@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import os from 'node:os';
 import { ifPossible } from './errors.js';
 import { loadLibc } from './libc.js';
-import { openForReading } from './read.js';
+import { openForReading } from './open-files.js';
 
 /** Why the kernel gave no answer. */
 export type NoLease = 'not-local' | 'no-addon' | 'not-owner' | 'no-leases';

@@ -3,7 +3,7 @@
 import fs from 'node:fs';
 import { ifPresent } from './errors.js';
 import { loadLibcForFiles } from './libc.js';
-import { openForReading } from './read.js';
+import { openForReading } from './open-files.js';
 
 /** For fewer files, loading the system's calls takes longer than they save. */
 const ADVISED_FROM = 64;

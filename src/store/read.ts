@@ -1,5 +1,6 @@
 import fs from 'node:fs';
 import { ifPresent, onFile, passesOverDenied } from './errors.js';
+import { openForReading, putBack } from './open-files.js';
 import { isWindows } from './platform.js';
 
 export function statOf(file: string): fs.Stats | undefined {
@@ -25,11 +26,6 @@ export function listOwnNames(dir: string): string[] {
   return listNames(dir).filter((name) => name !== '.DS_Store' && !name.startsWith('._'));
 }
 
-/** Non-blocking, so that a pipe with the name of a store file cannot hang us. */
-export function openForReading(file: string): number {
-  return fs.openSync(file, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK);
-}
-
 /** Fills `target` from `position`, as far as the file goes, and returns how many bytes that was. */
 export function readFully(fd: number, target: Uint8Array, position: number): number {
   let filled = 0;
@@ -51,7 +47,7 @@ export function readInto(file: string, target: Uint8Array, position: number): vo
     } catch (error) {
       if (fs.fstatSync(fd).isFile()) throw error;
     } finally {
-      fs.closeSync(fd);
+      putBack(file, fd);
     }
   }
   target.fill(0, filled);

@@ -3,7 +3,8 @@ import fs from 'node:fs';
 import os from 'node:os';
 import { ifPresent, onFile } from './errors.js';
 import { loadLibcForFiles } from './libc.js';
-import { isAllZeros, openForReading, readFully, statOf } from './read.js';
+import { openForReading } from './open-files.js';
+import { isAllZeros, readFully, statOf } from './read.js';
 
 const SEEK_DATA = 3;
 const PAGE = 4096;

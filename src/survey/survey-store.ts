@@ -38,7 +38,7 @@ import { unconfirmedFrom } from './log/confirm-offset.js';
 import { surveyDLedger } from './log/entries.js';
 import { zeroedTailOf } from './log/properties.js';
 import { auditQueues, isSystemTopic } from './queues/audit.js';
-import { ClaimsByQueue } from './queues/claims.js';
+import { ClaimsByQueue, runsOf } from './queues/claims.js';
 import { Generations } from './queues/generations.js';
 import { furthestUnitsEnd } from './queues/queue-state.js';
 import { Sequences } from './queues/sequences.js';
@@ -299,9 +299,10 @@ async function readLog(
   claims.from = segments[0]?.start ?? 0;
   const joiner = new RunJoiner(known.topics.length);
   const addRuns = (summary: RangeSummary) => {
-    const repeats = claims.addRange(summary);
-    seen.sequences.addRange(summary);
-    if (forRepair) generations.addRange(summary, repeats);
+    for (const each of runsOf(summary)) {
+      seen.sequences.add(each);
+      if (claims.add(each) && forRepair) generations.add(each);
+    }
   };
   const log = await scanLog(
     segments,

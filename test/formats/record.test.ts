@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { encodeRecord as encodeFields, moveRecord, storeAgain } from '../../src/formats/commit-log/encode-record.js';
 import { frameOf } from '../../src/formats/commit-log/record-view.js';
 import { viewOf } from '../../src/formats/bytes.js';
-import { decodeProperties } from '../../src/formats/commit-log/properties.js';
+import { decodeProperties, LazyProperties } from '../../src/formats/commit-log/properties.js';
 import { decodeLogEntry, decodeRecord, FormatError } from '../../src/formats/index.js';
 import { hashTags } from '../../src/formats/tags-code.js';
 import { inLog, open } from '../support/samples.js';
@@ -126,6 +126,17 @@ describe('properties', () => {
       ['a', '2\x013'],
       ['地区', '华东'],
     ]);
+  });
+
+  test('read one at a time, they are the same', () => {
+    const text = fc.array(fc.constantFrom('a', 'ab', 'b', '区', '\x01', '\x01', '\x02', '\x02a\x01'), {
+      maxLength: 14,
+    });
+    const property = fc.property(text, fc.constantFrom('a', 'ab', '区'), (parts, name) => {
+      const bytes = Buffer.from(parts.join(''));
+      expect(new LazyProperties(bytes).get(name)).toBe(decodeProperties(bytes).get(name));
+    });
+    fc.assert(property, { seed: 17, numRuns: 1000 });
   });
 });
 

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { lostLines } from '../../src/plan/lost-lines.js';
 
 test('the lines of lost messages are their JSON, whatever the size of their numbers', () => {
-  const number = fc.oneof(fc.nat(20), fc.integer({ min: 999_999_990, max: 1_000_000_010 }), fc.maxSafeNat());
+  const number = fc.oneof(fc.nat(1100), fc.integer({ min: 99_999_990, max: 100_000_010 }), fc.maxSafeNat());
   const run = fc.record({
     topic: fc.constantFrom('orders', '订"单\n'),
     queueId: fc.integer(),

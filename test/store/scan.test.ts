@@ -8,7 +8,7 @@ import { RunJoiner } from '../../src/store/scan/run-joiner.js';
 import { KeptThreads } from '../../src/store/scan/scanners.js';
 import { openAhead } from '../../src/store/read-ahead.js';
 import { effort } from '../support/effort.js';
-import { ClaimsByQueue } from '../../src/survey/queues/claims.js';
+import { ClaimsByQueue, runsOf } from '../../src/survey/queues/claims.js';
 import { readLayout } from '../../src/store/layout.js';
 import { scanLog, scanQueues } from '../../src/store/scan/scan-log.js';
 import { queuesSetup } from '../../src/store/scan/unit-source.js';
@@ -30,11 +30,11 @@ async function scan(store, rangeSize, bySums = false) {
   const claims = new ClaimsByQueue();
   let events = 0;
   const onRange = (summary) => {
-    claims.addRange(joiner.take(summary));
+    for (const run of runsOf(joiner.take(summary))) claims.add(run);
     events += summary.delayEvents.length;
   };
   const { records, damages, end, tail } = await scanLog(log.segments, setup, { sums }, onRange, rangeSize);
-  claims.addRange(joiner.rest());
+  for (const run of runsOf(joiner.rest())) claims.add(run);
   return { records, damages, end, tail, events, claims: Object.fromEntries(claims) };
 }
 

@@ -22,6 +22,27 @@ export function decodeProperties(bytes: Uint8Array): Map<string, string> {
   return properties;
 }
 
+/** The same for one name at a time, which is quicker where few are asked for. */
+export class LazyProperties {
+  private readonly text: string;
+
+  constructor(readonly bytes: Uint8Array) {
+    this.text = decodeText(bytes);
+  }
+
+  get(name: string): string | undefined {
+    const { text } = this;
+    let found;
+    for (let at = text.indexOf(name); at >= 0; at = text.indexOf(name, at + 1)) {
+      const value = at + name.length + 1;
+      if ((at > 0 && text[at - 1] !== '\x02') || text[value - 1] !== '\x01') continue;
+      const end = text.indexOf('\x02', value);
+      found = text.slice(value, end < 0 ? text.length : end) || found;
+    }
+    return found;
+  }
+}
+
 type Items = Iterable<readonly [name: string, value: string]>;
 
 export function propertiesText(items: Items): string {

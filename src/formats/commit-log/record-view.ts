@@ -8,6 +8,9 @@ export type RecordFault = 'bad-magic' | 'bad-size' | 'truncated' | 'bad-lengths'
 /** Topic and properties at their longest, with their length fields. */
 const MAX_TRAILER_SIZE = 2 * (2 + 0x7fff);
 
+/** By a hash of their last four bytes. */
+const RECENT_TOPICS = new Array<string>(1024).fill('');
+
 const NO_VIEW = new DataView(new ArrayBuffer(0));
 
 /**
@@ -25,7 +28,6 @@ export class RecordView {
   bodyLength = 0;
   topicStart = 0;
   topicLength = 0;
-  private lastTopic = '';
 
   /**
    * Checks what the header alone can show, so that a wrong size is caught before anyone reads that many bytes.
@@ -80,13 +82,15 @@ export class RecordView {
     };
   }
 
-  /** Comparing with the last one costs far less than decoding. */
+  /** Comparing with a recent one costs far less than decoding. */
   private readTopic(): string {
-    const { view, topicStart, topicLength, lastTopic } = this;
+    const { view, topicStart, topicLength } = this;
+    const slot = Math.imul(view.getInt32(topicStart + topicLength - 4) ^ topicLength, 0x9e3779b1) >>> 22;
+    const recent = RECENT_TOPICS[slot]!;
     let same = 0;
-    while (same < topicLength && view.getInt8(topicStart + same) === lastTopic.charCodeAt(same)) same++;
-    if (same === topicLength && same === lastTopic.length) return lastTopic;
-    return (this.lastTopic = decodeText(new Uint8Array(view.buffer, view.byteOffset + topicStart, topicLength)));
+    while (same < topicLength && view.getInt8(topicStart + same) === recent.charCodeAt(same)) same++;
+    if (same === topicLength && same === recent.length) return recent;
+    return (RECENT_TOPICS[slot] = decodeText(new Uint8Array(view.buffer, view.byteOffset + topicStart, topicLength)));
   }
 
   get bodyCRC(): number {

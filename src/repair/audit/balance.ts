@@ -57,7 +57,7 @@ export class Balance<T extends Parked> {
   }
 
   has(key: number, physicalOffset: number): boolean {
-    const known = this.entries.get(key);
+    const known = physicalOffset >= 0 ? this.entries.get(key) : undefined;
     return known !== undefined && entryOf(known).open.some((each) => each.physicalOffset === physicalOffset);
   }
 
@@ -65,6 +65,10 @@ export class Balance<T extends Parked> {
   deliver(key: number): T | undefined {
     const known = this.entries.get(key);
     if (!known) return undefined;
+    if (!('open' in known) && known.after === 0) {
+      this.entries.delete(key);
+      return known;
+    }
     const entry = entryOf(known);
     const queued = entry.open.findIndex(({ isQueued }) => isQueued);
     const [parked] = entry.open.splice(Math.max(0, queued), 1);

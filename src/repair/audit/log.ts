@@ -12,7 +12,14 @@ import { readLog, recordAt, walkLog } from '../../store/log/log-reader.js';
 import { overlapping } from '../../store/overlapping.js';
 import { holdsSame, isPlaceholder } from '../../store/peer.js';
 import { readBytes } from '../../store/read.js';
-import { isMadeByPlan, readSegment, segmentAt, type LogRange, type Segment } from '../../store/segment-set.js';
+import {
+  isMadeByPlan,
+  readSegment,
+  segmentAt,
+  type LogRange,
+  type Patch,
+  type Segment,
+} from '../../store/segment-set.js';
 import type { Scene } from './account.js';
 
 import type { QueueName, Side } from './sides.js';
@@ -143,23 +150,24 @@ export function isAppended({ after: { layout }, logEnd }: Scene, physicalOffset:
   const segment = physicalOffset >= logEnd && segmentAt(layout.log, physicalOffset, layout.logFileSize);
   if (!segment) return false;
   const at = physicalOffset - segment.start;
-  const patch = overlapping(segment.patches ?? [], at, at + 1).at(-1);
+  const { start, patches, old, next } = stretchAt(segment, at);
+  const patch = patches.findLast(({ position, length }) => position <= at && at < position + length);
   if (!patch || !isMadeByPlan(patch)) return false;
   // A record that only had its frame corrected was there before, with the same born time.
-  const bornAt = at + FIELD_AT.bornTimestamp;
-  const { start, old, next } = stretchAt(segment, bornAt);
-  return old.getBigInt64(bornAt - start) !== next.getBigInt64(bornAt - start);
+  const bornAt = at - start + FIELD_AT.bornTimestamp;
+  return old.getInt32(bornAt + 4) !== next.getInt32(bornAt + 4) || old.getInt32(bornAt) !== next.getInt32(bornAt);
 }
 
 const STRETCH = 64 << 10;
-const stretches = new WeakMap<Segment, { start: number; old: DataView; next: DataView }>();
+const stretches = new WeakMap<Segment, { start: number; patches: Patch[]; old: DataView; next: DataView }>();
 
-/** Both sides of a file around a field. Records are asked about in log order, so the last stretch mostly serves. */
+/** Both sides of a file from a record's header on. Records are asked about in log order, so the last stretch mostly serves. */
 function stretchAt(segment: Segment, start: number) {
   let held = stretches.get(segment);
-  if (!held || start < held.start || start + 8 > held.start + STRETCH) {
+  if (!held || start < held.start || start + MIN_RECORD_SIZE > held.start + STRETCH) {
     const [old, next] = [readBytes(segment.path, start, STRETCH), readSegment(segment, start, STRETCH)];
-    stretches.set(segment, (held = { start, old: viewOf(old), next: viewOf(next) }));
+    const patches = overlapping(segment.patches ?? [], start, start + STRETCH);
+    stretches.set(segment, (held = { start, patches, old: viewOf(old), next: viewOf(next) }));
   }
   return held;
 }

@@ -5,6 +5,7 @@ import { refusal, storeChanged } from '../../plan/refusal.js';
 import { explained, ifPossible } from '../../store/errors.js';
 import { PROBE_SIZE, signOfBroker } from '../../store/fingerprint.js';
 import { EXPORT_FILE, findUnfinished, readRepairs } from '../../store/journals.js';
+import { keepingFilesOpen } from '../../store/open-files.js';
 import { realPath } from '../../store/platform.js';
 import { statOf } from '../../store/read.js';
 import { findResumable, hasConfigToRestore, writesOf } from '../interrupted.js';
@@ -14,6 +15,7 @@ import { Disk } from './disk.js';
 import { Guard, refuseUnderBroker, type GuardOptions } from './guard.js';
 import { requireNamedDirs } from './outside.js';
 import { RepairFolder, resolveBackupDir } from './repair-folder.js';
+import { StreamFile } from './stream-file.js';
 import { outcomeOf, setAside, transition, withOutcome, type RepairFault } from './transition.js';
 import { option, say } from '../../formats/voice.js';
 import { number } from '../../text/wording.js';
@@ -130,7 +132,8 @@ async function prepare(folder: RepairFolder, guard: Guard, change: NonNullable<W
   if (sign) throw storeChanged(sign);
 
   journal.changes = await copies.make(change.edits, signal);
-  if (change.losses.length > 0) writeExport(disk, path.join(copies.dir, EXPORT_FILE), change.losses);
+  if (change.losses.length > 0)
+    await keepingFilesOpen(() => writeExport(disk, path.join(copies.dir, EXPORT_FILE), change.losses));
   for (const probe of journal.witness.probes) {
     const ours = journal.changes.find((each) => each.path === probe.file);
     if (ours) probe.after = Buffer.from(copies.bytesAfter(ours, probe.position, PROBE_SIZE)).toString('hex');
@@ -143,33 +146,15 @@ async function prepare(folder: RepairFolder, guard: Guard, change: NonNullable<W
   signal?.throwIfAborted();
 }
 
-const EXPORT_CHUNK = 1 << 20;
-
 function writeExport(disk: Disk, file: string, losses: readonly Loss[]): void {
-  const open = disk.open(file);
-  const chunk = Buffer.allocUnsafe(EXPORT_CHUNK);
-  let [position, filled] = [0, 0];
-  const drain = () => {
-    open.put({ position, bytes: chunk.subarray(0, filled) });
-    [position, filled] = [position + filled, 0];
-  };
+  const stream = new StreamFile(disk, file);
   try {
-    for (const loss of losses) {
-      for (const lines of exportLines(loss)) {
-        let bytes = typeof lines === 'string' ? Buffer.from(`${lines}\n`) : lines;
-        for (let room; bytes.length >= (room = EXPORT_CHUNK - filled); bytes = bytes.subarray(room)) {
-          chunk.set(bytes.subarray(0, room), filled);
-          filled += room;
-          drain();
-        }
-        chunk.set(bytes, filled);
-        filled += bytes.length;
-      }
-    }
-    drain();
-    disk.sync(open);
+    for (const loss of losses)
+      for (const lines of exportLines(loss))
+        stream.write(typeof lines === 'string' ? Buffer.from(`${lines}\n`) : lines);
+    stream.sync();
   } finally {
-    open.close();
+    stream.close();
   }
 }
 

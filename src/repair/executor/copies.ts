@@ -9,7 +9,8 @@ import { storeChanged } from '../../plan/refusal.js';
 import { copiesDir, type StoredRepair } from '../../store/journals.js';
 import { readBytes, statOf } from '../../store/read.js';
 import { applyPatches, patchOf } from '../../store/segment-set.js';
-import type { Disk, OpenFile } from './disk.js';
+import type { Disk } from './disk.js';
+import { StreamFile } from './stream-file.js';
 import { say } from '../../formats/voice.js';
 
 const PACK_FILE = 'pack';
@@ -32,7 +33,7 @@ export class Copies {
   /** Makes the copies, and returns the changes for the journal. It fails unless the bytes are those of the plan. */
   async make(edits: readonly Edit[], signal: AbortSignal | undefined): Promise<PathChange[]> {
     this.disk.makeFolder(this.dir);
-    const pack = new Pack(this.disk.open(path.join(this.dir, PACK_FILE)));
+    const pack = new Pack(this.disk, path.join(this.dir, PACK_FILE));
     try {
       const changes = [];
       for (const { blocks, ...change } of edits) {
@@ -50,10 +51,10 @@ export class Copies {
           );
         changes.push({ ...change, before, after: made });
       }
-      this.disk.sync(pack.file);
+      pack.sync();
       return changes;
     } finally {
-      pack.file.close();
+      pack.close();
     }
   }
 
@@ -140,24 +141,18 @@ function* digesting(blocks: Iterable<Block>, digest: Digest): Generator<Block> {
   }
 }
 
-class Pack {
-  private end = 0;
-
-  constructor(readonly file: OpenFile) {}
-
+class Pack extends StreamFile {
   add(blocks: Iterable<Block>): Pick<FileState, 'sha256' | 'packed'> {
     const digest = new Digest();
     const start = roundUpToPage(this.end);
-    let position = (this.end = start);
+    let position = start;
     for (const block of blocks) {
       for (const data of dataOf(block)) {
-        const at = position + data.position - block.position;
         digest.add(data);
-        this.file.put({ position: at, bytes: data.bytes });
-        this.end = at + data.bytes.length;
+        this.write(data.bytes, position + data.position - block.position);
       }
       position += block.bytes.length;
     }
-    return { sha256: digest.end(), packed: [start, this.end - start] };
+    return { sha256: digest.end(), packed: [start, Math.max(0, this.end - start)] };
   }
 }

@@ -211,9 +211,13 @@ export class OpenFile {
   }
 
   private *pagesInUse({ position, bytes }: Block): Generator<Block> {
-    const buffer = Buffer.allocUnsafe(bytes.length);
-    const old = buffer.subarray(0, readFully(this.fd, buffer, position));
-    const isUsed = (from: number, to: number) => [bytes, old].some((each) => !isAllZeros(each.subarray(from, to)));
+    let old: Uint8Array | undefined;
+    const readOld = () => {
+      const buffer = Buffer.allocUnsafe(bytes.length);
+      return buffer.subarray(0, readFully(this.fd, buffer, position));
+    };
+    const isUsed = (from: number, to: number) =>
+      !isAllZeros(bytes, from, to) || !isAllZeros((old ??= readOld()).subarray(from, to));
     if (!isUsed(0, bytes.length)) return;
     for (const [from, to] of pageRuns(bytes.length, isUsed))
       yield { position: position + from, bytes: bytes.subarray(from, to) };

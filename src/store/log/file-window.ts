@@ -1,9 +1,9 @@
-import fs from 'node:fs';
 import { viewOf } from '../../formats/bytes.js';
 import { MAX_HEADER_SIZE } from '../../formats/commit-log/layout.js';
 import type { RecordFault, RecordView } from '../../formats/commit-log/record-view.js';
 import { ifPresent, onFile } from '../errors.js';
-import { openForReading, readFully } from '../read.js';
+import { openForReading, putBack } from '../open-files.js';
+import { readFully } from '../read.js';
 import { applyPatches, type Segment } from '../segment-set.js';
 
 /** A range of one file in a reused buffer, moved along with large sequential reads. */
@@ -85,7 +85,7 @@ export class FileWindow {
   }
 
   close(): void {
-    if (this.fd !== undefined) fs.closeSync(this.fd);
+    if (this.fd !== undefined) putBack(this.segment!.path, this.fd);
     this.fd = undefined;
     this.start = this.end = 0;
   }

@@ -98,6 +98,7 @@ export class QueueReader {
   private view = NO_VIEW;
   private readonly edges: Float64Array | undefined;
   private batchStart = 0;
+  private batchEnd = 0;
   private largestBatch = LARGEST_HELD;
   /** Batches begin at a multiple of this, so that the last steps of a bisection fall in one batch. */
   protected readonly alignment: number = FIRST_BATCH;
@@ -158,16 +159,19 @@ export class QueueReader {
   }
 
   private load(queueOffset: number): number {
-    const held = this.batch.length / QUEUE_UNIT_SIZE;
-    if (queueOffset < this.batchStart || queueOffset >= this.batchStart + held) {
-      const isNear = queueOffset >= this.batchStart && queueOffset < this.batchStart + 3 * held;
-      const count = Math.max(FIRST_BATCH, isNear ? held * 4 : 0);
-      const length = Math.min(this.largestBatch, count) * QUEUE_UNIT_SIZE;
-      if (length !== this.batch.length) this.view = viewOf((this.batch = new Uint8Array(length)));
-      this.batchStart = Math.floor(queueOffset / this.alignment) * this.alignment;
-      this.readMany(this.batchStart, this.batch);
-    }
+    if (queueOffset < this.batchStart || queueOffset >= this.batchEnd) this.fetch(queueOffset);
     return (queueOffset - this.batchStart) * QUEUE_UNIT_SIZE;
+  }
+
+  private fetch(queueOffset: number): void {
+    const held = this.batch.length / QUEUE_UNIT_SIZE;
+    const isNear = queueOffset >= this.batchStart && queueOffset < this.batchStart + 3 * held;
+    const count = Math.min(this.largestBatch, Math.max(FIRST_BATCH, isNear ? held * 4 : 0));
+    if (count * QUEUE_UNIT_SIZE !== this.batch.length)
+      this.view = viewOf((this.batch = new Uint8Array(count * QUEUE_UNIT_SIZE)));
+    this.batchStart = Math.floor(queueOffset / this.alignment) * this.alignment;
+    this.batchEnd = this.batchStart + count;
+    this.readMany(this.batchStart, this.batch);
   }
 
   /** The queue offsets that the queue's files have room for. In RocksDB, its live ones. */
@@ -207,7 +211,8 @@ export class QueueReader {
     for (const { start } of this.files.segments.slice(-3)) {
       queueOffset = Math.floor(start / QUEUE_UNIT_SIZE);
       const limit = queueOffset + this.fileSize / QUEUE_UNIT_SIZE;
-      queueOffset = this.firstUnused(queueOffset, limit);
+      const seenEnd = start === this.files.segments.at(-1)!.start ? this.edges?.[EDGE.end] : undefined;
+      queueOffset = seenEnd ?? this.firstUnused(queueOffset, limit);
       if (queueOffset < limit) break;
     }
     return queueOffset;

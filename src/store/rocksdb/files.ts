@@ -3,7 +3,8 @@ import path from 'node:path';
 import { DatabaseDamaged, DatabaseError } from '../../formats/rocksdb/errors.js';
 import { LOG_PAGE_SIZE } from '../../formats/rocksdb/log-records.js';
 import { ifPresent, onFile } from '../errors.js';
-import { listNames, openForReading, readFully, statOf } from '../read.js';
+import { openForReading } from '../open-files.js';
+import { listNames, readFully, statOf } from '../read.js';
 
 /** Runs `work`, and names `file` in whatever it throws. */
 export function reading<T>(file: string, work: () => T): T {

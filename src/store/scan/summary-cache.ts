@@ -1,5 +1,5 @@
 import type { Patch } from '../segment-set.js';
-import { KeptThreads, type Scanners } from './scanners.js';
+import type { KeptThreads, Scanners } from './scanners.js';
 import type { RangeSummary, ScanRange } from './summary.js';
 
 /** Summaries are small, except where most records are delayed ones. Past this, a range is read again when needed. */
@@ -8,11 +8,12 @@ const BYTES_PER_QUEUE = 24;
 
 /** Keeps one scan's summaries, so that a look at the same log with patches on it reads only the patched ranges. */
 export class SummaryCache {
-  /** The scans of one plan share these. Whoever makes the cache closes them. */
-  readonly threads = new KeptThreads();
   private readonly entries = new Map<string, { summary: RangeSummary; patches: Patch[] }>();
   private bytes = 0;
   private committedEnd: number | undefined;
+
+  /** The scans of one plan share the threads too. */
+  constructor(readonly threads: KeptThreads) {}
 
   around(scanners: Scanners): Scanners {
     return {

@@ -7,6 +7,8 @@ import type { Tables } from '../../survey/config/tables.js';
 import type { QueueAudit } from '../../survey/queues/queue-state.js';
 import { findLostGroups, type Absence } from './deletions.js';
 
+const known = new WeakMap<Tables, Readers>();
+
 /** The users' groups that still exist, and how far they have read. */
 export class Readers {
   /** The groups that have offsets and no entry. */
@@ -16,7 +18,12 @@ export class Readers {
   private byTopic: Map<string, ConsumerOffset[]> | undefined;
   private readonly byQueue = new Map<string, Map<number, ConsumerOffset[]>>();
 
-  constructor({ groups: table, offsets, topicNames }: Tables) {
+  static of(tables: Tables): Readers {
+    if (!known.has(tables)) known.set(tables, new Readers(tables));
+    return known.get(tables)!;
+  }
+
+  private constructor({ groups: table, offsets, topicNames }: Tables) {
     this.offsets = offsets.kept?.value.offsets ?? [];
     const users = [...groupsIn(this.offsets)].filter(isUserGroup);
 

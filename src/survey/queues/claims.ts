@@ -1,3 +1,4 @@
+import { QUEUE_UNIT_SIZE } from '../../formats/queue-unit.js';
 import { queueKey } from '../../store/layout.js';
 import { RUN, UNIT_IN_DOUBT, UNIT_MATCHES, UNIT_TAG_DIFFERS, UNIT_WRONG } from '../../store/scan/cells.js';
 import type { RangeSummary } from '../../store/scan/summary.js';
@@ -111,7 +112,20 @@ export class QueueClaims {
   }
 }
 
-export function* runsOf({ runs, topics, queueIds }: RangeSummary) {
+/** A run of a range, with its queue, and the units that its records should have if the scan has kept those. */
+export interface QueueRun {
+  key: string;
+  topic: string;
+  queueId: number;
+  run: Run;
+  row: number;
+  lastOffset: number;
+  isInDoubt: boolean;
+  rightUnits: Uint8Array | undefined;
+}
+
+export function* runsOf({ runs, topics, queueIds, rightUnits: all }: RangeSummary): Generator<QueueRun> {
+  let at = 0;
   for (let row = 0; row < runs.length; row += RUN.width) {
     const queue = runs[row + RUN.queue]!;
     const run = {
@@ -122,7 +136,12 @@ export function* runsOf({ runs, topics, queueIds }: RangeSummary) {
       lastEnd: runs[row + RUN.lastEnd]!,
     };
     const isInDoubt = runs[row + RUN.state]! >= UNIT_IN_DOUBT;
-    yield { topic: topics[queue]!, queueId: queueIds[queue]!, run, row, isInDoubt };
+    const isKept = run.state !== UNIT_MATCHES && all.length > 0;
+    const rightUnits = isKept ? all.subarray(at, (at += run.count * QUEUE_UNIT_SIZE)) : undefined;
+    const topic = topics[queue]!;
+    const queueId = queueIds[queue]!;
+    const lastOffset = runs[row + RUN.lastOffset]!;
+    yield { key: queueKey(topic, queueId), topic, queueId, run, row, lastOffset, isInDoubt, rightUnits };
   }
 }
 
@@ -131,22 +150,12 @@ export class ClaimsByQueue extends Map<string, QueueClaims> {
   /** The physical offset from which the log is read. */
   from = 0;
 
-  /**
-   * Returns the rows of the runs that only repeat another record's light queue offset: those that do not go on with
-   * their queue.
-   */
-  addRange(summary: RangeSummary): Set<number> {
-    const repeats = new Set<number>();
-    for (const { topic, queueId, run, row, isInDoubt } of runsOf(summary)) {
-      const key = queueKey(topic, queueId);
-      let claims = this.get(key);
-      if (isInDoubt && run.queueOffset !== (claims?.nextQueueOffset ?? (this.from === 0 ? 0 : undefined))) {
-        repeats.add(row);
-        continue;
-      }
-      if (!claims) this.set(key, (claims = new QueueClaims(topic, queueId)));
-      claims.add(run);
-    }
-    return repeats;
+  /** False for a run that only repeats another record's light queue offset: one that does not go on with its queue. */
+  add({ key, topic, queueId, run, isInDoubt }: QueueRun): boolean {
+    let claims = this.get(key);
+    if (isInDoubt && run.queueOffset !== (claims?.nextQueueOffset ?? (this.from === 0 ? 0 : undefined))) return false;
+    if (!claims) this.set(key, (claims = new QueueClaims(topic, queueId)));
+    claims.add(run);
+    return true;
   }
 }

@@ -3,11 +3,9 @@ import { SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
 import { MqstoreError } from '../../formats/errors.js';
 import { QUEUE_UNIT_SIZE } from '../../formats/queue-unit.js';
 import { bisect } from '../../store/bisect.js';
-import { queueKey } from '../../store/layout.js';
-import { UNIT_MATCHES } from '../../store/scan/cells.js';
-import type { RangeSummary } from '../../store/scan/summary.js';
+
 import { number } from '../../text/wording.js';
-import { hasUnits, runsOf, type Run } from './claims.js';
+import { hasUnits, type QueueRun, type Run } from './claims.js';
 
 /** Records in consecutive queue offsets, from `first` up to but not including `end`. Offsets are physical. */
 interface GenerationSpan {
@@ -102,21 +100,14 @@ export class Generations extends Map<string, Generation> {
     super();
   }
 
-  /** `repeats` are the rows of the runs that claim nothing. */
-  addRange(summary: RangeSummary, repeats?: ReadonlySet<number>): void {
-    let at = 0;
-    for (const { topic, queueId, run, row } of runsOf(summary)) {
-      const length = run.state === UNIT_MATCHES ? 0 : run.count * QUEUE_UNIT_SIZE;
-      const units = summary.rightUnits.subarray(at, (at += length));
-      if (repeats?.has(row) || this.isDeleted(topic, queueId)) continue;
-      const key = queueKey(topic, queueId);
-      let generation = this.get(key);
-      if (!generation) this.set(key, (generation = new Generation()));
-      // A schedule queue's units hold due times, which the delay tracker works out.
-      const isKept = length > 0 && topic !== SCHEDULE_TOPIC;
-      generation.add(run, isKept ? units : undefined);
-      if (isKept) this.unitCount += run.count;
-    }
+  add({ key, topic, queueId, run, rightUnits }: QueueRun): void {
+    if (this.isDeleted(topic, queueId)) return;
+    let generation = this.get(key);
+    if (!generation) this.set(key, (generation = new Generation()));
+    // A schedule queue's units hold due times, which the delay tracker works out.
+    const units = topic === SCHEDULE_TOPIC ? undefined : rightUnits;
+    generation.add(run, units);
+    if (units) this.unitCount += run.count;
     if (this.unitCount > MAX_RIGHT_UNITS) {
       const message = `Over ${number(MAX_RIGHT_UNITS)} records lack their units, which is more than one repair rebuilds. The broker can rebuild them all: see "Letting the broker rebuild" in the runbook.`;
       throw new MqstoreError('too-many-units', message);

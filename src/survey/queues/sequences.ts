@@ -1,8 +1,7 @@
 import { queueKey } from '../../store/layout.js';
 import { ownsRecords } from '../../store/queues/storage.js';
-import { RUN } from '../../store/scan/cells.js';
-import type { RangeSummary } from '../../store/scan/summary.js';
-import { hasUnits, runsOf } from './claims.js';
+
+import { hasUnits, type QueueRun } from './claims.js';
 
 /**
  * Records of one queue in consecutive queue offsets, from `first` up to `end`, whatever their units say. Offsets are
@@ -37,20 +36,18 @@ export class Sequences extends Map<string, Sequence> {
     return sequence;
   }
 
-  addRange(summary: RangeSummary): void {
-    for (const { topic, queueId, run, row } of runsOf(summary)) {
-      // A header does not name a record's light queue offsets.
-      if (!ownsRecords(topic)) continue;
-      const { spans } = this.of(topic, queueId);
-      const { queueOffset: first, firstOffset } = run;
-      let span = spans.at(-1);
-      if (!span || (span.end !== first && spans.length < MAX_SPANS)) {
-        span = { first, firstOffset, hasFirstUnit: hasUnits(run), end: 0, lastOffset: 0, hasLastUnit: false };
-        spans.push(span);
-      }
-      span.end = first + run.count;
-      span.lastOffset = summary.runs[row + RUN.lastOffset]!;
-      span.hasLastUnit = hasUnits(run);
+  add({ key, topic, queueId, run, lastOffset }: QueueRun): void {
+    // A header does not name a record's light queue offsets.
+    if (!ownsRecords(topic)) return;
+    const { spans } = this.get(key) ?? this.of(topic, queueId);
+    const { queueOffset: first, firstOffset } = run;
+    let span = spans.at(-1);
+    if (!span || (span.end !== first && spans.length < MAX_SPANS)) {
+      span = { first, firstOffset, hasFirstUnit: hasUnits(run), end: 0, lastOffset: 0, hasLastUnit: false };
+      spans.push(span);
     }
+    span.end = first + run.count;
+    span.lastOffset = lastOffset;
+    span.hasLastUnit = hasUnits(run);
   }
 }

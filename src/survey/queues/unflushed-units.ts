@@ -13,6 +13,8 @@ import { runsOf, type Run } from './claims.js';
 /** More than a broker's write buffers hold. Past it, an ordinary queue keeps only its bounds. */
 const MAX_BYTES = 3_000_000 * QUEUE_UNIT_SIZE;
 
+const NO_UNITS = new Uint8Array(0);
+
 /** The units of the records from the database's end on. With them, a survey sees the queues as the broker does. */
 export class UnflushedUnits {
   /** How many records have no unit in the database, by the start of their log file. */
@@ -31,12 +33,8 @@ export class UnflushedUnits {
     if (summary.recordsEnd <= this.from) return summary;
     const runs = summary.runs.slice();
     const others = [];
-    let at = 0;
-    for (const { topic, queueId, run, row, isInDoubt } of runsOf(summary)) {
-      const length = runs[row + RUN.state] === UNIT_MATCHES ? 0 : run.count * QUEUE_UNIT_SIZE;
-      const units = summary.rightUnits.subarray(at, (at += length));
-      const repeats =
-        isInDoubt && run.queueOffset !== (this.tails.get(queueKey(topic, queueId))?.end ?? run.queueOffset);
+    for (const { key, topic, queueId, run, row, isInDoubt, rightUnits: units = NO_UNITS } of runsOf(summary)) {
+      const repeats = isInDoubt && run.queueOffset !== (this.tails.get(key)?.end ?? run.queueOffset);
       const isOffset = run.queueOffset >= 0 && run.queueOffset < OFFSET_LIMIT;
       if (run.firstOffset >= this.from && isOffset && !repeats && !this.isLeftOut(topic, queueId)) {
         this.add(topic, queueId, run, units);

@@ -1,4 +1,4 @@
-import { viewOf } from '../../../formats/bytes.js';
+import { setInt64 } from '../../../formats/bytes.js';
 import {
   encodeBlank,
   moveRecord,
@@ -7,16 +7,23 @@ import {
   storeAgain,
 } from '../../../formats/commit-log/encode-record.js';
 import { BLANK_HEADER_SIZE } from '../../../formats/commit-log/layout.js';
-import { decodeProperties, encodeProperties, RECOVERED_FROM } from '../../../formats/commit-log/properties.js';
+import {
+  decodeProperties,
+  encodeProperties,
+  LazyProperties,
+  RECOVERED_FROM,
+} from '../../../formats/commit-log/properties.js';
 import type { RecordView } from '../../../formats/commit-log/record-view.js';
-import { encodeQueueUnit, QUEUE_UNIT_SIZE } from '../../../formats/queue-unit.js';
+import { listUnder } from '../../../formats/lists.js';
+import { QUEUE_UNIT_SIZE, TAGS_CODE_AT } from '../../../formats/queue-unit.js';
 import { hashTags } from '../../../formats/tags-code.js';
+import { ByteRun } from '../../../plan/byte-run.js';
 import type { Edits } from '../../../plan/edits.js';
 import { openQueue, queueKey, readLayout, type StoreLayout } from '../../../store/layout.js';
 import { recordAt } from '../../../store/log/log-reader.js';
 import { patchLog } from '../../../store/log/patch-log.js';
 import { readerOf } from '../../../store/queues/batch-reader.js';
-import { patchOf, type Patch } from '../../../store/segment-set.js';
+import type { Patch } from '../../../store/segment-set.js';
 import type { Survey } from '../../../survey/survey.js';
 import { writerOf } from '../../queues/plan/write-queue.js';
 
@@ -32,48 +39,14 @@ interface NewRecord {
 /** A sound record that is to be stored again. Decoding no more of it than this takes a third of the time. */
 export interface Original {
   frame: RecordView;
-  properties: Map<string, string>;
+  properties: LazyProperties;
 }
 
 export function originalOf(frame: RecordView): Original {
   const { view, start, totalSize, topicStart, topicLength } = frame;
   const from = topicStart + topicLength + 2;
   const bytes = new Uint8Array(view.buffer, view.byteOffset + from, start + totalSize - from);
-  return { frame, properties: decodeProperties(bytes) };
-}
-
-/** Consecutive bytes. Small pieces are joined as they come, so that a million of them cost no more than their bytes. */
-class ByteRun {
-  private readonly patches: Patch[] = [];
-  private pieces: Uint8Array[] = [];
-  private joinedUpTo: number;
-  end: number;
-
-  constructor(start: number) {
-    this.joinedUpTo = this.end = start;
-  }
-
-  add(bytes: Uint8Array): void {
-    this.pieces.push(bytes);
-    this.end += bytes.length;
-    if (this.pieces.length >= 256 || this.end - this.joinedUpTo > 1 << 20) this.join();
-  }
-
-  skip(length: number): void {
-    this.join();
-    this.joinedUpTo = this.end += length;
-  }
-
-  toPatches(): Patch[] {
-    this.join();
-    return this.patches;
-  }
-
-  private join(): void {
-    if (this.pieces.length > 0) this.patches.push(patchOf(this.joinedUpTo, Buffer.concat(this.pieces)));
-    this.pieces = [];
-    this.joinedUpTo = this.end;
-  }
+  return { frame, properties: new LazyProperties(bytes) };
 }
 
 interface QueueTail {
@@ -85,6 +58,7 @@ interface QueueTail {
 /** Lays records after the end of the log, and their units after the ends of their queues, as the broker would. */
 export class Appender {
   readonly queues = new Map<string, QueueTail>();
+  private readonly byTopic = new Map<string, QueueTail[]>();
   private readonly log: ByteRun;
 
   constructor(
@@ -108,21 +82,32 @@ export class Appender {
   add(record: NewRecord): boolean {
     const { bytes, topic, queueId, tagsCode } = record;
     const { logFileSize } = this.survey.layout;
-    const key = queueKey(topic, queueId);
-    const units = this.queues.get(key)?.units ?? new ByteRun(this.endOf(topic, queueId) * QUEUE_UNIT_SIZE);
+
     if (bytes.length + BLANK_HEADER_SIZE > logFileSize) return false;
+    const { units } = this.tailOf(topic, queueId);
     const room = logFileSize - (this.log.end % logFileSize);
     if (bytes.length + BLANK_HEADER_SIZE > room) {
       this.log.add(encodeBlank(room));
       this.log.skip(room - BLANK_HEADER_SIZE);
     }
-    moveRecord(viewOf(bytes), 0, this.log.end, units.end / QUEUE_UNIT_SIZE, record.withRecordCrc);
-    units.add(
-      encodeQueueUnit({ physicalOffset: BigInt(this.log.end), size: bytes.length, tagsCode: BigInt(tagsCode) }),
-    );
-    this.log.add(bytes);
-    if (!this.queues.has(key)) this.queues.set(key, { topic, queueId, units });
+    const physicalOffset = this.log.end;
+    const at = this.log.add(bytes);
+    moveRecord(this.log.view, at, physicalOffset, units.end / QUEUE_UNIT_SIZE, record.withRecordCrc);
+    const unit = units.reserve(QUEUE_UNIT_SIZE);
+    setInt64(units.view, unit, physicalOffset);
+    units.view.setInt32(unit + 8, bytes.length);
+    setInt64(units.view, unit + TAGS_CODE_AT, tagsCode);
     return true;
+  }
+
+  private tailOf(topic: string, queueId: number): QueueTail {
+    const tails = listUnder(this.byTopic, topic);
+    let tail = tails.find((each) => each.queueId === queueId);
+    if (!tail) {
+      tails.push((tail = { topic, queueId, units: new ByteRun(this.endOf(topic, queueId) * QUEUE_UNIT_SIZE) }));
+      this.queues.set(queueKey(topic, queueId), tail);
+    }
+    return tail;
   }
 
   /** Adds the edits, and returns the store with its log as they will leave it. */
@@ -193,11 +178,14 @@ export class NewRecords {
   }
 
   private from(parked: Original, isMarked: boolean, { topic, queueId, tagsCode, keepsTransaction }: Changes) {
-    const withRecordCrc = parked.properties.has(RECORD_CRC_NAME) || this.withRecordCrc;
-    const items = isMarked || withRecordCrc ? new Map(parked.properties) : parked.properties;
-    items.delete(RECORD_CRC_NAME);
-    if (isMarked) items.set(RECOVERED_FROM, `${parked.frame.physicalOffset}`);
-    const properties = encodeProperties(items);
+    const withRecordCrc = parked.properties.get(RECORD_CRC_NAME) !== undefined || this.withRecordCrc;
+    let properties = parked.properties.bytes;
+    if (isMarked || withRecordCrc) {
+      const items = decodeProperties(properties);
+      items.delete(RECORD_CRC_NAME);
+      if (isMarked) items.set(RECOVERED_FROM, `${parked.frame.physicalOffset}`);
+      properties = encodeProperties(items);
+    }
     if (properties.length + (withRecordCrc ? RECORD_CRC_SIZE : 0) > MAX_PROPERTIES_SIZE) return undefined;
     const { storeTimestamp } = this;
     const changes = { topic, queueId, storeTimestamp, properties, withRecordCrc, keepsTransaction };

@@ -1,5 +1,6 @@
 import { frameOf } from '../../../formats/commit-log/record-view.js';
-import { hasBatchQueues } from '../../../formats/config/topics.js';
+import { hasBatchQueues, isCompacted } from '../../../formats/config/topics.js';
+import { LIGHT_NAMES } from '../../../formats/further-offsets.js';
 import { isDueTime } from '../../../formats/tags-code.js';
 import { option, say } from '../../../formats/voice.js';
 import { refusal } from '../../../plan/refusal.js';
@@ -139,8 +140,8 @@ function needsBroker({ properties }: Original, topic: string, { layout, config }
   const known = config.topics?.loaded?.topics.get(topic);
   return (
     !hasPlainQueues(layout, topic) ||
-    properties.has('INNER_MULTI_DISPATCH') ||
+    properties.get(LIGHT_NAMES) !== undefined ||
     hasBatchQueues(known) ||
-    known?.attributes.get('cleanup.policy') === 'COMPACTION'
+    isCompacted(known)
   );
 }

@@ -34,8 +34,9 @@ export function fillHoles(survey: Survey, peer: StoreLayout | undefined): LogPar
   const part = { steps: [], patches: [], notes: [] } as LogPart & { notes: string[] };
   const filled: Hole[] = [];
   const withLightOffsets = lightOffsetFinder(survey);
+  const hiddenFrom = mayHideMessagesFrom(survey);
   for (const hole of findLostOffsets(survey, ranges)) {
-    const template = templateFor(survey, hole);
+    const template = templateFor(survey, hole, hole.start >= hiddenFrom);
     const patches = template && fillHole(withLightOffsets(hole), template, layout);
     const { start, end, lost } = hole;
     if (!patches) {
@@ -57,9 +58,9 @@ export function fillHoles(survey: Survey, peer: StoreLayout | undefined): LogPar
     filled.push(hole);
   }
 
-  const lossy = filled.filter((hole) => mayHoldMessages(survey, hole));
+  const lossy = filled.filter((hole) => mayHoldMessages(layout, hole, hiddenFrom));
   const skipped = lossy.reduce((sum, { lost }) => sum + countLost(lost), 0);
-  const atLeast = lossy.some(({ start }) => mayHideMessages(survey, start)) ? 'at least ' : '';
+  const atLeast = lossy.some(({ start }) => start >= hiddenFrom) ? 'at least ' : '';
   const what = `${skipped > 0 ? atLeast + count(skipped, 'unreadable message') : 'whatever messages were'} in ${count(lossy.length, 'hole')} of the log`;
   const starts = new Set(lossy.map(({ start }) => start));
   const torn = ranges.flatMap((hole) => (hole.torn && starts.has(hole.start) ? Number(hole.torn.physicalOffset) : []));
@@ -68,23 +69,21 @@ export function fillHoles(survey: Survey, peer: StoreLayout | undefined): LogPar
 }
 
 /** False for a file's closing blank, where sound queues show that no message was there. */
-function mayHoldMessages(survey: Survey, { start, end, lost }: Hole): boolean {
-  const { logFileSize } = survey.layout;
+function mayHoldMessages({ logFileSize }: StoreLayout, { start, end, lost }: Hole, hiddenFrom: number): boolean {
   if (end - start < MIN_RECORD_SIZE) return false;
   const isFileEnd = end % logFileSize === 0 && end - start < logFileSize;
-  return lost.length > 0 || !isFileEnd || mayHideMessages(survey, start);
+  return lost.length > 0 || !isFileEnd || start >= hiddenFrom;
 }
 
-/** Whether a queue that has lost its last units may have had its last records in a hole from here on. */
-function mayHideMessages({ audits }: Survey, start: number): boolean {
-  return withoutLight(audits).some(
-    ({ missing, nextQueueOffset, recordsEnd }) =>
-      missing && missing.lastQueueOffset + 1 === nextQueueOffset && recordsEnd <= start,
-  );
+/** The physical offset from which a hole may have held the last records of a queue that has lost its last units. */
+function mayHideMessagesFrom({ audits }: Survey): number {
+  return withoutLight(audits)
+    .filter(({ missing, nextQueueOffset }) => missing && missing.lastQueueOffset + 1 === nextQueueOffset)
+    .reduce((least, { recordsEnd }) => Math.min(least, recordsEnd), Infinity);
 }
 
 /** The next record's store time keeps the log's times in order, and never makes a delayed message early. */
-function templateFor(survey: Survey, hole: Hole): Template | undefined {
+function templateFor(survey: Survey, hole: Hole, mayHideMessages: boolean): Template | undefined {
   const { layout, log, lastRecord } = survey;
   let neighbour = hole.end < log.end ? recordFrom(layout, hole.end) : undefined;
   for (const { record, bytes } of neighbour ? [] : walkLog(layout, hole.end, log.end)) {
@@ -95,7 +94,7 @@ function templateFor(survey: Survey, hole: Hole): Template | undefined {
   if (!neighbour) return undefined;
   const { storeTimestamp, storeHost, properties } = neighbour;
   const withRecordCrc = layout.settings.forceVerifyPropCRC === true || properties.has(RECORD_CRC_NAME);
-  return { storeTimestamp, storeHost, withRecordCrc, mayHideMessages: mayHideMessages(survey, hole.start) };
+  return { storeTimestamp, storeHost, withRecordCrc, mayHideMessages };
 }
 
 function* notesOn({ missingFiles }: Survey, holes: readonly Hole[], peer: StoreLayout | undefined): Generator<string> {

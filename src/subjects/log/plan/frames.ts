@@ -178,14 +178,12 @@ function isNameAt(bytes: Buffer, start: number, length: number): boolean {
 /** From the last: where the length of a topic and that of the properties lead to the end, with the former. */
 function bodyEndsIn(bytes: Buffer, bodyStart: number, width: number): [number, number][] {
   const found: [number, number][] = [];
-  const { length } = bytes;
-  for (let end = length - 4, first = Math.max(bodyStart, length - MAX_TRAILER_SIZE); end >= first; end--) {
-    const topicLength = width === 1 ? (bytes[end]! << 24) >> 24 : bytes[end] === 0 ? bytes[end + 1]! : 0;
-    const at = end + width + topicLength;
-    if (topicLength > 0 && at + 2 <= length && bytes[at]! * 256 + bytes[at + 1]! === length - at - 2)
-      found.push([end, topicLength]);
+  for (let rest = 0, at = bytes.length - 2; rest <= 0x7fff && at > bodyStart; rest++, at--) {
+    if (bytes[at + 1] !== (rest & 0xff) || bytes[at] !== rest >> 8) continue;
+    for (let length = 1, end = at - 1 - width; length < (width === 2 ? 256 : 128) && end >= bodyStart; length++, end--)
+      if (bytes[end + width - 1] === length && (width === 1 || bytes[end] === 0)) found.push([end, length]);
   }
-  return found;
+  return found.sort(([a], [b]) => b - a);
 }
 
 /** Puts right the topics, queues, offsets, flags, times and tags that the rest of the store gives away. No message is lost. */

@@ -29,6 +29,7 @@ const NOTHING = new Uint8Array(0);
 const TEXT = Buffer.from('mqstore: the message at this offset was lost');
 const NO_OFFSET = Buffer.from('-1');
 const TAG = ['TAGS', LOST_MARK] as const;
+const NO_TARGET = [['REAL_TOPIC', LOST_MARK] as const, ['REAL_QID', '0'] as const];
 /** From the most telling to the smallest. A hole gets the first that fits. */
 const STYLES = [
   { body: TEXT, tags: [TAG] },
@@ -87,14 +88,6 @@ function placeholder(
   template: Template,
   style: (typeof STYLES)[number],
 ): RecordFields {
-  // The broker's own services read these queues, and stop at a record that lacks what they look for.
-  const target = [['REAL_TOPIC', LOST_MARK] as const, ['REAL_QID', '0'] as const];
-  const needed = new Map<string, (readonly [string, string])[]>([
-    [SCHEDULE_TOPIC, [['DELAY', `${queueId + 1}`], ...target]],
-    // As a cancellation of nothing, it is never delivered, whichever broker reads it.
-    [TIMER_TOPIC, [['TIMER_OUT_MS', `${template.storeTimestamp}`], ['TIMER_DEL_UNIQKEY', LOST_MARK], ...target]],
-    [OP_TOPIC, [['TAGS', OP_TAG]]],
-  ]).get(topic);
   const lists = lights
     ? [
         [LIGHT_NAMES, lights.map((light) => light.topic).join()] as const,
@@ -105,12 +98,21 @@ function placeholder(
     topic,
     queueId,
     body: style.body,
-    properties: encodeProperties([...(needed ?? style.tags), ...lists]),
+    properties: encodeProperties([...(neededIn(topic, queueId, template) ?? style.tags), ...lists]),
     // A half message this old is dropped without asking a producer about it.
     ...(topic === HALF_TOPIC && { bornTimestamp: 0 }),
     // Before 5.1.0, an op record with no body ends every round of the check. This one names no half record.
     ...(topic === OP_TOPIC && { body: NO_OFFSET }),
   });
+}
+
+/** The broker's own services read these queues, and stop at a record that lacks what they look for. */
+function neededIn(topic: string, queueId: number, template: Template): (readonly [string, string])[] | undefined {
+  if (topic === SCHEDULE_TOPIC) return [['DELAY', `${queueId + 1}`], ...NO_TARGET];
+  // As a cancellation of nothing, it is never delivered, whichever broker reads it.
+  if (topic === TIMER_TOPIC)
+    return [['TIMER_OUT_MS', `${template.storeTimestamp}`], ['TIMER_DEL_UNIQKEY', LOST_MARK], ...NO_TARGET];
+  return topic === OP_TOPIC ? [['TAGS', OP_TAG]] : undefined;
 }
 
 function padded(fields: RecordFields, extra: number): RecordFields {
