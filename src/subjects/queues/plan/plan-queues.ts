@@ -1,4 +1,6 @@
 import { SCHEDULE_TOPIC } from '../../../formats/commit-log/layout.js';
+import { TIMER_TOPIC } from '../../../formats/config/timers.js';
+import { isReviveTopic } from '../../../formats/pop.js';
 import { QUEUE_UNIT_SIZE } from '../../../formats/queue-unit.js';
 import { say } from '../../../formats/voice.js';
 import type { PlanPart, RepairStep } from '../../../plan/part.js';
@@ -87,9 +89,11 @@ function refuseStranding(what: string): never {
 }
 
 function stepOf(
-  { topic, queueId, storage, min, max, units, recovered, fillers }: QueuePlan,
+  { topic, queueId, storage, min, max, units, recovered: records, fillers }: QueuePlan,
   { audits }: Survey,
 ): RepairStep {
+  // A timer counts once it is released, and POP's records are no messages.
+  const recovered = topic === TIMER_TOPIC || isReviveTopic(topic) ? 0 : records;
   const audit = audits.get(queueKey(topic, queueId));
   const name = `${excerpt(topic)}/${queueId}`;
   const written = units.reduce((sum, { bytes }) => sum + bytes.length / QUEUE_UNIT_SIZE, 0);
