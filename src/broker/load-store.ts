@@ -12,7 +12,7 @@ import type { QueueFiles } from '../store/queues/queue-files.js';
 import { isDirectory, listNames, statOf } from '../store/read.js';
 import { isUniform } from '../store/segment-set.js';
 import { listTimerLog } from '../store/timer-files.js';
-import { databaseObstacle } from '../survey/config/databases.js';
+import { databaseObstacles } from '../survey/config/databases.js';
 import type { Survey } from '../survey/survey.js';
 import { excerpt, number } from '../text/wording.js';
 import { fileOf, wipedAt, wipedAtConfig } from './failed-start.js';
@@ -21,15 +21,18 @@ import { lackingSizeSettings, loadConfig, loadSegments, type LoadedSegments } fr
 import { closedToBroker } from './ownership.js';
 import { possibleEras, refusesDoubleWrite } from './possible-releases.js';
 import { dledgerObstacle, splitLog } from './recover-dledger.js';
+import type { DatabaseDamaged } from '../formats/rocksdb/errors.js';
 
 export interface Failure {
   cause: string;
-  /** Config files over which the broker saves an empty table as it gives up. */
+  /** Config files over which the broker saves an empty table as it gives up, and databases that it begins anew. */
   wipes: string[];
   /** Recovery has run by then, with all that it deletes. */
   afterRecovery: boolean;
   /** The config file that it cannot load. */
   file?: string;
+  /** The failed attempt itself removes the cause. */
+  isOnce?: boolean;
 }
 
 /** The files that a release opens, and the first thing that ends its start. */
@@ -69,11 +72,13 @@ export function loadStore(survey: Survey, era: Era, unreadableTimer?: () => numb
     for (const files of isOpened ? folders.values() : [])
       badFile ??= describeObstacle(layout, loadSegments(files, size, era, live), size, key);
   }
-  if (!live) badFile ??= unopenableQueues(layout, era);
+  const closedQueues = live || badFile ? undefined : unopenableQueuesOf(layout, era.combinesQueues);
   badFile ??= loadCompaction(survey, era).find(({ obstacle }) => obstacle?.isFatal)?.obstacle?.cause;
-  const all = [...failures(survey, era, { badFile, logSize }, unreadableTimer)];
+  const all = [...failures(survey, era, { badFile, closedQueues, logSize }, unreadableTimer)];
   const [failure] = all;
-  const startsOnRetry = failure !== undefined && all.every(({ file }) => file && failure.wipes.includes(file));
+  const isCleared = (each: Failure) =>
+    (each === failure && each.isOnce === true) || (each.file && failure!.wipes.includes(each.file));
+  const startsOnRetry = failure !== undefined && all.every(isCleared);
   return { failure, startsOnRetry, log, queues };
 }
 
@@ -90,7 +95,7 @@ function oddQueuesOf({ queues, queueFileSize }: StoreLayout): QueueFiles[] {
 function* failures(
   survey: Survey,
   era: Era,
-  { badFile, logSize }: { badFile: string | undefined; logSize: number },
+  { badFile, closedQueues, logSize }: { badFile?: string; closedQueues?: DatabaseDamaged; logSize: number },
   unreadableTimer?: () => number | undefined,
 ): Generator<Failure> {
   const { layout, config } = survey;
@@ -99,8 +104,7 @@ function* failures(
   const { brokerRole, brokerId = 0, messageDelayLevel } = layout.settings;
   if (brokerRole === 'SLAVE' && brokerId <= 0 && hasProblem('brokerId')) yield fail('a slave needs a brokerId above 0');
 
-  const badDatabase = databaseObstacle(config);
-  if (badDatabase) yield fail(badDatabase);
+  for (const { cause, damage } of databaseObstacles(config)) yield withRestart(layout, fail(cause), damage);
   for (const name of era.earlyConfig) {
     const file = fileOf(survey, name);
     const cause = unloadable(survey, era, file);
@@ -119,6 +123,10 @@ function* failures(
   const ofTimers = [...timerFaults(survey, era, true)];
   const badWheel = ofTimers.find(({ file }) => file === 'timerwheel');
   if (badWheel) yield fail(badWheel.cause, wipedAt(survey, era, 'wheel'));
+  if (closedQueues) {
+    const cause = `RocksDB cannot open ${excerpt(storePath(layout.root, closedQueues.file))}: ${closedQueues.reason}`;
+    yield withRestart(layout, fail(cause, cursors), closedQueues);
+  }
   if (badFile) yield fail(badFile, cursors);
   const opened = closed.find((file) =>
     /^timer(wheel$|log\/\d{20}$)/.test(file) ? usesTimers(layout, era) : /^checkpoint$|(^|[\\/])\d{20}$/.test(file),
@@ -156,9 +164,10 @@ export function failureOfStore(survey: Survey, era: Era, cause: string | undefin
   return cause === undefined ? undefined : { cause, wipes: wipedWithStore(survey, era), afterRecovery: true };
 }
 
-function unopenableQueues(layout: StoreLayout, era: Era): string | undefined {
-  const fault = unopenableQueuesOf(layout, era.combinesQueues);
-  return fault && `RocksDB cannot open ${excerpt(storePath(layout.root, fault.file))}: ${fault.reason}`;
+function withRestart({ root }: StoreLayout, failure: Failure, damage: DatabaseDamaged | undefined): Failure {
+  if (!damage?.restarts) return failure;
+  const emptied = damage.restarts.losesTables ? [storePath(root, path.dirname(damage.file))] : [];
+  return { ...failure, wipes: [...failure.wipes, ...emptied], isOnce: true };
 }
 
 function usesTimers({ settings }: StoreLayout, era: Era): boolean {

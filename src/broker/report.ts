@@ -32,7 +32,7 @@ export interface StartOutcome {
   releases: ReleaseSpan[];
   /** Why the broker does not start. Null if it does. */
   failure: string | null;
-  /** Config files over which the failed start saves an empty table. */
+  /** Config files over which the failed start saves an empty table, and folders in which it begins a new database. */
   wipes: string[];
   /** Those were all that kept it from starting, so a second start succeeds, without what they held. */
   startsOnRetry: boolean;

@@ -92,6 +92,16 @@ for (const [name, harm] of Object.entries({
   });
 }
 
+caseIf(false)(
+  'as verify says, 5.3.3 starts without the offsets where CURRENT and the write-ahead log are lost',
+  async () => {
+    const copy = open('rocksdb-5.3.3');
+    for (const file of databaseFiles(copy, 'consumerOffsets', /^CURRENT|\.log$/)) fs.rmSync(file);
+    expect((await verified(copy)).findings[0].consequence).toContain('may start');
+    expect(await (await startBroker('5.3.3', copy, { clients: false })).offsets('billing')).toEqual({});
+  },
+);
+
 caseIf(false)('as verify says, 5.3.3 starts without the offsets of a changed block', async () => {
   const copy = open('rocksdb-5.3.3');
   overwrite(databaseFiles(copy, 'consumerOffsets', /sst$/)[0], 10, 'damage');

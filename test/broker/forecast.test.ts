@@ -30,7 +30,7 @@ for (const [release, chosen] of Object.entries(CHOSEN)) {
 
 const CHOSEN_LAYOUTS = {
   '4.9.7': ['DLedger: a bad header in the second-last file'],
-  '5.3.3': ['DLedger: a crash'],
+  '5.3.3': ['DLedger: a crash', 'RocksDB: no CURRENT of the offsets'],
   '5.5.0': ['RocksDB: unsaved units, and a short replay'],
 };
 

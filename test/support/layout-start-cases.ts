@@ -104,6 +104,10 @@ const ROCKSDB = {
   'a short table': { damage: (copy) => fs.truncateSync(unitTable(copy), 1000) },
   'no MANIFEST': { damage: (copy) => fs.rmSync(inDatabase(copy, /^MANIFEST/)) },
   'no CURRENT': { damage: (copy) => remove(copy, 'consumequeue', 'CURRENT') },
+  'no CURRENT of the offsets': { damage: (copy) => remove(copy, 'config', 'consumerOffsets', 'CURRENT') },
+  'no CURRENT of the topics or the queues': {
+    damage: (copy) => ['config/topics', 'consumequeue'].forEach((folder) => remove(copy, folder, 'CURRENT')),
+  },
   'no write-ahead log': { damage: (copy) => fs.rmSync(inDatabase(copy, /\.log$/)) },
   'a bad write-ahead log': { damage: (copy) => overwrite(inDatabase(copy, /\.log$/), 0, Buffer.alloc(64, 0xee)) },
   'unsaved units': KILLED,

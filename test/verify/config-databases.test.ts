@@ -66,7 +66,8 @@ test.each([
   [SEPARATE, 'topics', /sst$/, (file) => overwrite(file, 10, 'damage'), /may start/],
   [SINGLE, 'metadata', /^MANIFEST/, (file) => overwrite(file, 10, 'damage'), /does not start/],
   [V2, 'rdb', /log$/, (file) => overwrite(file, 10, 'damage'), /may start/],
-  [V2, 'rdb', /^CURRENT/, (file) => fs.rmSync(file), /does not start/],
+  [V2, 'rdb', /^CURRENT/, (file) => fs.rmSync(file), /does not start\.$/],
+  [SEPARATE, 'topics', /^CURRENT/, (file) => fs.rmSync(file), /second attempt.*deletes their files/],
 ])('damage in %s to %s %s is one finding', async (name, folder, pattern, harm, consequence) => {
   const copy = open(name);
   const [file] = databaseFiles(copy, folder, pattern);

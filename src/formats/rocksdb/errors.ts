@@ -27,6 +27,8 @@ export class DatabaseDamaged extends DatabaseError {
   override name = 'DatabaseDamaged';
   /** False for damage that RocksDB meets only when it reads that far, or passes over. */
   preventsOpening = true;
+  /** Set if the first attempt to open it begins a new database, which the second opens. */
+  restarts?: { losesTables: boolean };
 
   constructor(reason: string) {
     super('rocksdb-damaged', reason);

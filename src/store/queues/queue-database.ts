@@ -5,7 +5,7 @@ import { DatabaseDamaged, DatabaseError, DatabaseUnsupported } from '../../forma
 import { statOf } from '../read.js';
 import { holdsDatabase, openDatabase, openRemains, type Database } from '../rocksdb/database.js';
 import type { Family } from '../rocksdb/family.js';
-import { Folder, LOG_NAME, type PlannedFiles } from '../rocksdb/files.js';
+import { Folder, type PlannedFiles } from '../rocksdb/files.js';
 import { Remains } from '../rocksdb/remains.js';
 
 /** Why the database cannot be read, in a form that can pass between threads. */
@@ -32,11 +32,9 @@ export function isDatabase(dir: string): boolean {
 }
 
 /** Why RocksDB cannot open the database of a stopped broker. Other damage it meets only when it reads that far. */
-export function openingFault(dir: string): Pick<DatabaseFault, 'file' | 'reason'> | undefined {
+export function openingFault(dir: string): DatabaseDamaged | undefined {
   let database;
   try {
-    // In a folder without CURRENT it makes a new database, unless it finds the write-ahead log of an old one.
-    if (!isDatabase(dir) && new Folder(dir).numbers(LOG_NAME).length === 0) return undefined;
     database = openDatabase(dir);
     database.openTables();
     return undefined;

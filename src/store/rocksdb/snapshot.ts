@@ -5,7 +5,7 @@ import { compareKeys } from '../../formats/rocksdb/keys.js';
 import { logRecords } from '../../formats/rocksdb/log-records.js';
 import { replayManifest, type FamilyState, type Manifest } from '../../formats/rocksdb/manifest.js';
 import { decodeWriteBatch, type Write } from '../../formats/rocksdb/write-batch.js';
-import { LOG_NAME, numbered, type DatabaseFile, type Folder } from './files.js';
+import { LOG_NAME, numbered, TABLE_NAME, type DatabaseFile, type Folder } from './files.js';
 import type { Run } from './run.js';
 import { TableFile, type TableCache } from './tables.js';
 import { unflushedTable } from './unflushed.js';
@@ -13,6 +13,14 @@ import { unflushedTable } from './unflushed.js';
 const LONGEST_CURRENT = 64;
 
 export function currentManifest(folder: Folder): string {
+  if (folder.sizeOf('CURRENT') === undefined) {
+    // RocksDB begins a new database. If it then finds a write-ahead log of the old one, it gives up, but only that once.
+    const preventsOpening = folder.numbers(LOG_NAME).length > 0;
+    const restarts = preventsOpening ? { losesTables: folder.numbers(TABLE_NAME).length > 0 } : undefined;
+    throw Object.assign(new DatabaseDamaged('it is missing'), { preventsOpening, restarts }).in(
+      folder.pathOf('CURRENT'),
+    );
+  }
   return folder.read('CURRENT', (file) => {
     const name = /^(MANIFEST-\d+)\n$/.exec(decodeText(file.read(0, Math.min(file.size, LONGEST_CURRENT))))?.[1];
     if (!name) throw new DatabaseDamaged('it does not name a MANIFEST');

@@ -294,12 +294,17 @@ function* checkConfigDatabases(
     const file = storePath(layout.root, damage.file);
     yield finding('config-database-damaged', `${excerpt(file)} is damaged: ${damage.reason}.`, {
       file,
-      consequence: damage.preventsOpening
-        ? say('The broker does not start.', 'Broker 无法启动。')
-        : say(
-            'The broker may start without a word, and lack some or all of the entries, or have older ones.',
-            'Broker 可能照常启动且不报错，但缺少部分或全部条目，或使用较旧的条目。',
-          ),
+      consequence: damage.restarts?.losesTables
+        ? say(
+            'The broker does not start. At a second attempt it does, without these entries, and deletes their files. Stop whatever restarts it.',
+            'Broker 无法启动。第二次启动会成功，但这些条目会丢失，其文件也会被删除。请先停掉会自动重启它的程序。',
+          )
+        : damage.preventsOpening
+          ? say('The broker does not start.', 'Broker 无法启动。')
+          : say(
+              'The broker may start without a word, and lack some or all of the entries, or have older ones.',
+              'Broker 可能照常启动且不报错，但缺少部分或全部条目，或使用较旧的条目。',
+            ),
       ...adviceFor(tables, folder),
     });
   }

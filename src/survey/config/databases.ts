@@ -51,10 +51,10 @@ export function setsBack(file: Decoded, database: Decoded): boolean {
   return [...(entries ?? [])].some(([name, entry]) => !isDeepStrictEqual(entry, own?.get(name)));
 }
 
-/** Why a start ends over these tables, if it does. */
-export function databaseObstacle(config: StoreConfig): string | undefined {
-  const closed = databaseDamage(config).find(({ damage }) => damage.preventsOpening);
-  if (closed) return `it cannot open the database in ${closed.folder}`;
-  const stale = tablesInDatabases(config).find((table) => importOf(table) === 'fails');
-  return stale && `it cannot parse ${stale.database!.json!.file}`;
+/** Why a start ends over these tables, in the order in which it meets them. */
+export function* databaseObstacles(config: StoreConfig): Generator<{ cause: string; damage?: DatabaseDamaged }> {
+  for (const { folder, damage } of databaseDamage(config))
+    if (damage.preventsOpening) yield { cause: `it cannot open the database in ${folder}`, damage };
+  for (const table of tablesInDatabases(config))
+    if (importOf(table) === 'fails') yield { cause: `it cannot parse ${table.database!.json!.file}` };
 }

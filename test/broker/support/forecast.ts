@@ -4,6 +4,7 @@ import path from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { expect } from 'vitest';
+import { databasesOf, partsOf } from '../../support/damage/databases.js';
 import { addSettings } from '../../support/start-cases.js';
 import { loadBroker } from '../harness/broker.js';
 import { isDLedger } from '../harness/dledger.js';
@@ -32,7 +33,7 @@ export async function expectAsForecast(release, copy, { spoilt = [], deleted = [
   expect(json?.forecast?.outcomes, output).toHaveLength(1);
   const { forecast } = json;
   const [outcome] = forecast.outcomes;
-  const before = { files: logFiles(copy), tables: readTables(copy) };
+  const before = { files: logFiles(copy), tables: readTables(copy), databases: databasesOf(copy) };
   const all = copy.records();
   const present = all.filter(({ commitLogOffset }) => holds(before.files, commitLogOffset, copy));
 
@@ -49,9 +50,9 @@ export async function expectAsForecast(release, copy, { spoilt = [], deleted = [
   expect({
     starts: broker !== undefined,
     deletes,
-    wipes: wipedSince(before.tables, copy),
+    wipes: [...wipedSince(before.tables, copy), ...(broker ? [] : begunSince(before.databases, copy))].sort(),
   }).toEqual({ starts: outcome.failure === null, deletes: outcome.deletes, wipes: outcome.wipes.toSorted() });
-  if (!broker && outcome.wipes.length > 0) {
+  if (!broker && (outcome.wipes.length > 0 || outcome.startsOnRetry)) {
     const second = await loadBroker(release, copy, { clients: false, beside }).catch(unlessExited);
     expect(second !== undefined, 'a second start').toBe(outcome.startsOnRetry);
     await second?.kill();
@@ -118,6 +119,12 @@ function readTables(copy) {
 }
 
 const wipedSince = (tables, copy) => tables.filter((file) => !readTables(copy).includes(file)).sort();
+
+/** The databases that have a new CURRENT beside old tables. */
+const begunSince = (databases, copy) =>
+  databasesOf(copy).filter(
+    (folder) => !databases.includes(folder) && partsOf(copy, folder).some((name) => name.endsWith('.sst')),
+  );
 
 function total({ effects }, part, fate) {
   const matching = effects.filter((effect) => effect.part === part && effect.fate === fate);
