@@ -62,16 +62,24 @@ for (const release of ['5.3.3', '5.5.0']) {
   });
 }
 
-caseIf(false)('what 5.5.0 leaves behind as it moves to one database is passed over', async () => {
+caseIf(false)('the offsets that 5.5.0 leaves behind as it moves to one database are carried over', async () => {
   const copy = open('rocksdb-5.3.3');
   fs.cpSync(open('healthy-5.3.3').file('config', 'topics.json'), copy.file('config', 'topics.json'));
   fs.appendFileSync(copy.conf, 'useSingleRocksDBForAllConfigs=true\n');
   const broker = await startBroker('5.5.0', copy, { clients: false });
   await broker.createTopic('newer', 3);
   await broker.save();
-  const theirs = await broker.config();
+  expect((await broker.config()).offsets).toEqual({});
   await broker.kill();
+  expect(await ourFaults(copy)).toEqual(['error setting-mismatch']);
+  expect((await mqstore('repair', copy, '--conf', copy.conf)).status).toBe(0);
+
+  const again = await startBroker('5.5.0', copy, { clients: false });
+  await again.save();
+  const theirs = await again.config();
+  await again.kill();
   const ours = await tablesOf(copy, { conf: copy.conf });
+  expect(theirs.offsets['orders@billing'][0]).toBe(130);
   expect([ours.offsets, ours.topics.newer.readQueueNums]).toEqual([theirs.offsets, 3]);
   expect(await ourFaults(copy)).toEqual([]);
 });
