@@ -180,6 +180,7 @@ for (const release of PROOF_RELEASES) {
     const [master, slave] = [open(`healthy-${release}`), sampleAt(scratch())];
     writeConf(slave, { ...SMALL_FILES, ...SLAVE, haListenPort: 10922 });
     fs.mkdirSync(slave.file('commitlog'), { recursive: true });
+    fs.cpSync(master.file('config'), slave.file('config'), { recursive: true });
     const compare = async () => (await mqstore('compare', master, slave.store)).json;
     const [command] = (await compare()).next[0].commands;
     const { json } = await run([

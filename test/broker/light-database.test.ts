@@ -27,9 +27,12 @@ for (const release of ['5.5.0', '5.5.1']) {
   caseIf(false)(`${release} serves the light messages that info counts, live and after a kill`, async () => {
     const node = unpack('lmq-in-rocksdb-5.5.0');
     const before = await lengthByInfo(node);
-    const broker = await start(release, node);
+    // The sample's broker never ran for the minute after which the checkpoint gets a time for the queues.
+    const settings = { flushConsumeQueueThoroughInterval: 500 };
+    const broker = await startBroker(release, node, { clients: false, settings });
     expect(await served(broker)).toBe(before);
     await write(broker, 100);
+    await until('the checkpoint has that time', () => fs.readFileSync(node.file('checkpoint')).readBigInt64BE(8) > 0n);
     expect([await faultsOf(node), await lengthByInfo(node)]).toEqual([[], before + 100]);
     await broker.kill();
     expect([await faultsOf(node), await lengthByInfo(node)]).toEqual([[], before + 100]);

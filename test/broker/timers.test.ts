@@ -162,18 +162,19 @@ function prove(release, name, layout, isChosen) {
   caseIf(isChosen)(`${release} ${layout} delivers each timer once after ${name}`, async () => {
     const copy = await storeOf(release, precision, layout);
     await damage(copy, release);
-    const line = [command, copy.store, ...(flags?.(copy) ?? []), '--json'];
-    if (isDLedger(copy)) {
+    let line = [command, copy.store, ...(flags?.(copy) ?? []), '--json'];
+    // Only `repair` does the work of DLedger's crash recovery.
+    if (isDLedger(copy) && command === 'repair-delay') {
       const refused = await run(line);
-      expect([refused.status, refused.stdout]).toEqual([3, expect.stringContaining('Move the file abort')]);
-      fs.rmSync(copy.file('abort'));
+      expect([refused.status, refused.stdout]).toEqual([3, expect.stringContaining('Run `mqstore repair ')]);
+      line = ['repair', copy.store, '--conf', copy.conf, '--json'];
     }
     const before = tree(copy.store);
     const repair = await run(line);
     expect(repair.status, repair.stdout).toBe(0);
     expect(repair.json.steps.map(({ kind }) => kind)).toContain('rebuild-timers');
     const changed = Object.entries(tree(copy.store)).filter(([file, state]) => before[file] !== state);
-    if (layout !== 'with plain files')
+    if (layout !== 'with plain files' && !isDLedger(copy))
       expect(changed.filter(([file]) => /^(dledger|commitlog|consumequeue)/.test(file))).toEqual([]);
     const errors = async () =>
       (await run(['verify', copy.store, '--json'])).json.findings.filter(({ severity }) => severity === 'error');
