@@ -221,7 +221,7 @@ for (const release of RELEASES) {
 }
 
 for (const release of ['5.3.3', '5.5.0']) {
-  caseIf(false)(`after a failover to older tables in RocksDB, the steps hold on ${release}`, async () => {
+  caseIf(false)(`after a failover to older tables in RocksDB, the repair holds on ${release}`, async () => {
     const folders = ['topics', 'subscriptionGroups'];
     const node = newStore({ ...CONFIG_DATABASES.separate, autoCreateSubscriptionGroup: false });
     const first = await startBroker(release, node, { clients: false });
@@ -256,12 +256,13 @@ for (const release of ['5.3.3', '5.5.0']) {
       ['auditor', 'orders', 1],
       ['auditor', 'payments', 1],
     ];
-    const broker = await startBroker(release, node);
-    expect(await answers(broker, pulls)).toEqual(['no group', 'no queue', 'no topic']);
-    const mqadmin = mqadminBeside(broker, release);
-    for (const each of found) await follow({ mqadmin, found: each }, each.group ? 'createGroup' : 'updateTopic');
+    const barred = await startBroker(release, node, { clients: false });
+    expect(await answers(barred, pulls)).toEqual(['no group', 'no queue', 'no topic']);
+    await barred.kill();
+    const { status, output } = await mqstore('repair', node, '--conf', node.conf);
+    expect(status, output).toBe(0);
+    const broker = await startBroker(release, node, { clients: false });
     expect(await answers(broker, pulls)).toEqual(pulls.map(() => 'served'));
-    await follow({ mqadmin, found: found.find(({ topic }) => topic === 'orders'), time: 1 }, 'resetOnBroker');
     await saveAndKill(broker);
     expect(named(await faultsOf(node))).toEqual([]);
     const last = await startBroker(release, node, { clients: false });
