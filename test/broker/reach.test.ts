@@ -2,6 +2,7 @@
 import path from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { expect } from 'vitest';
+import { writeOldOffsets } from '../support/config-databases.js';
 import { dropEntry, GROUPS, loseBoth, OFFSETS, setEntry, setOffset, TOPICS } from '../support/damage/config.js';
 import { sample, scratch } from '../support/fixtures.js';
 import { open } from '../support/samples.js';
@@ -220,8 +221,12 @@ for (const release of RELEASES) {
   });
 }
 
-for (const release of ['5.3.3', '5.5.0']) {
-  caseIf(false)(`after a failover to older tables in RocksDB, the repair holds on ${release}`, async () => {
+for (const [release, way] of [
+  ['5.3.3', 'repair'],
+  ['5.5.0', 'repair'],
+  ['5.5.0', 'steps'],
+]) {
+  caseIf(false)(`after a failover to older tables in RocksDB, ${release} serves all after the ${way}`, async () => {
     const folders = ['topics', 'subscriptionGroups'];
     const node = newStore({ ...CONFIG_DATABASES.separate, autoCreateSubscriptionGroup: false });
     const first = await startBroker(release, node, { clients: false });
@@ -259,11 +264,17 @@ for (const release of ['5.3.3', '5.5.0']) {
     const barred = await startBroker(release, node, { clients: false });
     expect(await answers(barred, pulls)).toEqual(['no group', 'no queue', 'no topic']);
     await barred.kill();
-    const { status, output } = await mqstore('repair', node, '--conf', node.conf);
-    expect(status, output).toBe(0);
-    const broker = await startBroker(release, node, { clients: false });
-    expect(await answers(broker, pulls)).toEqual(pulls.map(() => 'served'));
-    await saveAndKill(broker);
+    if (way === 'repair') expect((await mqstore('repair', node, '--conf', node.conf)).status).toBe(0);
+    else {
+      // While an import is pending, `repair` does not write the tables.
+      writeOldOffsets(node, 5000, 0);
+      const steps = ofTables(await faultsOf(node));
+      const broker = await startBroker(release, node);
+      const mqadmin = mqadminBeside(broker, release);
+      for (const each of steps) await follow({ mqadmin, found: each }, each.group ? 'createGroup' : 'updateTopic');
+      await follow({ mqadmin, found: steps.find(({ topic }) => topic === 'orders'), time: 1 }, 'resetOnBroker');
+      await saveAndKill(broker);
+    }
     expect(named(await faultsOf(node))).toEqual([]);
     const last = await startBroker(release, node, { clients: false });
     expect([await last.offsetOf('billing', 'orders', 1), await answers(last, pulls)]).toEqual([

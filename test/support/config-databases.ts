@@ -25,8 +25,8 @@ export function put(copy, folder, key, value, kind = 1) {
 }
 
 /** A `consumerOffset.json` that has `billing` at offset 3 of `orders`. */
-export function writeOldOffsets(copy, counter) {
-  const text = `{"dataVersion":{"counter":${counter},"timestamp":1},"offsetTable":{"orders@billing":{0:3}}}`;
+export function writeOldOffsets(copy, counter, offset = 3) {
+  const text = `{"dataVersion":{"counter":${counter},"timestamp":1},"offsetTable":{"orders@billing":{0:${offset}}}}`;
   fs.writeFileSync(copy.file('config', 'consumerOffset.json'), text);
 }
 
