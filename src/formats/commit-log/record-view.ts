@@ -85,7 +85,7 @@ export class RecordView {
   /** Comparing with a recent one costs far less than decoding. */
   private readTopic(): string {
     const { view, topicStart, topicLength } = this;
-    const slot = Math.imul(view.getInt32(topicStart + topicLength - 4) ^ topicLength, 0x9e3779b1) >>> 22;
+    const slot = Math.imul(view.getInt32(Math.max(0, topicStart + topicLength - 4)) ^ topicLength, 0x9e3779b1) >>> 22;
     const recent = RECENT_TOPICS[slot]!;
     let same = 0;
     while (same < topicLength && view.getInt8(topicStart + same) === recent.charCodeAt(same)) same++;
