@@ -1,4 +1,4 @@
-// Compiling the CLI takes longer than checking a small store does. So the build leaves V8's bytecode beside it, for the
+// Compiling the CLI takes a quarter of a small store's verify. So the build leaves V8's bytecode beside it, for the
 // very Node that it ran on: V8 does not tell two builds of one release apart. Any other compiles the source.
 const fs = require('node:fs');
 const { createRequire, wrap } = require('node:module');

@@ -2,10 +2,8 @@ import { badOption } from '../formats/errors.js';
 import { option, say } from '../formats/voice.js';
 import { Edits } from '../plan/edits.js';
 import { refusal } from '../plan/refusal.js';
-
 import { readRepairs } from '../store/journals.js';
 import { readLayout } from '../store/layout.js';
-
 import { hasSkips, type Level } from '../subjects/delays/levels.js';
 import { ON_A_SLAVE } from '../subjects/delays/obstacles.js';
 import { checkCursorOptions, type DelayRepairOptions } from '../subjects/delays/options.js';

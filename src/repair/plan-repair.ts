@@ -4,7 +4,6 @@ import { option } from '../formats/voice.js';
 import { Edits } from '../plan/edits.js';
 import { mergeParts, type PlanPart } from '../plan/part.js';
 import { readConfig, readTopics } from '../store/config/files.js';
-
 import { readRepairs } from '../store/journals.js';
 import { readLayout, storePath, type StoreLayout } from '../store/layout.js';
 import { databaseOf } from '../store/queues/queue-home.js';

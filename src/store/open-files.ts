@@ -34,10 +34,9 @@ export function putBack(file: string, fd: number): void {
     fs.closeSync(fd);
     return;
   }
-  for (const [oldest, unused] of idle.size < MOST_KEPT ? [] : idle) {
-    idle.delete(oldest);
-    fs.closeSync(unused);
-    break;
-  }
   idle.set(file, fd);
+  if (idle.size <= MOST_KEPT) return;
+  const [oldest, unused] = idle.entries().next().value!;
+  idle.delete(oldest);
+  fs.closeSync(unused);
 }

@@ -155,7 +155,7 @@ export function isAppended({ after: { layout }, logEnd }: Scene, physicalOffset:
   if (!patch || !isMadeByPlan(patch)) return false;
   // A record that only had its frame corrected was there before, with the same born time.
   const bornAt = at - start + FIELD_AT.bornTimestamp;
-  return old.getInt32(bornAt + 4) !== next.getInt32(bornAt + 4) || old.getInt32(bornAt) !== next.getInt32(bornAt);
+  return old.getBigInt64(bornAt) !== next.getBigInt64(bornAt);
 }
 
 const STRETCH = 64 << 10;

@@ -66,7 +66,7 @@ export function mayHaveBarrier(
   if (!tables) return () => false;
   const { brokerPermission = PERMISSION.read, autoCreateSubscriptionGroup } = store.layout.settings;
   const { config, kept, wiped, missing } = tables.topics;
-  const readers = Readers.of(tables);
+  const readers = Readers.from(tables);
   const disabled = [...(tables.groups.config.loaded?.groups ?? [])].filter(([, { consumeEnable }]) => !consumeEnable);
   const refused = autoCreateSubscriptionGroup === false ? [...readers.absent.keys()] : [];
   const ofBarredGroups = [...readers.topicsOf(new Set([...disabled.map(([group]) => group), ...refused])).values()];
@@ -97,7 +97,7 @@ interface Scene {
 export function findBarriers(survey: Survey): Barrier[] {
   const tables = survey.role === 'slave' ? undefined : judgeTables(survey);
   if (!tables) return [];
-  const scene = { survey, tables, readers: Readers.of(tables), queues: queuesByTopic(survey) };
+  const scene = { survey, tables, readers: Readers.from(tables), queues: queuesByTopic(survey) };
   return [...ofBroker(scene), ...ofAbsentTopics(scene), ...ofListedTopics(scene), ...ofGroups(scene)];
 }
 

@@ -18,7 +18,7 @@ export class Readers {
   private byTopic: Map<string, ConsumerOffset[]> | undefined;
   private readonly byQueue = new Map<string, Map<number, ConsumerOffset[]>>();
 
-  static of(tables: Tables): Readers {
+  static from(tables: Tables): Readers {
     if (!known.has(tables)) known.set(tables, new Readers(tables));
     return known.get(tables)!;
   }

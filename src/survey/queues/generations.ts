@@ -3,7 +3,6 @@ import { SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
 import { MqstoreError } from '../../formats/errors.js';
 import { QUEUE_UNIT_SIZE } from '../../formats/queue-unit.js';
 import { bisect } from '../../store/bisect.js';
-
 import { number } from '../../text/wording.js';
 import { hasUnits, type QueueRun, type Run } from './claims.js';
 

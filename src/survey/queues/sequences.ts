@@ -1,6 +1,5 @@
 import { queueKey } from '../../store/layout.js';
 import { ownsRecords } from '../../store/queues/storage.js';
-
 import { hasUnits, type QueueRun } from './claims.js';
 
 /**

@@ -14,7 +14,6 @@ import {
   RECOVERED_FROM,
 } from '../../../formats/commit-log/properties.js';
 import type { RecordView } from '../../../formats/commit-log/record-view.js';
-import { listUnder } from '../../../formats/lists.js';
 import { QUEUE_UNIT_SIZE, TAGS_CODE_AT } from '../../../formats/queue-unit.js';
 import { hashTags } from '../../../formats/tags-code.js';
 import { ByteRun } from '../../../plan/byte-run.js';
@@ -58,7 +57,6 @@ interface QueueTail {
 /** Lays records after the end of the log, and their units after the ends of their queues, as the broker would. */
 export class Appender {
   readonly queues = new Map<string, QueueTail>();
-  private readonly byTopic = new Map<string, QueueTail[]>();
   private readonly log: ByteRun;
 
   constructor(
@@ -82,7 +80,6 @@ export class Appender {
   add(record: NewRecord): boolean {
     const { bytes, topic, queueId, tagsCode } = record;
     const { logFileSize } = this.survey.layout;
-
     if (bytes.length + BLANK_HEADER_SIZE > logFileSize) return false;
     const { units } = this.tailOf(topic, queueId);
     const room = logFileSize - (this.log.end % logFileSize);
@@ -101,12 +98,13 @@ export class Appender {
   }
 
   private tailOf(topic: string, queueId: number): QueueTail {
-    const tails = listUnder(this.byTopic, topic);
-    let tail = tails.find((each) => each.queueId === queueId);
-    if (!tail) {
-      tails.push((tail = { topic, queueId, units: new ByteRun(this.endOf(topic, queueId) * QUEUE_UNIT_SIZE) }));
-      this.queues.set(queueKey(topic, queueId), tail);
-    }
+    const key = queueKey(topic, queueId);
+    let tail = this.queues.get(key);
+    if (!tail)
+      this.queues.set(
+        key,
+        (tail = { topic, queueId, units: new ByteRun(this.endOf(topic, queueId) * QUEUE_UNIT_SIZE) }),
+      );
     return tail;
   }
 
