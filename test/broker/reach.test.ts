@@ -224,6 +224,7 @@ for (const release of RELEASES) {
 for (const [release, way] of [
   ['5.3.3', 'repair'],
   ['5.5.0', 'repair'],
+  ['5.3.3', 'steps'],
   ['5.5.0', 'steps'],
 ]) {
   caseIf(false)(`after a failover to older tables in RocksDB, ${release} serves all after the ${way}`, async () => {
@@ -272,6 +273,7 @@ for (const [release, way] of [
       const broker = await startBroker(release, node);
       const mqadmin = mqadminBeside(broker, release);
       for (const each of steps) await follow({ mqadmin, found: each }, each.group ? 'createGroup' : 'updateTopic');
+      expect(await answers(broker, pulls)).toEqual(pulls.map(() => 'served'));
       await follow({ mqadmin, found: steps.find(({ topic }) => topic === 'orders'), time: 1 }, 'resetOnBroker');
       await saveAndKill(broker);
     }

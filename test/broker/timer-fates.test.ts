@@ -181,8 +181,8 @@ caseIf(false)('5.3.3 does not start if the last timer in its wheel is too large'
 caseIf(false)('5.5.0 skips timers that are too large', async () => {
   const { copy, later, outcome } = await withLowLimit('5.5.0');
   // The sample's read time is ahead of the clock, which has an effect of its own.
-  const effects = outcome.effects.filter(({ messages }) => messages > 0);
-  expect([outcome.failure, effects]).toMatchObject([null, [{ part: 'timers', fate: 'skipped', messages: 11 }]]);
+  const effects = [0, 11].map((messages) => ({ part: 'timers', fate: 'skipped', messages }));
+  expect(outcome).toMatchObject({ failure: null, effects });
   const broker = await startBroker('5.5.0', copy, { clients: false });
   await runOut(broker, copy, later, {});
   await broker.untilDispatched();

@@ -174,7 +174,7 @@ function prove(release, name, layout, isChosen) {
     expect(repair.status, repair.stdout).toBe(0);
     expect(repair.json.steps.map(({ kind }) => kind)).toContain('rebuild-timers');
     const changed = Object.entries(tree(copy.store)).filter(([file, state]) => before[file] !== state);
-    if (layout !== 'with plain files' && !isDLedger(copy))
+    if (layout !== 'with plain files')
       expect(changed.filter(([file]) => /^(dledger|commitlog|consumequeue)/.test(file))).toEqual([]);
     const errors = async () =>
       (await run(['verify', copy.store, '--json'])).json.findings.filter(({ severity }) => severity === 'error');
