@@ -6,9 +6,11 @@ for (let byte: u32 = 0; byte < 256; byte++) {
   for (let bit = 0; bit < 8; bit++) crc = crc & 1 ? 0xedb88320 ^ (crc >> 1) : crc >> 1;
   store<u32>(CRC_TABLES + byte * 4, crc);
 }
-for (let at = CRC_TABLES + 1024; at < CRC_TABLES + 8 * 1024; at += 4) {
-  const shorter = load<u32>(at - 1024);
-  store<u32>(at, (shorter >> 8) ^ load<u32>(CRC_TABLES + (shorter & 255) * 4));
+for (let at = CRC_TABLES + 1024; at < CRC_TABLES + 8 * 1024; at += 4) store<u32>(at, afterZero(load<u32>(at - 1024)));
+
+/** Takes in a zero byte. */
+export function afterZero(crc: u32): u32 {
+  return (crc >> 8) ^ load<u32>(CRC_TABLES + (crc & 255) * 4);
 }
 
 function step(crc: u32, word: u64): u32 {
@@ -25,10 +27,10 @@ function step(crc: u32, word: u64): u32 {
 }
 
 /** Takes in the first `count` bytes of a word, 0 to 7, without a branch: zeros in front of them change nothing. */
-function finish(crc: u32, word: u64, count: usize): i32 {
+function finish(crc: u32, word: u64, count: usize): u32 {
   const bits = <u64>count * 8;
   const last = inline.always(step(0, ((word ^ crc) << (63 - bits)) << 1));
-  return ~(last ^ (<u32>((<u64>crc) >> bits))) & 0x7fffffff;
+  return last ^ (<u32>((<u64>crc) >> bits));
 }
 
 /** The vector that begins `by` bytes before `newer`. Lanes must be written out. */
@@ -60,7 +62,7 @@ function folded(own: v128, a: v128, b: v128, c: v128, d: v128): v128 {
 }
 
 /** Read from byte 16 - n on: a mask that drops n bytes, and the four bytes after those, which a CRC inverts. */
-const KEPT = memory.data<u64>([0, 0, -1, -1]);
+export const KEPT = memory.data<u64>([0, 0, -1, -1]);
 const INVERTED = memory.data<u64>([0, 0, 0xffffffff, 0, 0, 0]);
 
 function stepVector(crc: u32, vector: v128): u32 {
@@ -72,7 +74,7 @@ function stepVector(crc: u32, vector: v128): u32 {
  * byte can be XORed into those 16, 17, 21, 34, 44, 48, 50, 52, 57 and 58 places further on. Of the multiples that leave
  * so short a tail, that one takes the fewest steps. Zeros in front make the message a whole number of vectors.
  */
-function foldVectors(start: usize, end: usize): i32 {
+function foldVectors(start: usize, end: usize): u32 {
   const zero = i32x4.splat(0);
   const own = ((end - start - 1) & 15) + 1;
   let at = start + own;
@@ -91,10 +93,10 @@ function foldVectors(start: usize, end: usize): i32 {
   crc = inline.always(stepVector(crc, inline.always(folded(v128.load(at, 16), zero, a, b, c))));
   crc = inline.always(stepVector(crc, inline.always(folded(v128.load(at, 32), zero, zero, a, b))));
   crc = inline.always(stepVector(crc, inline.always(folded(v128.load(at, 48), zero, zero, zero, a))));
-  return ~crc & 0x7fffffff;
+  return crc;
 }
 
-function byTables(crc: u32, at: usize, end: usize): i32 {
+function byTables(crc: u32, at: usize, end: usize): u32 {
   for (; at + 8 <= end; at += 8) crc = inline.always(step(crc, load<u64>(at)));
   return inline.always(finish(crc, load<u64>(at), end - at));
 }
@@ -102,15 +104,20 @@ function byTables(crc: u32, at: usize, end: usize): i32 {
 /** Below this length, folding does not pay. */
 const FOLD_FROM: usize = 96;
 
+/** The broker's checksum: CRC-32 with the sign bit cleared. */
+export function maskedCrc32(start: usize, length: usize): i32 {
+  return ~remainderOf(start, length) & 0x7fffffff;
+}
+
 /**
- * The broker's checksum: CRC-32 with the sign bit cleared.
+ * CRC-32 before its last inversion.
  *
  * x^300 + x^155 + x^117 + x^89 + 1 is a multiple of the CRC's polynomial. So a bit can be removed from a message
  * without changing its CRC, by XORing it into the bits 145, 183, 211 and 300 places further on. That folds a message
  * down to its last five words with shifts alone, and only those go through the tables. The method is known as Chorba
  * (Sam Russell, arXiv:2412.16398).
  */
-export function maskedCrc32(start: usize, length: usize): i32 {
+export function remainderOf(start: usize, length: usize): u32 {
   const end = start + length;
   let at = start;
   if (length < FOLD_FROM) return inline.always(byTables(0xffffffff, start, end));

@@ -12,11 +12,12 @@ import {
 } from '../../../formats/commit-log/layout';
 import { ENTRY_AT } from '../../../formats/dledger';
 import { ODD_TIME_STEP, QUEUE } from '../cells';
+import { LONGEST_IN_BATCH } from './body-batch';
 import { maskedCrc32 } from './crc32';
 import { addOddProperties, addOddRecord, areWellFormed, resetOddRecords } from './odd-records';
 import { addIfCopy, addParked, addResent, mayBeCopy, resetEvents } from './delay-events';
 import { claimFurther, isFull, resetFurtherOffsets } from './further-offsets';
-import { GUESSES, guessQueues } from './guesses';
+import { GUESSES, lookAhead, lookLessFar, resetLookAhead, soundUntil } from './look-ahead';
 import { flagsOf, headerSize, int16At, int32At, int64At, isInt32At, STAGE, WINDOW } from './memory';
 import {
   DELAY,
@@ -56,6 +57,7 @@ export {
   WATCHED_KEY,
   WINDOW,
 } from './memory';
+export { soundUntil } from './look-ahead';
 export { oddCount } from './odd-records';
 export { addKnownQueue, forgetKnownQueues, queueCount } from './queues';
 export { beginSums, expiredUnits, keySums, sumUnits, usedUnits } from './sums';
@@ -97,6 +99,7 @@ export function reset(withQueues: bool): void {
   resetChecksums();
   resetOddRecords();
   resetRows();
+  resetLookAhead();
 }
 
 /**
@@ -113,7 +116,7 @@ export function scan(from: i32, until: i32, end: i32, base: f64, gap: i32, term:
   while (position - gap < until && end - position >= MIN_RECORD_SIZE && !isFull()) {
     if (guess == guessesEnd) {
       guess = GUESSES;
-      guessesEnd = guessQueues(position, end, gap);
+      guessesEnd = lookAhead(position, end, gap);
     }
     const record = WINDOW + position;
     if (gap) term = <f64>int64At(record - gap + ENTRY_AT.term);
@@ -125,13 +128,15 @@ export function scan(from: i32, until: i32, end: i32, base: f64, gap: i32, term:
     const bodyLength = int32At(record + header - 4);
     const physicalOffset = start + position;
     if (bodyLength < 0 || bodyLength > size - header - 3 || int64At(record + 28) != physicalOffset) break;
-    if (inline.always(maskedCrc32(record + header, bodyLength)) != int32At(record + 8)) break;
+    const isChecked = position < soundUntil && <usize>bodyLength <= LONGEST_IN_BATCH;
+    if (!isChecked && maskedCrc32(record + header, bodyLength) != int32At(record + 8)) break;
     const trailer = record + header + bodyLength;
     if (!inline.always(take(record, trailer, record + size, physicalOffset, size, load<i32>(guess), -1))) break;
     guess += 4;
     lastTerm = term;
     position += size + gap;
   }
+  if (guess + 4 < guessesEnd) lookLessFar();
   return position - gap;
 }
 

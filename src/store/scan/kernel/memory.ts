@@ -29,7 +29,7 @@ export const MAX_KNOWN_TOPICS_SIZE: usize = MAX_KNOWN_QUEUES * 3 * MAX_KNOWN_TOP
 /** Room for the header, topic and properties of any record, and for loads that run a few bytes over. */
 const SPARE: usize = 1 << 17;
 
-const WINDOW_AT: usize = 2 << 16;
+const WINDOW_AT: usize = 3 << 16;
 
 export const CLAIM_SIZE: usize = 32;
 export const PROGRESS_SIZE: usize = 48;
@@ -37,6 +37,8 @@ export const PROGRESS_SIZE: usize = 48;
 export const CRC_TABLES: usize = 1 << 16;
 export const CHECKSUM_FAILURES: usize = CRC_TABLES + 8 * 1024;
 export const ODD_RECORDS: usize = CHECKSUM_FAILURES + 1024;
+/** The tables of body-batch.ts take under 48 KiB. */
+export const BODY_BATCH: usize = WINDOW_AT - (1 << 16);
 /** For each group of queues: the sum of what the range's records claim, and that of the units which point into it. */
 export const CLAIMED_SUMS: usize = WINDOW_AT - 2 * (GROUPS + 1) * 8;
 export const EXPECTED_SUMS: usize = WINDOW_AT - (GROUPS + 1) * 8;
