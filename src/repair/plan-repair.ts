@@ -3,7 +3,7 @@ import { badOption } from '../formats/errors.js';
 import { option } from '../formats/voice.js';
 import { Edits } from '../plan/edits.js';
 import { mergeParts, type PlanPart } from '../plan/part.js';
-import { readConfig, readTopics } from '../store/config/files.js';
+import { readConfig, readTopics, type StoreConfig } from '../store/config/files.js';
 import { readRepairs } from '../store/journals.js';
 import { readLayout, storePath, type StoreLayout } from '../store/layout.js';
 import { databaseOf } from '../store/queues/queue-home.js';
@@ -82,14 +82,16 @@ export function planRepair(store: string, options: RepairOptions = {}): Promise<
     const lender = await peerWithTables(peers);
     const revived = await findRevived(layout, lender?.layout, options.revive);
     let asSaved = false;
+    let config: StoreConfig | undefined;
     const survey = (patches: readonly Patch[], { onProgress }: SurveyOptions = {}) =>
       surveyStore(
         layout,
         repairs,
         { ...options, onProgress },
-        { from: 0, forRebuild: true, forRepair: { patches, revived, peers }, asSaved, cache },
+        { from: 0, forRebuild: true, forRepair: { patches, revived, peers }, asSaved, cache, config },
       );
     let found = await survey([], options);
+    config = found.config;
     const only = options.only?.flatMap((code) => [code, ...(ENTAILED[code] ?? [])]);
     const isRecovery = takesOverRecovery(found, (code) => only?.includes(code as FindingCode) ?? true);
     if (isRecovery) {
@@ -139,8 +141,8 @@ async function runPlanners(
   const planners = SUBJECTS.flatMap(({ repair }) => repair ?? []);
   for (const { plan } of STAGES.flatMap((name) => planners.filter(({ stage }) => stage === name))) {
     const planned = await plan(context);
-    // Few stages after the log's scan again, and each thread holds on to much memory.
-    await cache.threads.close();
+    // The first stage is the log's, and no later one surveys it again.
+    await cache.keepOnlyEvents();
     const { parts: more, ...soFar } = 'parts' in planned ? planned : { parts: [planned] };
     parts.push(...more);
     Object.assign(context, soFar);

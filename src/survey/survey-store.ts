@@ -58,6 +58,8 @@ interface Extent {
   /** See a crashed store's RocksDB as it is, and not with the units that a start would add. */
   asSaved?: boolean;
   cache?: SummaryCache;
+  /** What an earlier survey has read, for another look at the log. */
+  config?: StoreConfig;
   /** Threads that have been started for it. */
   threads?: KeptThreads;
   /** Keep the `rows` of these records in each range's summary. */
@@ -84,7 +86,7 @@ export async function surveyStore(
   const patches = altered.records.flatMap(({ patch }) => patch ?? []);
   const young = youngerThanTable(survey);
   if (patches.length + young.length > 0) {
-    const again = { ...extent, watch: undefined, onRange: undefined };
+    const again = { ...extent, config: survey.config, watch: undefined, onRange: undefined };
     const { log, layout } = survey;
     survey = await surveyOnce(
       initial,
@@ -126,7 +128,7 @@ async function surveyOnce(
 
   const startedAt = Date.now();
   const timerCheckpoint = readTimerCheck(root);
-  const config = await readConfig(initial);
+  const config = extent.config ?? (await readConfig(initial));
   const [known, probed, threads] = [
     knownQueuesOf(initial),
     refresh(),
@@ -134,8 +136,10 @@ async function surveyOnce(
   ];
   const scan = async () => {
     // A second look, with patches, reads only a few ranges.
-    const isFirst = extent.cache?.isEmpty ?? true;
-    const sums = isFirst ? await scanQueues(probed, known, { ...options, threads }, extent) : undefined;
+    const { cache } = extent;
+    const sums =
+      cache?.isEmpty === false ? cache.sums : await scanQueues(probed, known, { ...options, threads }, extent);
+    if (cache) cache.sums = sums;
     const probedEnd = probeDispatchedEnd(probed);
     const scanned = refresh();
     const replayFrom = scanned.aborted && !broker ? replayStart(scanned) : Infinity;
@@ -200,6 +204,7 @@ async function surveyOnce(
     topicsKnownUntil: broker ? Infinity : topicsKnownUntil(config.topics),
     offsets: config.consumerOffsets?.loaded?.offsets ?? [],
     replayStart: redispatchStart(layout, crashReplayStart, probedEnd),
+    mayShareUnits: seen.hasMultiDispatch || readFrom !== undefined,
     signal: options.signal,
     undispatchedFrom: awaitsReplicas(layout) ? (unconfirmedFrom(layout, probedEnd, log.end) ?? settled) : settled,
   });

@@ -14,6 +14,8 @@ export class FileWindow {
   /** The file positions of the first byte held and of the one after the last. */
   start = 0;
   end = 0;
+  /** The furthest that `end` has been in this file. */
+  readUntil = 0;
   /** For a record that does not fit the usual buffer. */
   private large: Buffer | undefined;
   private segment: Segment | undefined;
@@ -82,11 +84,12 @@ export class FileWindow {
     if (patches) applyPatches(patches, target, position);
     this.start = position;
     this.end = position + held;
+    this.readUntil = Math.max(this.readUntil, position + target.length);
   }
 
   close(): void {
     if (this.fd !== undefined) putBack(this.segment!.path, this.fd);
     this.fd = undefined;
-    this.start = this.end = 0;
+    this.start = this.end = this.readUntil = 0;
   }
 }

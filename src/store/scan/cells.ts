@@ -22,7 +22,7 @@ export enum QUEUE {
   hash,
   /** Its latest block, or -1. */
   block,
-  /** The group with whose units its own are summed, or `GROUPS` if they are not. */
+  /** The group with whose units its own are summed, or `MAX_GROUPS` if they are not. */
   group,
   isSchedule,
   isTimers,
@@ -66,10 +66,10 @@ export enum RUN {
   width,
 }
 
-/** Where the units of one queue differ from its records, those of one in so many queues are fetched. */
-export const GROUPS = 64;
-/** Enough for a log of 8 TiB. Further ranges are compared unit by unit. */
-export const MAX_SUMMED_RANGES = 1 << 17;
+/** Where the units of one queue differ from its records, those of its whole group are fetched. */
+export const MAX_GROUPS = 1024;
+/** One for each range and group: enough for a log of 8 TiB. Further ranges are compared unit by unit. */
+export const MAX_SUMS = 1 << 23;
 export const MAX_KNOWN_QUEUES = 1 << 19;
 export const MAX_KNOWN_TOPIC = 255;
 

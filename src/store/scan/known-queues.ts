@@ -7,12 +7,15 @@ import { isLightTopic } from '../../formats/further-offsets.js';
 import { queueKey, type StoreLayout } from '../layout.js';
 import type { QueueFiles } from '../queues/queue-files.js';
 import { EDGE, noteEdges } from '../queues/queue-reader.js';
-import { GROUPS, MAX_KNOWN_QUEUES, MAX_KNOWN_TOPIC, MAX_SUMMED_RANGES } from './cells.js';
+import { MAX_GROUPS, MAX_KNOWN_QUEUES, MAX_KNOWN_TOPIC, MAX_RANGE_SIZE, MAX_SUMS } from './cells.js';
 import type { KnownQueues, ScanRange } from './summary.js';
 import { inKeyOrder, queuesSetup } from './unit-source.js';
 import type { QueueToSum, SumGrid, SumResult, SumTask } from './unit-sums.js';
 
 const lists = new WeakMap<object, KnownQueues>();
+
+/** More groups confine damage to fewer queues. A long log gets fewer, to keep its sums near this number. */
+const [USUAL_SUMS, LEAST_GROUPS] = [1 << 18, 64];
 
 export function knownQueuesOf(layout: StoreLayout): KnownQueues {
   if (lists.has(layout.queues)) return lists.get(layout.queues)!;
@@ -27,11 +30,13 @@ export function knownQueuesOf(layout: StoreLayout): KnownQueues {
     !(lightDatabase && isLightTopic(files.topic)) &&
     (files.stored !== undefined ||
       (files.segments.length > 0 && files.segments.every(({ start }) => start % queueFileSize === 0)));
+  const ranges = layout.log.segments.length * Math.ceil(layout.logFileSize / MAX_RANGE_SIZE);
   const known: KnownQueues = {
     key: [randomInt(2 ** 32), randomInt(2 ** 32)],
     topics: queues.map(([, { topic }]) => topic),
     queueIds: queues.map(([, { queueId }]) => queueId),
     isSummed: Uint8Array.from(queues, (queue) => Number(isSummed(queue))),
+    groups: Math.max(LEAST_GROUPS, Math.min(MAX_GROUPS, queues.length, Math.floor(USUAL_SUMS / ranges))),
   };
   lists.set(layout.queues, known);
   return known;
@@ -41,15 +46,15 @@ export function knownQueuesOf(layout: StoreLayout): KnownQueues {
 export class UnitSums {
   constructor(
     private readonly grid: SumGrid,
-    private readonly sums: BigUint64Array,
+    private readonly sums: Uint32Array,
   ) {}
 
-  of({ segment, from }: ScanRange): BigUint64Array | undefined {
-    const { logStart, fileSize, rangeSize, ranges } = this.grid;
+  of({ segment, from }: ScanRange): Uint32Array | undefined {
+    const { logStart, fileSize, rangeSize, ranges, groups } = this.grid;
     const range =
       ((segment.start - logStart) / fileSize) * Math.ceil(fileSize / rangeSize) + Math.floor(from / rangeSize);
     return Number.isInteger(range) && range >= 0 && range < ranges
-      ? this.sums.slice(range * GROUPS, (range + 1) * GROUPS)
+      ? this.sums.slice(2 * range * groups, 2 * (range + 1) * groups)
       : undefined;
   }
 }
@@ -73,12 +78,13 @@ export async function sumAllUnits(
 ): Promise<UnitSums> {
   const { log, logFileSize: fileSize } = layout;
   const [logStart, lastStart] = [log.segments[0]?.start ?? 0, log.segments.at(-1)?.start ?? 0];
+  const { key, groups } = known;
   const ranges = Math.min(
-    MAX_SUMMED_RANGES,
+    Math.floor(MAX_SUMS / groups),
     Math.ceil((lastStart - logStart) / fileSize + 1) * Math.ceil(fileSize / rangeSize),
   );
   const framedFrom = log.segments.find(({ framing }) => framing)?.start ?? 2 ** 62;
-  const grid = { key: known.key, logStart, fileSize, rangeSize, ranges, framedFrom };
+  const grid = { key, logStart, fileSize, rangeSize, ranges, groups, framedFrom };
 
   const parts = Array.from({ length: jobs * (layout.queueDatabase ? 1 : PARTS_PER_JOB) }, () => ({
     queues: [] as QueueToSum[],
@@ -106,14 +112,22 @@ export async function sumAllUnits(
     before += bytes;
   }
 
-  const sums = new BigUint64Array(ranges * GROUPS);
+  const sums = new Uint32Array(2 * ranges * groups);
   const source = queuesSetup(layout);
   const work = parts.map(async ({ queues, files }) => {
     if (queues.length === 0) return;
     const { sums: more, edges } = await run({ grid, source, queues, batchSize: Math.ceil(FILES_AHEAD / jobs / 2) });
-    for (let i = 0; i < sums.length; i++) sums[i]! += more[i]!;
+    addSums(sums, more);
     files.forEach((each, i) => noteEdges(each, edges, i * EDGE.width));
   });
   await Promise.all(work);
   return new UnitSums(grid, sums);
+}
+
+/** By halves, since each bigint would be an object. */
+function addSums(sums: Uint32Array, more: Uint32Array): void {
+  for (let low = 0; low < sums.length; low += 2) {
+    sums[low]! += more[low]!;
+    sums[low + 1]! += more[low + 1]! + Number(sums[low]! < more[low]!);
+  }
 }

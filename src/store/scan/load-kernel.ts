@@ -52,9 +52,17 @@ interface Kernel extends Record<Table | Counter, Global> {
   vouch(): void;
   compare(): void;
   forgetKnownQueues(): void;
-  addKnownQueue(topicLength: number, queueId: number, isSummed: number): void;
+  addKnownQueue(topicLength: number, queueId: number, group: number): void;
   keySums(high: number, low: number): void;
-  beginSums(start: number, fileSize: number, rangeSize: number, ranges: number, framedFrom: number, gap: number): void;
+  beginSums(
+    start: number,
+    fileSize: number,
+    rangeSize: number,
+    ranges: number,
+    groups: number,
+    framedFrom: number,
+    gap: number,
+  ): void;
   sumUnits(queue: number, queueOffset: number, count: number): number;
 }
 

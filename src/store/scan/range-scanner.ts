@@ -9,7 +9,7 @@ import {
   BLOCK,
   BLOCK_HAS_TIMES,
   EVENT,
-  GROUPS,
+  MAX_GROUPS,
   LIGHT_ID_OWN,
   LIGHT_ID_ZERO,
   QUEUE,
@@ -63,7 +63,7 @@ export class RangeScanner {
     if (this.setup.queues) {
       this.units ??= openUnitSource(this.setup.queues, (bytes) => this.onRead(bytes, false));
       if (range.sums) {
-        new BigUint64Array(this.memory.buffer, kernel.EXPECTED_SUMS.value, GROUPS).set(range.sums);
+        new Uint32Array(this.memory.buffer, kernel.EXPECTED_SUMS.value, 2 * MAX_GROUPS).fill(0).set(range.sums);
         kernel.vouch();
       }
       for (const { cells } of this.units.fill(this.blocks(queues))) cells[BLOCK.marks]! |= BLOCK_HAS_TIMES;
@@ -90,12 +90,16 @@ export class RangeScanner {
 
   private loadKnown(): void {
     const { kernel, memory } = this;
-    const { key = [0, 0], topics = [], queueIds = [], isSummed = [] } = this.setup.known ?? {};
+    const { key = [0, 0], topics = [], queueIds = [], isSummed = [], groups = 1 } = this.setup.known ?? {};
     kernel.keySums(...key);
     if (loadedKey === key.join()) return;
     kernel.forgetKnownQueues();
     topics.forEach((topic, i) =>
-      kernel.addKnownQueue(memory.write(topic, kernel.STAGE.value), queueIds[i]!, isSummed[i]!),
+      kernel.addKnownQueue(
+        memory.write(topic, kernel.STAGE.value),
+        queueIds[i]!,
+        isSummed[i] ? i % groups : MAX_GROUPS,
+      ),
     );
     loadedKey = key.join();
   }
@@ -161,6 +165,7 @@ export class RangeScanner {
     return {
       first,
       next: walker.position,
+      readUntil: window.readUntil,
       ending: walker.ending,
       lastTimestamp: walker.lastTimestamp,
       damages,

@@ -87,7 +87,8 @@ export async function scanLog(
   })) {
     outline.add(segment, summary);
     onRange(summary);
-    if (!options.cache) release(summary);
+    const { runs, delayEvents, timerEvents, queueRecords, queueBytes } = summary;
+    if (!options.cache) release(runs, delayEvents, timerEvents, queueRecords, queueBytes);
   }
   return outline;
 }

@@ -1,6 +1,7 @@
 import type { Patch } from '../segment-set.js';
+import type { UnitSums } from './known-queues.js';
 import type { KeptThreads, Scanners } from './scanners.js';
-import type { RangeSummary, ScanRange } from './summary.js';
+import { release, type RangeSummary, type ScanRange } from './summary.js';
 
 /** Summaries are small, except where most records are delayed ones. Past this, a range is read again when needed. */
 const MAX_BYTES = 256 << 20;
@@ -8,6 +9,9 @@ const BYTES_PER_QUEUE = 24;
 
 /** Keeps one scan's summaries, so that a look at the same log with patches on it reads only the patched ranges. */
 export class SummaryCache {
+  /** Those of the first scan. No plan changes a queue while it is made. */
+  sums: UnitSums | undefined;
+  private hasRuns = true;
   private readonly entries = new Map<string, { summary: RangeSummary; patches: Patch[] }>();
   private bytes = 0;
   private committedEnd: number | undefined;
@@ -33,9 +37,17 @@ export class SummaryCache {
 
   /** A summary says which records need units, so it holds only for one end of what is committed. */
   keepFor(committedEnd: number | undefined): void {
-    if (committedEnd === this.committedEnd) return;
+    if (committedEnd === this.committedEnd && this.hasRuns) return;
     this.entries.clear();
-    [this.committedEnd, this.bytes] = [committedEnd, 0];
+    [this.committedEnd, this.bytes, this.hasRuns] = [committedEnd, 0, true];
+  }
+
+  /** Frees the threads, and all that an audit does not need. A survey after this reads the whole log again. */
+  async keepOnlyEvents(): Promise<void> {
+    if (this.hasRuns)
+      for (const { summary } of this.entries.values()) release(summary.runs, summary.queueRecords, summary.queueBytes);
+    this.hasRuns = false;
+    await this.threads.close();
   }
 
   get isEmpty(): boolean {
@@ -62,9 +74,12 @@ export class SummaryCache {
   }
 }
 
-/** Past damage, and past the last record, the walk has looked further ahead than it went. */
-function patchesUnder({ segment, from, until }: ScanRange, { ending, damages, next }: RangeSummary): Patch[] {
-  const reach = ending || damages.length > 0 ? Infinity : Math.max(until, next);
+/** That no record follows can be undone by a patch anywhere further on. */
+function patchesUnder(
+  { segment, from, until }: ScanRange,
+  { ending, damages, next, readUntil }: RangeSummary,
+): Patch[] {
+  const reach = ending ? Infinity : Math.max(until, next, damages.length > 0 ? readUntil : 0);
   return segment.patches?.filter(({ position, length }) => position < reach && position + length > from) ?? [];
 }
 

@@ -14,6 +14,8 @@ export interface KnownQueues {
   queueIds: number[];
   /** 1 where the units are what the records claim, byte for byte, and can be summed. */
   isSummed: Uint8Array;
+  /** A queue's group is its number modulo this. */
+  groups: number;
 }
 
 /** What every range of one scan has in common. */
@@ -42,7 +44,7 @@ export interface ScanRange {
   /** The store time of the record that ends at `from`. Without it, a range in mid-file looks for its first entry. */
   lastTimestamp?: number;
   /** Those of the known queues' units that point into the range, by group. */
-  sums?: BigUint64Array;
+  sums?: Uint32Array;
 }
 
 /** All that the checks need to know of a range. Runs and events (see cells.ts) are in log order, and name queues by index. */
@@ -50,6 +52,8 @@ export interface RangeSummary {
   /** The file positions at which the walk began and at which it goes on. */
   first: number;
   next: number;
+  /** How far it read. Past damage, that is further than it went. */
+  readUntil: number;
   ending: SegmentEnding | undefined;
   records: number;
   /** The physical offsets of the last record and after it, and its store time; if there is one. */
@@ -83,13 +87,15 @@ export interface RangeSummary {
 let drain: MessagePort | undefined;
 
 /**
- * Frees the largest tables now, by sending them to a port that is closed. Left to the garbage collector, each 64 MiB of
+ * Frees large tables now, by sending them to a port that is closed. Left to the garbage collector, each 64 MiB of
  * them would make it go through all that is known of the queues.
  */
-export function release({ runs, delayEvents, timerEvents, queueRecords, queueBytes }: RangeSummary): void {
+export function release(...tables: { buffer: ArrayBuffer }[]): void {
   if (!drain) (drain = new MessageChannel().port1).close();
-  const buffers = [runs, delayEvents, timerEvents, queueRecords, queueBytes].map(({ buffer }) => buffer);
-  drain.postMessage(undefined, buffers);
+  drain.postMessage(
+    undefined,
+    tables.map(({ buffer }) => buffer),
+  );
 }
 
 const MAX_DAMAGES = 1000;

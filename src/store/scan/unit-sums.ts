@@ -9,7 +9,7 @@ import { onFile } from '../errors.js';
 import { EDGE } from '../queues/queue-reader.js';
 import { fetchAhead, openAhead } from '../read-ahead.js';
 import { readFully } from '../read.js';
-import { GROUPS, WINDOW_SIZE } from './cells.js';
+import { WINDOW_SIZE } from './cells.js';
 import { loadKernel } from './load-kernel.js';
 import { passStoredQueues } from './stored-sums.js';
 import type { QueuesSetup } from './unit-source.js';
@@ -21,6 +21,7 @@ export interface SumGrid {
   fileSize: number;
   rangeSize: number;
   ranges: number;
+  groups: number;
   framedFrom: number;
 }
 
@@ -43,7 +44,8 @@ export interface SumTask {
 }
 
 export interface SumResult {
-  sums: BigUint64Array<ArrayBuffer>;
+  /** Each is two halves, the low one first. */
+  sums: Uint32Array<ArrayBuffer>;
   /** A row of `EDGE` for each queue. Its end is NaN where the pass cannot tell. */
   edges: Float64Array<ArrayBuffer>;
 }
@@ -68,7 +70,15 @@ export function sumQueues(
 ): SumResult {
   const kernel = loadKernel();
   kernel.keySums(...grid.key);
-  kernel.beginSums(grid.logStart, grid.fileSize, grid.rangeSize, grid.ranges, grid.framedFrom, ENTRY_HEADER_SIZE);
+  kernel.beginSums(
+    grid.logStart,
+    grid.fileSize,
+    grid.rangeSize,
+    grid.ranges,
+    grid.groups,
+    grid.framedFrom,
+    ENTRY_HEADER_SIZE,
+  );
   const window = new Uint8Array(kernel.memory.buffer, kernel.WINDOW.value, WINDOW_SIZE);
   const view = viewOf(window);
   const edges = new Float64Array(queues.length * EDGE.width).fill(NaN);
@@ -120,6 +130,6 @@ export function sumQueues(
       if (fd !== undefined) onFile(file, () => sumFile(fd, number, first, limit, allocated, edge));
     }
   }
-  const sums = new BigUint64Array(kernel.memory.buffer, kernel.SUMS.value, grid.ranges * GROUPS).slice();
+  const sums = new Uint32Array(kernel.memory.buffer, kernel.SUMS.value, 2 * grid.ranges * grid.groups).slice();
   return { sums, edges };
 }

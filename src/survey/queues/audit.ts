@@ -33,6 +33,8 @@ interface AuditContext {
   replayStart: number;
   /** Records from here on may lack units: the store is live, or the replicas have not confirmed them. */
   undispatchedFrom: number;
+  /** False if no record of the log asks for units in further queues. */
+  mayShareUnits: boolean;
   signal: AbortSignal | undefined;
 }
 
@@ -129,7 +131,7 @@ function auditQueue(
     const isAlone =
       (log.readFrom ?? log.start) === 0 && audit.missing?.count === 1 && audit.missing.firstQueueOffset > 0;
     if (isAlone && !hasFiles) retire(audit);
-  } else if (isFedByOthers(audit, layout)) audit.wrong = undefined;
+  } else if (context.mayShareUnits && isFedByOthers(audit, layout)) audit.wrong = undefined;
   const isUnlisted =
     ownsRecords(topic) &&
     context.topics?.has(topic) === false &&

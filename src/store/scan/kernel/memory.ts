@@ -1,9 +1,9 @@
 import { BORN_HOST_V6, FIELD_AT, STORE_HOST_V6 } from '../../../formats/commit-log/layout';
 import {
-  GROUPS,
+  MAX_GROUPS,
   MAX_KNOWN_QUEUES,
   MAX_KNOWN_TOPIC,
-  MAX_SUMMED_RANGES,
+  MAX_SUMS,
   EVENT,
   WATCHED_KEYS_SIZE,
   MAX_RANGE_SIZE,
@@ -37,11 +37,11 @@ export const PROGRESS_SIZE: usize = 48;
 export const CRC_TABLES: usize = 1 << 16;
 export const CHECKSUM_FAILURES: usize = CRC_TABLES + 8 * 1024;
 export const ODD_RECORDS: usize = CHECKSUM_FAILURES + 1024;
-/** The tables of body-batch.ts take under 48 KiB. */
+/** The tables of body-batch.ts take under 47 KiB. */
 export const BODY_BATCH: usize = WINDOW_AT - (1 << 16);
 /** For each group of queues: the sum of what the range's records claim, and that of the units which point into it. */
-export const CLAIMED_SUMS: usize = WINDOW_AT - 2 * (GROUPS + 1) * 8;
-export const EXPECTED_SUMS: usize = WINDOW_AT - (GROUPS + 1) * 8;
+export const CLAIMED_SUMS: usize = WINDOW_AT - 2 * (MAX_GROUPS + 1) * 8;
+export const EXPECTED_SUMS: usize = WINDOW_AT - (MAX_GROUPS + 1) * 8;
 /** Where the log is read to. */
 export const WINDOW: usize = WINDOW_AT;
 /** Where a record that was checked elsewhere is put, without its body. */
@@ -65,7 +65,7 @@ export const TIMES: usize = (UNITS + MAX_CLAIMS * 20 + 7) & ~7;
 
 export const SUMS: usize = TIMES + MAX_CLAIMS * 8;
 
-memory.grow(<i32>((SUMS + MAX_SUMMED_RANGES * GROUPS * 8 + SPARE) >> 16) + 1 - memory.size());
+memory.grow(<i32>((SUMS + MAX_SUMS * 8 + SPARE) >> 16) + 1 - memory.size());
 
 export function int32At(at: usize): i32 {
   return bswap<i32>(load<i32>(at));

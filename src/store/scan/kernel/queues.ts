@@ -1,4 +1,4 @@
-import { GROUPS, QUEUE } from '../cells';
+import { MAX_GROUPS, QUEUE } from '../cells';
 import { ascii, isSame, mix, mixBytes, QUEUE_INDEX, QUEUES, STAGE, TOPICS, wordAt } from './memory';
 
 const SCHEDULE_TOPIC = 'SCHEDULE_TOPIC_XXXX';
@@ -41,9 +41,9 @@ export function forgetKnownQueues(): void {
 }
 
 /** Numbers the next known queue, whose topic is in the stage. */
-export function addKnownQueue(length: usize, queueId: i32, isSummed: bool): void {
+export function addKnownQueue(length: usize, queueId: i32, group: i32): void {
   const queue = add(STAGE, length, queueId, hashOf(STAGE, length, queueId));
-  if (isSummed) setQueueField(queue, QUEUE.group, queue % GROUPS);
+  setQueueField(queue, QUEUE.group, group);
   knownCount = queueCount;
   knownEnd = topicsEnd;
 }
@@ -116,7 +116,7 @@ function add(topic: usize, length: usize, queueId: i32, hash: i32): i32 {
   setQueueField(queue, QUEUE.topic, <i32>topicsEnd);
   setQueueField(queue, QUEUE.topicLength, <i32>length);
   setQueueField(queue, QUEUE.hash, hash);
-  setQueueField(queue, QUEUE.group, GROUPS);
+  setQueueField(queue, QUEUE.group, MAX_GROUPS);
   resetQueue(queue);
   setQueueField(
     queue,

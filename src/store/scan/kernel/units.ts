@@ -2,7 +2,7 @@ import {
   DELAY_LOST,
   DELAY_UNKNOWN,
   EVENT,
-  GROUPS,
+  MAX_GROUPS,
   QUEUE,
   RUN,
   BLOCK,
@@ -58,13 +58,13 @@ class Progress {
   marks!: i32;
 }
 
-const GROUP_BITS = 7;
+const GROUP_BITS = 11;
 
 /** Ten years. A due time further off than that is noise. */
 const LONGEST_DELAY_SECONDS = 315_360_000;
 
 /** 1 for each group whose sums agree. */
-const VOUCHED = memory.data(128);
+const VOUCHED = memory.data(MAX_GROUPS + 1);
 
 export let blockCount = 0;
 export let runCount = 0;
@@ -78,8 +78,8 @@ export function resetUnits(): void {
   for (blockCount = 0; blockCount < knownCount; blockCount++) setCell(blockAt(blockCount), BLOCK.count, 0);
   runCount = 0;
   claimsEnd = CLAIMS;
-  memory.fill(CLAIMED_SUMS, 0, (GROUPS + 1) * 8);
-  memory.fill(VOUCHED, 0, GROUPS + 1);
+  memory.fill(CLAIMED_SUMS, 0, (MAX_GROUPS + 1) * 8);
+  memory.fill(VOUCHED, 0, MAX_GROUPS + 1);
 }
 
 function blockAt(index: i32): usize {
@@ -139,7 +139,7 @@ export function claim(queue: i32, queueOffset: f64, event: usize): void {
 
 /** Once the host has given the expected sums, makes runs of the blocks that they vouch for. Those need no units. */
 export function vouch(): void {
-  for (let group = 0; group < GROUPS; group++)
+  for (let group = 0; group < MAX_GROUPS; group++)
     store<u8>(VOUCHED + group, <u8>(load<u64>(CLAIMED_SUMS + group * 8) == load<u64>(EXPECTED_SUMS + group * 8)));
   for (let index = 0; index < blockCount; index++) {
     const block = blockAt(index);
@@ -170,8 +170,8 @@ export function compare(): void {
   for (let at = CLAIMS; at < claimsEnd; at += CLAIM_SIZE) {
     const each = changetype<Claim>(at);
     if (load<u8>(VOUCHED + (each.block & ((1 << GROUP_BITS) - 1)))) continue;
-    const block = blockAt(each.block >> GROUP_BITS);
-    const progress = changetype<Progress>(PROGRESS + <usize>(each.block >> GROUP_BITS) * PROGRESS_SIZE);
+    const block = blockAt(each.block >>> GROUP_BITS);
+    const progress = changetype<Progress>(PROGRESS + <usize>(each.block >>> GROUP_BITS) * PROGRESS_SIZE);
     const isPlain = progress.marks == 0 && each.event == 0 && isAsClaimed(progress.unit, each);
     const state = isPlain ? UNIT_MATCHES : markedStateOf(progress, each);
     if (state != UNIT_MATCHES) correct(progress.unit, each);
