@@ -11,6 +11,9 @@ import { isAllZeros, isDirectory, readFully } from '../../store/read.js';
 /** No broker reads a file of this name, but one in a folder of segments stops it. */
 export const TEMP_NAME = '.mqstore-tmp';
 
+/** So many files wait for one round of syncs. */
+const MOST_WAITING = 64;
+
 /** What a file has besides its bytes. What is left out stays as it is. */
 export type Attributes = Partial<Ownership> & { mtimeMs?: number };
 
@@ -27,6 +30,8 @@ export class Disk {
   readonly fileOwnership: Ownership;
 
   private readonly unsynced = new Set<string>();
+  /** Within `syncingTogether`: the files that are overwritten, and still open. */
+  private waiting: OpenFile[] | undefined;
 
   constructor(root: string) {
     // The top folder may be a volume's mount point, and so root's. The broker made the ones inside it.
@@ -50,14 +55,38 @@ export class Disk {
     return new OpenFile(file, true);
   }
 
-  sync({ file, fd }: OpenFile, attributes: Attributes = this.fileOwnership): void {
+  sync(open: OpenFile, attributes?: Attributes): void {
+    this.setAttributes(open, attributes);
+    open.sync();
+  }
+
+  /**
+   * What `work` overwrites is on disk when this returns, in any order. The disk then works on many files at once, where
+   * thousands of queues would each wait for it in turn.
+   */
+  syncingTogether(work: () => void): void {
+    const waiting: OpenFile[] = (this.waiting = []);
+    try {
+      work();
+      this.syncWaiting();
+    } finally {
+      this.waiting = undefined;
+      for (const open of waiting) open.close();
+    }
+  }
+
+  private syncWaiting(): void {
+    for (const open of this.waiting!) open.sync();
+    for (const open of this.waiting!.splice(0)) open.close();
+  }
+
+  private setAttributes({ file, fd }: OpenFile, attributes: Attributes = this.fileOwnership): void {
     onFile(file, () => {
       const { mode, uid, gid, mtimeMs } = attributes;
       if (mode !== undefined && uid !== undefined && gid !== undefined) this.own(file, { mode, uid, gid });
       // Only its owner may set a file's time.
       const mayTouch = [undefined, 0, fs.fstatSync(fd).uid].includes(process.geteuid?.());
       if (mtimeMs !== undefined && mayTouch) fs.futimesSync(fd, mtimeMs / 1000, mtimeMs / 1000);
-      fs.fsyncSync(fd);
     });
   }
 
@@ -68,7 +97,16 @@ export class Disk {
   /** Changes a file where it lies, which takes no space unless a hole is filled. */
   overwrite(file: string, size: number, blocks: Iterable<Block>, attributes: Attributes): void {
     this.unsynced.add(path.dirname(file));
-    this.fill(new OpenFile(file, false), size, blocks, attributes);
+    const open = new OpenFile(file, false);
+    if (!this.waiting) {
+      this.fill(open, size, blocks, attributes);
+      return;
+    }
+    this.waiting.push(open);
+    open.fill(size, blocks);
+    this.setAttributes(open, attributes);
+    open.startWriting();
+    if (this.waiting.length === MOST_WAITING) this.syncWaiting();
   }
 
   /** Puts a file in place in one step. */
@@ -146,9 +184,7 @@ export class Disk {
 
   private fill(open: OpenFile, size: number, blocks: Iterable<Block>, attributes: Attributes | undefined): void {
     try {
-      open.resize(size);
-      for (const { position, bytes } of blocks)
-        if (position < size) open.put({ position, bytes: bytes.subarray(0, size - position) });
+      open.fill(size, blocks);
       this.sync(open, attributes);
     } finally {
       open.close();
@@ -187,10 +223,12 @@ export class OpenFile {
     this.fd = isNew ? fs.openSync(file, 'wx', 0o600) : fs.openSync(file, O_RDWR | O_NOFOLLOW | O_NONBLOCK);
   }
 
-  resize(size: number): void {
+  fill(size: number, blocks: Iterable<Block>): void {
     onFile(this.file, () => {
       if (fs.fstatSync(this.fd).size !== size) fs.ftruncateSync(this.fd, size);
     });
+    for (const { position, bytes } of blocks)
+      if (position < size) this.put({ position, bytes: bytes.subarray(0, size - position) });
   }
 
   /** Pages that look right already are written too: after a failed sync, the cache may show what the disk lacks. */
@@ -201,7 +239,14 @@ export class OpenFile {
         this.unsent += bytes.length;
       }
     });
-    if (this.unsent < WRITE_BEHIND) return;
+    if (this.unsent >= WRITE_BEHIND) this.startWriting();
+  }
+
+  sync(): void {
+    onFile(this.file, () => fs.fsyncSync(this.fd));
+  }
+
+  startWriting(): void {
     loadLibcForFiles()?.startWriting(this.fd);
     this.unsent = 0;
   }

@@ -52,12 +52,14 @@ export class Sides {
       const isReused = current.type === wanted.type && (wanted.type === 'file' || wanted.type === 'directory');
       if (!isReused) disk.remove(target);
     }
-    for (const change of changes) {
-      const wanted = change[side];
-      if (wanted.type === 'directory') disk.makeFolder(this.target(change), disk.adapt(wanted, this.journal, true));
-      if (wanted.type === 'symlink') disk.makeSymlink(this.target(change), wanted.target);
-      if (wanted.type === 'file') this.restore(change, side, disk.adapt(wanted, this.journal));
-    }
+    disk.syncingTogether(() => {
+      for (const change of changes) {
+        const wanted = change[side];
+        if (wanted.type === 'directory') disk.makeFolder(this.target(change), disk.adapt(wanted, this.journal, true));
+        if (wanted.type === 'symlink') disk.makeSymlink(this.target(change), wanted.target);
+        if (wanted.type === 'file') this.restore(change, side, disk.adapt(wanted, this.journal));
+      }
+    });
     disk.flush();
   }
 
