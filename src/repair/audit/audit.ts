@@ -8,10 +8,11 @@ import { covering } from '../../store/bisect.js';
 import { contentOf } from '../../store/config/config-file.js';
 import { Turns } from '../../store/turns.js';
 import { Account, type AuditInput, type Scene } from './account.js';
+import { scanAppended } from './balance.js';
 import { auditDelays } from './delays.js';
 import { auditDispatch } from './dispatch.js';
 import { auditGroups, auditTopics } from './groups.js';
-import { auditLog } from './log.js';
+import { appendsRecords, auditLog } from './log.js';
 import { auditQueues } from './queues.js';
 import { changedRanges, editedQueues, Side } from './sides.js';
 import { auditTimers } from './timers.js';
@@ -44,7 +45,8 @@ export async function auditPlan(input: AuditInput, edits: readonly Edit[], liste
     scan: { jobs: scan.jobs, maxRate: scan.maxRate, signal: scan.signal, cache: scan.cache },
   };
   const { unlinked, moves } = await auditQueues(scene);
-  await auditLog(scene, unlinked);
+  // The scan's threads read what the plan appends meanwhile, for the audit of delays.
+  await Promise.all([appendsRecords(scene) && scanAppended(scene), auditLog(scene, unlinked)]);
   await auditDispatch(scene, new Set(listed.leftOut));
   await auditGroups(scene, moves, input);
   auditTopics(scene);

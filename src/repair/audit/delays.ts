@@ -5,8 +5,9 @@ import type { DelayOffsets } from '../../formats/config/delay-offsets.js';
 import { DELAY_OFFSET_FILE } from '../../store/config/files.js';
 import { DELAY_COPY, DELAY_PARKED, EVENT } from '../../store/scan/cells.js';
 import type { Scene } from './account.js';
-import { Balance, keyOf, summariesFrom, type Parked } from './balance.js';
-import { isAppended } from './log.js';
+import { Balance, keyOf, summariesFrom } from './balance.js';
+import { appendsRecords, isAppended } from './log.js';
+import type { Parked } from './parked.js';
 import type { QueueName, Side } from './sides.js';
 
 /** Identical messages are stored within moments of each other. */
@@ -31,9 +32,7 @@ export async function auditDelays(scene: Scene, backup: DelayOffsets | undefined
   for (const { topic, queueId } of [...before.layout.queues.values(), ...after.layout.queues.values()])
     if (topic === SCHEDULE_TOPIC && !levels.has(queueId)) levels.set(queueId, levelOf(scene, queueId, edited, backup));
   const affected = [...levels.values()].filter(({ isAffected }) => isAffected);
-  const appends = scene.changed.some(
-    ({ start, end }) => end > scene.logEnd && isAppended(scene, Math.max(start, scene.logEnd)),
-  );
+  const appends = appendsRecords(scene);
   const recordOf = (level: Level, queueOffset: number) =>
     Math.min(...[before, after].map((side) => side.unitAt(level, queueOffset)?.physicalOffset ?? Infinity));
   const needed = (level: Level) => {
@@ -81,7 +80,7 @@ function levelOf({ before, after }: Scene, queueId: number, edited: ReadonlySet<
 async function follow(scene: Scene, levels: ReadonlyMap<number, Level>, appends: boolean) {
   const { before, after } = scene;
   const from = appends ? 0 : Math.min(...[...levels.values()].map(({ readFrom }) => readFrom));
-  const found = { balance: new Balance<Parked>(), copies: 0, spareCopies: 0 };
+  const found = { balance: new Balance(SCHEDULE_TOPIC), copies: 0, spareCopies: 0 };
   for await (const { delayEvents: events, topics } of summariesFrom(scene, from)) {
     for (let row = 0; row < events.length; row += EVENT.width) {
       const physicalOffset = events[row + EVENT.physicalOffset]!;
@@ -109,6 +108,9 @@ async function follow(scene: Scene, levels: ReadonlyMap<number, Level>, appends:
           before: Number(had && queueOffset >= (level.from.before ?? Infinity)),
           after: Number(has && queueOffset >= (level.from.after ?? Infinity)),
           isAffected: level?.isAffected ?? false,
+          isBookkeeping: false,
+          dueAt: 0,
+          name: 0,
         };
         found.balance.park(key, parked, isNew || found.balance.has(key, events[row + EVENT.origin]!));
       }

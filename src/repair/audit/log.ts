@@ -11,15 +11,8 @@ import type { StoreLayout } from '../../store/layout.js';
 import { readLog, recordAt, walkLog } from '../../store/log/log-reader.js';
 import { overlapping } from '../../store/overlapping.js';
 import { holdsSame, isPlaceholder } from '../../store/peer.js';
-import { readBytes } from '../../store/read.js';
-import {
-  isMadeByPlan,
-  readSegment,
-  segmentAt,
-  type LogRange,
-  type Patch,
-  type Segment,
-} from '../../store/segment-set.js';
+import { readInto } from '../../store/read.js';
+import { applyPatches, isMadeByPlan, segmentAt, type LogRange, type Segment } from '../../store/segment-set.js';
 import type { Scene } from './account.js';
 
 import type { QueueName, Side } from './sides.js';
@@ -150,25 +143,43 @@ export function isAppended({ after: { layout }, logEnd }: Scene, physicalOffset:
   const segment = physicalOffset >= logEnd && segmentAt(layout.log, physicalOffset, layout.logFileSize);
   if (!segment) return false;
   const at = physicalOffset - segment.start;
-  const { start, patches, old, next } = stretchAt(segment, at);
-  const patch = patches.findLast(({ position, length }) => position <= at && at < position + length);
-  if (!patch || !isMadeByPlan(patch)) return false;
+  const { start, made, old, next } = stretchAt(segment, at);
   // A record that only had its frame corrected was there before, with the same born time.
   const bornAt = at - start + FIELD_AT.bornTimestamp;
-  return old.getBigInt64(bornAt) !== next.getBigInt64(bornAt);
+  const differs =
+    old.getInt32(bornAt) !== next.getInt32(bornAt) || old.getInt32(bornAt + 4) !== next.getInt32(bornAt + 4);
+  return made[at - start] === 1 && differs;
+}
+
+export function appendsRecords(scene: Scene): boolean {
+  const { changed, logEnd } = scene;
+  return changed.some(({ start, end }) => end > logEnd && isAppended(scene, Math.max(start, logEnd)));
 }
 
 const STRETCH = 64 << 10;
-const stretches = new WeakMap<Segment, { start: number; patches: Patch[]; old: DataView; next: DataView }>();
+const stretches = new WeakMap<Segment, { start: number; made: Uint8Array; old: DataView; next: DataView }>();
 
-/** Both sides of a file from a record's header on. Records are asked about in log order, so the last stretch mostly serves. */
+/**
+ * Both sides of a file from a record's header on, and a 1 for each byte that the plan makes. Records are asked about in
+ * log order, so the last stretch mostly serves.
+ */
 function stretchAt(segment: Segment, start: number) {
   let held = stretches.get(segment);
-  if (!held || start < held.start || start + MIN_RECORD_SIZE > held.start + STRETCH) {
-    const [old, next] = [readBytes(segment.path, start, STRETCH), readSegment(segment, start, STRETCH)];
-    const patches = overlapping(segment.patches ?? [], start, start + STRETCH);
-    stretches.set(segment, (held = { start, patches, old: viewOf(old), next: viewOf(next) }));
-  }
+  if (held && start >= held.start && start + MIN_RECORD_SIZE <= held.start + STRETCH) return held;
+  const room = () => new Uint8Array(STRETCH);
+  stretches.set(segment, (held = { ...(held ?? { made: room(), old: viewOf(room()), next: viewOf(room()) }), start }));
+  const [old, next] = [new Uint8Array(held.old.buffer), new Uint8Array(held.next.buffer)];
+  const patches = overlapping(segment.patches ?? [], start, start + STRETCH);
+  readInto(segment.path, old, start);
+  next.set(old);
+  applyPatches(patches, next, start);
+  held.made.fill(0);
+  for (const patch of patches)
+    held.made.fill(
+      Number(isMadeByPlan(patch)),
+      Math.max(0, patch.position - start),
+      patch.position + patch.length - start,
+    );
   return held;
 }
 

@@ -12,25 +12,22 @@ import { recordAt } from '../../store/log/log-reader.js';
 import { TIMER, TIMER_CANCELS, TIMER_INT, TIMER_ROLLED, TIMER_SET } from '../../store/scan/cells.js';
 import { TIMER_CHECKPOINT_FILE, TimerLogReader } from '../../store/timer-files.js';
 import type { Scene } from './account.js';
-import { Balance, keyOf, summariesFrom, type Parked } from './balance.js';
+import { Balance, keyOf, summariesFrom } from './balance.js';
+import type { Parked } from './parked.js';
 import type { Side } from './sides.js';
 
 const QUEUE = { topic: TIMER_TOPIC, queueId: 0 };
-
-interface Timer extends Parked {
-  dueAt: number;
-  name: number;
-}
 
 export async function auditTimers(scene: Scene): Promise<void> {
   const { before, after, edits, account } = scene;
   const isRewritten = edits.some((edit) => /^(timerlog\/|timerwheel$|config\/timercheck$)/.test(edit.path));
   if (!isRewritten && !scene.queues.some(({ topic }) => topic === TIMER_TOPIC)) return;
   const [old, next] = [wheelOf(before), wheelOf(after)];
-  const balance = new Balance<Timer>();
+  const balance = new Balance(TIMER_TOPIC);
   /** By name: whether each side still acts on the cancellation. */
   const cancelled = new Map<number, { before: boolean; after: boolean }>();
-  const coming: Timer[] = [];
+  /** By physical offset: those that are to come afterwards, and that a cancellation could name. */
+  const coming = new Map<number, Parked>();
   let lastCopyAt = 0;
   for await (const { timerEvents: events, topics } of summariesFrom(scene, 0)) {
     const integers = new Int32Array(events.buffer, events.byteOffset, events.length * 2);
@@ -39,7 +36,7 @@ export async function auditTimers(scene: Scene): Promise<void> {
       const key = keyOf(integers[2 * at + TIMER_INT.keyHigh]!, integers[2 * at + TIMER_INT.keyLow]!);
       if (kind !== TIMER_SET && kind !== TIMER_CANCELS) {
         const timer = balance.deliver(key);
-        if (timer) timer.name = 0;
+        if (timer) coming.delete(timer.physicalOffset);
         if (kind !== TIMER_ROLLED) lastCopyAt = Math.max(lastCopyAt, events[at + TIMER.storeTimestamp]!);
         continue;
       }
@@ -69,7 +66,7 @@ export async function auditTimers(scene: Scene): Promise<void> {
           isBookkeeping: isReviveTopic(topics[integers[2 * at + TIMER_INT.target]!]),
         };
         balance.park(key, timer);
-        if (times.after > 0) coming.push(timer);
+        if (times.after > 0 && name !== 0) coming.set(physicalOffset, timer);
       }
     }
   }
@@ -80,7 +77,7 @@ export async function auditTimers(scene: Scene): Promise<void> {
     return (came > 0 && old.readTime > 0) || (isRewritten && dueAt >= passed);
   });
   if (scene.isSlave) return;
-  const recalled = coming.filter(({ name }) => name !== 0 && cancelled.has(name));
+  const recalled = [...coming.values()].filter(({ name }) => cancelled.has(name));
   const revived = recalled.filter(({ name, before: came }) => {
     const cancels = cancelled.get(name)!;
     return !cancels.after && (cancels.before || came === 0);

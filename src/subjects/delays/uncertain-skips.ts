@@ -25,11 +25,12 @@ export interface Undelivered {
 export function possibleRepeats(survey: Survey, skipped: () => Iterable<Undelivered>): number {
   const oldest = new Map<string | undefined, number>();
   let [total, unknown, damaged] = [0, 0, 0];
+  let doubtful: ReadonlyMap<number, number> | undefined;
   for (const { topic, physicalOffset } of skipped()) {
-    oldest.set(topic, Math.min(physicalOffset, oldest.get(topic) ?? Infinity));
+    if (physicalOffset < (oldest.get(topic) ?? Infinity)) oldest.set(topic, physicalOffset);
     total++;
     if (physicalOffset < survey.uncountedBefore) unknown++;
-    if (doubtfulCopies(survey).has(physicalOffset)) damaged++;
+    if ((doubtful ??= doubtfulCopies(survey)).size > 0 && doubtful.has(physicalOffset)) damaged++;
   }
   if (copiesMayBeElsewhere(survey.layout)) return total;
   const lost = new Map<string | undefined, { count: number; end: number; before: number }>();

@@ -1,5 +1,5 @@
 import { byRepair, choice, type DraftFinding } from '../../findings/finding.js';
-import { groupsIn } from '../../formats/config/consumer-offsets.js';
+import { groupsIn, type ConsumerOffset } from '../../formats/config/consumer-offsets.js';
 import { isReviveCursor } from '../../formats/pop.js';
 import { say } from '../../formats/voice.js';
 import { describeBehaviour } from '../../releases/eras.js';
@@ -7,6 +7,7 @@ import { finderOf } from '../../store/queues/queue-finder.js';
 import { ServedQueue } from '../../store/tiers/served.js';
 import { countNamed, RETRY_PREFIX } from '../../survey/config/names.js';
 import { hasCommitted, isSound, judgeTables } from '../../survey/config/tables.js';
+import type { QueueAudit } from '../../survey/queues/queue-state.js';
 import type { Survey } from '../../survey/survey.js';
 import { isTransactionCursor } from '../../survey/transaction-records.js';
 import { excerpt } from '../../text/wording.js';
@@ -25,15 +26,18 @@ export function* checkConsumerOffsets(context: CheckContext): Generator<DraftFin
   const placeOffset = offsetPlacer(context);
   const auditOf = finderOf(audits.values(), (audit) => audit);
 
-  for (const entry of config.consumerOffsets?.loaded?.offsets ?? []) {
-    const { topic, group, queueId, offset } = entry;
+  // Where the queue is damaged, that has a finding of its own, and the log says where it should end.
+  const endOf = (audit: QueueAudit | undefined) => Math.max(audit?.max ?? 0, audit?.nextQueueOffset ?? 0);
+  const isOutside = (entry: ConsumerOffset) => {
     const audit = auditOf(entry);
-    // Where the queue is damaged, that has a finding of its own, and the log says where it should end.
-    const max = Math.max(audit?.max ?? 0, audit?.nextQueueOffset ?? 0);
-    const min = audit?.min ?? 0;
     // Comparing a bigint with a number is slow, and there can be millions.
-    const at = Number(offset);
-    if (at <= max && (at < 0 || at >= min)) continue;
+    const at = Number(entry.offset);
+    return at > endOf(audit) || (at >= 0 && at < (audit?.min ?? 0));
+  };
+
+  for (const entry of config.consumerOffsets?.loaded?.offsets.filter(isOutside) ?? []) {
+    const { topic, group, queueId, offset } = entry;
+    const [min, max] = [auditOf(entry)?.min ?? 0, endOf(auditOf(entry))];
     if (!isOfLiveQueue(context, entry) || isReviveCursor(entry) || (offset > max && isTransactionCursor(entry)))
       continue;
     const where = `Group ${excerpt(group)} is at offset ${offset} of queue ${excerpt(topic)}/${queueId}`;
@@ -57,7 +61,7 @@ export function* checkConsumerOffsets(context: CheckContext): Generator<DraftFin
       });
     } else {
       const served = new ServedQueue(context.layout, entry, { min, max });
-      const messages = served.expiredFrom(at);
+      const messages = served.expiredFrom(Number(offset));
       const start = offset < served.min ? served.min : min;
       if (messages > 0)
         yield finding('consumer-offset-expired', `${where}, which starts at ${start}.`, { ...place, messages });

@@ -41,8 +41,10 @@ function* effectsOn(survey: Survey, { era, recovered, once }: Start): Generator<
   const [skipped, repeated] = [new Tally<string>(), new Tally<string>()];
 
   if (table?.offsets.length) {
-    const isBeyond = (entry: ConsumerOffset) =>
-      Number(entry.offset) > (queueOf(entry)?.max ?? Infinity) && !isReviveCursor(entry);
+    const isBeyond = (entry: ConsumerOffset) => {
+      const queue = queueOf(entry);
+      return queue !== undefined && Number(entry.offset) > queue.max && !isReviveCursor(entry);
+    };
     // Most releases load the same table, which can have millions of entries.
     const copy = file.main.state === 'read' && table === file.main.value ? 'main' : 'backup';
     for (const entry of once(['offsets beyond', copy], () => table.offsets.filter(isBeyond))) {
