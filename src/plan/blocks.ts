@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import type { ByteRange } from '../formats/journal.js';
 import { ifPresent, onFile } from '../store/errors.js';
+import { loadLibcForFiles } from '../store/libc.js';
 import { openForReading } from '../store/open-files.js';
 import { isAllZeros, readFully } from '../store/read.js';
 import { crypto } from '../store/fingerprint.js';
@@ -20,12 +21,13 @@ export function roundUpToPage(bytes: number): number {
 
 /**
  * The blocks of these ranges of a file. What the file lacks reads as zeros. With `packed`, the ranges lie one after
- * the other in that part of the file.
+ * the other in that part of the file. What is read for the last time leaves the page cache to the store.
  */
 export function* readBlocks(
   file: string | undefined,
   ranges: readonly ByteRange[],
   packed?: ByteRange,
+  isLastRead = false,
 ): Generator<Block> {
   const fd = file === undefined ? undefined : ifPresent(() => openForReading(file));
   try {
@@ -38,6 +40,8 @@ export function* readBlocks(
         const from = packed ? packed[0] + passed : position;
         bytes.fill(0, fd === undefined ? 0 : onFile(file!, () => readFully(fd, stored, from)));
         passed += bytes.length;
+        if (isLastRead && packed && fd !== undefined && bytes.length === BLOCK)
+          loadLibcForFiles()?.dontNeed(fd, packed[0], Math.min(passed, packed[1]));
         yield { position, bytes };
       }
     }

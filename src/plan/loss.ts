@@ -130,7 +130,7 @@ function* holeLines(layout: StoreLayout, units: Units, hole: Hole, torn: readonl
       const found = reader.unitAt(queueOffset);
       const unit = found && found.physicalOffset >= start && found.physicalOffset < end ? found : undefined;
       const own = readable.find((record) => isIn({ topic, queueId, queueOffset, count: 1 }, record));
-      const remains = own ?? (firstBytes && remainsOf(layout, unit));
+      const remains = own ?? (firstBytes && remainsOf(layout, unit, firstBytes));
       if (remains) {
         const where = unit && { commitLogOffset: unit.physicalOffset, storeSize: unit.size };
         yield toExactJson({ lost: true, ...recordToJson(remains), ...where, topic, queueId, queueOffset });
@@ -139,8 +139,10 @@ function* holeLines(layout: StoreLayout, units: Units, hole: Hole, torn: readonl
       }
     }
   }
-  for (const { at, bytes } of firstBytes ? bytesIn(layout, hole) : [])
-    yield toExactJson({ commitLogOffset: at, rawBase64: Buffer.from(bytes).toString('base64') });
+  const rest = firstBytes && bytesIn(layout, { start: firstBytes.at + firstBytes.bytes.length, end });
+  for (const pieces of rest ? [[firstBytes], rest] : [])
+    for (const { at, bytes } of pieces)
+      yield toExactJson({ commitLogOffset: at, rawBase64: Buffer.from(bytes).toString('base64') });
 }
 
 /** The pieces of a range that are not all zeros. */
@@ -154,10 +156,16 @@ function* bytesIn(layout: StoreLayout, { start, end }: LogRange): Generator<{ at
   }
 }
 
-/** A record whose frame holds, whatever its body has become. */
-function remainsOf({ log, logFileSize }: StoreLayout, unit: ReturnType<Units['at']>): CommitLogRecord | undefined {
+/** A record whose frame holds, whatever its body has become. `held` is a piece of the log that has been read. */
+function remainsOf(
+  { log, logFileSize }: StoreLayout,
+  unit: ReturnType<Units['at']>,
+  held?: { at: number; bytes: Uint8Array },
+): CommitLogRecord | undefined {
   const segment = unit && segmentAt(log, unit.physicalOffset, logFileSize);
   if (!segment || unit.physicalOffset + unit.size > segment.start + segment.size) return undefined;
+  // Every magic code begins with a byte that is not 0.
+  if (held?.bytes[unit.physicalOffset - held.at + FIELD_AT.magic] === 0) return undefined;
   const bytes = readSegment(segment, unit.physicalOffset - segment.start, unit.size);
   const view = viewOf(bytes);
   const frame = new RecordView();

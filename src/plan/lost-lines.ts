@@ -60,12 +60,25 @@ function putText(view: DataView, at: number, { words, length }: Words): number {
 
 let fourDigits: Int32Array | undefined;
 
-function putNumber(view: DataView, start: number, value: number): number {
-  if (!(value >= 0 && value <= Number.MAX_SAFE_INTEGER)) return putText(view, start, wordsOf(`${value}`));
-  fourDigits ??= wordsOf(Array.from({ length: 1e4 }, (_, i) => `${i}`.padStart(4, '0')).join('')).words;
-  const high = Math.floor(value / 1e4);
-  const at = high > 0 ? putNumber(view, start, high) : start;
-  const length = value >= 1000 ? 4 : value >= 100 ? 3 : value >= 10 ? 2 : 1;
-  view.setInt32(at, fourDigits[value - high * 1e4]! << (32 - 8 * length));
-  return at + length;
+function putNumber(view: DataView, at: number, value: number): number {
+  if (!(value >= 0 && value <= Number.MAX_SAFE_INTEGER)) return putText(view, at, wordsOf(`${value}`));
+  const digits = (fourDigits ??= wordsOf(
+    Array.from({ length: 1e4 }, (_, i) => `${i}`.padStart(4, '0')).join(''),
+  ).words);
+  if (value >= 1e12) {
+    const rest = value % 1e4;
+    at = putNumber(view, at, (value - rest) / 1e4);
+    view.setInt32(at, digits[rest]!);
+    return at + 4;
+  }
+  const high = (value / 1e4) | 0;
+  const top = (high / 1e4) | 0;
+  const low = (value - high * 1e4) | 0;
+  const first = top || high || low;
+  const length = 1 + Number(first >= 10) + Number(first >= 100) + Number(first >= 1000);
+  view.setInt32(at, digits[first]! << (32 - 8 * length));
+  at += length;
+  if (top > 0) view.setInt32((at += 4) - 4, digits[high % 1e4]!);
+  if (high > 0) view.setInt32((at += 4) - 4, digits[low]!);
+  return at;
 }

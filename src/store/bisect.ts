@@ -8,11 +8,25 @@ export function bisect(low: number, high: number, test: (value: number) => boole
   return high;
 }
 
-/** A test for whether an offset lies in one of these ranges, which do not overlap. */
+/** A test for whether an offset lies in one of these ranges. */
 export function covering(ranges: readonly { start: number; end: number }[]): (offset: number) => boolean {
-  const sorted = ranges.toSorted((a, b) => a.start - b.start);
+  let reach = -Infinity;
+  const sorted = ranges
+    .toSorted((a, b) => a.start - b.start)
+    .map(({ start, end }) => ({ start, end: (reach = Math.max(reach, end)) }));
+  // Millions of offsets in a row can lie in one range, or between the same two.
+  let [from, until, isCovered] = [0, 0, false];
   return (offset) => {
-    const range = sorted[bisect(0, sorted.length, (i) => sorted[i]!.end > offset)];
-    return range !== undefined && range.start <= offset;
+    if (offset >= from && offset < until) return isCovered;
+    const index = firstEndingAfter(sorted, offset);
+    const { start = Infinity, end = Infinity } = sorted[index] ?? {};
+    isCovered = start <= offset;
+    from = isCovered ? start : (sorted[index - 1]?.end ?? -Infinity);
+    until = isCovered ? end : start;
+    return isCovered;
   };
+}
+
+function firstEndingAfter(ranges: readonly { end: number }[], offset: number): number {
+  return bisect(0, ranges.length, (i) => ranges[i]!.end > offset);
 }

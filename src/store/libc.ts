@@ -27,7 +27,7 @@ export function loadLibcForFiles(): ReturnType<typeof loadLibc> {
   return isMainThread && process.platform === 'linux' && process.arch.endsWith('64') ? loadLibc() : undefined;
 }
 
-const POSIX_FADV_WILLNEED = 3;
+const [POSIX_FADV_WILLNEED, POSIX_FADV_DONTNEED] = [3, 4];
 const SYNC_FILE_RANGE_WRITE = 2;
 
 function bind(koffi: Koffi) {
@@ -43,6 +43,8 @@ function bind(koffi: Koffi) {
     startWriting: (fd: number) => void syncRange(fd, 0, 0, SYNC_FILE_RANGE_WRITE),
     /** Starts to fetch just these bytes, and does not wait for them. */
     willNeed: (fd: number, position: number, length: number) => void fadvise(fd, position, length, POSIX_FADV_WILLNEED),
+    /** Takes these bytes out of the page cache, as far as they are on disk. A length of 0 means all. */
+    dontNeed: (fd: number, position: number, length: number) => void fadvise(fd, position, length, POSIX_FADV_DONTNEED),
     /** Returns the position, or the negated `errno`. */
     lseek(fd: number, position: number, whence: number) {
       const found = lseek(fd, position, whence);

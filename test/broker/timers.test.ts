@@ -184,7 +184,9 @@ function prove(release, name, layout, isChosen) {
     const first = await start(release, copy);
     if (!lost.includes('overdue')) await first.untilServed('orders', ['overdue']);
     await first.advanceTimers(Date.now());
-    expect((await first.keys('orders')).filter((key) => /pending|rolling/.test(key))).toEqual([]);
+    // A repeat from here on is the second start's, and not the repair's.
+    const due = ALL.filter((key) => !/pending|rolling/.test(key) && !lost.includes(key));
+    expect((await first.keys('orders')).sort()).toEqual(due.sort());
     await first.save();
     await first.kill();
     if (isDLedger(copy)) fs.rmSync(copy.file('abort'));

@@ -31,7 +31,8 @@ export class Account {
   private readonly queueOffsets = new Map<string, LostRun[]>();
   private readonly unread = new Map<string, Unread>();
   private readonly counted = new Set<number>();
-  private last: (QueueName & { runs: LostRun[] }) | undefined;
+  /** Losses mostly come run by run. */
+  private lastRun: LostRun | undefined;
 
   constructor(
     losses: readonly Loss[],
@@ -62,17 +63,11 @@ export class Account {
     // It is no message, but it may have been all that would bring some back.
     if (isOfPop) this.atLeast.skipped = true;
     else this.skipped++;
-    const runs = this.runsOf(queue);
-    const run = runs[bisect(0, runs.length, (i) => runs[i]!.queueOffset > queueOffset) - 1];
-    if ((run && queueOffset < run.queueOffset + run.count) || this.records.has(physicalOffset ?? -1)) return;
+    if (isIn(this.lastRun, queue, queueOffset)) return;
+    const runs = this.queueOffsets.get(queueKey(queue.topic, queue.queueId)) ?? [];
+    this.lastRun = runs[bisect(0, runs.length, (i) => runs[i]!.queueOffset > queueOffset) - 1];
+    if (isIn(this.lastRun, queue, queueOffset) || this.records.has(physicalOffset ?? -1)) return;
     this.fault(`lose the message at offset ${queueOffset} of ${excerpt(queue.topic)}/${queue.queueId}`);
-  }
-
-  /** Losses mostly come queue by queue. */
-  private runsOf({ topic, queueId }: QueueName): LostRun[] {
-    if (this.last?.topic !== topic || this.last.queueId !== queueId)
-      this.last = { topic, queueId, runs: this.queueOffsets.get(queueKey(topic, queueId)) ?? [] };
-    return this.last.runs;
   }
 
   /** Whether the plan names this record as lost. */
@@ -96,6 +91,11 @@ export class Account {
     const unlisted = added - (this.repeats[subject] ?? 0);
     if (unlisted > 0) this.fault(`deliver ${count(unlisted, 'message')} twice (${subject})`);
   }
+}
+
+function isIn(run: LostRun | undefined, { topic, queueId }: QueueName, queueOffset: number): boolean {
+  if (run?.topic !== topic || run.queueId !== queueId) return false;
+  return queueOffset >= run.queueOffset && queueOffset < run.queueOffset + run.count;
 }
 
 /** What each part of the audit works from. */

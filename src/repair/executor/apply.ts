@@ -147,7 +147,7 @@ async function prepare(folder: RepairFolder, guard: Guard, change: NonNullable<W
 }
 
 function writeExport(disk: Disk, file: string, losses: readonly Loss[]): void {
-  const stream = new StreamFile(disk, file);
+  const stream = new StreamFile(disk, file, { staysCached: false });
   try {
     for (const loss of losses)
       for (const lines of exportLines(loss))

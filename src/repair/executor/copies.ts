@@ -59,10 +59,19 @@ export class Copies {
   }
 
   /** What one side has in these ranges, which for a patched file must be the change's own. */
-  blocks(change: PathChange, side: Side, ranges?: readonly ByteRange[]): Generator<Block> {
+  blocks(
+    change: PathChange,
+    side: Side,
+    { ranges, isLastRead }: { ranges?: readonly ByteRange[]; isLastRead?: boolean } = {},
+  ): Generator<Block> {
     const state = change[side];
     if (state.type !== 'file') return readBlocks(undefined, ranges ?? []);
-    return readBlocks(this.fileOf(change, side, state), ranges ?? rangesOf(change, state.size), state.packed);
+    return readBlocks(
+      this.fileOf(change, side, state),
+      ranges ?? rangesOf(change, state.size),
+      state.packed,
+      isLastRead,
+    );
   }
 
   /** A few bytes of a file, as the repair will leave them. */

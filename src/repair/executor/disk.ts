@@ -214,6 +214,8 @@ const WRITE_BEHIND = 4 << 20;
 /** A file that is being written. Pages of zeros stay holes, as they are in the broker's own files. */
 export class OpenFile {
   readonly fd: number;
+  /** False if nobody will read it soon. Its pages then leave the cache to the store. */
+  staysCached = true;
   private unsent = 0;
 
   constructor(
@@ -248,6 +250,7 @@ export class OpenFile {
 
   startWriting(): void {
     loadLibcForFiles()?.startWriting(this.fd);
+    if (!this.staysCached) loadLibcForFiles()?.dontNeed(this.fd, 0, 0);
     this.unsent = 0;
   }
 

@@ -71,7 +71,7 @@ export class Sides {
   private restore(change: PathChange, side: Side, wanted: FileState): void {
     const { disk } = this;
     const target = this.target(change);
-    const blocks = () => this.copies.blocks(change, side);
+    const blocks = () => this.copies.blocks(change, side, { isLastRead: true });
     if (!isPatch(change)) {
       // A blocked start reads the config files, so they change in one step if there is room for that.
       putFile(disk, target, wanted, blocks, change.path.startsWith('config/'));
@@ -90,7 +90,7 @@ export class Sides {
   private isOurs(change: PathChange, current: FileState): boolean {
     if (hasSameContent(current, change.before) || hasSameContent(current, change.after)) return true;
     const ranges = rangesOf(change, current.size);
-    const sides = (['before', 'after'] as const).map((side) => this.copies.blocks(change, side, ranges));
+    const sides = (['before', 'after'] as const).map((side) => this.copies.blocks(change, side, { ranges }));
     try {
       for (const { bytes } of readBlocks(this.target(change), ranges)) {
         const [before, after] = sides.map((blocks) => (blocks.next().value as Block).bytes) as [Uint8Array, Uint8Array];

@@ -12,8 +12,10 @@ export class StreamFile {
   constructor(
     private readonly disk: Disk,
     file: string,
+    { staysCached = true } = {},
   ) {
     this.open = disk.open(file);
+    this.open.staysCached = staysCached;
   }
 
   /** What it leaves out before `position` is zeros. */

@@ -195,8 +195,9 @@ export class QueueReader {
         ? Math.max(queueOffset, stored.skipGap(queueOffset))
         : queueOffset;
     const offset = queueOffset * QUEUE_UNIT_SIZE;
-    const start = this.files.segments.find((segment) => segment.start + this.fileSize > offset)?.start ?? 0;
-    return Math.max(queueOffset, Math.floor(start / QUEUE_UNIT_SIZE));
+    for (const { start } of this.files.segments)
+      if (start + this.fileSize > offset) return start <= offset ? queueOffset : Math.floor(start / QUEUE_UNIT_SIZE);
+    return Math.max(queueOffset, 0);
   }
 
   /** The first queue offset of the third-last file, from where the broker looks for the queue's end. */

@@ -20,7 +20,7 @@ import type { StoreLayout } from '../../../store/layout.js';
 import { recordOffsetOf } from '../../../store/log/framing.js';
 import { recordAt } from '../../../store/log/log-reader.js';
 import { Units } from '../../../store/queues/units.js';
-import { patchOf, readSegment, segmentAt } from '../../../store/segment-set.js';
+import { patchOf, readSegment, readSegmentInto, segmentAt } from '../../../store/segment-set.js';
 import { truthOf } from '../../../survey/log/alterations.js';
 import { endsInZeros, propertiesFault } from '../../../survey/log/properties.js';
 import type { Survey } from '../../../survey/survey.js';
@@ -30,7 +30,7 @@ import { addRestored, type LogPart } from './holes.js';
 /** Far above any `maxMessageSize` in use. */
 const MAX_RECORD_SIZE = 256 << 20;
 /** One read of this serves all the tries at most records. */
-const HELD_SIZE = 16 << 10;
+const HELD = Buffer.allocUnsafeSlow(16 << 10);
 const HOST_BITS = BORN_HOST_V6 | STORE_HOST_V6;
 const MAX_TRAILER_SIZE = 2 * (2 + 0x7fff);
 
@@ -54,10 +54,10 @@ export function correctFrames(survey: Survey): LogPart {
 function reframe(layout: StoreLayout, start: number, end: number, units: Units): Buffer | undefined {
   const segment = segmentAt(layout.log, start, layout.logFileSize);
   if (!segment) return undefined;
-  const held = readSegment(segment, start - segment.start, HELD_SIZE);
+  readSegmentInto(segment, HELD, start - segment.start);
   const read = (length: number, from = 0) =>
-    from + length <= HELD_SIZE
-      ? Buffer.from(held.buffer, from, length)
+    from + length <= HELD.length
+      ? HELD.subarray(from, from + length)
       : Buffer.from(readSegment(segment, start - segment.start + from, length).buffer);
   // A record without properties ends in two zeros, which at the log's end look like the unwritten rest.
   const fileEnd = segment.start + layout.logFileSize;
@@ -77,10 +77,10 @@ function reframe(layout: StoreLayout, start: number, end: number, units: Units):
   const sizes = [end - start, header.readInt32BE(FIELD_AT.totalSize), ...sizesByLengths(header, read, room)];
   for (const size of new Set(sizes)) {
     const old = size >= MIN_RECORD_SIZE && size <= room && isBoundary(size) ? read(size) : undefined;
-    const bytes = old && withSoundFrame(old, start);
-    if (!bytes || bytes.equals(old)) continue;
     // A torn record has a sound frame around zeros, and none of that is for us to make readable.
-    if (endsInZeros(bytes) || propertiesFault(bytes) !== undefined) continue;
+    if (!old || endsInZeros(old)) continue;
+    const bytes = withSoundFrame(old, start);
+    if (!bytes || bytes.equals(old) || endsInZeros(bytes) || propertiesFault(bytes) !== undefined) continue;
     const record = decodeRecord(bytes);
     if (isHere || units.vouchFor(record) || !isCopyOfAnother(layout, old, record, units)) return bytes;
   }
