@@ -192,8 +192,8 @@ const CASES = {
   },
 
   layouts() {
-    const plain = healthy(stores.traffic('small', 2));
     for (const gib of sizes('1')) {
+      const plain = healthy(stores.traffic('small', gib));
       const layouts = {
         'queues in RocksDB': { ...stores.rocksDb(gib), kinds: ['plain', 'rocksdb'] },
         DLedger: { ...stores.dledger(gib), kinds: ['dledger', 'files'] },
@@ -209,10 +209,10 @@ const CASES = {
         assert.deepEqual([checked.records, checked.queues, notChecked], [records, 200, []]);
         assert.deepEqual([layout.log, layout.queues], kinds);
         for (const [command, run] of Object.entries(runs)) {
-          const times = (run.cpu / gib / (baseline.cpu / 2)).toFixed(2);
+          const cpu = (run.cpu / baseline.cpu).toFixed(2);
           row(
             `\`${command}\`, ${gib} GiB of small records, ${name}`,
-            `${both(run)}. CPU time: ${run.cpu.toFixed(2)} s, per byte ${times} times that of \`verify\` on a plain store`,
+            `${both(run)}: ${ratio(run, baseline)} times the time of \`verify\` on a plain store of that size, and ${cpu} times the CPU time`,
           );
         }
       }

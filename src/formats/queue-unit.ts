@@ -1,5 +1,5 @@
 import { Parser } from 'binary-parser';
-import { requireBytes, viewOf } from './bytes.js';
+import { requireBytes, setInt64, viewOf } from './bytes.js';
 
 export const QUEUE_UNIT_SIZE = 20;
 export const TAGS_CODE_AT = 12;
@@ -48,4 +48,11 @@ export function encodeQueueUnit({ physicalOffset, size, tagsCode }: QueueUnitFie
   SCRATCH_VIEW.setInt32(8, size);
   SCRATCH_VIEW.setBigInt64(TAGS_CODE_AT, tagsCode);
   return SCRATCH.slice();
+}
+
+/** The same in place and from numbers, for where there are millions. */
+export function putQueueUnit(view: DataView, at: number, physicalOffset: number, size: number, tagsCode: number): void {
+  setInt64(view, at, physicalOffset);
+  view.setInt32(at + 8, size);
+  setInt64(view, at + TAGS_CODE_AT, tagsCode);
 }

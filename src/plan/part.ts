@@ -32,13 +32,13 @@ export interface PlanPart {
 
 /** Adds to the entry of its topic. */
 export function addRelease(byTopic: Map<string, ReleasedMessages>, more: ReleasedMessages): void {
-  const { messages = 0, oldest = Infinity, newest = -Infinity } = byTopic.get(more.topic) ?? {};
-  byTopic.set(more.topic, {
-    topic: more.topic,
-    messages: messages + more.messages,
-    oldest: Math.min(oldest, more.oldest),
-    newest: Math.max(newest, more.newest),
-  });
+  const known = byTopic.get(more.topic);
+  if (!known) byTopic.set(more.topic, { ...more });
+  else {
+    known.messages += more.messages;
+    known.oldest = Math.min(known.oldest, more.oldest);
+    known.newest = Math.max(known.newest, more.newest);
+  }
 }
 
 /** Several parts as one, with their steps in order. */

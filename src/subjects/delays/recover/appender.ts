@@ -1,4 +1,3 @@
-import { setInt64 } from '../../../formats/bytes.js';
 import {
   encodeBlank,
   moveRecord,
@@ -14,7 +13,7 @@ import {
   RECOVERED_FROM,
 } from '../../../formats/commit-log/properties.js';
 import type { RecordView } from '../../../formats/commit-log/record-view.js';
-import { QUEUE_UNIT_SIZE, TAGS_CODE_AT } from '../../../formats/queue-unit.js';
+import { putQueueUnit, QUEUE_UNIT_SIZE } from '../../../formats/queue-unit.js';
 import { hashTags } from '../../../formats/tags-code.js';
 import { ByteRun } from '../../../plan/byte-run.js';
 import type { Edits } from '../../../plan/edits.js';
@@ -91,9 +90,7 @@ export class Appender {
     const at = this.log.add(bytes);
     moveRecord(this.log.view, at, physicalOffset, units.end / QUEUE_UNIT_SIZE, record.withRecordCrc);
     const unit = units.reserve(QUEUE_UNIT_SIZE);
-    setInt64(units.view, unit, physicalOffset);
-    units.view.setInt32(unit + 8, bytes.length);
-    setInt64(units.view, unit + TAGS_CODE_AT, tagsCode);
+    putQueueUnit(units.view, unit, physicalOffset, bytes.length, tagsCode);
     return true;
   }
 
