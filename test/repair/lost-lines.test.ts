@@ -3,7 +3,8 @@ import { expect, test } from 'vitest';
 import { lostLines } from '../../src/plan/lost-lines.js';
 
 test('the lines of lost messages are their JSON, whatever the size of their numbers', () => {
-  const number = fc.oneof(fc.nat(1100), fc.integer({ min: 99_999_990, max: 100_000_010 }), fc.maxSafeNat());
+  const near = (value) => fc.integer({ min: -10, max: 10 }).map((step) => value + step);
+  const number = fc.oneof(fc.nat(1100), ...[1e4, 1e8, 1e12].map(near), fc.maxSafeNat());
   const run = fc.record({
     topic: fc.constantFrom('orders', '订"单\n'),
     queueId: fc.integer(),

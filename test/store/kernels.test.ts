@@ -63,8 +63,8 @@ describe('bodies that are checked in one batch', () => {
 
   function logOf(bodies) {
     const starts = [0];
-    const records = bodies.map((body, queueOffset) => {
-      const record = encodeRecord({ topic: 'orders', offset: starts.at(-1), queueOffset, body });
+    const records = bodies.map((body, slot) => {
+      const record = encodeRecord({ topic: 'orders', offset: starts.at(-1), slot, body });
       starts.push(starts.at(-1) + record.length);
       return record;
     });
