@@ -54,10 +54,8 @@ const loseGibibyte = (store) =>
     .slice(1, 5)
     .forEach((file) => fs.rmSync(file));
 
-/** The contenders of the case `corners`, for the build whose command line `mqstore` makes. */
-export function corners(stores, mqstore) {
-  const conf = ['--conf', stores.conf()];
-  /** Each run is undone, outside its time. */
+/** Each run is undone, outside its time. */
+function repairBy(mqstore, conf) {
   const repair = (command, store, flag, isRight) => ({
     command: mqstore(command, store, '--json', flag, ...conf),
     check(stdout) {
@@ -68,7 +66,27 @@ export function corners(stores, mqstore) {
       assert(isRight(cost) && problems.length === 0);
     },
   });
-  const lossy = (store, least) => repair('repair', store, '--accept-loss', ({ skipped }) => skipped >= least);
+  return {
+    repair,
+    lossy: (store, least) => repair('repair', store, '--accept-loss', ({ skipped }) => skipped >= least),
+  };
+}
+
+/** The same two kinds of damage in a production's store, where they touch thousands of queues. */
+export function productionCorners(stores, mqstore) {
+  const { lossy } = repairBy(mqstore, []);
+  const damaged = (name, harm) => stores.damaged(stores.production(), name, harm);
+  const loseFile = (store) => fs.rmSync(logFiles(store)[1]);
+  return {
+    "`repair`, 1,000 holes in a production's store": lossy(damaged('holes', punchHoles), 1000),
+    "`repair`, a file of 1 GiB lost from a production's store": lossy(damaged('lost file', loseFile), 1_500_000),
+  };
+}
+
+/** The contenders of the case `corners`, for the build whose command line `mqstore` makes. */
+export function corners(stores, mqstore) {
+  const conf = ['--conf', stores.conf()];
+  const { repair, lossy } = repairBy(mqstore, conf);
   const config = stores.damaged(stores.traffic('large', 1 / 1024), 'large config', growConfig);
   return {
     '`verify`, 20 MB of topics, groups and offsets, and their `.bak` files': {

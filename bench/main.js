@@ -8,7 +8,7 @@ import os from 'node:os';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
-import { corners } from './corners.js';
+import { corners, productionCorners } from './corners.js';
 import { FAULTS } from './faults.js';
 import { compileJava } from './java.js';
 import { countOpens, evict, interleave } from './measure.js';
@@ -75,6 +75,15 @@ function lookups(store) {
 function evicted(store, contender, wrapper = []) {
   const files = filesUnder(store);
   return { ...contender, command: [...wrapper, ...contender.command], before: () => evict(files) };
+}
+
+/** `list` gives the contenders of one build. With --against, each runs beside that of the other. */
+function besideAnother(list) {
+  const others = values.against && list(stores, commandOf(given(`${values.against}/bin/mqstore.js`)));
+  for (const [work, contender] of Object.entries(list(stores, mqstore))) {
+    const { ours, theirs } = measure({ ours: contender, ...(others && { theirs: others[work] }) });
+    row(work, both(ours) + (theirs ? `: ${ratio(theirs, ours)} times as fast as the other (${both(theirs)})` : ''));
+  }
 }
 
 const CASES = {
@@ -281,13 +290,9 @@ const CASES = {
     }
   },
 
-  corners() {
-    const others = values.against && corners(stores, commandOf(given(`${values.against}/bin/mqstore.js`)));
-    for (const [work, contender] of Object.entries(corners(stores, mqstore))) {
-      const { ours, theirs } = measure({ ours: contender, ...(others && { theirs: others[work] }) });
-      row(work, both(ours) + (theirs ? `: ${ratio(theirs, ours)} times as fast as the other (${both(theirs)})` : ''));
-    }
-  },
+  corners: () => besideAnother(corners),
+
+  incidents: () => besideAnother(productionCorners),
 
   lookups() {
     for (const [name, run] of Object.entries(measure(lookups(stores.production(20_480)))))
