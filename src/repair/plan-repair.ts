@@ -82,7 +82,7 @@ export function planRepair(store: string, options: RepairOptions = {}): Promise<
     const lender = await peerWithTables(peers);
     const revived = await findRevived(layout, lender?.layout, options.revive);
     let asSaved = false;
-    let config: StoreConfig | undefined;
+    let config: StoreConfig | undefined = undefined;
     const survey = (patches: readonly Patch[], { onProgress }: SurveyOptions = {}) =>
       surveyStore(
         layout,
@@ -91,7 +91,6 @@ export function planRepair(store: string, options: RepairOptions = {}): Promise<
         { from: 0, forRebuild: true, forRepair: { patches, revived, peers }, asSaved, cache, config },
       );
     let found = await survey([], options);
-    config = found.config;
     const only = options.only?.flatMap((code) => [code, ...(ENTAILED[code] ?? [])]);
     const isRecovery = takesOverRecovery(found, (code) => only?.includes(code as FindingCode) ?? true);
     if (isRecovery) {
@@ -99,6 +98,7 @@ export function planRepair(store: string, options: RepairOptions = {}): Promise<
       found = await survey([]);
       only?.push(...OF_RECOVERY);
     }
+    config = found.config;
     checkRevived(found, options.revive);
     refuseUnless(COMMAND, found);
 
