@@ -23,7 +23,8 @@ export function isDiskFull(error: unknown): boolean {
 
 /**
  * The writes that repairs are made of. What they create is the broker's user's. A file's bytes are on disk when the
- * call returns, and its name after the next `flush`, so that a folder is synced once however many of its files change.
+ * call returns, or `syncingTogether` does. Its name is after the next `flush`, so that a folder is synced once however
+ * many of its files change.
  */
 export class Disk {
   readonly folderOwnership: Ownership;
