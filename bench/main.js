@@ -71,6 +71,11 @@ function lookups(store) {
   return { 'trace KEY': byKey, 'trace ID': trace(messages[0].events[0].offsetMsgId) };
 }
 
+/** What goes before a command, and what its row then says. */
+const DISKS = [[[], '']];
+if (values.capped)
+  DISKS.push([['sh', '-c', 'echo $$ > "$0/cgroup.procs" && exec "$@"', values.capped], ', on the capped disk']);
+
 /** A contender that finds none of the store in the page cache. `wrapper` goes before its command. */
 function evicted(store, contender, wrapper = []) {
   const files = filesUnder(store);
@@ -119,8 +124,7 @@ const CASES = {
 
   evicted() {
     const store = stores.production();
-    const inCgroup = ['sh', '-c', 'echo $$ > "$0/cgroup.procs" && exec "$@"', values.capped];
-    for (const wrapper of values.capped ? [[], inCgroup] : [[]]) {
+    for (const [wrapper, where] of DISKS) {
       const { limit, ...runs } = measure({
         limit: evicted(store, cksum(store), wrapper),
         verify: evicted(store, healthy(store), wrapper),
@@ -128,25 +132,26 @@ const CASES = {
       });
       for (const [name, run] of Object.entries(runs))
         row(
-          `\`${name}\` there, evicted first${wrapper === inCgroup ? ', on the capped disk' : ''}`,
+          `\`${name}\` there, evicted first${where}`,
           `${both(run)}: ${ratio(run, limit)} times the time of \`cksum\` (${time(limit)})`,
         );
     }
   },
 
   queues() {
-    for (const gib of sizes('20')) {
-      // The page cache may hold one of them and not the other, so it gets neither.
-      const [few, many] = [200, 50_000].map((queues) => {
-        const store = stores.traffic('small', gib, queues);
-        return evicted(store, healthy(store), ['sh', '-c', 'ulimit -n 1024 && exec "$@"', 'sh']);
-      });
-      const runs = measure({ few, many });
-      row(
-        `\`verify\`, ${gib} GiB in 50,000 queues, evicted first, under \`ulimit -n 1024\``,
-        `${both(runs.many)}: ${ratio(runs.many, runs.few)} times the time for 200 queues (${both(runs.few)}), and ${(runs.many.cpu / runs.few.cpu).toFixed(2)} times the CPU time`,
-      );
-    }
+    for (const gib of sizes('20'))
+      for (const [wrapper, where] of DISKS) {
+        // The page cache may hold one of them and not the other, so it gets neither.
+        const [few, many] = [200, 50_000].map((queues) => {
+          const store = stores.traffic('small', gib, queues);
+          return evicted(store, healthy(store), [...wrapper, 'sh', '-c', 'ulimit -n 1024 && exec "$@"', 'sh']);
+        });
+        const runs = measure({ few, many });
+        row(
+          `\`verify\`, ${gib} GiB in 50,000 queues, evicted first, under \`ulimit -n 1024\`${where}`,
+          `${both(runs.many)}: ${ratio(runs.many, runs.few)} times the time for 200 queues (${both(runs.few)}), and ${(runs.many.cpu / runs.few.cpu).toFixed(2)} times the CPU time`,
+        );
+      }
   },
 
   speed() {
