@@ -34,7 +34,8 @@ final class Schedules {
 
     /** Lifts timerStopDequeue, once the timers have taken in that this broker leads. Tells whether they have. */
     boolean resumeTimers() throws ReflectiveOperationException {
-        if (field(timers, "lastBrokerRole").get(timers).toString().equals("SLAVE")) return false;
+        // They begin with the conf's role, and may never see the SLAVE of a short election. A leader is a SYNC_MASTER.
+        if (!field(timers, "lastBrokerRole").get(timers).toString().equals("SYNC_MASTER")) return false;
         Object config = field(timers, "storeConfig").get(timers);
         field(config, "timerStopDequeue").setBoolean(config, false);
         return true;
