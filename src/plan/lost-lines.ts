@@ -67,9 +67,7 @@ function putNumber(view: DataView, at: number, value: number): number {
   ).words);
   if (value >= 1e12) {
     const rest = value % 1e4;
-    at = putNumber(view, at, (value - rest) / 1e4);
-    view.setInt32(at, digits[rest]!);
-    return at + 4;
+    return putWord(view, putNumber(view, at, (value - rest) / 1e4), digits[rest]!);
   }
   const high = (value / 1e4) | 0;
   const top = (high / 1e4) | 0;
@@ -78,7 +76,11 @@ function putNumber(view: DataView, at: number, value: number): number {
   const length = 1 + Number(first >= 10) + Number(first >= 100) + Number(first >= 1000);
   view.setInt32(at, digits[first]! << (32 - 8 * length));
   at += length;
-  if (top > 0) view.setInt32((at += 4) - 4, digits[high % 1e4]!);
-  if (high > 0) view.setInt32((at += 4) - 4, digits[low]!);
-  return at;
+  if (top > 0) at = putWord(view, at, digits[high % 1e4]!);
+  return high > 0 ? putWord(view, at, digits[low]!) : at;
+}
+
+function putWord(view: DataView, at: number, word: number): number {
+  view.setInt32(at, word);
+  return at + 4;
 }
