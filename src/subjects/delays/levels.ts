@@ -1,9 +1,11 @@
+import path from 'node:path';
 import { SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
 import { decodeQueueUnit } from '../../formats/queue-unit.js';
 import { isDueTime } from '../../formats/tags-code.js';
 import { isAbsent } from '../../store/config/config-file.js';
 import { queueKey } from '../../store/layout.js';
 import { QueueReader } from '../../store/queues/queue-reader.js';
+import { statOf } from '../../store/read.js';
 import { hasFault, type QueueAudit } from '../../survey/queues/queue-state.js';
 import { LevelTracker, MAX_LEVEL } from '../../survey/scheduled/delays.js';
 import { configuredDelays, delayOfLevel, type LevelDelay } from '../../survey/scheduled/level-delay.js';
@@ -157,7 +159,7 @@ function findBlocker(level: Level, survey: Survey): Level['blocker'] {
     cursorsAreKnown(survey);
   if (!isWorking || !queue?.files || clock === undefined || survey.role === 'slave') return undefined;
   // Until a broker has run, a repaired level has had no chance to deliver.
-  if (survey.freshlyRepaired.has(level.level)) return undefined;
+  if (survey.freshlyRepaired.has(level.level) || hasJustStarted(survey)) return undefined;
   const [parked] = history.undeliveredFrom(level.skippedBelow);
   if (parked?.queueOffset !== level.skippedBelow) return undefined;
   const unit = decodeQueueUnit(new QueueReader(queue.files, survey.layout.queueFileSize).bytes(parked.queueOffset));
@@ -167,6 +169,15 @@ function findBlocker(level: Level, survey: Survey): Level['blocker'] {
     dueAt = parked.storeTimestamp + delay.ms;
   }
   return clock - Math.max(dueAt, history.tracker.lastCopyAt) > LONG_OVERDUE_MS ? { ...parked, dueAt } : undefined;
+}
+
+/** A broker takes messages at once, and first looks at its levels a second later. */
+const FIRST_LOOK_WITHIN_MS = 10_000;
+
+/** It writes `lock` as it starts. What fell due while it was stopped is then overdue, and not blocked. */
+function hasJustStarted({ broker, layout, startedAt }: Survey): boolean {
+  const lock = broker && statOf(path.join(layout.root, 'lock'));
+  return lock !== undefined && Math.abs(startedAt - lock.mtimeMs) < FIRST_LOOK_WITHIN_MS;
 }
 
 /** What becomes of an undelivered message if the broker is started as things are. */
