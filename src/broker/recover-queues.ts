@@ -1,8 +1,9 @@
 import { QUEUE_UNIT_SIZE } from '../formats/queue-unit.js';
+import { joinRanges } from '../store/bisect.js';
 import { readerOf } from '../store/queues/batch-reader.js';
 import type { OffsetSet } from '../survey/queues/claims.js';
 import { hasFault, UNREACHABLE, type QueueAudit } from '../survey/queues/queue-state.js';
-import { joinRanges, type Survey } from '../survey/survey.js';
+import { type Survey } from '../survey/survey.js';
 import type { LoadedStore } from './load-store.js';
 import { queueEnd, type OffsetFinder } from './offset-finder.js';
 import type { LogRecovery } from './recover-log.js';

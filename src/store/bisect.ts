@@ -8,12 +8,25 @@ export function bisect(low: number, high: number, test: (value: number) => boole
   return high;
 }
 
+interface Range {
+  start: number;
+  end: number;
+}
+
+/** In order, with neighbours joined. Past `most`, the last one spans the rest. */
+export function joinRanges(ranges: readonly Range[], most = Infinity): Range[] {
+  const joined: Range[] = [];
+  for (const { start, end } of ranges.toSorted((a, b) => a.start - b.start)) {
+    const last = joined.at(-1);
+    if (last && (last.end >= start || joined.length === most)) last.end = Math.max(last.end, end);
+    else joined.push({ start, end });
+  }
+  return joined;
+}
+
 /** A test for whether an offset lies in one of these ranges. */
-export function covering(ranges: readonly { start: number; end: number }[]): (offset: number) => boolean {
-  let reach = -Infinity;
-  const sorted = ranges
-    .toSorted((a, b) => a.start - b.start)
-    .map(({ start, end }) => ({ start, end: (reach = Math.max(reach, end)) }));
+export function covering(ranges: readonly Range[]): (offset: number) => boolean {
+  const sorted = joinRanges(ranges);
   // Millions of offsets in a row can lie in one range, or between the same two.
   let [from, until, isCovered] = [0, 0, false];
   return (offset) => {
@@ -27,6 +40,7 @@ export function covering(ranges: readonly { start: number; end: number }[]): (of
   };
 }
 
-function firstEndingAfter(ranges: readonly { end: number }[], offset: number): number {
+/** Apart, so that a call which needs no search makes no closure. */
+function firstEndingAfter(ranges: readonly Range[], offset: number): number {
   return bisect(0, ranges.length, (i) => ranges[i]!.end > offset);
 }

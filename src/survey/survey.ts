@@ -177,14 +177,3 @@ export function absentLog(survey: Survey): LogRange[] {
 export function awaitsDispatch({ dispatchedEnd }: Survey, { missing, recordsEnd }: QueueAudit): boolean {
   return missing !== undefined && recordsEnd > dispatchedEnd;
 }
-
-/** In order, with neighbours joined. Past `most`, the last one spans the rest. */
-export function joinRanges(ranges: readonly LogRange[], most = Infinity): LogRange[] {
-  const joined: LogRange[] = [];
-  for (const { start, end } of ranges.toSorted((a, b) => a.start - b.start)) {
-    const last = joined.at(-1);
-    if (last && (last.end >= start || joined.length === most)) last.end = Math.max(last.end, end);
-    else joined.push({ start, end });
-  }
-  return joined;
-}

@@ -74,8 +74,7 @@ export function storeAgain(
   const bytes = withTrailer(header + bodyLength, changes);
   bytes.set(new Uint8Array(view.buffer, view.byteOffset + start + kept, header + bodyLength - kept), kept);
   bytes.writeInt32BE(changes.queueId, FIELD_AT.queueId);
-  const high = Math.floor(changes.storeTimestamp / 2 ** 32);
-  bytes.writeUInt32BE(changes.storeTimestamp >>> 0, bytes.writeInt32BE(high, storeTimeAt(sysFlag)));
+  setInt64(viewOf(bytes), storeTimeAt(sysFlag), changes.storeTimestamp);
   if (!changes.keepsTransaction) bytes.writeInt32BE(0, bytes.writeInt32BE(0, header - 12));
   return bytes;
 }

@@ -157,29 +157,35 @@ export function appendsRecords(scene: Scene): boolean {
 }
 
 const STRETCH = 64 << 10;
-const stretches = new WeakMap<Segment, { start: number; made: Uint8Array; old: DataView; next: DataView }>();
+const stretches = new WeakMap<Segment, Stretch>();
 
-/**
- * Both sides of a file from a record's header on, and a 1 for each byte that the plan makes. Records are asked about in
- * log order, so the last stretch mostly serves.
- */
-function stretchAt(segment: Segment, start: number) {
+/** Both sides of a file from a record's header on, and a 1 for each byte that the plan makes. */
+class Stretch {
+  start = Infinity;
+  readonly made = new Uint8Array(STRETCH);
+  readonly old = viewOf(new Uint8Array(STRETCH));
+  readonly next = viewOf(new Uint8Array(STRETCH));
+
+  moveTo(segment: Segment, start: number): void {
+    const [old, next] = [new Uint8Array(this.old.buffer), new Uint8Array(this.next.buffer)];
+    const patches = overlapping(segment.patches ?? [], start, start + STRETCH);
+    readInto(segment.path, old, start);
+    next.set(old);
+    applyPatches(patches, next, start);
+    this.made.fill(0);
+    for (const patch of patches) {
+      const at = patch.position - start;
+      this.made.fill(Number(isMadeByPlan(patch)), Math.max(0, at), at + patch.length);
+    }
+    this.start = start;
+  }
+}
+
+/** Records are asked about in log order, so the last stretch mostly serves. */
+function stretchAt(segment: Segment, start: number): Stretch {
   let held = stretches.get(segment);
-  if (held && start >= held.start && start + MIN_RECORD_SIZE <= held.start + STRETCH) return held;
-  const room = () => new Uint8Array(STRETCH);
-  stretches.set(segment, (held = { ...(held ?? { made: room(), old: viewOf(room()), next: viewOf(room()) }), start }));
-  const [old, next] = [new Uint8Array(held.old.buffer), new Uint8Array(held.next.buffer)];
-  const patches = overlapping(segment.patches ?? [], start, start + STRETCH);
-  readInto(segment.path, old, start);
-  next.set(old);
-  applyPatches(patches, next, start);
-  held.made.fill(0);
-  for (const patch of patches)
-    held.made.fill(
-      Number(isMadeByPlan(patch)),
-      Math.max(0, patch.position - start),
-      patch.position + patch.length - start,
-    );
+  if (!held) stretches.set(segment, (held = new Stretch()));
+  if (start < held.start || start + MIN_RECORD_SIZE > held.start + STRETCH) held.moveTo(segment, start);
   return held;
 }
 

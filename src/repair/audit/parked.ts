@@ -23,7 +23,7 @@ const [KEY, PHYSICAL_OFFSET, QUEUE_OFFSET, DUE_AT, NAME, DOUBLES] = [0, 1, 2, 3,
 const [NEXT, QUEUE_ID, BEFORE, AFTER_AND_MARKS, INTEGERS] = [10, 11, 12, 13, 14];
 const [QUEUED, AFFECTED, BOOKKEEPING, MARK_BITS] = [1, 2, 4, 3];
 
-/** One record for each key, in a third of the memory and the time that a `Map` of objects takes. */
+/** One record for each key, in rows of numbers: a `Map` of millions of objects keeps the garbage collector busy. */
 export class ParkedByKey {
   private doubles = new Float64Array(64 * DOUBLES);
   private integers = new Int32Array(this.doubles.buffer);

@@ -14,7 +14,7 @@ export class FileWindow {
   /** The file positions of the first byte held and of the one after the last. */
   start = 0;
   end = 0;
-  /** The furthest that `end` has been in this file. */
+  /** How far it has tried to read in this file. */
   readUntil = 0;
   /** For a record that does not fit the usual buffer. */
   private large: Buffer | undefined;

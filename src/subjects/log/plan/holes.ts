@@ -1,12 +1,13 @@
 import { MIN_RECORD_SIZE } from '../../../formats/commit-log/layout.js';
 import type { CommitLogRecord } from '../../../formats/commit-log/record.js';
 import type { PlanPart } from '../../../plan/part.js';
+import { joinRanges } from '../../../store/bisect.js';
 import { entryStartOf, recordOffsetOf } from '../../../store/log/framing.js';
 import { blankEndsFile } from '../../../store/log/log-reader.js';
 import { Units } from '../../../store/queues/units.js';
 import type { LogRange, Patch } from '../../../store/segment-set.js';
 import { recordBefore } from '../../../survey/log/properties.js';
-import { joinRanges, unitsShowLostTail, type Survey } from '../../../survey/survey.js';
+import { unitsShowLostTail, type Survey } from '../../../survey/survey.js';
 
 /** A part of a plan that changes the log. The positions of its patches are physical offsets. */
 export interface LogPart extends PlanPart {

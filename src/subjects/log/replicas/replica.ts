@@ -1,5 +1,6 @@
 import path from 'node:path';
 import type { Digest, DigestLevel } from '../../../formats/digest/digest.js';
+import { joinRanges } from '../../../store/bisect.js';
 import { readControllerFiles } from '../../../store/controller-files.js';
 import type { StoreLayout } from '../../../store/layout.js';
 import { isElected } from '../../../store/replication.js';
@@ -7,7 +8,7 @@ import { RecordRows } from '../../../store/scan/record-rows.js';
 import { ROWS_RANGE_SIZE } from '../../../store/scan/scan-records.js';
 import type { LogRange } from '../../../store/segment-set.js';
 import { surveyStore } from '../../../survey/survey-store.js';
-import { isComplete, joinRanges, type Survey, type SurveyOptions } from '../../../survey/survey.js';
+import { isComplete, type Survey, type SurveyOptions } from '../../../survey/survey.js';
 import { commandLine } from '../../../text/commands.js';
 import { analyseLevels, cursorsAreKnown } from '../../delays/levels.js';
 import { PieceMaker, type Grain } from './piece-maker.js';
