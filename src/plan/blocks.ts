@@ -91,24 +91,29 @@ export function* dataOf({ position, bytes }: Block): Generator<Block> {
 }
 
 /** Pages are hashed several at a time, each after its position, since a call costs as much as half a page does. */
-const HASHED = Buffer.allocUnsafeSlow(16 * (PAGE + 20));
+const HASHED = new Uint8Array(16 * (PAGE + 20));
 
 /** Leaves out pages of zeros, of which a store's files mostly consist. */
 export class Digest {
   private readonly hash = crypto().createHash('sha256');
 
-  add(block: Block): void {
-    for (const { position, bytes } of dataOf(block)) {
-      for (let at = 0; at < bytes.length;) {
-        let length = 0;
-        for (; at < bytes.length && length + PAGE + 20 <= HASHED.length; at += PAGE) {
-          length += HASHED.write(`${position + at}:`, length, 'latin1');
-          HASHED.set(bytes.subarray(at, at + PAGE), length);
-          length += Math.min(PAGE, bytes.length - at);
-        }
-        this.hash.update(HASHED.subarray(0, length));
-      }
+  add({ position, bytes }: Block): void {
+    let length = 0;
+    for (let at = isAllZeros(bytes) ? bytes.length : 0; at < bytes.length; at += PAGE) {
+      const end = Math.min(bytes.length, at + PAGE);
+      if (isAllZeros(bytes, at, end)) continue;
+      if (length + PAGE + 20 > HASHED.length) length = this.take(length);
+      const label = `${position + at}:`;
+      for (let i = 0; i < label.length; i++) HASHED[length++] = label.charCodeAt(i);
+      HASHED.set(new Uint8Array(bytes.buffer, bytes.byteOffset + at, end - at), length);
+      length += end - at;
     }
+    if (length > 0) this.take(length);
+  }
+
+  private take(length: number): 0 {
+    this.hash.update(HASHED.subarray(0, length));
+    return 0;
   }
 
   end(): string {

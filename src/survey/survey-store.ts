@@ -1,10 +1,9 @@
 import path from 'node:path';
-import { UNCOUNTED_PADDING } from '../formats/commit-log/layout.js';
 import { cleanScanStart, redispatchStart, replayStart } from '../releases/scan-start.js';
 import { checkBrokerVersion } from '../releases/spans.js';
 import { covering } from '../store/bisect.js';
 import { findRunningBroker } from '../store/broker-presence.js';
-import { readConfig, readTopics, type StoreConfig } from '../store/config/files.js';
+import { readConfig, readTopics } from '../store/config/files.js';
 import {
   noteQueueFault,
   probeDispatchedEnd,
@@ -15,19 +14,13 @@ import {
 } from '../store/dispatch.js';
 import { freshlyRepairedLevels } from '../store/fingerprint.js';
 import type { StoredRepair } from '../store/journals.js';
-import { filesOf, readLayout, type StoreLayout } from '../store/layout.js';
+import { readLayout, type StoreLayout } from '../store/layout.js';
 import { patchLog } from '../store/log/patch-log.js';
-import { databaseOf } from '../store/queues/queue-home.js';
-import { ownsRecords } from '../store/queues/storage.js';
 import { awaitsReplicas } from '../store/replication.js';
-import { knownQueuesOf, type UnitSums } from '../store/scan/known-queues.js';
+import { knownQueuesOf } from '../store/scan/known-queues.js';
 import { checkScanOptions } from '../store/scan/options.js';
-import { RunJoiner } from '../store/scan/run-joiner.js';
-import { scanLog, scanQueues } from '../store/scan/scan-log.js';
+import { scanQueues } from '../store/scan/scan-log.js';
 import { KeptThreads } from '../store/scan/scanners.js';
-import type { SummaryCache } from '../store/scan/summary-cache.js';
-import type { KnownQueues, RangeSummary, Watch } from '../store/scan/summary.js';
-import { queuesSetup } from '../store/scan/unit-source.js';
 import { gapsBetween, type Patch } from '../store/segment-set.js';
 import { readTimerCheck } from '../store/timer-files.js';
 import { knownTopics, topicsKnownUntil } from './config/names.js';
@@ -35,40 +28,12 @@ import { retireRecreated, youngerThanTable } from './config/topic-history.js';
 import { NO_ALTERATIONS } from './log/alterations.js';
 import { applyAlterations, findAlterations } from './log/altered.js';
 import { unconfirmedFrom } from './log/confirm-offset.js';
-import { surveyDLedger } from './log/entries.js';
 import { zeroedTailOf } from './log/properties.js';
-import { auditQueues, isSystemTopic } from './queues/audit.js';
-import { ClaimsByQueue, runsOf } from './queues/claims.js';
-import { Generations } from './queues/generations.js';
+import { auditQueues } from './queues/audit.js';
 import { furthestUnitsEnd } from './queues/queue-state.js';
-import { Sequences } from './queues/sequences.js';
-import { UnflushedUnits } from './queues/unflushed-units.js';
 import { DelayTracker } from './scheduled/delays.js';
-import { LoneCopies } from './scheduled/lone-copies.js';
-import { TimerTracker } from './scheduled/timers.js';
+import { readLog, type Extent } from './read-log.js';
 import { roleOf, type Survey, type SurveyOptions } from './survey.js';
-
-interface Extent {
-  /** Read the log from the file that holds this physical offset, or from where the next start would, if that is earlier. */
-  from: number;
-  /** Keep what rebuilding a schedule queue takes. */
-  forRebuild: boolean;
-  /** Keep what rebuilding any queue takes, and see the log with these patches on it. */
-  forRepair?: { patches: readonly Patch[]; revived: ReadonlySet<string>; peers?: readonly StoreLayout[] };
-  /** See a crashed store's RocksDB as it is, and not with the units that a start would add. */
-  asSaved?: boolean;
-  cache?: SummaryCache;
-  /** What an earlier survey has read, for another look at the log. */
-  config?: StoreConfig;
-  /** Threads that have been started for it. */
-  threads?: KeptThreads;
-  /** Keep the `rows` of these records in each range's summary. */
-  watch?: Watch;
-  /** Smaller ranges, for when every record gets a row. */
-  rangeSize?: number;
-  /** Sees each range's summary too, in log order. */
-  onRange?: (summary: RangeSummary) => void;
-}
 
 /**
  * One damaged header would mislead every check, and so would a living topic that is taken for deleted. So if there are
@@ -124,7 +89,8 @@ async function surveyOnce(
   const mayBeLive = initial.aborted || broker !== undefined;
   const { forRepair } = extent;
   const patches = [...(forRepair?.patches ?? []), ...corrections];
-  const refresh = () => patchLog(mayBeLive ? readLayout(root, options, conf) : initial, patches);
+  const stopped = mayBeLive ? undefined : patchLog(initial, patches);
+  const refresh = () => stopped ?? patchLog(readLayout(root, options, conf), patches);
 
   const startedAt = Date.now();
   const timerCheckpoint = readTimerCheck(root);
@@ -152,20 +118,8 @@ async function surveyOnce(
       ...(await readLog(before, { ...options, threads, sums }, { ...extent, from })),
     };
   };
-  const {
-    probedEnd,
-    scanned,
-    replayFrom,
-    log,
-    readFrom,
-    claims,
-    tracker,
-    timerTracker,
-    generations,
-    unflushed,
-    dledger,
-    seen,
-  } = await scan().finally(() => extent.cache ?? threads.close());
+  const { probedEnd, scanned, replayFrom, log, readFrom, claims, trackers, generations, unflushed, dledger, seen } =
+    await scan().finally(() => extent.cache ?? threads.close());
   const start = { layout: scanned, time: startedAt, dispatchedEnd: probedEnd };
   const latest = refresh();
   noteQueueFault(latest, queueFaultOf(scanned));
@@ -212,6 +166,7 @@ async function surveyOnce(
   const fault = queueFaultOf(layout);
   const compared = !fault || (fault.isDamage && forRepair !== undefined && !broker);
   if (!compared) audits.clear();
+  const noDelays = new DelayTracker(false);
   const dispatchedEnd = Math.min(
     furthestUnitsEnd(audits.values()),
     (queuesLag(layout) ? unflushed?.from : undefined) ?? Infinity,
@@ -239,96 +194,17 @@ async function surveyOnce(
     altered: NO_ALTERATIONS,
     revived,
     dledger,
-    delays: compared ? tracker : new DelayTracker(false),
-    timers: { tracker: timerTracker, checkpoint: timerCheckpoint },
+    get delays() {
+      return compared ? trackers.catchUp().delays : noDelays;
+    },
+    get timers() {
+      return { tracker: trackers.catchUp().timers, checkpoint: timerCheckpoint };
+    },
+    get loneCopies() {
+      return trackers.catchUp().loneCopies;
+    },
     dispatchedEnd,
     recoveryStart: Math.min(crashReplayStart, cleanScanStart(layout, dispatchedEnd)),
     freshlyRepaired: new Set(freshlyRepairedLevels(root, repairs)),
   };
-}
-
-interface BeforeScan {
-  layout: StoreLayout;
-  config: StoreConfig;
-  /** How far dispatch had come. */
-  probedEnd: number;
-  mayBeLive: boolean;
-  known: KnownQueues;
-  revived: ReadonlySet<string>;
-}
-
-/** The one pass over the log, from the file that holds `extent.from`. Each reducer gets every range, in log order. */
-async function readLog(
-  { layout, config, probedEnd, mayBeLive, revived, known }: BeforeScan,
-  options: SurveyOptions & { threads: KeptThreads; sums?: UnitSums },
-  extent: Extent,
-) {
-  const { from, forRepair } = extent;
-  const dledger = surveyDLedger(layout, probedEnd, forRepair?.peers ?? [], extent.forRebuild ? config : undefined);
-  extent.cache?.keepFor(dledger?.committedEnd);
-  const claims = new ClaimsByQueue();
-  const loneCopies = new LoneCopies();
-  const tracker = new DelayTracker(extent.forRebuild, loneCopies);
-  const timerTracker = new TimerTracker(loneCopies);
-  const listed = topicsKnownUntil(config.topics) === Infinity ? knownTopics(config.topics) : undefined;
-  const isDeleted = (topic: string, queueId: number) =>
-    listed?.has(topic) === false &&
-    !revived.has(topic) &&
-    !isSystemTopic(topic) &&
-    ownsRecords(topic) &&
-    !filesOf(layout, topic, queueId);
-  const generations = new Generations(isDeleted);
-  const database = mayBeLive && !extent.asSaved ? databaseOf(layout) : undefined;
-  const isLeftOut = (topic: string, queueId: number) => !databaseOf(layout, topic) || isDeleted(topic, queueId);
-  const unflushed =
-    database && new UnflushedUnits(layout.lightDatabase?.dispatchedEnd ?? probedEnd, layout.logFileSize, isLeftOut);
-  const setup = {
-    withUnits: forRepair !== undefined || unflushed !== undefined,
-    rows: extent.watch,
-    logFileSize: layout.logFileSize,
-    dispatchedEnd: probedEnd,
-    queues: queuesSetup(layout),
-    known,
-    ...dledger?.setup,
-  };
-  const all = layout.log.segments;
-  const segments = all.filter((segment) => segment.start + layout.logFileSize > from);
-  const readFrom = segments.length < all.length ? segments[0]?.start : undefined;
-  const seen: Pick<Survey, 'lastRecord' | 'hasMultiDispatch' | 'uncountedBefore' | 'sequences' | 'loneCopies'> = {
-    sequences: new Sequences(),
-    loneCopies,
-    lastRecord: undefined,
-    hasMultiDispatch: false,
-    uncountedBefore: 0,
-  };
-  claims.from = segments[0]?.start ?? 0;
-  const joiner = new RunJoiner(known.topics.length);
-  const addRuns = (summary: RangeSummary) => {
-    for (const each of runsOf(summary)) {
-      seen.sequences.add(each);
-      if (claims.add(each) && forRepair) generations.add(each);
-    }
-  };
-  const log = await scanLog(
-    segments,
-    setup,
-    { ...options, cache: extent.cache },
-    (found) => {
-      const summary = unflushed?.take(found) ?? found;
-      noteQueueFault(layout, summary.queueFault);
-      addRuns(joiner.take(summary));
-      dledger?.entries.add(summary.entryRuns ?? []);
-      tracker.addRange(summary);
-      timerTracker.addRange(summary);
-      if (summary.records > 0) seen.lastRecord = summary.lastRecord;
-      if (summary.topics.includes(UNCOUNTED_PADDING, known.topics.length)) seen.uncountedBefore = summary.recordsEnd;
-      seen.hasMultiDispatch ||= summary.multiDispatch;
-      extent.onRange?.(summary);
-    },
-    extent.rangeSize,
-  );
-
-  const rest = joiner.rest();
-  if (rest) addRuns(rest);
-  return { log, readFrom, claims, tracker, timerTracker, generations, unflushed, dledger, seen };
 }

@@ -20,30 +20,27 @@ export interface RecordFields extends Omit<CommitLogRecord, 'totalSize' | 'versi
 /** As `MessageExtEncoder.encode` writes it. The IPv6 bits of `sysFlag` follow the hosts. */
 export function encodeRecord(fields: RecordFields): Uint8Array {
   const { body } = fields;
-  const [bornHost, storeHost] = [encodeHost(fields.bornHost), encodeHost(fields.storeHost)];
+  const bornHost = encodeHost(fields.bornHost);
+  const storeHost = encodeHost(fields.storeHost);
   const hostBits = (bornHost.length > 8 ? BORN_HOST_V6 : 0) | (storeHost.length > 8 ? STORE_HOST_V6 : 0);
-  const bytes = withTrailer(72 + bornHost.length + storeHost.length + body.length, fields);
+  const header = 72 + bornHost.length + storeHost.length;
+  const bytes = withTrailer(header + body.length, fields);
 
-  let at = FIELD_AT.bodyCRC as number;
   const view = viewOf(bytes);
-  const int32 = (value: number) => (at = bytes.writeInt32BE(value, at));
-  const int64 = (value: number | bigint) => (view.setBigInt64(at, BigInt(value)), (at += 8));
-  const raw = (part: Uint8Array) => (bytes.set(part, at), (at += part.length));
-  int32(0);
-  int32(fields.queueId);
-  int32(fields.flag);
-  int64(fields.queueOffset);
-  int64(fields.physicalOffset);
-  int32((fields.sysFlag & ~(BORN_HOST_V6 | STORE_HOST_V6)) | hostBits);
-  int64(fields.bornTimestamp);
-  raw(bornHost);
-  int64(fields.storeTimestamp);
-  raw(storeHost);
-  int32(fields.reconsumeTimes);
-  int64(fields.preparedTransactionOffset);
-  int32(body.length);
-  raw(body);
-  view.setInt32(FIELD_AT.bodyCRC, maskedCrc32(view, at - body.length, body.length));
+  view.setInt32(FIELD_AT.queueId, fields.queueId);
+  view.setInt32(FIELD_AT.flag, fields.flag);
+  view.setBigInt64(FIELD_AT.queueOffset, fields.queueOffset);
+  view.setBigInt64(FIELD_AT.physicalOffset, fields.physicalOffset);
+  view.setInt32(FIELD_AT.sysFlag, (fields.sysFlag & ~(BORN_HOST_V6 | STORE_HOST_V6)) | hostBits);
+  setInt64(view, FIELD_AT.bornTimestamp, fields.bornTimestamp);
+  bytes.set(bornHost, FIELD_AT.bornTimestamp + 8);
+  setInt64(view, storeTimeAt(hostBits), fields.storeTimestamp);
+  bytes.set(storeHost, storeTimeAt(hostBits) + 8);
+  view.setInt32(header - 16, fields.reconsumeTimes);
+  view.setBigInt64(header - 12, fields.preparedTransactionOffset);
+  view.setInt32(header - 4, body.length);
+  bytes.set(body, header);
+  view.setInt32(FIELD_AT.bodyCRC, maskedCrc32(view, header, body.length));
   if (fields.withRecordCrc) writeRecordCrc(bytes);
   return bytes;
 }

@@ -77,14 +77,17 @@ function layoutFor(sysFlag: number, wideTopic: boolean): Parser {
  */
 export function decodeRecord(bytes: Uint8Array, position = 0): CommitLogRecord {
   requireBytes(bytes, position, BLANK_HEADER_SIZE, "A record's size and magic code");
-  const view = viewOf(bytes);
   const checked = new RecordView();
-  const fault = checked.read(view, position);
+  const fault = checked.read(viewOf(bytes), position);
   if (fault) throw new FormatError(fault, `No record at byte ${position}: ${checked.describe(fault)}.`, position);
+  return decodeChecked(checked);
+}
 
-  const parser = layoutFor(checked.sysFlag, view.getInt32(position + 4) === MAGIC_V2);
+/** The same for a record whose lengths were found to add up. */
+export function decodeChecked({ view, start, totalSize, sysFlag }: RecordView): CommitLogRecord {
+  const parser = layoutFor(sysFlag, view.getInt32(start + 4) === MAGIC_V2);
   // The parser takes views of its input, and those of a Buffer are slow to make.
-  const own = new Uint8Array(bytes.buffer, bytes.byteOffset + position, checked.totalSize);
+  const own = new Uint8Array(view.buffer, view.byteOffset + start, totalSize);
   const raw = parser.parse(own) as RawRecord;
   return {
     totalSize: raw.totalSize,

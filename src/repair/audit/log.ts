@@ -8,7 +8,8 @@ import { TIMER_TOPIC } from '../../formats/config/timers.js';
 import { offsetCountOf } from '../../formats/further-offsets.js';
 import { isReviveTopic } from '../../formats/pop.js';
 import type { StoreLayout } from '../../store/layout.js';
-import { readLog, recordAt, walkLog } from '../../store/log/log-reader.js';
+import type { FileWindow } from '../../store/log/file-window.js';
+import { readLog, recordAt, walkLog, windowForWalks } from '../../store/log/log-reader.js';
 import { overlapping } from '../../store/overlapping.js';
 import { holdsSame, isPlaceholder } from '../../store/peer.js';
 import { readInto } from '../../store/read.js';
@@ -30,18 +31,20 @@ export function placeOf({ record }: { record: RecordView }): Placed {
 }
 
 /** How far back the start of a record is looked for. */
-const REACHES = [4 << 10, 256 << 10, 64 << 20];
+const REACHES = [0, 4 << 10, 256 << 10, 64 << 20];
 
 /** Every sound record that lies in a range or reaches into it, also one that a walk would take for old bytes. */
-export function* recordsIn({ layout }: Side, { start, end }: LogRange) {
+export function* recordsIn({ layout }: Side, { start, end }: LogRange, window?: FileWindow) {
   const fileStart = start - (start % layout.logFileSize);
-  const hasRecord = (from: number) => {
-    const [first] = walkLog(layout, from, start + 1);
-    return first !== undefined;
-  };
-  let next = REACHES.map((reach) => Math.max(fileStart, start - reach)).find(hasRecord) ?? start;
+  let next = start;
+  for (const reach of REACHES) {
+    const [first] = walkLog(layout, Math.max(fileStart, start - reach), start + 1, window);
+    if (!first) continue;
+    next = first.record.physicalOffset;
+    break;
+  }
   for (let from = -1; from < next && next < end;) {
-    for (const each of walkLog(layout, (from = next), end)) {
+    for (const each of walkLog(layout, (from = next), end, window)) {
       next = each.record.physicalOffset + each.record.totalSize;
       if (next > start) yield each;
     }
@@ -67,10 +70,15 @@ const messagesIn = ({ record, bytes }: { record: RecordView; bytes: Buffer }) =>
 
 /** `unlinked` are the records to which a unit leads now, and no longer afterwards, with the places of those units. */
 export async function auditLog(scene: Scene, unlinked: ReadonlyMap<number, Placed>): Promise<void> {
+  const window = windowForWalks();
+  await compareLogs(scene, unlinked, window).finally(() => window.close());
+}
+
+async function compareLogs(scene: Scene, unlinked: ReadonlyMap<number, Placed>, window: FileWindow): Promise<void> {
   const { before, after, changed, account, turns } = scene;
   const old = new Map<number, Old>();
   for (const range of changed) {
-    for (const each of recordsIn(before, range)) {
+    for (const each of recordsIn(before, range, window)) {
       const { record } = each;
       if (isPlaceholder(record)) continue;
       const { bodyCRC, storeTimestamp, sysFlag } = record;
@@ -85,7 +93,7 @@ export async function auditLog(scene: Scene, unlinked: ReadonlyMap<number, Place
   for (const range of changed) {
     /** Of bytes that were unreadable and are now filled: those that no unit accounts for. */
     let unknown = 0;
-    for (const each of recordsIn(after, range)) {
+    for (const each of recordsIn(after, range, window)) {
       const { record } = each;
       const { physicalOffset, totalSize, sysFlag } = record;
       const was = old.size > 0 ? old.get(physicalOffset) : undefined;

@@ -21,9 +21,13 @@ export class FileWindow {
   private segment: Segment | undefined;
   private fd: number | undefined;
 
+  private reach = 0;
+
+  /** After a jump it reads `firstReach` bytes, and then more each time that it moves on, until they fill `usual`. */
   constructor(
     private readonly usual: Buffer = Buffer.allocUnsafeSlow(1 << 20),
     private readonly onRead?: (bytes: number) => void,
+    private readonly firstReach = usual.length,
   ) {
     this.bytes = usual;
     this.view = viewOf(usual);
@@ -33,6 +37,10 @@ export class FileWindow {
     this.close();
     this.fd = segment.patches ? ifPresent(() => openForReading(segment.path)) : openForReading(segment.path);
     this.segment = segment;
+  }
+
+  isOn(segment: Segment): boolean {
+    return this.segment === segment;
   }
 
   /** False if the file is gone. On a live store, retention may have removed it since it was listed. */
@@ -73,14 +81,16 @@ export class FileWindow {
   private load(position: number, length: number): void {
     const { usual } = this;
     if (length > (this.large ?? usual).length) this.large = Buffer.allocUnsafeSlow(length);
-    this.bytes = length > usual.length ? this.large! : usual;
-    this.view = viewOf(this.bytes);
-    const target = this.bytes.subarray(0, Math.max(length, usual.length));
+    const bytes = length > usual.length ? this.large! : usual;
+    if (bytes !== this.bytes) this.view = viewOf((this.bytes = bytes));
+    const movesOn = position >= this.start && position < this.end + this.reach;
+    this.reach = Math.min(usual.length, movesOn ? 4 * this.reach : this.firstReach);
+    const target = new Uint8Array(bytes.buffer, bytes.byteOffset, Math.max(length, this.reach));
     const { path, patches } = this.segment!;
     const filled = this.fd === undefined ? 0 : onFile(path, () => readFully(this.fd!, target, position));
     this.onRead?.(filled);
     const held = patches ? target.length : Math.max(filled, length);
-    target.fill(0, filled, held);
+    if (filled < held) target.fill(0, filled, held);
     if (patches) applyPatches(patches, target, position);
     this.start = position;
     this.end = position + held;
@@ -89,7 +99,7 @@ export class FileWindow {
 
   close(): void {
     if (this.fd !== undefined) putBack(this.segment!.path, this.fd);
-    this.fd = undefined;
-    this.start = this.end = this.readUntil = 0;
+    this.fd = this.segment = undefined;
+    this.start = this.end = this.readUntil = this.reach = 0;
   }
 }

@@ -1,11 +1,11 @@
 import { viewOf } from '../../formats/bytes.js';
-import { BLANK_HEADER_SIZE, MAX_HEADER_SIZE } from '../../formats/commit-log/layout.js';
+import { BLANK_HEADER_SIZE } from '../../formats/commit-log/layout.js';
 import { RecordView } from '../../formats/commit-log/record-view.js';
-import { decodeRecord, type CommitLogRecord } from '../../formats/commit-log/record.js';
+import { decodeChecked, type CommitLogRecord } from '../../formats/commit-log/record.js';
 import type { FormatErrorCode } from '../../formats/error-codes.js';
 import { FormatError } from '../../formats/errors.js';
 import type { StoreLayout } from '../layout.js';
-import { NO_FILE, readSegment, segmentAt } from '../segment-set.js';
+import { NO_FILE, readSegment, readSegmentInto, segmentAt } from '../segment-set.js';
 import { FileWindow } from './file-window.js';
 import { blankSizeAt, recordOffsetOf } from './framing.js';
 import { SegmentWalker } from './segment-walker.js';
@@ -32,6 +32,10 @@ export function requireRecord(layout: StoreLayout, physicalOffset: number): Comm
   );
 }
 
+/** One read of this holds most records whole. */
+const USUAL = new Uint8Array(2048);
+const USUAL_VIEW = viewOf(USUAL);
+
 export function recordOrCause(
   layout: StoreLayout,
   physicalOffset: number,
@@ -42,14 +46,15 @@ export function recordOrCause(
   const position = physicalOffset - segment.start;
   const room = segment.size - position;
   const checked = new RecordView();
-  let fault = checked.readHeader(viewOf(readSegment(segment, position, MAX_HEADER_SIZE)), 0, room);
+  readSegmentInto(segment, USUAL, position);
+  let fault = checked.readHeader(USUAL_VIEW, 0, room);
   if (fault) return failure(fault, checked.describe(fault));
   if (checked.physicalOffset !== physicalOffset) {
     return failure('misplaced', `the record there gives its physical offset as ${checked.physicalOffset}`);
   }
-  const bytes = readSegment(segment, position, checked.totalSize);
-  fault = checked.read(viewOf(bytes));
-  return fault ? failure(fault, checked.describe(fault)) : decodeRecord(bytes);
+  const { totalSize } = checked;
+  fault = checked.read(totalSize <= USUAL.length ? USUAL_VIEW : viewOf(readSegment(segment, position, totalSize)));
+  return fault ? failure(fault, checked.describe(fault)) : decodeChecked(checked);
 }
 
 /** A copy of the bytes of a record that was read from this log. */
@@ -74,16 +79,18 @@ export function blankEndsFile({ log, logFileSize }: StoreLayout, offset: number)
 /**
  * The sound records that start between two physical offsets, for the few jobs that need more of a record than the scan
  * keeps. Each is a view that is valid until the next one, and `bytes` is the buffer that its positions count in.
+ * Many short walks can share a `lent` window, which stays open.
  */
 export function* walkLog(
   { log, logFileSize: fileSize }: StoreLayout,
   from: number,
   until: number,
+  lent?: FileWindow,
 ): Generator<{ record: RecordView; bytes: Buffer }> {
-  const window = new FileWindow(Buffer.allocUnsafeSlow(Math.min(1 << 20, Math.max(0, until - from) + 4096)));
+  const window = lent ?? windowForWalks(Math.max(0, until - from) + 4096);
   try {
     for (const segment of log.segments.filter(({ start }) => start + fileSize > from && start < until)) {
-      window.open(segment);
+      if (!window.isOn(segment)) window.open(segment);
       const walker = new SegmentWalker(window, segment, { fileSize, dispatchedEnd: until, onDamage: () => undefined });
       const limit = Math.min(segment.size, until - segment.start - walker.headerSize);
       const position = from - segment.start - walker.headerSize;
@@ -95,6 +102,10 @@ export function* walkLog(
       }
     }
   } finally {
-    window.close();
+    if (!lent) window.close();
   }
+}
+
+export function windowForWalks(most = Infinity): FileWindow {
+  return new FileWindow(Buffer.allocUnsafeSlow(Math.min(1 << 20, most)), undefined, 12 << 10);
 }

@@ -1,19 +1,16 @@
 import { getInt64 } from '../../formats/bytes.js';
 import { FIELD_AT } from '../../formats/commit-log/layout.js';
 import { RecordView } from '../../formats/commit-log/record-view.js';
-import { decodeRecord, type CommitLogRecord } from '../../formats/commit-log/record.js';
+import { decodeChecked, type CommitLogRecord } from '../../formats/commit-log/record.js';
 import type { StoreLayout } from '../layout.js';
 import { segmentAt, type Segment } from '../segment-set.js';
 import { FileWindow } from './file-window.js';
-
-/** Little is wasted where the records lie far apart, and few calls are made where they lie close. */
-const WINDOW_SIZE = 16 << 10;
 
 /** Visits many records by physical offset, much faster than `recordAt` if they come in log order. Close it after use. */
 export class RecordCursor {
   /** The record that `moveTo` last found. Its positions count in `bytes`. */
   readonly record = new RecordView();
-  private readonly window = new FileWindow(Buffer.allocUnsafeSlow(WINDOW_SIZE));
+  private readonly window = new FileWindow(Buffer.allocUnsafeSlow(64 << 10), undefined, 2048);
   private segment: Segment | undefined;
 
   constructor(private readonly layout: StoreLayout) {}
@@ -33,7 +30,7 @@ export class RecordCursor {
   }
 
   decode(): CommitLogRecord {
-    return decodeRecord(this.bytes, this.record.start);
+    return decodeChecked(this.record);
   }
 
   close(): void {

@@ -119,7 +119,7 @@ export class SegmentWalker {
 
   /** Moves to the first entry between two file positions, for a walk that begins in mid-file. */
   seek(from: number, until: number): boolean {
-    const found = this.search(from, until);
+    const found = from < until && this.isRecordAt(from) ? from : this.search(from, until);
     this.position = found ?? until;
     return found !== undefined;
   }
@@ -167,6 +167,10 @@ export class SegmentWalker {
     const { headerSize } = this;
     const at = this.window.hold(position, headerSize + MAX_HEADER_SIZE) + headerSize;
     return getInt64(this.window.view, at + 28) === this.segment.start + position + headerSize;
+  }
+
+  private isRecordAt(position: number): boolean {
+    return this.claimsPosition(position) && !this.check(position);
   }
 
   /** Whether the header at `position` is an earlier record's. A damaged offset alone does not make it one. */
@@ -251,7 +255,7 @@ export class SegmentWalker {
         this.lastNonZero = Math.max(this.lastNonZero, from + bytes.findLastIndex((byte) => byte !== 0) + 1);
         for (const index of magicPositions(bytes, length, this.headerSize)) {
           const candidate = from + index;
-          if (this.isBlank(candidate) || (this.claimsPosition(candidate) && !this.check(candidate))) return candidate;
+          if (this.isBlank(candidate) || this.isRecordAt(candidate)) return candidate;
         }
       }
       from += length;

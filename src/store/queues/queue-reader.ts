@@ -209,18 +209,21 @@ export class QueueReader {
   findEnd(): number {
     if (this.files.stored) return this.offsetLimit;
     let queueOffset = this.firstQueueOffset;
-    for (const { start } of this.files.segments.slice(-3)) {
+    for (const { start, allocated } of this.files.segments.slice(-3)) {
       queueOffset = Math.floor(start / QUEUE_UNIT_SIZE);
       const limit = queueOffset + this.fileSize / QUEUE_UNIT_SIZE;
       const seenEnd = start === this.files.segments.at(-1)!.start ? this.edges?.[EDGE.end] : undefined;
-      queueOffset = seenEnd ?? this.firstUnused(queueOffset, limit);
+      queueOffset = seenEnd ?? this.firstUnused(queueOffset, limit, allocated);
       if (queueOffset < limit) break;
     }
     return queueOffset;
   }
 
-  private firstUnused(from: number, limit: number): number {
-    for (let queueOffset = from, most = FIRST_BATCH; queueOffset < limit; most = Math.min(LARGEST_BATCH, most * 2)) {
+  /** The disk use of a file with a hole says roughly how much of it to read. */
+  private firstUnused(from: number, limit: number, allocated: number): number {
+    const guess = Math.min(LARGEST_BATCH, allocated < this.fileSize ? Math.ceil(allocated / QUEUE_UNIT_SIZE) + 1 : 0);
+    let most = Math.max(FIRST_BATCH, guess);
+    for (let queueOffset = from; queueOffset < limit; most = Math.min(LARGEST_BATCH, most * 2)) {
       const length = Math.min(most, Math.ceil(limit - queueOffset)) * QUEUE_UNIT_SIZE;
       this.readMany(queueOffset, SCRATCH.subarray(0, length));
       const used = countUsed(SCRATCH_VIEW, length);

@@ -38,22 +38,24 @@ export interface WorkerReply {
 export class InlineScanner implements Scanners {
   readonly lookahead = 0;
   bytesRead = 0;
-  private readonly scanner: RangeScanner;
+  private readonly pace: (bytes: number) => void;
+  /** A scan that finds all its ranges in a cache needs no kernel. */
+  private scanner: RangeScanner | undefined;
 
   constructor(
     private readonly setup: ScanSetup,
     maxRate: number | undefined,
   ) {
-    const pace = createPacer(maxRate);
-    this.scanner = new RangeScanner(setup, (bytes, isLog) => {
-      if (isLog) this.bytesRead += bytes;
-      pace(bytes);
-    });
+    this.pace = createPacer(maxRate);
   }
 
   async scan(range: ScanRange): Promise<RangeSummary | undefined> {
     await setImmediate();
-    return ifPresent(() => withKnown(this.scanner.scan(range), this.setup));
+    const scanner = (this.scanner ??= new RangeScanner(this.setup, (bytes, isLog) => {
+      if (isLog) this.bytesRead += bytes;
+      this.pace(bytes);
+    }));
+    return ifPresent(() => withKnown(scanner.scan(range), this.setup));
   }
 
   close(): Promise<void> {

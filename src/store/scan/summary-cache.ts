@@ -54,6 +54,10 @@ export class SummaryCache {
     return this.entries.size === 0;
   }
 
+  get hasWholeLog(): boolean {
+    return !this.isEmpty && this.bytes <= MAX_BYTES;
+  }
+
   find(range: ScanRange): RangeSummary | undefined {
     const entry = this.entries.get(keyOf(range));
     if (!entry) return undefined;

@@ -3,7 +3,7 @@
 import { hasSoundRecordCrc } from '../../formats/commit-log/encode-record.js';
 import { BORN_HOST_V6, FIELD_AT, LOST_FLAG, NOT_QUEUED, SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
 import { frameOf } from '../../formats/commit-log/record-view.js';
-import type { CommitLogRecord } from '../../formats/commit-log/record.js';
+import { decodeRecord, type CommitLogRecord } from '../../formats/commit-log/record.js';
 import { decodeQueueUnit } from '../../formats/queue-unit.js';
 import { openQueue, queueKey, type StoreLayout } from '../../store/layout.js';
 import { bytesOfRecord, recordAt, walkLog } from '../../store/log/log-reader.js';
@@ -79,7 +79,10 @@ export function findAlterations(survey: Survey): Alterations {
 function* wrongTimes(survey: Survey, odd: readonly CommitLogRecord[]): Generator<[CommitLogRecord, number]> {
   const { layout, log } = survey;
   const isFar = (a: number, b: number) => Math.abs(a - b) > ODD_TIME_STEP;
-  const before = ({ physicalOffset }: CommitLogRecord) => recordBefore(layout, Number(physicalOffset))?.record;
+  const before = ({ physicalOffset }: CommitLogRecord) => {
+    const bytes = recordBefore(layout, Number(physicalOffset))?.bytes;
+    return bytes && decodeRecord(bytes);
+  };
   for (const record of odd.slice(0, MAX_ODD_RECORDS).flatMap((each) => [before(each) ?? [], each].flat())) {
     const { physicalOffset, totalSize, storeTimestamp, bornTimestamp } = record;
     if (!isFar(storeTimestamp, bornTimestamp) || hasSoundRecordCrc(bytesOfRecord(layout, record))) continue;

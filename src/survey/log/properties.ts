@@ -99,21 +99,20 @@ export function endsInZeros(record: Uint8Array): boolean {
 export function zeroedTailOf(layout: StoreLayout, lastRecord: number, logEnd: number): CommitLogRecord | undefined {
   const segment = logEnd % layout.logFileSize > ZEROS ? segmentAt(layout.log, logEnd, layout.logFileSize) : undefined;
   if (!segment || !isAllZeros(readSegment(segment, logEnd - ZEROS - segment.start, ZEROS))) return undefined;
-  const last = recordBefore(layout, logEnd, [logEnd - lastRecord]);
-  return last?.isTorn ? last.record : undefined;
+  return recordBefore(layout, logEnd, [logEnd - lastRecord])?.torn;
 }
 
-/** The sound record that ends at a physical offset. `isTorn` if no broker writes such a topic or properties. */
+/** The sound record that ends at a physical offset. It is `torn` if no broker writes such a topic or properties. */
 export function recordBefore(layout: StoreLayout, end: number, reaches = REACHES) {
   const fileStart = end - (end % layout.logFileSize);
   for (const reach of end > fileStart ? reaches : []) {
     for (const { record, bytes: window } of walkLog(layout, Math.max(end - reach, fileStart), end)) {
       if (record.physicalOffset + record.totalSize !== end) continue;
       const bytes = Buffer.from(window.subarray(record.start, record.start + record.totalSize));
-      const found = decodeRecord(bytes);
-      const isTorn =
-        (endsInZeros(bytes) || propertiesFault(bytes) !== undefined) && !areZerosInTags(layout, found, bytes);
-      return { record: found, bytes, isTorn };
+      const isOdd = endsInZeros(bytes) || propertiesFault(bytes) !== undefined;
+      const found = isOdd ? decodeRecord(bytes) : undefined;
+      const torn = found && !areZerosInTags(layout, found, bytes) ? found : undefined;
+      return { bytes, torn };
     }
     if (end - reach <= fileStart) break;
   }

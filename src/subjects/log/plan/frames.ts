@@ -30,19 +30,24 @@ import { addRestored, type LogPart } from './holes.js';
 /** Far above any `maxMessageSize` in use. */
 const MAX_RECORD_SIZE = 256 << 20;
 /** One read of this serves all the tries at most records. */
-const HELD = Buffer.allocUnsafeSlow(16 << 10);
+const HELD = Buffer.allocUnsafeSlow(8 << 10);
 const HOST_BITS = BORN_HOST_V6 | STORE_HOST_V6;
 const MAX_TRAILER_SIZE = 2 * (2 + 0x7fff);
 
-/** Makes the records readable with which the holes and a torn tail begin, where their bodies are sound. */
-export function correctFrames(survey: Survey): LogPart {
+/**
+ * Makes the records readable with which the holes and a torn tail begin, where their bodies are sound. `hopeless` keeps
+ * from round to round the end of each hole, by its start, whose bytes are no record in any frame.
+ */
+export function correctFrames(survey: Survey, hopeless: Map<number, number>): LogPart {
   const { layout, log } = survey;
   const units = new Units(layout);
   const part: LogPart = { steps: [], patches: [] };
   const tail = log.tail?.oldRecords === 0 ? [log.tail] : [];
   for (const { start: entryStart, end } of [...log.damages.filter(({ places }) => places === 1), ...tail]) {
     const start = recordOffsetOf(layout, entryStart);
-    const bytes = reframe(layout, start, end, units);
+    const found = hopeless.get(start) === end ? [] : framesAt(layout, start, end);
+    if (found.length === 0) hopeless.set(start, end);
+    const bytes = found.find(({ old, bytes: sound }) => belongsHere(layout, old, decodeRecord(sound), units))?.bytes;
     if (!bytes) continue;
     const { topic, queueId, queueOffset } = decodeRecord(bytes);
     const description = `Correct the header of the record at offset ${start}, whose body is sound: it is queue offset ${queueOffset} of ${excerpt(topic)}/${queueId}.`;
@@ -51,9 +56,10 @@ export function correctFrames(survey: Survey): LogPart {
   return part;
 }
 
-function reframe(layout: StoreLayout, start: number, end: number, units: Units): Buffer | undefined {
+/** The ways in which what lies at `start` can be made a sound record. */
+function framesAt(layout: StoreLayout, start: number, end: number): { old: Buffer; bytes: Buffer }[] {
   const segment = segmentAt(layout.log, start, layout.logFileSize);
-  if (!segment) return undefined;
+  if (!segment) return [];
   readSegmentInto(segment, HELD, start - segment.start);
   const read = (length: number, from = 0) =>
     from + length <= HELD.length
@@ -66,7 +72,7 @@ function reframe(layout: StoreLayout, start: number, end: number, units: Units):
   // Noise and zeros have neither.
   const isRecord = header.readInt32BE(FIELD_AT.magic) >> 8 === MAGIC_V1 >> 8;
   const isHere = getInt64(viewOf(header), FIELD_AT.physicalOffset) === start;
-  if (!isRecord && !(isHere && header.readInt32BE(FIELD_AT.totalSize) >= MIN_RECORD_SIZE)) return undefined;
+  if (!isRecord && !(isHere && header.readInt32BE(FIELD_AT.totalSize) >= MIN_RECORD_SIZE)) return [];
   // With a wrong size, the rest of the record would pass for shorter properties, and leave a hole behind them.
   const isBoundary = (size: number) => {
     if (segment.framing) return [0, ENTRY_MAGIC, ENTRY_MAGIC_BLANK].includes(read(4, size).readInt32BE());
@@ -75,16 +81,16 @@ function reframe(layout: StoreLayout, start: number, end: number, units: Units):
     return isNext || [0, MAGIC_V1, MAGIC_V2, MAGIC_BLANK].includes(next.readInt32BE(FIELD_AT.magic));
   };
   const sizes = [end - start, header.readInt32BE(FIELD_AT.totalSize), ...sizesByLengths(header, read, room)];
+  const found = [];
   for (const size of new Set(sizes)) {
     const old = size >= MIN_RECORD_SIZE && size <= room && isBoundary(size) ? read(size) : undefined;
     // A torn record has a sound frame around zeros, and none of that is for us to make readable.
     if (!old || endsInZeros(old)) continue;
     const bytes = withSoundFrame(old, start);
     if (!bytes || bytes.equals(old) || endsInZeros(bytes) || propertiesFault(bytes) !== undefined) continue;
-    const record = decodeRecord(bytes);
-    if (isHere || units.vouchFor(record) || !isCopyOfAnother(layout, old, record, units)) return bytes;
+    found.push({ old, bytes });
   }
-  return undefined;
+  return found;
 }
 
 /** The size that the lengths of body, topic and properties add up to. */
@@ -103,8 +109,12 @@ function headerSize(sysFlag: number): number {
 }
 
 /** A write that went to the wrong place leaves a record that is sound but for its physical offset. */
-function isCopyOfAnother(layout: StoreLayout, old: Buffer, record: CommitLogRecord, units: Units): boolean {
+function belongsHere(layout: StoreLayout, old: Buffer, record: CommitLogRecord, units: Units): boolean {
   const named = getInt64(viewOf(old), FIELD_AT.physicalOffset);
+  return named === Number(record.physicalOffset) || units.vouchFor(record) || !isCopyOf(named, layout, record, units);
+}
+
+function isCopyOf(named: number, layout: StoreLayout, record: CommitLogRecord, units: Units): boolean {
   const other = recordAt(layout, named);
   if (other) return other.bodyCRC === record.bodyCRC && other.queueOffset === record.queueOffset;
   const isExpired = named > 0 && named + record.totalSize <= (layout.log.segments[0]?.start ?? 0);

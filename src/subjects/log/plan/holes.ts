@@ -32,10 +32,8 @@ export function holesOf({ layout, log, missingFiles }: Survey): (LogRange & { to
   const holes = joinRanges(all.filter((hole) => hole.end <= log.end).map(pastBlank));
   // Damage can begin in the properties of a record, which then passes every check.
   return holes.map((hole) => {
-    const before = recordBefore(layout, hole.start);
-    return before?.isTorn
-      ? { start: entryStartOf(layout, Number(before.record.physicalOffset)), end: hole.end, torn: before.record }
-      : hole;
+    const torn = recordBefore(layout, hole.start)?.torn;
+    return torn ? { start: entryStartOf(layout, Number(torn.physicalOffset)), end: hole.end, torn } : hole;
   });
 }
 

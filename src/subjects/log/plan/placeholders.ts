@@ -1,4 +1,5 @@
-import { encodeBlank, encodeRecord, type RecordFields } from '../../../formats/commit-log/encode-record.js';
+import { viewOf } from '../../../formats/bytes.js';
+import { encodeBlank, encodeRecord, moveRecord, type RecordFields } from '../../../formats/commit-log/encode-record.js';
 import {
   BLANK_HEADER_SIZE,
   LOST_FLAG,
@@ -8,7 +9,7 @@ import {
   UNCOUNTED_PADDING,
 } from '../../../formats/commit-log/layout.js';
 import { encodeProperties } from '../../../formats/commit-log/properties.js';
-import { expandRuns, layRuns, type RecordRun } from '../../../formats/commit-log/record-runs.js';
+import { layRuns, type RecordRun } from '../../../formats/commit-log/record-runs.js';
 import { TIMER_TOPIC } from '../../../formats/config/timers.js';
 import { LIGHT_NAMES, LIGHT_OFFSETS } from '../../../formats/further-offsets.js';
 import type { Hole, LostRun } from '../../../plan/loss.js';
@@ -51,9 +52,14 @@ export function fillHole(hole: Hole, template: Template, layout: StoreLayout): P
     topic: template.mayHideMessages ? UNCOUNTED_PADDING : '_',
     sysFlag: ROLLED_BACK,
   });
-  const isFramed = recordOffsetOf(patchLog(layout, [{ position: hole.start, length: 1 }]), hole.start) > hole.start;
+  const isFramed =
+    layout.dledger && recordOffsetOf(patchLog(layout, [{ position: hole.start, length: 1 }]), hole.start) > hole.start;
   for (const style of STYLES) {
-    const runs = hole.lost.map((run) => ({ ...run, fields: placeholder(run, template, style) }));
+    const runs = hole.lost.map((run) => ({
+      queueOffset: run.queueOffset,
+      count: run.count,
+      fields: placeholder(run, template, style),
+    }));
     const patches = isFramed
       ? packEntries(layout, hole, runs, padding)
       : pack(hole, runs, padding, template, layout.logFileSize);
@@ -178,9 +184,16 @@ function pack(hole: LogRange, runs: readonly Filling[], padding: RecordFields, t
 }
 
 function patchOfRuns(laid: RecordRun[], position: number, length: number, { withRecordCrc }: Template): Patch {
-  const runs = layRuns(laid, position, withRecordCrc);
-  if (length > MAX_HELD) return { position, length, source: { runs, position: 0 } };
-  const bytes = new Uint8Array(length);
-  expandRuns(runs, bytes, 0);
-  return patchOf(position, bytes);
+  if (length > MAX_HELD)
+    return { position, length, source: { runs: layRuns(laid, position, withRecordCrc), position: 0 } };
+  const all = new Uint8Array(length);
+  const view = viewOf(all);
+  let at = 0;
+  for (const { bytes, count, queueOffset } of laid) {
+    for (let i = 0; i < count; i++, at += bytes.length) {
+      all.set(bytes, at);
+      if (queueOffset !== undefined) moveRecord(view, at, position + at, queueOffset + i, withRecordCrc);
+    }
+  }
+  return patchOf(position, all);
 }

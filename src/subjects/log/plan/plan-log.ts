@@ -48,7 +48,7 @@ export async function planLog(context: RepairContext): Promise<Planned> {
   const stage = async ({ patches: more, ...part }: LogPart) => {
     parts.push(part);
     const isCutBack = parts.some(({ steps }) => steps.some(({ kind }) => kind === 'cut-fork'));
-    if (more.length > 0) survey = { ...(await resurvey((patches = patches.concat(more)))), isCutBack };
+    if (more.length > 0) survey = Object.assign(await resurvey((patches = patches.concat(more))), { isCutBack });
     return more.length > 0;
   };
   const wantsHoles = wants('commitlog-damaged', 'commitlog-file-missing', 'segment-wrong-size');
@@ -91,7 +91,8 @@ export async function planLog(context: RepairContext): Promise<Planned> {
   for (const { layout, name, isOurs } of copies)
     if (isOurs) await inRounds(() => restoreFromPeer(survey, layout, name));
   if (wantsRecords || wantsTail) await fromPeers();
-  if (wantsRecords || wantsTail) await inRounds(() => correctFrames(survey));
+  const hopeless = new Map<number, number>();
+  if (wantsRecords || wantsTail) await inRounds(() => correctFrames(survey, hopeless));
   if (wantsRecords && (await stage(correctRecords(survey)))) await fromPeers();
   if (wantsRecords) await inRounds(() => correctEntryHeaders(survey));
   if (wantsHoles) await inRounds(() => fillHoles(survey, peer));
