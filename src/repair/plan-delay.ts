@@ -3,7 +3,7 @@ import { option, say } from '../formats/voice.js';
 import { Edits } from '../plan/edits.js';
 import { refusal } from '../plan/refusal.js';
 import { readRepairs } from '../store/journals.js';
-import { readLayout } from '../store/layout.js';
+import { listLayout } from '../store/scan/list-layout.js';
 import { hasSkips, type Level } from '../subjects/delays/levels.js';
 import { ON_A_SLAVE } from '../subjects/delays/obstacles.js';
 import { checkCursorOptions, type DelayRepairOptions } from '../subjects/delays/options.js';
@@ -28,7 +28,7 @@ const COMMAND = 'repair-delay';
 export function planDelayRepair(store: string, options: DelayRepairOptions = {}): Promise<RepairPlan> {
   return planning(store, options, async (cache) => {
     checkCursorOptions(options);
-    const layout = readLayout(store, options);
+    const layout = await listLayout(cache.threads, store, options);
     const repairs = readRepairs(layout.root);
     const resumption = planResumption(COMMAND, layout, repairs);
     if (resumption) return resumption;

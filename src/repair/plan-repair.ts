@@ -5,9 +5,10 @@ import { Edits } from '../plan/edits.js';
 import { mergeParts, type PlanPart } from '../plan/part.js';
 import { readConfig, readTopics, type StoreConfig } from '../store/config/files.js';
 import { readRepairs } from '../store/journals.js';
-import { readLayout, storePath, type StoreLayout } from '../store/layout.js';
+import { storePath, type StoreLayout } from '../store/layout.js';
 import { databaseOf } from '../store/queues/queue-home.js';
 import { withOwnQueues } from '../store/queues/storage.js';
+import { listLayout } from '../store/scan/list-layout.js';
 import type { SummaryCache } from '../store/scan/summary-cache.js';
 import type { Patch } from '../store/segment-set.js';
 import { peerWithTables } from '../subjects/config/plan/plan-config.js';
@@ -71,7 +72,7 @@ const OF_RECOVERY: FindingCode[] = [
 export function planRepair(store: string, options: RepairOptions = {}): Promise<RepairPlan> {
   return planning(store, options, async (cache) => {
     checkCodes(options.only ?? []);
-    let layout = readLayout(store, options);
+    let layout = await listLayout(cache.threads, store, options);
     const repairs = readRepairs(layout.root);
     const resumption = planResumption(COMMAND, layout, repairs);
     if (resumption) return resumption;

@@ -76,14 +76,16 @@ const LAZY_VOTERS = 64;
 /**
  * `lazy` is for a question about a few queues: each folder is listed when its files are first asked for. The layout is
  * then no longer of one moment, and its reader must check that those files have the size that it gives.
+ * `listed` is what `consumequeue` had a moment ago.
  */
 export function readLayout(
   store: string,
   options: StoreOptions & { elsewhere?: Elsewhere; lazy?: boolean },
   knownConf?: BrokerConf,
+  listed?: Iterable<QueueFiles>,
 ): StoreLayout {
   const { elsewhere = {}, lazy = false } = options;
-  const list = (folder: string) => listQueues(root, folder, lazy);
+  const list = (folder: string) => byKey(listQueues(root, folder, listNames(path.join(root, folder)), lazy));
   const sizeOf: SizeOf = (queues, unit, expected) =>
     commonFileSize([...queues.values()].slice(0, lazy ? LAZY_VOTERS : undefined), unit, expected);
   const root = requireStore(store);
@@ -96,7 +98,7 @@ export function readLayout(
   const dledger = 'dledger' in elsewhere ? (elsewhere.dledger ?? undefined) : findDLedger(root, names, settings, given);
   const dataDirs = dledger?.dataDirs ?? [];
   // Queues come first: on a live store, no unit that we know of may point into a log file that we do not.
-  const inFiles = list('consumequeue');
+  const inFiles = listed ? byKey(listed) : list('consumequeue');
   const logDirs = [...plain.dirs.filter((dir) => !isAmong(dataDirs, dir)), ...dataDirs];
   if (!elsewhere.logDirs && !dledger) logDirs.unshift(...logAtHome(root, settings, logDirs, inFiles.values()));
   const configuredSize = settings.mappedFileSizeConsumeQueue ?? DEFAULT_SIZES.mappedFileSizeConsumeQueue;
@@ -199,17 +201,22 @@ class UnlistedQueue implements QueueFiles {
   }
 }
 
-function listQueues(root: string, folder: string, lazy: boolean): Map<string, QueueFiles> {
-  const dir = path.join(root, folder);
-  const queues = new Map<string, QueueFiles>();
-  for (const topic of listNames(dir)) {
+export function listQueues(root: string, folder: string, topics: readonly string[], lazy = false): QueueFiles[] {
+  const queues = [];
+  for (const topic of topics) {
     // The broker ignores plain files at the top, and folders whose name is not a number.
-    const ids = listNames(path.join(dir, topic)).filter((name) => /^(0|-?[1-9]\d{0,9})$/.test(name));
+    const ids = listNames(path.join(root, folder, topic)).filter((name) => /^(0|-?[1-9]\d{0,9})$/.test(name));
     for (const queueId of ids.map(Number).sort((a, b) => a - b)) {
       const files = lazy ? new UnlistedQueue(root, topic, queueId, folder) : readQueue(root, topic, queueId, folder);
-      if (lazy || files.segments.length > 0 || isDirectory(files.dir)) queues.set(queueKey(topic, queueId), files);
+      if (lazy || files.segments.length > 0 || isDirectory(files.dir)) queues.push(files);
     }
   }
+  return queues;
+}
+
+function byKey(all: Iterable<QueueFiles>): Map<string, QueueFiles> {
+  const queues = new Map<string, QueueFiles>();
+  for (const files of all) queues.set(queueKey(files.topic, files.queueId), files);
   return queues;
 }
 

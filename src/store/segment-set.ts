@@ -33,9 +33,13 @@ export interface SegmentSet {
   /** In order of `start`, one for each. */
   segments: Segment[];
   /** Paths that are not segments, or that repeat the name of one in another folder. Of two, one with data is the segment. */
-  strays: string[];
-  duplicates: string[];
+  strays: readonly string[];
+  duplicates: readonly string[];
 }
+
+/** Thousands of queues share these. */
+const NONE: readonly string[] = [];
+let lastAccess: Access | undefined;
 
 export function listSegments(dirs: readonly string[]): SegmentSet {
   const byStart = new Map<number, Segment>();
@@ -51,7 +55,9 @@ export function listSegments(dirs: readonly string[]): SegmentSet {
       if (start === undefined || !stats?.isFile()) strays.push(file);
       else {
         const { size, blocks, uid, gid, mode } = stats;
-        const segment = { path: file, start, size, allocated: blocks * 512, access: { uid, gid, mode } };
+        if (lastAccess?.uid !== uid || lastAccess.gid !== gid || lastAccess.mode !== mode)
+          lastAccess = { uid, gid, mode };
+        const segment = { path: file, start, size, allocated: blocks * 512, access: lastAccess };
         const rival = byStart.get(start);
         const wins = !rival || outranks(segment, rival);
         if (rival) duplicates.push(wins ? rival.path : file);
@@ -59,7 +65,11 @@ export function listSegments(dirs: readonly string[]): SegmentSet {
       }
     }
   }
-  return { segments: [...byStart.values()].sort((a, b) => a.start - b.start), strays, duplicates };
+  return {
+    segments: [...byStart.values()].sort((a, b) => a.start - b.start),
+    strays: strays.length > 0 ? strays : NONE,
+    duplicates: duplicates.length > 0 ? duplicates : NONE,
+  };
 }
 
 /** The start of a file nearly always decides, which spares reading the whole of one that is empty. */

@@ -4,12 +4,12 @@ import { noteQueueFault } from '../store/dispatch.js';
 import { filesOf, type StoreLayout } from '../store/layout.js';
 import { databaseOf } from '../store/queues/queue-home.js';
 import { ownsRecords } from '../store/queues/storage.js';
-import { type UnitSums } from '../store/scan/known-queues.js';
+import { type ListedQueues, type UnitSums } from '../store/scan/known-queues.js';
 import { RunJoiner } from '../store/scan/run-joiner.js';
 import { scanLog } from '../store/scan/scan-log.js';
 import { KeptThreads } from '../store/scan/scanners.js';
 import type { SummaryCache } from '../store/scan/summary-cache.js';
-import type { KnownQueues, RangeSummary, Watch } from '../store/scan/summary.js';
+import type { RangeSummary, Watch } from '../store/scan/summary.js';
 import { queuesSetup } from '../store/scan/unit-source.js';
 import { type Patch } from '../store/segment-set.js';
 import { knownTopics, topicsKnownUntil } from './config/names.js';
@@ -51,13 +51,13 @@ interface BeforeScan {
   /** How far dispatch had come. */
   probedEnd: number;
   mayBeLive: boolean;
-  known: KnownQueues;
+  known: ListedQueues;
   revived: ReadonlySet<string>;
 }
 
 /** The one pass over the log, from the file that holds `extent.from`. Each reducer gets every range, in log order. */
 export async function readLog(
-  { layout, config, probedEnd, mayBeLive, revived, known }: BeforeScan,
+  { layout, config, probedEnd, mayBeLive, revived, known: { keys, ...known } }: BeforeScan,
   options: SurveyOptions & { threads: KeptThreads; sums?: UnitSums },
   extent: Extent,
 ) {
@@ -99,7 +99,7 @@ export async function readLog(
   claims.from = segments[0]?.start ?? 0;
   const joiner = new RunJoiner(known.topics.length);
   const addRuns = (summary: RangeSummary) => {
-    for (const each of runsOf(summary)) {
+    for (const each of runsOf(summary, keys)) {
       seen.sequences.add(each);
       if (claims.add(each) && forRepair) generations.add(each);
     }

@@ -14,7 +14,7 @@ import {
 } from '../store/dispatch.js';
 import { freshlyRepairedLevels } from '../store/fingerprint.js';
 import type { StoredRepair } from '../store/journals.js';
-import { readLayout, type StoreLayout } from '../store/layout.js';
+import { type StoreLayout } from '../store/layout.js';
 import { patchLog } from '../store/log/patch-log.js';
 import { awaitsReplicas } from '../store/replication.js';
 import { knownQueuesOf } from '../store/scan/known-queues.js';
@@ -34,6 +34,7 @@ import { furthestUnitsEnd } from './queues/queue-state.js';
 import { DelayTracker } from './scheduled/delays.js';
 import { readLog, type Extent } from './read-log.js';
 import { roleOf, type Survey, type SurveyOptions } from './survey.js';
+import { listLayout } from '../store/scan/list-layout.js';
 
 /**
  * One damaged header would mislead every check, and so would a living topic that is taken for deleted. So if there are
@@ -90,24 +91,22 @@ async function surveyOnce(
   const { forRepair } = extent;
   const patches = [...(forRepair?.patches ?? []), ...corrections];
   const stopped = mayBeLive ? undefined : patchLog(initial, patches);
-  const refresh = () => stopped ?? patchLog(readLayout(root, options, conf), patches);
+  const threads = extent.threads ?? extent.cache?.threads ?? new KeptThreads();
+  const refresh = async () => stopped ?? patchLog(await listLayout(threads, root, options, conf), patches);
 
   const startedAt = Date.now();
   const timerCheckpoint = readTimerCheck(root);
   const config = extent.config ?? (await readConfig(initial));
-  const [known, probed, threads] = [
-    knownQueuesOf(initial),
-    refresh(),
-    extent.threads ?? extent.cache?.threads ?? new KeptThreads(),
-  ];
+  const known = knownQueuesOf(initial);
   const scan = async () => {
+    const probed = await refresh();
     // A second look, with patches, reads only a few ranges.
     const { cache } = extent;
     const sums =
       cache?.isEmpty === false ? cache.sums : await scanQueues(probed, known, { ...options, threads }, extent);
     if (cache) cache.sums = sums;
     const probedEnd = probeDispatchedEnd(probed);
-    const scanned = refresh();
+    const scanned = await refresh();
     const replayFrom = scanned.aborted && !broker ? replayStart(scanned) : Infinity;
     const from = Math.min(extent.from, replayFrom, cleanScanStart(scanned, probedEnd));
     const before = { layout: scanned, config, probedEnd, mayBeLive, known, revived };
@@ -116,12 +115,24 @@ async function surveyOnce(
       scanned,
       replayFrom,
       ...(await readLog(before, { ...options, threads, sums }, { ...extent, from })),
+      latest: await refresh(),
     };
   };
-  const { probedEnd, scanned, replayFrom, log, readFrom, claims, trackers, generations, unflushed, dledger, seen } =
-    await scan().finally(() => extent.cache ?? threads.close());
+  const {
+    latest,
+    probedEnd,
+    scanned,
+    replayFrom,
+    log,
+    readFrom,
+    claims,
+    trackers,
+    generations,
+    unflushed,
+    dledger,
+    seen,
+  } = await scan().finally(() => extent.cache ?? threads.close());
   const start = { layout: scanned, time: startedAt, dispatchedEnd: probedEnd };
-  const latest = refresh();
   noteQueueFault(latest, queueFaultOf(scanned));
   const layout = unflushed?.addTo(latest) ?? latest;
   if (mayBeLive && !broker && wasWrittenSince(start, layout, log.lastTimestamp))

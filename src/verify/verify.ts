@@ -6,6 +6,7 @@ import { readRepairs } from '../store/journals.js';
 import { readLayout, type Elsewhere } from '../store/layout.js';
 import { requireStore } from '../store/locate.js';
 import { listNames } from '../store/read.js';
+import { listLayout } from '../store/scan/list-layout.js';
 import { withThreads } from '../store/scan/scan-log.js';
 import type { KeptThreads } from '../store/scan/scanners.js';
 import { DELAYS } from '../subjects/delays/index.js';
@@ -92,7 +93,7 @@ async function verifyOn(
   options: VerifyOptions,
   view?: PartialView,
 ): Promise<VerifyReport> {
-  const layout = readLayout(store, options);
+  const layout = await listLayout(threads, store, options);
   const badJournals: DraftFinding[] = [];
   const repairs = readRepairs(layout.root, ({ message }) => badJournals.push(unreadableJournal(message)));
   const extent = { from: options.quick ? Infinity : 0, forRebuild: false, threads };

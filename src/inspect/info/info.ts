@@ -5,8 +5,9 @@ import { readControllerFiles } from '../../store/controller-files.js';
 import { measureDiskUse, volumesOf } from '../../store/disk-use.js';
 import { explained } from '../../store/errors.js';
 import { outlineOf, readRepairs } from '../../store/journals.js';
-import { kindsOf, queueKey, readLayout, storePath } from '../../store/layout.js';
+import { kindsOf, queueKey, storePath } from '../../store/layout.js';
 import { recordAt, recordFrom } from '../../store/log/log-reader.js';
+import { listLayout } from '../../store/scan/list-layout.js';
 import { withThreads } from '../../store/scan/scan-log.js';
 import { segmentAt } from '../../store/segment-set.js';
 import { analyseLevels, fateOf, type Level } from '../../subjects/delays/levels.js';
@@ -45,7 +46,7 @@ export function info(store: string, options: InfoOptions = {}): Promise<InfoRepo
     const { signal } = options;
     const sizes = new TopicSizes();
     const { survey, repairs, disk } = await withThreads(store, options, async (threads) => {
-      const initial = readLayout(store, options);
+      const initial = await listLayout(threads, store, options);
       const repairs = readRepairs(initial.root, () => undefined);
       const extent = { from: 0, forRebuild: false, threads, onRange: sizes.addRange.bind(sizes) };
       const scanning = surveyStore(initial, repairs, options, extent);

@@ -11,4 +11,9 @@ export interface QueueFiles extends SegmentSet {
   stored?: StoredQueue;
   /** Its segments are as a plan will leave them, and not as its folder has them. */
   isPlanned?: boolean;
+  /** A listing stands for one moment, so its end is looked for once. */
+  probedEnd?: number;
+  /** What a pass over its files has seen: a table, and where its row of `EDGE` begins. */
+  edges?: Float64Array;
+  edgesAt?: number;
 }

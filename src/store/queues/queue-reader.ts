@@ -23,7 +23,7 @@ export function readUnits(dir: string, fileSize: number, queueOffset: number, ta
   }
 }
 
-type QueueSource = Pick<QueueFiles, 'dir' | 'segments' | 'stored' | 'isPlanned'>;
+type QueueSource = Pick<QueueFiles, 'dir' | 'segments' | 'stored' | 'isPlanned' | 'probedEnd' | 'edges' | 'edgesAt'>;
 
 /** The same for a queue of either kind. */
 export function readQueueUnits(
@@ -46,9 +46,6 @@ function readPlanned(segments: readonly Segment[], offset: number, target: Uint8
   }
 }
 
-/** A listing of a queue's files stands for one moment, so its end is looked for once. */
-const probedEnds = new WeakMap<object, number>();
-
 /** What a pass over a queue's files has seen at its two ends. Offsets count units, except `lastOffset`. */
 export enum EDGE {
   logStart,
@@ -62,13 +59,12 @@ export enum EDGE {
   width,
 }
 
-const edgesOf = new WeakMap<object, Float64Array>();
-
 /** Spares the readers of this listing from opening its files for those places. */
 export function noteEdges(files: QueueSource, edges: Float64Array, row: number): void {
   if (Number.isNaN(edges[row + EDGE.end])) return;
-  edgesOf.set(files, edges.subarray(row, row + EDGE.width));
-  probedEnds.set(files, edges[row + EDGE.end]!);
+  files.edges = edges;
+  files.edgesAt = row;
+  files.probedEnd = edges[row + EDGE.end]!;
   files.stored?.noteFirst(edges[row + EDGE.expiredUntil]!, edges[row + EDGE.logStart]!);
 }
 
@@ -96,7 +92,6 @@ export class QueueReader {
   size = 0;
   private batch = NO_UNITS;
   private view = NO_VIEW;
-  private readonly edges: Float64Array | undefined;
   private batchStart = 0;
   private batchEnd = 0;
   private largestBatch = LARGEST_HELD;
@@ -106,8 +101,11 @@ export class QueueReader {
   constructor(
     private readonly files: QueueSource = { dir: '', segments: [] },
     private readonly fileSize: number,
-  ) {
-    this.edges = edgesOf.get(files);
+  ) {}
+
+  /** NaN if no pass has seen the queue. */
+  private edge(column: EDGE): number {
+    return this.files.edges?.[this.files.edgesAt! + column] ?? NaN;
   }
 
   /** For one of thousands that are kept. */
@@ -117,17 +115,14 @@ export class QueueReader {
 
   /** Where the units begin that a pass has not already found to be expired. */
   firstUnseen(logStart: number): number {
-    return this.edges && this.edges[EDGE.logStart]! <= logStart
-      ? this.edges[EDGE.expiredUntil]!
-      : this.firstQueueOffset;
+    return this.edge(EDGE.logStart) <= logStart ? this.edge(EDGE.expiredUntil) : this.firstQueueOffset;
   }
 
   read(queueOffset: number): QueueUnit['kind'] {
-    const { edges } = this;
-    if (edges && queueOffset >= edges[EDGE.end]! - 1 && queueOffset < edges[EDGE.clearUntil]!) {
-      const isLast = queueOffset < edges[EDGE.end]!;
-      this.physicalOffset = isLast ? edges[EDGE.lastOffset]! : 0;
-      this.size = isLast ? edges[EDGE.lastSize]! : 0;
+    const end = this.edge(EDGE.end);
+    if (queueOffset >= end - 1 && queueOffset < this.edge(EDGE.clearUntil)) {
+      this.physicalOffset = queueOffset < end ? this.edge(EDGE.lastOffset) : 0;
+      this.size = queueOffset < end ? this.edge(EDGE.lastSize) : 0;
       return unitKind(this.physicalOffset, this.size);
     }
     const at = this.load(queueOffset);
@@ -212,8 +207,8 @@ export class QueueReader {
     for (const { start, allocated } of this.files.segments.slice(-3)) {
       queueOffset = Math.floor(start / QUEUE_UNIT_SIZE);
       const limit = queueOffset + this.fileSize / QUEUE_UNIT_SIZE;
-      const seenEnd = start === this.files.segments.at(-1)!.start ? this.edges?.[EDGE.end] : undefined;
-      queueOffset = seenEnd ?? this.firstUnused(queueOffset, limit, allocated);
+      const isSeen = this.files.edges && start === this.files.segments.at(-1)!.start;
+      queueOffset = isSeen ? this.edge(EDGE.end) : this.firstUnused(queueOffset, limit, allocated);
       if (queueOffset < limit) break;
     }
     return queueOffset;
@@ -236,8 +231,7 @@ export class QueueReader {
   /** The same by bisection, which is right for a queue without holes. */
   probeEnd(): number {
     if (this.files.stored) return this.offsetLimit;
-    if (!probedEnds.has(this.files)) probedEnds.set(this.files, this.bisectForEnd());
-    return probedEnds.get(this.files)!;
+    return (this.files.probedEnd ??= this.bisectForEnd());
   }
 
   private bisectForEnd(): number {

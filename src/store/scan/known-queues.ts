@@ -4,7 +4,7 @@
 import { randomInt } from 'node:crypto';
 import { SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
 import { isLightTopic } from '../../formats/further-offsets.js';
-import { queueKey, type StoreLayout } from '../layout.js';
+import { type StoreLayout } from '../layout.js';
 import type { QueueFiles } from '../queues/queue-files.js';
 import { EDGE, noteEdges } from '../queues/queue-reader.js';
 import { MAX_GROUPS, MAX_KNOWN_QUEUES, MAX_KNOWN_TOPIC, MAX_RANGE_SIZE, MAX_SUMS } from './cells.js';
@@ -12,12 +12,15 @@ import type { KnownQueues, ScanRange } from './summary.js';
 import { inKeyOrder, queuesSetup } from './unit-source.js';
 import type { QueueToSum, SumGrid, SumResult, SumTask } from './unit-sums.js';
 
-const lists = new WeakMap<object, KnownQueues>();
+/** The threads need no `keys`, which are those of `queueKey`. */
+export type ListedQueues = KnownQueues & { keys: string[] };
+
+const lists = new WeakMap<object, ListedQueues>();
 
 /** More groups confine damage to fewer queues. A long log gets fewer, to keep its sums near this number. */
 const [USUAL_SUMS, LEAST_GROUPS] = [1 << 18, 64];
 
-export function knownQueuesOf(layout: StoreLayout): KnownQueues {
+export function knownQueuesOf(layout: StoreLayout): ListedQueues {
   if (lists.has(layout.queues)) return lists.get(layout.queues)!;
   const { special, lightDatabase, queueFileSize } = layout;
   const queues = [...layout.queues]
@@ -31,7 +34,8 @@ export function knownQueuesOf(layout: StoreLayout): KnownQueues {
     (files.stored !== undefined ||
       (files.segments.length > 0 && files.segments.every(({ start }) => start % queueFileSize === 0)));
   const ranges = layout.log.segments.length * Math.ceil(layout.logFileSize / MAX_RANGE_SIZE);
-  const known: KnownQueues = {
+  const known: ListedQueues = {
+    keys: queues.map(([key]) => key),
     key: [randomInt(2 ** 32), randomInt(2 ** 32)],
     topics: queues.map(([, { topic }]) => topic),
     queueIds: queues.map(([, { queueId }]) => queueId),
@@ -72,7 +76,7 @@ const FILES_AHEAD = 64;
  */
 export async function sumAllUnits(
   layout: StoreLayout,
-  known: KnownQueues,
+  known: ListedQueues,
   { rangeSize, jobs }: { rangeSize: number; jobs: number },
   run: (task: SumTask) => Promise<SumResult>,
 ): Promise<UnitSums> {
@@ -90,8 +94,8 @@ export async function sumAllUnits(
     queues: [] as QueueToSum[],
     files: [] as QueueFiles[],
   }));
-  const all = known.topics.flatMap((topic, number) => {
-    const files = known.isSummed[number] ? layout.queues.get(queueKey(topic, known.queueIds[number]!)) : undefined;
+  const all = known.keys.flatMap((name, number) => {
+    const files = known.isSummed[number] ? layout.queues.get(name) : undefined;
     const bytes = files?.segments.reduce((sum, { allocated }) => sum + allocated + BYTES_PER_FILE, 0) ?? 0;
     return files ? { number, files, bytes: bytes + (files.stored?.roughCount ?? 0) } : [];
   });

@@ -4,13 +4,13 @@ import { ifPossible } from '../errors.js';
 import type { StoreLayout } from '../layout.js';
 import { listSegments, type Segment } from '../segment-set.js';
 import { MAX_RANGE_SIZE } from './cells.js';
-import { sumAllUnits, type UnitSums } from './known-queues.js';
+import { sumAllUnits, type ListedQueues, type UnitSums } from './known-queues.js';
 import { LogOutline } from './log-outline.js';
 import { checkScanOptions, jobsFor, type ScanOptions } from './options.js';
 import { createPacer } from './pacer.js';
 import { findWorkerFile, InlineScanner, KeptThreads, WorkerPool, type Scanners } from './scanners.js';
 import type { SummaryCache } from './summary-cache.js';
-import { release, type KnownQueues, type RangeSummary, type ScanRange, type ScanSetup } from './summary.js';
+import { release, type RangeSummary, type ScanRange, type ScanSetup } from './summary.js';
 import { sumQueues, type SumTask } from './unit-sums.js';
 
 /** Below this, the log is read by the time a thread has started. */
@@ -47,7 +47,7 @@ const sizeOf = (files: readonly Segment[]) => files.reduce((sum, { allocated }) 
  */
 export async function scanQueues(
   layout: StoreLayout,
-  known: KnownQueues,
+  known: ListedQueues,
   options: ScanOptions & { threads: KeptThreads },
   { from, rangeSize = MAX_RANGE_SIZE }: { from: number; rangeSize?: number },
 ): Promise<UnitSums | undefined> {

@@ -2,6 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { Worker } from 'node:worker_threads';
 import { ifPresent } from '../errors.js';
+import type { QueueFiles } from '../queues/queue-files.js';
 import { fetchAhead, type Wanted } from '../read-ahead.js';
 import { statOf } from '../read.js';
 import { createPacer } from './pacer.js';
@@ -19,8 +20,14 @@ export interface Scanners {
   close(): Promise<unknown>;
 }
 
+/** Topics whose folders in `consumequeue` are to be listed. */
+export interface ListTask {
+  root: string;
+  topics: string[];
+}
+
 /** A setup holds for the ranges after it, and gets no reply. */
-export type WorkerTask = { setup: ScanSetup } | ScanRange | SumTask;
+export type WorkerTask = { setup: ScanSetup } | ScanRange | SumTask | ListTask;
 
 export interface WorkerSetup {
   bytesRead: BigInt64Array;
@@ -30,7 +37,7 @@ export interface WorkerSetup {
 export interface WorkerReply {
   /** No answer yet, but files that the thread is about to read. */
   wanted?: Wanted;
-  result?: RangeSummary | SumResult;
+  result?: RangeSummary | SumResult | QueueFiles[];
   failure?: Pick<NodeJS.ErrnoException, 'message' | 'code' | 'syscall' | 'path'>;
 }
 
@@ -70,7 +77,7 @@ export function findWorkerFile(): string | undefined {
 }
 
 interface Task {
-  work: ScanRange | SumTask;
+  work: ScanRange | SumTask | ListTask;
   resolve: (result: WorkerReply['result']) => void;
   reject: (error: unknown) => void;
 }
@@ -131,6 +138,10 @@ export class WorkerPool implements Scanners {
     return this.run(task, false) as Promise<SumResult>;
   }
 
+  list(task: ListTask): Promise<QueueFiles[]> {
+    return this.run(task, false) as Promise<QueueFiles[]>;
+  }
+
   private run(work: Task['work'], urgent: boolean): Promise<WorkerReply['result']> {
     return new Promise((resolve, reject) => {
       this.waiting[urgent ? 'unshift' : 'push']({ work, resolve, reject });
@@ -164,7 +175,7 @@ export class WorkerPool implements Scanners {
 
 /** Keeps one pool through several passes: starting it costs as much as reading 100 MiB. */
 export class KeptThreads {
-  private pool: WorkerPool | undefined;
+  pool: WorkerPool | undefined;
 
   poolBy(start: () => WorkerPool): WorkerPool {
     return (this.pool ??= start());

@@ -2,6 +2,7 @@
 
 import { parentPort, workerData } from 'node:worker_threads';
 import { errnoOf, ifPresent } from '../errors.js';
+import { listQueues } from '../layout.js';
 import type { Wanted } from '../read-ahead.js';
 import { loadKernel } from './load-kernel.js';
 import { createPacer } from './pacer.js';
@@ -23,6 +24,10 @@ parentPort!.on('message', (task: WorkerTask) => {
         if (isLog) Atomics.add(bytesRead, 0, BigInt(bytes));
         pace(bytes);
       });
+      return;
+    }
+    if ('topics' in task) {
+      parentPort!.postMessage({ result: listQueues(task.root, 'consumequeue', task.topics) } satisfies WorkerReply);
       return;
     }
     const result = 'grid' in task ? sumQueues(task, pace, fetchAhead) : ifPresent(() => scanner!.scan(task));

@@ -79,7 +79,8 @@ export class QueueClaims {
       last.count += run.count;
       last.lastEnd = run.lastEnd;
     } else if (this.runs.length < MAX_RUNS && !this.overflow) {
-      this.runs.push(run);
+      // A push would make room for 16 more, in each of thousands of queues.
+      this.runs = this.runs.concat(run);
     } else {
       const { span, faults, state = UNIT_TAG_DIFFERS } = this.overflow ?? {};
       this.overflow = {
@@ -124,7 +125,11 @@ export interface QueueRun {
   rightUnits: Uint8Array | undefined;
 }
 
-export function* runsOf({ runs, topics, queueIds, rightUnits: all }: RangeSummary): Generator<QueueRun> {
+/** `keys` are those of the known queues. */
+export function* runsOf(
+  { runs, topics, queueIds, rightUnits: all }: RangeSummary,
+  keys: readonly string[] = [],
+): Generator<QueueRun> {
   let at = 0;
   for (let row = 0; row < runs.length; row += RUN.width) {
     const queue = runs[row + RUN.queue]!;
@@ -141,7 +146,7 @@ export function* runsOf({ runs, topics, queueIds, rightUnits: all }: RangeSummar
     const topic = topics[queue]!;
     const queueId = queueIds[queue]!;
     const lastOffset = runs[row + RUN.lastOffset]!;
-    yield { key: queueKey(topic, queueId), topic, queueId, run, row, lastOffset, isInDoubt, rightUnits };
+    yield { key: keys[queue] ?? queueKey(topic, queueId), topic, queueId, run, row, lastOffset, isInDoubt, rightUnits };
   }
 }
 

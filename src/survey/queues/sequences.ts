@@ -38,12 +38,13 @@ export class Sequences extends Map<string, Sequence> {
   add({ key, topic, queueId, run, lastOffset }: QueueRun): void {
     // A header does not name a record's light queue offsets.
     if (!ownsRecords(topic)) return;
-    const { spans } = this.get(key) ?? this.of(topic, queueId);
+    const spans = this.get(key)?.spans ?? [];
     const { queueOffset: first, firstOffset } = run;
     let span = spans.at(-1);
     if (!span || (span.end !== first && spans.length < MAX_SPANS)) {
       span = { first, firstOffset, hasFirstUnit: hasUnits(run), end: 0, lastOffset: 0, hasLastUnit: false };
-      spans.push(span);
+      if (this.has(key)) spans.push(span);
+      else this.set(key, { topic, queueId, spans: [span] });
     }
     span.end = first + run.count;
     span.lastOffset = lastOffset;
