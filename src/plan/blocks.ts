@@ -15,6 +15,9 @@ export interface Block {
   bytes: Uint8Array;
 }
 
+/** A plan reads thousands of files, and new memory for each would cost more than the reads. */
+const spare: Uint8Array[] = [];
+
 export function roundUpToPage(bytes: number): number {
   return Math.ceil(bytes / PAGE) * PAGE;
 }
@@ -30,15 +33,17 @@ export function* readBlocks(
   isLastRead = false,
 ): Generator<Block> {
   const fd = file === undefined ? undefined : ifPresent(() => openForReading(file));
+  const buffer = spare.pop() ?? new Uint8Array(BLOCK);
   try {
-    const buffer = Buffer.allocUnsafe(ranges.reduce((most, [, length]) => Math.max(most, Math.min(BLOCK, length)), 0));
     let passed = 0;
     for (const [start, length] of ranges) {
       for (let position = start; position < start + length; position += BLOCK) {
         const bytes = buffer.subarray(0, Math.min(BLOCK, start + length - position));
-        const stored = packed ? bytes.subarray(0, Math.max(0, packed[1] - passed)) : bytes;
+        const stored =
+          packed && packed[1] - passed < bytes.length ? bytes.subarray(0, Math.max(0, packed[1] - passed)) : bytes;
         const from = packed ? packed[0] + passed : position;
-        bytes.fill(0, fd === undefined ? 0 : onFile(file!, () => readFully(fd, stored, from)));
+        const filled = fd === undefined ? 0 : onFile(file!, () => readFully(fd, stored, from));
+        if (filled < bytes.length) bytes.fill(0, filled);
         passed += bytes.length;
         if (isLastRead && packed && fd !== undefined && bytes.length === BLOCK)
           loadLibcForFiles()?.dontNeed(fd, packed[0], Math.min(passed, packed[1]));
@@ -46,6 +51,7 @@ export function* readBlocks(
       }
     }
   } finally {
+    spare.push(buffer);
     if (fd !== undefined) fs.closeSync(fd);
   }
 }

@@ -111,8 +111,7 @@ class Overlay {
 
   /** The blocks with the patches laid over them. */
   *over(blocks: Iterable<Block>): Generator<Block> {
-    const copy = copier();
-    for (const block of blocks) yield { position: block.position, bytes: this.patched(block, copy) };
+    for (const block of blocks) yield { position: block.position, bytes: this.patched(block) };
   }
 
   /** It has the placeholders of a large hole, and nothing of another file, which could change before it is applied. */
@@ -130,12 +129,10 @@ class Overlay {
   compare(file: string | undefined): { ranges: ByteRange[]; before: string; after: string } {
     const ranges: [number, number][] = [];
     const [before, after] = [new Digest(), new Digest()];
-    const copy = copier();
     for (const block of readBlocks(file, this.touched(file))) {
       const { position, bytes: old } = block;
-      const bytes = this.patched(block, copy);
-      const differs = (from: number, to: number) =>
-        Buffer.compare(old.subarray(from, to), bytes.subarray(from, to)) !== 0;
+      const bytes = this.patched(block);
+      const differs = (from: number, to: number) => bytes !== old && COPY.compare(old, from, to, from, to) !== 0;
       if (!differs(0, old.length)) continue;
       for (const [from, to] of pageRuns(old.length, differs)) {
         before.add({ position: position + from, bytes: old.subarray(from, to) });
@@ -165,13 +162,13 @@ class Overlay {
     return ranges;
   }
 
-  private patched({ position, bytes }: Block, copy: (bytes: Uint8Array) => Uint8Array): Uint8Array {
+  private patched({ position, bytes }: Block): Uint8Array {
     let result = bytes;
     for (let at = 0; at < bytes.length;) {
       const index = Math.floor((position + at) / BLOCK);
       const until = (index + 1) * BLOCK - position;
       const patches = this.byBlock.get(index);
-      if (patches && result === bytes) result = copy(bytes);
+      if (patches && result === bytes) (result = COPY.subarray(0, bytes.length)).set(bytes);
       if (patches) applyPatches(patches, result.subarray(at, until), position + at);
       at = until;
     }
@@ -190,12 +187,5 @@ const startOf = (patches: readonly Patch[]) =>
 const endOf = (patches: readonly Patch[]) =>
   patches.reduce((most, { position, length }) => Math.max(most, position + length), 0);
 
-/** Each copy is valid until the next. */
-function copier(): (bytes: Uint8Array) => Uint8Array {
-  let buffer = Buffer.alloc(0);
-  return (bytes) => {
-    if (buffer.length < bytes.length) buffer = Buffer.allocUnsafe(bytes.length);
-    buffer.set(bytes);
-    return buffer.subarray(0, bytes.length);
-  };
-}
+/** The last block that had patches laid over it. */
+const COPY = Buffer.allocUnsafeSlow(BLOCK);

@@ -47,12 +47,13 @@ export function foldersOutside(layout: StoreLayout, { changes, repair }: Writes)
   // Every repair keeps a journal, and puts back the config files that a blocked start has saved.
   const always = ['config', REPAIRS_DIR, ...(repair ? [`${REPAIRS_DIR}/${repair.id}`] : [])];
   const paths = new Set(changes.map((change) => change.path).filter((file) => !isOfOtherSystem(file)));
-  for (let dir of new Set([...always, ...[...paths].map((file) => path.dirname(file))])) {
+  const dirs = new Set([...always, ...[...paths].map((file) => path.dirname(file))]);
+  for (const dir of dirs) {
     const isAbsolute = path.isAbsolute(dir);
-    const goesOn = () => (isAbsolute ? paths.has(dir) : dir !== '.') && dir !== path.dirname(dir);
-    while (goesOn() && !isFolderLink(path.resolve(root, dir))) dir = path.dirname(dir);
+    const goesOn = (isAbsolute ? paths.has(dir) : dir !== '.') && dir !== path.dirname(dir);
+    if (goesOn && !isFolderLink(path.resolve(root, dir))) dirs.add(path.dirname(dir));
     // Whoever can write to the store can write a journal, so the conf vouches for no absolute path but its log's.
-    add(path.resolve(root, dir), !isAbsolute || logs.includes(real(dir)));
+    else add(path.resolve(root, dir), !isAbsolute || logs.includes(real(dir)));
   }
   // The original needs the same backup to finish the same repair.
   const { backupDir, store = realRoot, state } = repair?.journal ?? {};

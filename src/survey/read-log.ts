@@ -65,7 +65,8 @@ export async function readLog(
   const dledger = surveyDLedger(layout, probedEnd, forRepair?.peers ?? [], extent.forRebuild ? config : undefined);
   extent.cache?.keepFor(dledger?.committedEnd);
   const claims = new ClaimsByQueue();
-  const trackers = new Trackers(extent.forRebuild, extent.cache?.hasWholeLog ?? false);
+  const trackers = new Trackers(extent.forRebuild);
+  let mayBeReplaced = extent.cache?.isEmpty === false;
   const listed = topicsKnownUntil(config.topics) === Infinity ? knownTopics(config.topics) : undefined;
   const isDeleted = (topic: string, queueId: number) =>
     listed?.has(topic) === false &&
@@ -113,7 +114,8 @@ export async function readLog(
       noteQueueFault(layout, summary.queueFault);
       addRuns(joiner.take(summary));
       dledger?.entries.add(summary.entryRuns ?? []);
-      trackers.addRange(summary);
+      mayBeReplaced ||= summary.damages.length > 0;
+      trackers.addRange(summary, mayBeReplaced && extent.cache?.isFull === false);
       if (summary.records > 0) seen.lastRecord = summary.lastRecord;
       if (summary.topics.includes(UNCOUNTED_PADDING, known.topics.length)) seen.uncountedBefore = summary.recordsEnd;
       seen.hasMultiDispatch ||= summary.multiDispatch;

@@ -54,8 +54,8 @@ export class SummaryCache {
     return this.entries.size === 0;
   }
 
-  get hasWholeLog(): boolean {
-    return !this.isEmpty && this.bytes <= MAX_BYTES;
+  get isFull(): boolean {
+    return this.bytes > MAX_BYTES;
   }
 
   find(range: ScanRange): RangeSummary | undefined {
@@ -74,7 +74,7 @@ export class SummaryCache {
       summary.delayEvents.byteLength +
       summary.timerEvents.byteLength +
       summary.topics.length * BYTES_PER_QUEUE;
-    if (this.bytes <= MAX_BYTES) this.entries.set(keyOf(range), { summary, patches: patchesUnder(range, summary) });
+    if (!this.isFull) this.entries.set(keyOf(range), { summary, patches: patchesUnder(range, summary) });
   }
 }
 

@@ -10,17 +10,14 @@ export class Trackers {
   private readonly timers = new TimerTracker(this.loneCopies);
   private readonly waiting: RangeSummary[] = [];
 
-  /** With `isLazy`, the ranges wait until someone asks. A plan surveys its log after each step, and asks only the last. */
-  constructor(
-    forRebuild: boolean,
-    private readonly isLazy: boolean,
-  ) {
+  constructor(forRebuild: boolean) {
     this.delays = new DelayTracker(forRebuild, this.loneCopies);
   }
 
-  addRange(summary: RangeSummary): void {
+  /** One that `mayWait` does so until someone asks. A plan surveys its log after each step, and asks only the last. */
+  addRange(summary: RangeSummary, mayWait: boolean): void {
     this.waiting.push(summary);
-    if (!this.isLazy) this.catchUp();
+    if (!mayWait) this.catchUp();
   }
 
   catchUp(): { delays: DelayTracker; timers: TimerTracker; loneCopies: LoneCopies } {

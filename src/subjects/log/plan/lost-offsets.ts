@@ -21,6 +21,8 @@ export function findLostOffsets(survey: Survey, ranges: ReturnType<typeof holesO
   }));
   const units = new Units(survey.layout);
   const indexOf = (offset: number) => bisect(0, holes.length, (i) => holes[i]!.end > offset);
+  const bytesBefore = [0];
+  for (const { start, end } of holes) bytesBefore.push(bytesBefore.at(-1)! + end - start);
   const read = furthestOffsets(survey);
   const unplaced: (() => void)[] = [];
 
@@ -29,19 +31,22 @@ export function findLostOffsets(survey: Survey, ranges: ReturnType<typeof holesO
     if (!ownsRecords(audit.topic) || (!audit.hasFiles && audit.nextQueueOffset === undefined)) continue;
     const reader = readerOf(audit.files, survey.layout.queueFileSize);
     for (const { from, until, after, before } of gapsOf(survey, audit, units)) {
-      const between = holes.slice(indexOf(after), indexOf(before));
-      if (between.length === 0) continue;
+      // The holes between the gap's two records.
+      const low = indexOf(after);
+      const high = indexOf(before);
+      if (high <= low) continue;
       const unitInHole = (queueOffset: number) => {
         const unit = units.at(topic, queueId, queueOffset);
         if (!unit || unit.physicalOffset < after || unit.physicalOffset >= before) return undefined;
         return (holes[indexOf(unit.physicalOffset)]?.start ?? Infinity) <= unit.physicalOffset ? unit : undefined;
       };
-      let [first, end] = [from ?? until!, until ?? from!];
+      let first = from ?? until!;
+      let end = until ?? from!;
       if (from === undefined) while (first > 0 && unitInHole(first - 1)) first--;
       if (until === undefined) while (unitInHole(end)) end++;
       const needed = MIN_RECORD_SIZE + Buffer.byteLength(topic);
       // A jump that the holes could not have held has another cause.
-      const most = first + between.reduce((sum, hole) => sum + hole.end - hole.start, 0) / needed;
+      const most = first + (bytesBefore[high]! - bytesBefore[low]!) / needed;
       if (end > most) continue;
       // With the queue's last units lost too, only a group's offset shows how far it went.
       const lacksLastUnits =
@@ -51,19 +56,19 @@ export function findLostOffsets(survey: Survey, ranges: ReturnType<typeof holesO
 
       const place = () => {
         let run: LostRun | undefined;
-        for (let queueOffset = first, index = 0; queueOffset < end; queueOffset++) {
+        for (let queueOffset = first, index = low; queueOffset < end; queueOffset++) {
           const unit = unitInHole(queueOffset);
           const size = unit?.size ?? needed;
           const isPast = (hole: (typeof holes)[number]) =>
             unit ? hole.end <= unit.physicalOffset : hole.used + size > hole.end - hole.start;
-          for (; index < between.length - 1 && isPast(between[index]!); index++) run = undefined;
+          for (; index < high - 1 && isPast(holes[index]!); index++) run = undefined;
           if (run) run.count++;
-          else between[index]!.lost.push((run = { topic, queueId, queueOffset, count: 1 }));
-          between[index]!.used += size;
+          else holes[index]!.lost.push((run = { topic, queueId, queueOffset, count: 1 }));
+          holes[index]!.used += size;
         }
       };
       // Queue offsets that could be in any of several holes take the room that the others leave.
-      if (between.length > 1 && first < end && !(unitInHole(first) && unitInHole(end - 1))) unplaced.push(place);
+      if (high - low > 1 && first < end && !(unitInHole(first) && unitInHole(end - 1))) unplaced.push(place);
       else place();
     }
   }
