@@ -132,6 +132,25 @@ test('a level that stalled for hours is not called blocked until a broker has ha
   expect(faults(await verify(copy.store))).toEqual(['warning delay-level-blocked']);
 });
 
+test.each([
+  ['was killed in its first second', { lock: -500, cursors: -7_000_000 }, []],
+  ['was stopped in its first second', { lock: -500, cursors: 300 }, []],
+  ['went on for a minute after its last record', { lock: -500, cursors: 60_000 }, ['warning delay-level-blocked']],
+  ['ran for a minute, and was killed', { lock: -60_000, cursors: -7_000_000 }, ['warning delay-level-blocked']],
+  ['is not known, since the files were copied', { lock: 900_000, cursors: 900_000 }, ['warning delay-level-blocked']],
+])('an overdue level, and a broker that %s', async (_, times, expected) => {
+  const builder = new StoreBuilder();
+  builder.parkMany(3, 1);
+  builder.time += 7_200_000;
+  builder.put('orders');
+  const copy = builder.write({ cursors: { 1: 0 } });
+  fs.writeFileSync(copy.file('lock'), 'lock');
+  const touch = (file, ms) => fs.utimesSync(copy.file(file), 0, new Date(builder.time + ms));
+  touch('lock', times.lock);
+  touch('config/delayOffset.json', times.cursors);
+  expect(faults(await verify(copy.store))).toEqual(expected);
+});
+
 describe('by hand', () => {
   const exported = ({ exportFile }) =>
     fs

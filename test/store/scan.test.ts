@@ -202,6 +202,20 @@ describe('on threads', async () => {
     ]);
   });
 
+  test.each([false, true])('threads list hundreds of topics as one does, with abort: %s', async (isAborted) => {
+    const builder = new StoreBuilder(4 << 20);
+    for (let i = 0; i < 600; i++) builder.put(`topic-${i % 300}`, { body: Buffer.alloc(30_000, i) });
+    const copy = builder.write();
+    if (isAborted) fs.writeFileSync(copy.file('abort'), '');
+    fs.writeFileSync(copy.file('consumequeue/topic-128/0/notes.txt'), 'stray');
+    fs.truncateSync(inQueue(copy, 'topic-99', 0, 0)[0], 40);
+    const [alone, together] = [await verify(copy.store, { jobs: 1 }), await verify(copy.store, { jobs: 3 })];
+    expect([alone.checked.queues, ...faults(alone)]).toEqual(
+      expect.arrayContaining([300, 'error segment-stray-file', 'error segment-wrong-size']),
+    );
+    expect(together).toEqual(alone);
+  });
+
   test('no thread loads an addon: Node aborts if one is ended meanwhile', () => {
     const builder = new StoreBuilder(4 << 20);
     for (let i = 0; i < 300; i++) builder.put('orders', { queueId: i, body: Buffer.alloc(60_000, i) });

@@ -1,5 +1,5 @@
 import fs from 'node:fs';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { readLayout } from '../../src/store/layout.js';
 import { patchLog } from '../../src/store/log/patch-log.js';
 import { scanLog } from '../../src/store/scan/scan-log.js';
@@ -49,6 +49,18 @@ test.each([10, 40, 100, 149, 380])('a plan sees record %i once it has restored i
   expect(after.found.records).toBe(before.found.records + 1);
   // The first range has looked through its hole, and no further.
   expect(after.first === before.first).toBe(index === 380);
+});
+
+test('a second survey reads nothing, although a file ends long before its size', async () => {
+  const builder = new StoreBuilder(4 << 20, 20_000);
+  builder.put('orders');
+  const layout = readLayout(builder.write().store, {});
+  layout.log.segments[0].allocated = 4 << 20;
+  const cache = new SummaryCache(new KeptThreads());
+  const before = await scan(layout, cache);
+  const asked = vi.spyOn(cache, 'find');
+  expect((await scan(layout, cache)).found).toEqual(before.found);
+  expect(new Set(asked.mock.calls.map(([{ from }]) => from))).toEqual(new Set([0]));
 });
 
 test('a survey after the runs were freed gets them again', async () => {

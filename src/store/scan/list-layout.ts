@@ -1,6 +1,5 @@
 import path from 'node:path';
 import type { BrokerConf } from '../../formats/broker-conf.js';
-import { passesOverDenied } from '../errors.js';
 import { readLayout, type StoreLayout, type StoreOptions } from '../layout.js';
 import { requireStore } from '../locate.js';
 import { listNames } from '../read.js';
@@ -9,7 +8,7 @@ import type { KeptThreads } from './scanners.js';
 /** Fewer topics are listed by the time that a thread has started. */
 const TOPICS_AT_ONCE = 128;
 
-/** `readLayout`, with the queues' folders listed side by side if the threads are running. */
+/** `readLayout`, with the queues' folders listed side by side if several threads are running. */
 export async function listLayout(
   { pool }: KeptThreads,
   store: string,
@@ -17,10 +16,10 @@ export async function listLayout(
   conf?: BrokerConf,
 ): Promise<StoreLayout> {
   const root = requireStore(store);
-  const topics = pool && !passesOverDenied() ? listNames(path.join(root, 'consumequeue')) : [];
-  if (topics.length <= TOPICS_AT_ONCE) return readLayout(root, options, conf);
+  const topics = listNames(path.join(root, 'consumequeue'));
+  if (!pool || pool.size === 1 || topics.length <= TOPICS_AT_ONCE) return readLayout(root, options, conf);
   const parts = Array.from({ length: Math.ceil(topics.length / TOPICS_AT_ONCE) }, (_, i) =>
-    pool!.list({ root, topics: topics.slice(i * TOPICS_AT_ONCE, (i + 1) * TOPICS_AT_ONCE) }),
+    pool.list({ root, topics: topics.slice(i * TOPICS_AT_ONCE, (i + 1) * TOPICS_AT_ONCE) }),
   );
   return readLayout(root, options, conf, (await Promise.all(parts)).flat());
 }

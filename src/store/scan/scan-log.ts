@@ -114,11 +114,14 @@ export async function* scanRanges(
     return Math.max(0, Math.min(segment.size, written, end - segment.start) - firstRange(segment).from);
   });
   const bytesTotal = toRead.reduce((sum, bytes) => sum + bytes, 0);
-  const planned = segments.flatMap((segment, i) =>
-    Array.from({ length: Math.max(1, Math.ceil(toRead[i]! / rangeSize)) }, (_, n) =>
+  const planned = segments.flatMap((segment, i) => {
+    const ranges = Array.from({ length: Math.max(1, Math.ceil(toRead[i]! / rangeSize)) }, (_, n) =>
       rangeAt(segment, firstRange(segment).from + n * rangeSize, rangeSize),
-    ),
-  );
+    );
+    // A file of placeholders is mostly empty, and an earlier scan has seen where they end.
+    const last = ranges.findIndex((range) => options.cache?.find(range)?.ending);
+    return last < 0 ? ranges : ranges.slice(0, last + 1);
+  });
   for (const range of planned) range.sums = options.sums?.of(range);
   const unread = planned.filter((range) => !options.cache?.find(range)).length;
   const readers = createScanners(setup, options, Math.min(bytesTotal, unread * rangeSize), unread);

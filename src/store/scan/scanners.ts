@@ -94,7 +94,11 @@ export class WorkerPool implements Scanners {
 
   private setup: ScanSetup | undefined;
 
-  constructor(file: string, size: number, maxRate: number | undefined) {
+  constructor(
+    file: string,
+    readonly size: number,
+    maxRate: number | undefined,
+  ) {
     this.lookahead = size * TASKS_PER_WORKER;
     this.workers = Array.from({ length: size }, () => {
       const workerData: WorkerSetup = { bytesRead: this.counter, maxRate };

@@ -11,6 +11,7 @@ import { LevelTracker, MAX_LEVEL } from '../../survey/scheduled/delays.js';
 import { configuredDelays, delayOfLevel, type LevelDelay } from '../../survey/scheduled/level-delay.js';
 import type { Survey } from '../../survey/survey.js';
 import { LevelHistory, type Parked } from './history.js';
+import { DELAY_OFFSET_FILE } from '../../store/config/files.js';
 
 /** Where one delay level stands. */
 export interface Level {
@@ -159,7 +160,7 @@ function findBlocker(level: Level, survey: Survey): Level['blocker'] {
     cursorsAreKnown(survey);
   if (!isWorking || !queue?.files || clock === undefined || survey.role === 'slave') return undefined;
   // Until a broker has run, a repaired level has had no chance to deliver.
-  if (survey.freshlyRepaired.has(level.level) || hasJustStarted(survey)) return undefined;
+  if (survey.freshlyRepaired.has(level.level) || hasRunBriefly(survey, clock)) return undefined;
   const [parked] = history.undeliveredFrom(level.skippedBelow);
   if (parked?.queueOffset !== level.skippedBelow) return undefined;
   const unit = decodeQueueUnit(new QueueReader(queue.files, survey.layout.queueFileSize).bytes(parked.queueOffset));
@@ -174,10 +175,15 @@ function findBlocker(level: Level, survey: Survey): Level['blocker'] {
 /** A broker takes messages at once, and first looks at its levels a second later. */
 const FIRST_LOOK_WITHIN_MS = 10_000;
 
-/** It writes `lock` as it starts. What fell due while it was stopped is then overdue, and not blocked. */
-function hasJustStarted({ broker, layout, startedAt }: Survey): boolean {
-  const lock = broker && statOf(path.join(layout.root, 'lock'));
-  return lock !== undefined && Math.abs(startedAt - lock.mtimeMs) < FIRST_LOOK_WITHIN_MS;
+/**
+ * Whether the broker that runs, or that wrote the last record, has had no more time than that. What fell due before its
+ * start is then overdue, and not blocked. It writes `lock` as it starts, and saves its cursors as long as it runs.
+ */
+function hasRunBriefly({ broker, layout: { root }, startedAt }: Survey, clock: number): boolean {
+  const began = statOf(path.join(root, 'lock'))?.mtimeMs ?? Infinity;
+  if (!broker && clock < began) return false;
+  const lastSeen = broker ? startedAt : Math.max(clock, statOf(path.join(root, DELAY_OFFSET_FILE))?.mtimeMs ?? 0);
+  return Math.abs(lastSeen - began) < FIRST_LOOK_WITHIN_MS;
 }
 
 /** What becomes of an undelivered message if the broker is started as things are. */
