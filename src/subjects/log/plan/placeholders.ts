@@ -53,7 +53,8 @@ export function fillHole(hole: Hole, template: Template, layout: StoreLayout): P
     sysFlag: ROLLED_BACK,
   });
   const isFramed =
-    layout.dledger && recordOffsetOf(patchLog(layout, [{ position: hole.start, length: 1 }]), hole.start) > hole.start;
+    layout.logKind.name !== 'plain' &&
+    recordOffsetOf(patchLog(layout, [{ position: hole.start, length: 1 }]), hole.start) > hole.start;
   for (const style of STYLES) {
     const runs = hole.lost.map((run) => ({
       queueOffset: run.queueOffset,
