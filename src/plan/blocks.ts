@@ -108,18 +108,16 @@ export class Digest {
     for (let at = isAllZeros(bytes) ? bytes.length : 0; at < bytes.length; at += PAGE) {
       const end = Math.min(bytes.length, at + PAGE);
       if (isAllZeros(bytes, at, end)) continue;
-      if (length + PAGE + 20 > HASHED.length) length = this.take(length);
+      if (length + PAGE + 20 > HASHED.length) {
+        this.hash.update(HASHED.subarray(0, length));
+        length = 0;
+      }
       const label = `${position + at}:`;
       for (let i = 0; i < label.length; i++) HASHED[length++] = label.charCodeAt(i);
       HASHED.set(new Uint8Array(bytes.buffer, bytes.byteOffset + at, end - at), length);
       length += end - at;
     }
-    if (length > 0) this.take(length);
-  }
-
-  private take(length: number): 0 {
-    this.hash.update(HASHED.subarray(0, length));
-    return 0;
+    if (length > 0) this.hash.update(HASHED.subarray(0, length));
   }
 
   end(): string {

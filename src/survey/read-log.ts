@@ -1,17 +1,17 @@
 import { UNCOUNTED_PADDING } from '../formats/commit-log/layout.js';
-import { type StoreConfig } from '../store/config/files.js';
+import type { StoreConfig } from '../store/config/files.js';
 import { noteQueueFault } from '../store/dispatch.js';
 import { filesOf, type StoreLayout } from '../store/layout.js';
 import { databaseOf } from '../store/queues/queue-home.js';
 import { ownsRecords } from '../store/queues/storage.js';
-import { type ListedQueues, type UnitSums } from '../store/scan/known-queues.js';
+import type { ListedQueues, UnitSums } from '../store/scan/known-queues.js';
 import { RunJoiner } from '../store/scan/run-joiner.js';
 import { scanLog } from '../store/scan/scan-log.js';
-import { KeptThreads } from '../store/scan/scanners.js';
+import type { KeptThreads } from '../store/scan/scanners.js';
 import type { SummaryCache } from '../store/scan/summary-cache.js';
 import type { RangeSummary, Watch } from '../store/scan/summary.js';
 import { queuesSetup } from '../store/scan/unit-source.js';
-import { type Patch } from '../store/segment-set.js';
+import type { Patch } from '../store/segment-set.js';
 import { knownTopics, topicsKnownUntil } from './config/names.js';
 import { surveyDLedger } from './log/entries.js';
 import { isSystemTopic } from './queues/audit.js';
@@ -19,9 +19,8 @@ import { ClaimsByQueue, runsOf } from './queues/claims.js';
 import { Generations } from './queues/generations.js';
 import { Sequences } from './queues/sequences.js';
 import { UnflushedUnits } from './queues/unflushed-units.js';
-import { type Survey, type SurveyOptions } from './survey.js';
-
 import { Trackers } from './scheduled/trackers.js';
+import type { Survey, SurveyOptions } from './survey.js';
 
 export interface Extent {
   /** Read the log from the file that holds this physical offset, or from where the next start would, if that is earlier. */

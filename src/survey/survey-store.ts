@@ -14,10 +14,11 @@ import {
 } from '../store/dispatch.js';
 import { freshlyRepairedLevels } from '../store/fingerprint.js';
 import type { StoredRepair } from '../store/journals.js';
-import { type StoreLayout } from '../store/layout.js';
+import type { StoreLayout } from '../store/layout.js';
 import { patchLog } from '../store/log/patch-log.js';
 import { awaitsReplicas } from '../store/replication.js';
 import { knownQueuesOf } from '../store/scan/known-queues.js';
+import { listLayout } from '../store/scan/list-layout.js';
 import { checkScanOptions } from '../store/scan/options.js';
 import { scanQueues } from '../store/scan/scan-log.js';
 import { KeptThreads } from '../store/scan/scanners.js';
@@ -34,7 +35,6 @@ import { furthestUnitsEnd } from './queues/queue-state.js';
 import { DelayTracker } from './scheduled/delays.js';
 import { readLog, type Extent } from './read-log.js';
 import { roleOf, type Survey, type SurveyOptions } from './survey.js';
-import { listLayout } from '../store/scan/list-layout.js';
 
 /**
  * One damaged header would mislead every check, and so would a living topic that is taken for deleted. So if there are

@@ -4,7 +4,7 @@
 import { randomInt } from 'node:crypto';
 import { SCHEDULE_TOPIC } from '../../formats/commit-log/layout.js';
 import { isLightTopic } from '../../formats/further-offsets.js';
-import { type StoreLayout } from '../layout.js';
+import type { StoreLayout } from '../layout.js';
 import type { QueueFiles } from '../queues/queue-files.js';
 import { EDGE, noteEdges } from '../queues/queue-reader.js';
 import { MAX_GROUPS, MAX_KNOWN_QUEUES, MAX_KNOWN_TOPIC, MAX_RANGE_SIZE, MAX_SUMS } from './cells.js';
