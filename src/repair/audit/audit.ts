@@ -46,11 +46,12 @@ export async function auditPlan(input: AuditInput, edits: readonly Edit[], liste
   };
   const { unlinked, moves } = await auditQueues(scene);
   // The scan's threads read what the plan appends meanwhile, for the audit of delays.
-  await Promise.all([appendsRecords(scene) && scanAppended(scene), auditLog(scene, unlinked)]);
+  const appends = appendsRecords(scene);
+  await Promise.all([appends && scanAppended(scene), auditLog(scene, unlinked)]);
   await auditDispatch(scene, new Set(listed.leftOut));
   await auditGroups(scene, moves, input);
   auditTopics(scene);
-  await auditDelays(scene, contentOf(config.delayOffsets.backup));
+  await auditDelays(scene, appends, contentOf(config.delayOffsets.backup));
   await auditTimers(scene);
   await auditTransactions(scene);
   await auditRevive(scene);

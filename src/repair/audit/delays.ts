@@ -6,7 +6,7 @@ import { DELAY_OFFSET_FILE } from '../../store/config/files.js';
 import { DELAY_COPY, DELAY_PARKED, EVENT } from '../../store/scan/cells.js';
 import type { Scene } from './account.js';
 import { Balance, keyOf, summariesFrom } from './balance.js';
-import { appendsRecords, isAppended } from './log.js';
+import { isAppended } from './log.js';
 import type { Parked } from './parked.js';
 import type { QueueName, Side } from './sides.js';
 
@@ -25,14 +25,13 @@ interface Level extends QueueName {
 }
 
 /** `backup` is the table of the `.bak`, for a file that has lost its entries. */
-export async function auditDelays(scene: Scene, backup: DelayOffsets | undefined): Promise<void> {
+export async function auditDelays(scene: Scene, appends: boolean, backup: DelayOffsets | undefined): Promise<void> {
   const { before, after, account } = scene;
   const edited = new Set(scene.queues.flatMap(({ topic, queueId }) => (topic === SCHEDULE_TOPIC ? queueId : [])));
   const levels = new Map<number, Level>();
   for (const { topic, queueId } of [...before.layout.queues.values(), ...after.layout.queues.values()])
     if (topic === SCHEDULE_TOPIC && !levels.has(queueId)) levels.set(queueId, levelOf(scene, queueId, edited, backup));
   const affected = [...levels.values()].filter(({ isAffected }) => isAffected);
-  const appends = appendsRecords(scene);
   const recordOf = (level: Level, queueOffset: number) =>
     Math.min(...[before, after].map((side) => side.unitAt(level, queueOffset)?.physicalOffset ?? Infinity));
   const needed = (level: Level) => {

@@ -92,17 +92,23 @@ export class Disk {
   }
 
   writeFile(file: string, size: number, blocks: Iterable<Block>, attributes?: Attributes): void {
-    this.fill(this.open(file), size, blocks, attributes);
+    const open = this.open(file);
+    try {
+      open.fill(size, blocks);
+      this.sync(open, attributes);
+    } finally {
+      open.close();
+    }
   }
 
   /** Changes a file where it lies, which takes no space unless a hole is filled. */
   overwrite(file: string, size: number, blocks: Iterable<Block>, attributes: Attributes): void {
-    this.unsynced.add(path.dirname(file));
-    const open = new OpenFile(file, false);
     if (!this.waiting) {
-      this.fill(open, size, blocks, attributes);
+      this.syncingTogether(() => this.overwrite(file, size, blocks, attributes));
       return;
     }
+    this.unsynced.add(path.dirname(file));
+    const open = new OpenFile(file, false);
     this.waiting.push(open);
     open.fill(size, blocks);
     this.setAttributes(open, attributes);
@@ -181,15 +187,6 @@ export class Disk {
       }
     }
     if ((stats.mode & 0o7777) !== mode) fs.chmodSync(file, mode);
-  }
-
-  private fill(open: OpenFile, size: number, blocks: Iterable<Block>, attributes: Attributes | undefined): void {
-    try {
-      open.fill(size, blocks);
-      this.sync(open, attributes);
-    } finally {
-      open.close();
-    }
   }
 }
 
