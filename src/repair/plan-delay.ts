@@ -59,9 +59,7 @@ export function planDelayRepair(store: string, options: DelayRepairOptions = {})
     const rebuilt = selected.flatMap(({ needsRebuild, queue }) => (needsRebuild && queue ? queue : []));
     const sizes = noteAssumedSizes(survey.layout, rebuilt);
     const timers = planTimersOfDelay(survey, options, edits, part.steps.length === 0);
-    // A plan lists only errors. Skipped messages are a warning, and wording it takes passes over them all.
-    const quiet = levels.map((level) => ({ ...level, firstSkipped: undefined }));
-    const findings = runChecks({ ...survey, levels: quiet, repairs: [], errorsOnly: true });
+    const findings = runChecks({ ...survey, levels, repairs: [], errorsAnd: [] });
     const plan = await joinParts({ ...basis, findings }, edits, [part, sizes, timers]);
     if ((part.hasUncertainSkips || timers.hasUncertainSkips) && !options.acceptDuplicates)
       refuseUncertainSkips(survey, plan);

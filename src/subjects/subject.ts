@@ -1,5 +1,6 @@
 import type { StartEffect } from '../broker/report.js';
 import type { Start } from '../broker/start-model.js';
+import type { FindingCode } from '../findings/codes.js';
 import {
   byRepair,
   byRepairDelay,
@@ -42,8 +43,8 @@ export interface Context extends Survey {
 
 export interface CheckContext extends Context {
   repairs: readonly StoredRepair[];
-  /** A check may leave out costly work that can find no error. */
-  errorsOnly?: boolean;
+  /** Only errors and these findings are read, so a check may leave out costly work for the others. */
+  errorsAnd?: readonly FindingCode[];
 }
 
 /** The store as the stages so far will leave it. */

@@ -73,7 +73,7 @@ function stateOf(survey: Survey): ReplicaState {
     ...survey,
     levels: isComplete(survey) ? analyseLevels(survey) : [],
     repairs: [],
-    errorsOnly: true,
+    errorsAnd: [],
   });
   const hasCrashed = layout.aborted && !broker;
   return {

@@ -74,7 +74,7 @@ export function info(store: string, options: InfoOptions = {}): Promise<InfoRepo
       needs.push({ kind, physicalOffset: BigInt(at), storeTimestamp: recordAt(layout, at)?.storeTimestamp ?? null });
     }
 
-    const findings = runChecks({ ...survey, levels, repairs, errorsOnly: true });
+    const findings = runChecks({ ...survey, levels, repairs, errorsAnd: SHOWN_WARNINGS });
     return {
       store: layout.root,
       live: survey.broker !== undefined,
@@ -205,6 +205,8 @@ function offsetsObstacle(survey: Survey): string | undefined {
   if (wiped ?? missing) return `The offsets of ${config.file} are lost.`;
   return (config.loaded ?? isAbsent(config)) ? undefined : `${config.file} cannot be read.`;
 }
+
+const SHOWN_WARNINGS: FindingCode[] = ['delay-messages-skipped', 'timer-messages-skipped'];
 
 /** What is wrong, in a line each, as `verify` judges it. `verifyCommand` serves where a finding has no command. */
 function listProblems(survey: Survey, levels: Level[], findings: Finding[], verifyCommand: string) {

@@ -53,7 +53,8 @@ export function* checkDelay(context: CheckContext): Generator<DraftFinding> {
       yield finding('delay-level-not-configured', message, { ...queue, messages: stuck });
     }
 
-    if (level.firstSkipped && !copiesMayBeElsewhere(context.layout)) {
+    const isRead = context.errorsAnd?.includes('delay-messages-skipped') ?? true;
+    if (level.firstSkipped && isRead && !copiesMayBeElsewhere(context.layout)) {
       const { queueOffset, current, physicalOffset } = level.firstSkipped;
       const why = current && !level.resetByHand ? 'the cursor has passed them' : 'their queue was removed or cut';
       const topics = new Set<string | undefined>();

@@ -15,14 +15,14 @@ import {
   type AuditedFile,
   type AuditedGap,
 } from './audit.js';
-import { finding } from './findings.js';
+import { finding, FINDINGS } from './findings.js';
 
 /** A quick check judges sizes and headers only. */
 export function* checkIndex(context: CheckContext): Generator<DraftFinding> {
   const { layout, readFrom } = context;
   const folder = readIndexFolder(layout);
   yield* checkStrays(context, folder);
-  if (context.errorsOnly) return;
+  if (context.errorsAnd?.every((code) => !(code in FINDINGS))) return;
   if (isMisconfigured(folder)) {
     const slots = folder.seen.maxHashSlotNum!;
     const message = `broker.conf sets maxHashSlotNum to ${folder.geometry!.maxHashSlotNum}, but the index files have ${slots} slots.`;
