@@ -1,10 +1,10 @@
 // What moves while a live store is scanned is not damage.
 import fs from 'node:fs';
 import { expect } from 'vitest';
-import { sample as sampleAt, scratch } from '../support/fixtures.js';
+import { sample as sampleAt, scratch, unpack } from '../support/fixtures.js';
 import { startBroker } from './harness/broker.js';
 import { startLoad } from './harness/load.js';
-import { RELEASES } from './harness/releases.js';
+import { PROOF_RELEASES, RELEASES } from './harness/releases.js';
 import { SMALL_FILES, writeConf } from './harness/settings.js';
 import { mqstore } from './support/cli.js';
 import { caseIf } from './support/matrix.js';
@@ -31,5 +31,21 @@ for (const release of RELEASES) {
       expect([json.live, json.findings.filter(({ severity }) => severity !== 'info')]).toEqual([true, []]);
     }
     await load.stop();
+  });
+}
+
+for (const release of PROOF_RELEASES) {
+  // On a busy machine the kill can come after the first delivery. The last check then fails, and we try again.
+  caseIf(release === '4.9.7')(`${release} killed before its first delivery is not blocked`, { retry: 3 }, async () => {
+    const sample = unpack(`healthy-${release}`);
+    const broker = await startBroker(release, sample, { clients: false });
+    await broker.put('orders', 0, 'early');
+    await broker.kill();
+    const codes = async () => (await mqstore('verify', sample)).json.findings.map(({ code }) => code);
+    expect(await codes()).not.toContain('delay-level-blocked');
+
+    // The same store is blocked if its broker has run for an hour.
+    fs.utimesSync(sample.file('lock'), 0, new Date(Date.now() - 3_600_000));
+    expect(await codes()).toContain('delay-level-blocked');
   });
 }
